@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# What the other scripts use to get the programs that they need.
+
+# need_packages PROGRAM:PACKAGE...: installs the Debian package of each program that is not on PATH.
+need_packages() {
+  local pair missing=() sudo=()
+  for pair; do command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}"); done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# need_venv NAME REQUIREMENT...: prints the path of a virtual environment that has them.
+need_venv() {
+  local venv=${JOBTIDE_TOOLS:-$HOME/.cache/jobtide-tools}/$1
+  shift
+  if [[ $(cat "$venv/requirements" 2>/dev/null) != "$*" ]]; then
+    python3 -m venv --clear "$venv" >&2 && "$venv/bin/pip" install --quiet "$@" >&2 || return
+    echo "$*" >"$venv/requirements"
+  fi
+  echo "$venv"
+}
+
+# free_ports COUNT: prints the first of that many consecutive TCP ports that are not in use,
+# below the range from which the kernel hands out its own.
+free_ports() {
+  local base port
+  for ((base = 24500; base < 32000; base += $1)); do
+    for ((port = base; port < base + $1; port++)); do
+      if grep -qsE "^ *[0-9]+: [0-9A-F]+:$(printf %04X $port) " /proc/net/tcp /proc/net/tcp6; then continue 2; fi
+    done
+    echo "$base"
+    return
+  done
+  return 1
+}

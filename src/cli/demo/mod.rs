@@ -1,0 +1,96 @@
+//! `jobtide demo`: a real server, and worker processes that use only its public API.
+
+mod samples;
+mod worker;
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::Args;
+use serde_json::json;
+use tokio::process::{Child, Command};
+
+pub use worker::Worker;
+
+use super::{complain, say, signals, start_logging};
+use crate::client::{Client, parse_url};
+use crate::config::{Config, DEFAULT_LISTEN, parse_listen};
+use crate::server::Server;
+use samples::{SAMPLES, SILENT_WORKER, WORKERS};
+
+/// Short, so that the worker that never answers is named while you watch.
+const JOB_TIMEOUT: Duration = Duration::from_secs(12);
+const BETWEEN_ROUNDS: Duration = Duration::from_secs(20);
+
+#[derive(Args)]
+pub struct Demo {
+    /// Address and port to listen on
+    #[arg(long, env = "JOBTIDE_LISTEN", value_name = "ADDRESS", default_value = DEFAULT_LISTEN, value_parser = parse_listen)]
+    listen: SocketAddr,
+    /// Let whoever reaches the port read and push, even beyond loopback
+    #[arg(long)]
+    no_auth: bool,
+}
+
+impl Demo {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let stop = signals::stop_token()?;
+        start_logging("warn");
+        let dir =
+            tempfile::Builder::new().prefix("jobtide-demo-").tempdir().context("cannot create a temporary store")?;
+        let Self { listen, no_auth } = self;
+        let store = dir.path().join("store");
+        let config = Config { listen, store, job_timeout: JOB_TIMEOUT, salt_socket: None, no_auth, is_demo: true };
+        let server = Server::start(config, stop.clone()).await?;
+        let url = server.url();
+        let workers =
+            WORKERS.iter().map(|name| start_worker(name, &url, dir.path())).collect::<anyhow::Result<Vec<_>>>()?;
+
+        say(format_args!(
+            "This is a demo: {} local workers run sample jobs, and {SILENT_WORKER} never answers. Ctrl-C ends it and removes its store.\n\n  \
+             Page:    {url}/\n  Stream:  curl -N {url}/events\n",
+            WORKERS.len()
+        ));
+        let client = Client::new(&parse_url(&url).map_err(anyhow::Error::msg)?)?;
+        tokio::spawn(stop.run_until_cancelled_owned(publish_samples(client)));
+        let served = server.run().await;
+        for mut worker in workers {
+            // Waiting closes its input, which is its signal to end.
+            worker.wait().await?;
+        }
+        served
+    }
+}
+
+fn start_worker(name: &str, url: &str, dir: &Path) -> anyhow::Result<Child> {
+    let home = dir.join(name);
+    std::fs::create_dir(&home)?;
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["demo-worker", name, "--url", url]).current_dir(home).stdin(Stdio::piped());
+    // A group of its own keeps Ctrl-C from reaching it before the server has stopped.
+    command.process_group(0).kill_on_drop(true).spawn().context("cannot start a demo worker")
+}
+
+async fn publish_samples(client: Client) {
+    for round in 1.. {
+        for sample in SAMPLES {
+            let published = json!({
+                "type": "published",
+                "jid": format!("{}-{round}", sample.fun.replace('.', "-")),
+                "fun": sample.fun,
+                "arg": [format!("4.{round}")],
+                "tgt": sample.tgt,
+                "user": "demo",
+                "minions": sample.minions,
+            });
+            if let Err(error) = client.push(&[published]).await {
+                complain(error);
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        tokio::time::sleep(BETWEEN_ROUNDS).await;
+    }
+}

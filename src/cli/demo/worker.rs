@@ -1,0 +1,90 @@
+//! A demo minion: hears of its jobs over WebSocket, runs their steps, and pushes reports.
+
+use std::time::Instant;
+
+use clap::Args;
+use rustix::process::{Signal, kill_current_process_group};
+use serde_json::{Value, json};
+use tokio::process::Command;
+
+use super::samples::{SAMPLES, SILENT_WORKER, Sample, SampleStep, pace};
+use crate::cli::Connection;
+use crate::client::{Body, Client, Heard};
+use crate::job::{Jid, MinionId};
+
+#[derive(Args)]
+pub struct Worker {
+    name: MinionId,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Worker {
+    /// Works until its input is closed, which happens however the demo ends.
+    pub async fn run(self) -> anyhow::Result<()> {
+        let client = self.connection.client()?;
+        let (mut input, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
+        tokio::select! {
+            _ = tokio::io::copy(&mut input, &mut nowhere) => {}
+            worked = self.work(&client) => worked?,
+        }
+        // The demo gave it a process group of its own, so this ends the step in hand too.
+        if rustix::process::getpgrp() == rustix::process::getpid() {
+            kill_current_process_group(Signal::TERM)?;
+        }
+        Ok(())
+    }
+
+    async fn work(&self, client: &Client) -> anyhow::Result<()> {
+        let mut jobs = client.follow(&[("type", "published"), ("minion", self.name.as_str())], "start");
+        loop {
+            if let Heard::Event(event) = jobs.next().await?
+                && let Body::Published { jid, fun, .. } = event.body
+                && let Some(sample) = SAMPLES.iter().find(|sample| sample.fun == fun)
+                && self.name.as_str() != SILENT_WORKER
+            {
+                self.run_job(client, &jid, sample).await?;
+            }
+        }
+    }
+
+    async fn run_job(&self, client: &Client, jid: &Jid, sample: &Sample) -> anyhow::Result<()> {
+        let report = async |kind: &str, mut report: Value| {
+            (report["type"], report["jid"], report["minion"]) = (kind.into(), json!(jid), json!(self.name));
+            // This fails only once the demo is ending.
+            let _ = client.push(&[report]).await;
+        };
+        report("minion-started", json!({})).await;
+        let (mut steps, mut retcode) = (Vec::new(), 0);
+        for (done, step) in sample.steps.iter().enumerate() {
+            if retcode != 0 {
+                steps.push(json!({ "id": step.id, "status": "skipped", "comment": "An earlier step failed" }));
+                continue;
+            }
+            report("minion-progress", json!({ "step": step.id, "done": done, "total": sample.steps.len() })).await;
+            let result;
+            (result, retcode) = self.run_step(jid, step).await?;
+            steps.push(result);
+        }
+        let summary = if retcode == 0 { "done" } else { "stopped at a failed step" };
+        report("minion-returned", json!({ "retcode": retcode, "return": summary, "steps": steps })).await;
+        Ok(())
+    }
+
+    async fn run_step(&self, jid: &Jid, step: &SampleStep) -> anyhow::Result<(Value, i32)> {
+        let began = Instant::now();
+        let variables = [("MINION", self.name.as_str()), ("PACE", pace(self.name.as_str())), ("JID", jid.as_str())];
+        let output = Command::new("sh").args(["-c", step.script]).envs(variables).kill_on_drop(true).output().await?;
+        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        let (succeeded, retcode) = (output.status.success(), output.status.code().unwrap_or(1));
+        let result = json!({
+            "id": step.id,
+            "status": if succeeded { "succeeded" } else { "failed" },
+            "changed": succeeded && step.changes,
+            "comment": if succeeded { stdout.trim().to_owned() } else { format!("Exited with {retcode}") },
+            "changes": if succeeded { json!({}) } else { json!({ "retcode": retcode, "stderr": stderr.trim() }) },
+            "duration_ms": began.elapsed().as_millis(),
+        });
+        Ok((result, retcode))
+    }
+}

@@ -1,0 +1,147 @@
+//! Runs the command, passing its output and our signals through.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::process::{Child, Command};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::cli::complain;
+
+/// How much is kept of the start of each stream, and of its end.
+const KEPT_BYTES: usize = 512 << 10;
+
+/// A daemon that the command left behind may hold its pipes open for ever. So once the command has ended,
+/// a stream is over when it is quiet for this long, or has given more than any pipe holds.
+const LINGER: Duration = Duration::from_millis(200);
+const LINGER_BYTES: usize = 1 << 20;
+
+pub struct Ended {
+    /// As a shell would give it: 128 and the signal, 127 if not found, 126 if not runnable.
+    pub code: u8,
+    pub error: Option<String>,
+    pub stdout: Capture,
+    pub stderr: Capture,
+}
+
+pub async fn run(words: &[OsString]) -> io::Result<Ended> {
+    // Before the command starts, so that no signal can end us and leave it unreported.
+    let signals = Signals::listen()?;
+    let spawned = Command::new(&words[0]).args(&words[1..]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = match spawned {
+        Ok(child) => child,
+        Err(error) => {
+            let code = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
+            let error = format!("cannot run {}: {error}", words[0].display());
+            complain(&error);
+            return Ok(Ended { code, error: Some(error), stdout: Capture::default(), stderr: Capture::default() });
+        }
+    };
+    let exited = CancellationToken::new();
+    let (stdout, stderr, status) = tokio::join!(
+        pass_on(child.stdout.take(), tokio::io::stdout(), &exited),
+        pass_on(child.stderr.take(), tokio::io::stderr(), &exited),
+        async {
+            let _exited = exited.drop_guard_ref();
+            signals.forward_until_exit(&mut child).await
+        },
+    );
+    let status = status?;
+    let code = status.code().or(status.signal().map(|signal| 128 + signal)).and_then(|code| code.try_into().ok());
+    let error = status.signal().map(|signal| format!("ended by signal {signal}"));
+    Ok(Ended { code: code.unwrap_or(1), error, stdout, stderr })
+}
+
+async fn pass_on(
+    from: Option<impl AsyncRead + Unpin>,
+    mut to: impl AsyncWrite + Unpin,
+    exited: &CancellationToken,
+) -> Capture {
+    let mut capture = Capture::default();
+    let Some(mut from) = from else { return capture };
+    let (mut buffer, mut after_exit) = (vec![0; 64 << 10], 0);
+    while after_exit <= LINGER_BYTES {
+        let read = tokio::select! {
+            biased;
+            read = from.read(&mut buffer) => read.unwrap_or(0),
+            () = async { exited.cancelled().await; tokio::time::sleep(LINGER).await } => 0,
+        };
+        capture.push(&buffer[..read]);
+        // If our own output is closed, closing the command's tells it so, as a pipe would.
+        if read == 0 || to.write_all(&buffer[..read]).await.is_err() || to.flush().await.is_err() {
+            break;
+        }
+        after_exit += if exited.is_cancelled() { read } else { 0 };
+    }
+    capture
+}
+
+struct Signals([tokio::signal::unix::Signal; 3]);
+
+impl Signals {
+    fn listen() -> io::Result<Self> {
+        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?]))
+    }
+
+    async fn forward_until_exit(self, child: &mut Child) -> io::Result<ExitStatus> {
+        let Self([mut terminate, mut hangup, mut interrupt]) = self;
+        loop {
+            let signal = tokio::select! {
+                status = child.wait() => return status,
+                _ = terminate.recv() => Signal::TERM,
+                _ = hangup.recv() => Signal::HUP,
+                _ = interrupt.recv() => Signal::INT,
+            };
+            // Ctrl-C has reached the command already, and many take a second one to mean "do not clean up".
+            if signal == Signal::INT && is_in_foreground() {
+                continue;
+            }
+            if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+                // It may have ended just now, which the next round sees.
+                let _ = kill_process(pid, signal);
+            }
+        }
+    }
+}
+
+fn is_in_foreground() -> bool {
+    let terminal = std::fs::File::open("/dev/tty");
+    terminal.is_ok_and(|terminal| rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp()))
+}
+
+/// The start and the end of a stream, which is where a command says what it does and how that went.
+#[derive(Default)]
+pub struct Capture {
+    start: Vec<u8>,
+    end: VecDeque<u8>,
+    left_out: usize,
+}
+
+impl Capture {
+    fn push(&mut self, bytes: &[u8]) {
+        let (start, rest) = bytes.split_at(bytes.len().min(KEPT_BYTES - self.start.len()));
+        self.start.extend(start);
+        self.end.extend(rest);
+        self.left_out += self.end.drain(..self.end.len().saturating_sub(KEPT_BYTES)).len();
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.left_out > 0
+    }
+
+    pub fn text(&self) -> String {
+        let mut bytes = self.start.clone();
+        if self.is_cut() {
+            bytes.extend(format!("\n[jobtide left out {} bytes]\n", self.left_out).bytes());
+        }
+        bytes.extend(&self.end);
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}

@@ -1,0 +1,74 @@
+//! `jobtide exec`. The command comes first: nothing that the server does or fails to do can stop or delay it.
+
+mod command;
+mod reporter;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Args;
+use serde_json::json;
+
+use super::{Connection, complain};
+use crate::clock;
+use crate::config::parse_timeout;
+use crate::job::{Call, Jid, MinionId, text};
+use reporter::Reporter;
+
+#[derive(Args)]
+pub struct Exec {
+    /// The job to begin or join [default: a new one]
+    #[arg(long, env = "JOBTIDE_JID")]
+    jid: Option<Jid>,
+    /// The name to report under [default: this host's]
+    #[arg(long, env = "JOBTIDE_MINION", value_name = "NAME")]
+    minion: Option<MinionId>,
+    /// Silence allowed before this minion counts as timed out, if this begins the job [default: the server's]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    connection: Connection,
+    /// The command and its arguments. No shell reads them
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+impl Exec {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let client =
+            self.connection.client().inspect_err(|error| complain(format_args!("{error:#}; running unreported"))).ok();
+        let minion = self.minion.unwrap_or_else(|| MinionId::lossy(&gethostname::gethostname().to_string_lossy()));
+        let jid = self.jid.unwrap_or_else(|| {
+            let jid = Jid::lossy(&format!(
+                "{}-{:06x}",
+                clock::now().timestamp().strftime("%Y%m%d%H%M%S"),
+                fastrand::u32(..1 << 24)
+            ));
+            client.iter().for_each(|client| complain(format_args!("job {jid}, at {}", client.page_url(&jid))));
+            jid
+        });
+        let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
+        let published = json!({
+            "type": "published",
+            "jid": jid,
+            "fun": text::cut(&words[0], Call::NAME_LIMIT),
+            "arg": words[1..],
+            "tgt": minion,
+            "user": std::env::var("USER").or_else(|_| std::env::var("LOGNAME")).ok(),
+            "minions": [minion],
+            "timeout": self.timeout.map(|timeout| timeout.as_secs_f64()),
+        });
+
+        let running = command::run(&self.command);
+        let Some(client) = client else { return Ok(running.await?.code.into()) };
+        let mut reporter = Reporter::new(client, published, jid, minion);
+        let ended = tokio::select! {
+            biased;
+            ended = running => ended?,
+            never = reporter.show_life() => match never {},
+        };
+        reporter.report_end(&ended).await;
+        Ok(ended.code.into())
+    }
+}

@@ -1,0 +1,136 @@
+//! What `watch` shows: JSON, plain lines, or on a terminal lines for what has ended and bars for what has not.
+
+use std::io::{self, IsTerminal, Write};
+
+use console::{Color, style};
+
+use super::bars::Bars;
+use crate::cli::{complain, say};
+use crate::client::{Body, Event, JobSnapshot, Row};
+use crate::job::text::one_line;
+use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Progress};
+
+/// Names longer than this push their line out, and not everyone's.
+const MAX_NAME_WIDTH: usize = 32;
+
+pub struct Screen {
+    json: bool,
+    bars: Option<Bars>,
+    name_width: usize,
+}
+
+impl Screen {
+    pub fn new(json: bool) -> Self {
+        let is_terminal = io::stdout().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        Self { json, bars: (is_terminal && !json).then(Bars::new), name_width: 0 }
+    }
+
+    pub fn wants_history(&self) -> bool {
+        self.json
+    }
+
+    pub fn snapshot(&mut self, job: &JobSnapshot) {
+        if self.json {
+            return;
+        }
+        let widest = job.minions.iter().map(|row| row.minion.as_str().chars().count()).max();
+        self.name_width = widest.unwrap_or(0).min(MAX_NAME_WIDTH);
+        let target = if job.tgt.is_empty() { String::new() } else { format!(" on {}", job.tgt) };
+        self.line(&one_line(&format!("job {}: {}{target}", job.jid, job.fun)));
+        if let Some(bars) = &mut self.bars {
+            bars.set_total(job.counts.total);
+        }
+        job.minions.iter().for_each(|row| self.row(row));
+        if job.status != JobStatus::Running {
+            self.verdict(job.status, job.counts);
+        }
+    }
+
+    pub fn event(&mut self, event: &Event) {
+        if self.json {
+            if event.seq.is_some() {
+                // JSON escapes the C0 controls, but not these, which some terminals obey too.
+                say(event
+                    .json
+                    .chars()
+                    .map(|c| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
+                    .collect::<String>());
+            }
+            return;
+        }
+        let row = |minion: &MinionId, status, reason: Option<&String>, progress: Progress| Row {
+            minion: minion.clone(),
+            status,
+            changed: false,
+            reason: reason.cloned(),
+            late: false,
+            progress,
+        };
+        match &event.body {
+            Body::Published { total, .. } => match &mut self.bars {
+                Some(bars) => bars.set_total(*total),
+                None => self.line(&format!("the job now has {total} minions")),
+            },
+            Body::MinionStarted { minion } => self.row(&row(minion, MinionStatus::Running, None, Progress::default())),
+            Body::MinionProgress { minion, progress } => {
+                self.row(&row(minion, MinionStatus::Running, None, progress.clone()))
+            }
+            Body::MinionReturned(row) | Body::MinionStopped(row) => self.row(row),
+            Body::TimedOut { minion, reason } => {
+                self.row(&row(minion, MinionStatus::TimedOut, Some(reason), Progress::default()))
+            }
+            Body::Finished { status, counts } => self.verdict(*status, *counts),
+            Body::SourceDown { source, reason } => self.notice(&format!("{source} is not being heard: {reason}")),
+            Body::SourceUp { source } => self.notice(&format!("{source} is heard again")),
+            Body::Reset | Body::Heartbeat | Body::Other => {}
+        }
+    }
+
+    pub fn notice(&self, text: &str) {
+        self.above_bars(|| complain(text));
+    }
+
+    fn row(&mut self, row: &Row) {
+        if let Some(bars) = &mut self.bars {
+            bars.update(row, self.name_width);
+            if row.status.is_awaited() {
+                return;
+            }
+        }
+        let mut notes = Vec::from_iter(row.reason.as_deref().map(one_line));
+        if row.status == MinionStatus::Running {
+            notes.push(one_line(&row.progress.to_string()));
+        }
+        notes.extend(row.changed.then(|| "(changed)".into()));
+        notes.extend(row.late.then(|| "(late)".into()));
+        let status = style(format!("{:9}", row.status.as_str())).fg(colour(row.status));
+        self.line(format!("{:width$}  {status}  {}", row.minion, notes.join(" "), width = self.name_width).trim_end());
+    }
+
+    fn verdict(&mut self, status: JobStatus, counts: Counts) {
+        self.bars = None;
+        let colour = if status == JobStatus::Succeeded { Color::Green } else { Color::Red };
+        self.line(&format!("{}: {}", style(status).fg(colour).bold(), counts.sentence()));
+    }
+
+    /// `text` may hold our own colours, so what it quotes must have been made harmless.
+    fn line(&self, text: &str) {
+        self.above_bars(|| drop(writeln!(io::stdout(), "{text}")));
+    }
+
+    fn above_bars(&self, print: impl FnOnce()) {
+        match &self.bars {
+            Some(bars) => bars.suspend(print),
+            None => print(),
+        }
+    }
+}
+
+fn colour(status: MinionStatus) -> Color {
+    match status {
+        MinionStatus::Succeeded => Color::Green,
+        MinionStatus::Failed | MinionStatus::Blocked | MinionStatus::Killed => Color::Red,
+        MinionStatus::TimedOut | MinionStatus::Skipped => Color::Yellow,
+        MinionStatus::Running | MinionStatus::Pending => Color::Cyan,
+    }
+}

@@ -1,0 +1,66 @@
+//! Which events a subscriber wants. Keys combine with AND.
+
+use super::batch::Entry;
+use crate::glob::Globs;
+use crate::job::{Jid, MinionId};
+use crate::store::{Reader, Result, StoredEvent};
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub jid: Option<Globs>,
+    pub minion: Option<Globs>,
+    pub kind: Option<Globs>,
+    pub fun: Option<Globs>,
+    pub user: Option<Globs>,
+    pub source: Option<Globs>,
+    pub status: Option<Globs>,
+}
+
+impl Filter {
+    pub fn job(jid: &Jid) -> Self {
+        Self { jid: Some(Globs::literal(jid.as_str())), ..Self::default() }
+    }
+
+    pub(super) fn passes_all(&self) -> bool {
+        let Self { jid, minion, kind, fun, user, source, status } = self;
+        [jid, minion, kind, fun, user, source, status].iter().all(|key| key.is_none())
+    }
+
+    /// The one job that this filter admits, whose history can be read without reading everyone else's.
+    pub(super) fn only_job(&self) -> Option<Jid> {
+        let literals = self.jid.as_ref()?.literals().filter(|literals| literals.len() == 1)?;
+        literals.first()?.parse().ok()
+    }
+
+    pub(super) async fn passes(&self, entry: &Entry, reader: &Reader) -> Result<bool> {
+        if !self.passes_by_fields(&entry.event) {
+            return Ok(false);
+        }
+        // `published` and `finished` name no minion, and pass for any minion of their job.
+        let (Some(globs), Some(job), None) = (&self.minion, &entry.event.job, &entry.event.minion) else {
+            return Ok(true);
+        };
+        let key = job.key;
+        let roster = entry.roster.get_or_try_init(|| reader.read(move |store| store.roster(key))).await?;
+        Ok(match globs.literals() {
+            Some(names) => names.iter().any(|name| roster.binary_search_by(|id| id.as_str().cmp(name)).is_ok()),
+            None => roster.iter().map(MinionId::as_str).any(|name| globs.matches(name)),
+        })
+    }
+
+    fn passes_by_fields(&self, event: &StoredEvent) -> bool {
+        let passes = |key: &Option<Globs>, value: Option<&str>| {
+            key.as_ref().is_none_or(|globs| value.is_some_and(|value| globs.matches(value)))
+        };
+        passes(&self.kind, Some(event.kind.as_str()))
+            && (passes(&self.source, Some(event.source.kind.as_str())) || passes(&self.source, event.source.name.as_deref()))
+            // A blind period may hide an event of any job, so everyone is told of it.
+            && event.job.as_ref().is_none_or(|job| {
+                passes(&self.jid, Some(job.jid.as_str()))
+                    && passes(&self.user, job.user.as_deref())
+                    && passes(&self.status, event.status.as_deref())
+                    && self.fun.as_ref().is_none_or(|globs| globs.matches_any_part(&job.fun))
+                    && (event.minion.is_none() || passes(&self.minion, event.minion.as_deref()))
+            })
+    }
+}

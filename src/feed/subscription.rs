@@ -1,0 +1,204 @@
+//! One subscriber's place in the log: read the store while behind, follow the bus while level.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_broadcast::{Receiver, RecvError};
+use tokio::time::{Instant, sleep, timeout_at};
+use tokio_stream::Stream;
+use tokio_util::sync::CancellationToken;
+
+use super::batch::{Batch, Selection};
+use super::{Control, ControlType, Filter, Shared, Start};
+use crate::store::{Cursor, Head, JobKey, Result, Snapshot};
+
+const HEARTBEAT_AFTER: Duration = Duration::from_secs(15);
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+
+const PRUNED: &str = "pruned: events after this cursor are no longer kept";
+const AHEAD: &str = "ahead: this cursor is past the end of the log; the store may have been wiped or restored";
+const UNKNOWN: &str = "unknown: this cursor is from another log; the store may have been wiped or restored";
+
+pub enum Delivery {
+    Control(Control),
+    Events(Selection),
+}
+
+pub struct Subscription {
+    feed: Arc<Shared>,
+    filter: Filter,
+    /// Everything up to here was delivered or filtered out.
+    position: Cursor,
+    /// Held only while level: a subscription that is behind must not keep batches on the bus.
+    bus: Option<Receiver<Arc<Batch>>>,
+    /// At most `ready` and `reset`.
+    opening: VecDeque<Control>,
+    /// A child of the feed's, so that subscribers do not contend for one lock.
+    stop: CancellationToken,
+    heartbeat_at: Instant,
+    ended: bool,
+}
+
+/// Why the log cannot go on from `cursor`, if it cannot.
+fn fault(store: &dyn Snapshot, head: &Head, cursor: Cursor) -> Result<Option<&'static str>> {
+    Ok(match cursor.seq {
+        seq if seq > head.cursor.seq => Some(AHEAD),
+        seq if seq < head.floor.seq => Some(PRUNED),
+        _ if cursor == head.floor || store.tag(cursor.seq)? == Some(cursor.tag) => None,
+        _ => Some(UNKNOWN),
+    })
+}
+
+impl Subscription {
+    pub(super) async fn open(feed: Arc<Shared>, start: Start, filter: Filter) -> Result<Self> {
+        // The bus first, then the store: whatever the read misses is then on the bus.
+        let bus = feed.bus.activate_cloned();
+        let (head, requested, fault) = feed
+            .reader
+            .read(move |store| {
+                let head = store.head()?;
+                Ok(match start {
+                    Start::Live => (head, head.cursor, None),
+                    Start::Oldest => (head, head.floor, None),
+                    Start::After(cursor) => (head, cursor, fault(store, &head, cursor)?),
+                })
+            })
+            .await?;
+
+        let mut opening = VecDeque::from([Control { kind: ControlType::Ready, id: requested, reason: None }]);
+        opening.extend(fault.map(|reason| reset(head.floor, reason)));
+        let position = if fault.is_some() { head.floor } else { requested };
+        let (bus, stop) = ((position == head.cursor).then_some(bus), feed.stop.child_token());
+        Ok(Self {
+            feed,
+            filter,
+            position,
+            bus,
+            opening,
+            stop,
+            heartbeat_at: Instant::now() + HEARTBEAT_AFTER,
+            ended: false,
+        })
+    }
+
+    /// Where events will go on from: the requested cursor, unless that was reset.
+    pub fn position(&self) -> Cursor {
+        self.position
+    }
+
+    pub fn is_opening(&self) -> bool {
+        !self.opening.is_empty()
+    }
+
+    /// Whether its opening, if not yet taken, holds a `reset`.
+    pub fn was_reset(&self) -> bool {
+        self.opening.iter().any(|control| control.kind == ControlType::Reset)
+    }
+
+    /// A `stream-error` that leaves the subscription as it is.
+    pub fn error(&self, reason: String) -> Delivery {
+        Delivery::Control(Control { kind: ControlType::StreamError, id: self.position, reason: Some(reason) })
+    }
+
+    /// None after the `stream-error` that says that the server is stopping. Nothing is lost if this is cancelled.
+    pub async fn next(&mut self) -> Option<Delivery> {
+        if let Some(control) = self.opening.pop_front() {
+            return Some(Delivery::Control(control));
+        }
+        if self.ended {
+            return None;
+        }
+        let stop = self.stop.clone();
+        let waited = stop.run_until_cancelled(timeout_at(self.heartbeat_at, self.next_events())).await;
+        self.heartbeat_at = Instant::now() + HEARTBEAT_AFTER;
+        let (kind, reason) = match waited {
+            Some(Ok(delivery)) => return Some(delivery),
+            Some(Err(_)) => (ControlType::Heartbeat, None),
+            None => (ControlType::StreamError, Some("the server is stopping; resume from this id".into())),
+        };
+        self.ended = kind == ControlType::StreamError;
+        Some(Delivery::Control(Control { kind, id: self.position, reason }))
+    }
+
+    pub fn into_stream(self) -> impl Stream<Item = Delivery> + Send {
+        futures_util::stream::unfold(self, async |mut subscription| Some((subscription.next().await?, subscription)))
+    }
+
+    async fn next_events(&mut self) -> Delivery {
+        loop {
+            match self.advance().await {
+                Ok(Some(delivery)) => return delivery,
+                Ok(None) => {}
+                // The position has not moved, so the stream goes on without a gap when the store is back.
+                Err(_) => sleep(RETRY_AFTER).await,
+            }
+        }
+    }
+
+    /// Waits for the next batch on the bus, or reads it from the store.
+    async fn advance(&mut self) -> Result<Option<Delivery>> {
+        let Some(bus) = &mut self.bus else { return self.catch_up().await };
+        match bus.recv_direct().await {
+            Ok(batch) if batch.after <= self.position.seq => {
+                let bus = self.bus.take();
+                self.deliver(batch, bus).await
+            }
+            Ok(_) | Err(RecvError::Overflowed(_)) => {
+                self.bus = None;
+                Ok(None)
+            }
+            // The tailer ends only when the server stops, which `next` is about to see.
+            Err(RecvError::Closed) => std::future::pending().await,
+        }
+    }
+
+    async fn catch_up(&mut self) -> Result<Option<Delivery>> {
+        let bus = self.feed.bus.activate_cloned();
+        let (after, jid) = (self.position.seq, self.filter.only_job());
+        let read = self.feed.reader.read(move |store| {
+            let job = jid.map(|jid| store.job(&jid)).transpose()?.map(|job| job.map_or(JobKey::NONE, |job| job.key));
+            Ok((store.head()?.floor, Batch::read(store, after, job)?))
+        });
+        let (floor, batch) = read.await?;
+        if floor.seq > after {
+            self.position = floor;
+            return Ok(Some(Delivery::Control(reset(floor, PRUNED))));
+        }
+        let bus = (!batch.more).then_some(bus);
+        self.deliver(Arc::new(batch), bus).await
+    }
+
+    /// Moves past `batch`. Only then is `bus` kept: if this fails or is cancelled, the store is asked again.
+    async fn deliver(&mut self, batch: Arc<Batch>, bus: Option<Receiver<Arc<Batch>>>) -> Result<Option<Delivery>> {
+        let unseen = batch.entries.partition_point(|entry| entry.event.cursor.seq <= self.position.seq);
+        let runs = self.select(&batch, unseen..batch.entries.len()).await?;
+        // The tailer can be behind a subscription that has read the store itself.
+        if batch.until.seq > self.position.seq {
+            self.position = batch.until;
+        }
+        self.bus = bus;
+        Ok((!runs.is_empty()).then(|| Delivery::Events(Selection { batch, runs })))
+    }
+
+    async fn select(&self, batch: &Batch, unseen: Range<usize>) -> Result<Vec<Range<usize>>> {
+        if self.filter.passes_all() {
+            return Ok(Vec::from_iter((!unseen.is_empty()).then_some(unseen)));
+        }
+        let mut runs: Vec<Range<usize>> = Vec::new();
+        for index in unseen {
+            if self.filter.passes(&batch.entries[index], &self.feed.reader).await? {
+                match runs.last_mut() {
+                    Some(run) if run.end == index => run.end += 1,
+                    _ => runs.push(index..index + 1),
+                }
+            }
+        }
+        Ok(runs)
+    }
+}
+
+fn reset(floor: Cursor, reason: &str) -> Control {
+    Control { kind: ControlType::Reset, id: floor, reason: Some(reason.into()) }
+}

@@ -1,0 +1,153 @@
+//! The read API.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{StatusCode, Uri};
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use strum::VariantNames;
+use tokio::time::{Instant, timeout_at};
+
+use super::params::{Ids, Params};
+use super::problem::Problem;
+use super::{App, Shared};
+use crate::clock;
+use crate::feed::{Filter, Start};
+use crate::job::{Jid, JobStatus, MinionId, MinionStatus, Time};
+use crate::store::JobQuery;
+use crate::view::{JobList, JobView, MinionDetail, MinionPage};
+
+const DEFAULT_LIMIT: usize = 50;
+const MAX_LIMIT: usize = 1000;
+const MAX_WORDS: usize = 16;
+const MAX_WAIT: Duration = Duration::from_secs(86_400);
+
+/// A caller can learn a jid from Salt a moment before we do.
+const UNKNOWN_JOB_WAIT: Duration = Duration::from_secs(2);
+
+pub async fn list(State(app): Shared, uri: Uri, params: Params) -> Result<Json<JobList>, Problem> {
+    read_list(&app, uri.path(), params).await.map(Json)
+}
+
+pub async fn read_list(app: &App, path: &str, mut params: Params) -> Result<JobList, Problem> {
+    let (path, asked) = (path.to_owned(), params.clone());
+    let query = JobQuery {
+        status: params.take_words("status", JobStatus::VARIANTS)?,
+        fun: params.take_globs("fun")?,
+        minion: params.take_globs("minion")?,
+        user: params.take_globs("user")?,
+        source: params.take_globs("source")?,
+        parent: params.take_globs("parent")?,
+        words: params.take_with("q", words)?.unwrap_or_default(),
+        since: params.take_with("since", time)?,
+        until: params.take_with("until", time)?,
+        limit: params.take_with("limit", limit)?.unwrap_or(DEFAULT_LIMIT),
+        before: params.take("before")?,
+    };
+    params.finish()?;
+    let link = move |position| format!("{path}?{}", asked.with("before", &format!("{position}")));
+    Ok(app.reader.read(move |store| JobList::read(store, &query, link)).await?)
+}
+
+pub async fn job(State(app): Shared, Ids(jid): Ids<Jid>, uri: Uri, params: Params) -> Result<Json<JobView>, Problem> {
+    read_job(&app, &jid, uri.path(), params).await.map(Json)
+}
+
+pub async fn read_job(app: &App, jid: &Jid, path: &str, mut params: Params) -> Result<JobView, Problem> {
+    let wait = params.take_with("wait", wait)?;
+    let page = MinionPage {
+        returns: params.take_flag("returns")?,
+        status: params.take_words("status", MinionStatus::VARIANTS)?,
+        after: params.take("after_minion")?,
+    };
+    params.finish()?;
+    if let Some(wait) = wait {
+        await_end(app, jid, wait).await?;
+    }
+    let (id, path) = (jid.clone(), path.to_owned());
+    app.reader
+        .read(move |store| JobView::read(store, &id, &page, &path))
+        .await?
+        .ok_or_else(|| Problem::no_such_job(jid))
+}
+
+/// Returns when the job has finished, when it turns out not to exist, or after `wait`.
+async fn await_end(app: &App, jid: &Jid, wait: Duration) -> Result<(), Problem> {
+    let began = Instant::now();
+    // Subscribed before the first look, so that an end in between is not missed.
+    let filter = Filter { kind: "published,finished".parse().ok(), ..Filter::job(jid) };
+    let mut subscription = app.feed.subscribe(Start::Live, filter).await?;
+    let mut is_out_of_time = false;
+    loop {
+        let patience = match app.reader.job(jid).await? {
+            Some(stored) if stored.end().is_some() => return Ok(()),
+            Some(_) => wait,
+            None => UNKNOWN_JOB_WAIT,
+        };
+        if is_out_of_time && began.elapsed() >= patience {
+            return Ok(());
+        }
+        match timeout_at(began + patience, subscription.next()).await {
+            Ok(None) => return Ok(()),
+            Ok(Some(_)) => {}
+            // Look once more: a job that a minion spoke of first exists without having been published.
+            Err(_) => is_out_of_time = true,
+        }
+    }
+}
+
+pub async fn minion(
+    State(app): Shared,
+    Ids(ids): Ids<(Jid, MinionId)>,
+    params: Params,
+) -> Result<Json<MinionDetail>, Problem> {
+    params.finish()?;
+    read_minion(&app, ids).await.map(Json)
+}
+
+pub async fn read_minion(app: &App, (jid, minion): (Jid, MinionId)) -> Result<MinionDetail, Problem> {
+    let read = app.reader.read(move |store| {
+        let Some(stored) = store.job(&jid)? else { return Ok(Err(Problem::no_such_job(&jid))) };
+        Ok(MinionDetail::read(store, &stored, &minion)?.ok_or_else(|| {
+            Problem::new(
+                StatusCode::NOT_FOUND,
+                format!("job `{jid}` has no minion `{minion}`; the job lists those that it has"),
+            )
+        }))
+    });
+    read.await?
+}
+
+fn words(text: &str) -> Result<Vec<String>, String> {
+    let words: Vec<_> = text.split_whitespace().map(Into::into).collect();
+    if words.len() > MAX_WORDS { Err(format!("has more than {MAX_WORDS} words")) } else { Ok(words) }
+}
+
+fn limit(text: &str) -> Result<usize, String> {
+    let limit = text.trim().parse().ok().filter(|limit| (1..=MAX_LIMIT).contains(limit));
+    limit.ok_or_else(|| format!("must be a whole number from 1 to {MAX_LIMIT}"))
+}
+
+fn wait(text: &str) -> Result<Duration, String> {
+    let wait = crate::config::parse_duration(text).ok().filter(|wait| *wait <= MAX_WAIT);
+    wait.ok_or_else(|| format!("must be a number of seconds from 0 to {}", MAX_WAIT.as_secs()))
+}
+
+/// RFC 3339, a date or time without a zone (taken as UTC), or an age such as `2h`.
+fn time(text: &str) -> Result<Time, String> {
+    let text = text.trim();
+    // An offset's `+` arrives as a space unless it was escaped.
+    let with_plus =
+        text.rsplit_once(' ').filter(|(time, _)| time.contains(':')).map(|(time, offset)| format!("{time}+{offset}"));
+    let instant = with_plus.as_deref().unwrap_or(text).parse::<Timestamp>().ok();
+    let civil = || text.parse::<DateTime>().ok().and_then(|time| TimeZone::UTC.to_timestamp(time).ok());
+    let age = || {
+        let age = crate::config::parse_duration(text).ok().filter(|_| text.ends_with(char::is_alphabetic))?;
+        clock::now().timestamp().checked_sub(SignedDuration::try_from(age).ok()?).ok()
+    };
+    let time = instant.or_else(civil).or_else(age).map(Time::from);
+    time.ok_or_else(|| "must be a time such as 2026-01-31T12:00:00Z, a date, or an age such as 2h".into())
+}

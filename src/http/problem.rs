@@ -1,0 +1,98 @@
+//! Every error, as `application/problem+json`. Its `detail` says what was wrong and what to do.
+
+use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
+use crate::job::{Jid, Refusal};
+use crate::journal::SubmitError;
+use crate::source::push::Invalid;
+use crate::store::StoreError;
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub status: StatusCode,
+    pub detail: String,
+    line: Option<usize>,
+    field: Option<String>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
+        Self { status, detail: detail.into(), line: None, field: None }
+    }
+
+    /// `fault` goes on from the parameter's name, as in "must be a number".
+    pub fn parameter(name: &str, fault: impl std::fmt::Display) -> Self {
+        Self { field: Some(name.into()), ..Self::new(StatusCode::BAD_REQUEST, format!("`{name}` {fault}")) }
+    }
+
+    pub fn no_such_job(jid: &Jid) -> Self {
+        Self::new(StatusCode::NOT_FOUND, format!("no job `{jid}` is known; check the jid against the job list"))
+    }
+
+    pub fn title(&self) -> &'static str {
+        self.status.canonical_reason().unwrap_or("Error")
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let mut body = json!({ "type": "about:blank", "title": self.title(), "status": self.status.as_u16(), "detail": self.detail });
+        if let Some(line) = self.line {
+            body["line"] = line.into();
+        }
+        if let Some(field) = &self.field {
+            body["field"] = field.as_str().into();
+        }
+        let mut response =
+            (self.status, [(header::CONTENT_TYPE, "application/problem+json")], format!("{body}\n")).into_response();
+        if self.status == StatusCode::SERVICE_UNAVAILABLE {
+            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        // For the layer that shows browsers a page instead.
+        response.extensions_mut().insert(self);
+        response
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        tracing::warn!(%error, "cannot answer a request");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{error}; try again shortly"))
+    }
+}
+
+impl From<SubmitError> for Problem {
+    fn from(error: SubmitError) -> Self {
+        match error {
+            SubmitError::Refused(Refusal::Taken { .. }) => Self::new(StatusCode::CONFLICT, error.to_string()),
+            SubmitError::Refused(Refusal::TooManyMinions(_)) => Self::new(StatusCode::BAD_REQUEST, error.to_string()),
+            SubmitError::Store(_) | SubmitError::Overloaded | SubmitError::Stopping => {
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{error}; no report was taken, so send them again"))
+            }
+        }
+    }
+}
+
+impl From<Invalid> for Problem {
+    fn from(invalid: Invalid) -> Self {
+        let detail = format!("{invalid}. No report was taken.");
+        Self { line: Some(invalid.line), field: invalid.field, ..Self::new(StatusCode::BAD_REQUEST, detail) }
+    }
+}
+
+impl From<askama::Error> for Problem {
+    fn from(error: askama::Error) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, format!("the page could not be rendered: {error}"))
+    }
+}
+
+pub async fn no_such_route(uri: Uri) -> Problem {
+    let detail = format!("there is nothing at {}; jobs are at /api/v1/jobs, and events at /events", uri.path());
+    Problem::new(StatusCode::NOT_FOUND, detail)
+}
+
+pub async fn no_such_method(method: Method, uri: Uri) -> Problem {
+    Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("{} does not take {method}; see the Allow header", uri.path()))
+}

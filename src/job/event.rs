@@ -1,0 +1,147 @@
+//! What the journal records. These types are the wire format: an event is serialised once, when it is written.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::status::words;
+use super::{Cause, Counts, Evidence, Jid, JobStatus, MinionId, MinionStatus, Origin, Progress, Stop, Time, is_false};
+
+/// A `return`, `arg` or `minions` of more bytes than this is left out of an event, which links to it instead.
+pub const INLINE_LIMIT: usize = 4096;
+
+/// An event of a job, before it has a place in the log.
+#[derive(Clone, Debug, Serialize)]
+pub struct Event {
+    /// As it stands after this event.
+    pub job_status: JobStatus,
+    #[serde(flatten)]
+    pub body: EventBody,
+}
+
+words! {
+    EventType {
+        Published, MinionStarted, MinionProgress, MinionReturned, TimedOut, MinionStopped, Finished, SourceDown, SourceUp,
+    }
+}
+
+/// Untagged, because the journal writes [`EventBody::kind`] among the fields that all events share.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum EventBody {
+    Published {
+        fun: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        arg: Option<Box<RawValue>>,
+        #[serde(skip_serializing_if = "is_false")]
+        arg_omitted: bool,
+        tgt: String,
+        user: Option<String>,
+        parent: Option<Jid>,
+        #[serde(skip_serializing_if = "is_false")]
+        parent_inferred: bool,
+        origin: Origin,
+        total: usize,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        minions: Option<Box<RawValue>>,
+        #[serde(skip_serializing_if = "is_false")]
+        minions_omitted: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        href: Option<String>,
+    },
+    MinionStarted {
+        minion: MinionId,
+        evidence: Evidence,
+        #[serde(skip_serializing_if = "is_false")]
+        late: bool,
+        #[serde(skip_serializing_if = "is_false")]
+        unexpected: bool,
+    },
+    MinionProgress {
+        minion: MinionId,
+        #[serde(flatten)]
+        progress: Progress,
+    },
+    MinionReturned {
+        minion: MinionId,
+        status: MinionStatus,
+        changed: bool,
+        retcode: Option<i64>,
+        reason: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        blocked_by: Option<Jid>,
+        #[serde(rename = "return", skip_serializing_if = "Option::is_none")]
+        value: Option<Box<RawValue>>,
+        #[serde(skip_serializing_if = "is_false")]
+        return_omitted: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        href: Option<String>,
+        #[serde(skip_serializing_if = "is_false")]
+        truncated: bool,
+        #[serde(skip_serializing_if = "is_false")]
+        late: bool,
+        #[serde(skip_serializing_if = "is_false")]
+        recovered: bool,
+        #[serde(skip_serializing_if = "is_false")]
+        unexpected: bool,
+    },
+    TimedOut {
+        minion: MinionId,
+        cause: Cause,
+        reason: String,
+    },
+    MinionStopped {
+        minion: MinionId,
+        status: Stop,
+        reason: String,
+    },
+    Finished {
+        status: JobStatus,
+        counts: Counts,
+        #[serde(skip_serializing_if = "is_false")]
+        revised: bool,
+    },
+    SourceDown {
+        reason: String,
+    },
+    SourceUp {
+        reason: String,
+        since: Time,
+    },
+}
+
+impl EventBody {
+    pub fn kind(&self) -> EventType {
+        match self {
+            Self::Published { .. } => EventType::Published,
+            Self::MinionStarted { .. } => EventType::MinionStarted,
+            Self::MinionProgress { .. } => EventType::MinionProgress,
+            Self::MinionReturned { .. } => EventType::MinionReturned,
+            Self::TimedOut { .. } => EventType::TimedOut,
+            Self::MinionStopped { .. } => EventType::MinionStopped,
+            Self::Finished { .. } => EventType::Finished,
+            Self::SourceDown { .. } => EventType::SourceDown,
+            Self::SourceUp { .. } => EventType::SourceUp,
+        }
+    }
+
+    pub fn minion(&self) -> Option<&MinionId> {
+        match self {
+            Self::MinionStarted { minion, .. }
+            | Self::MinionProgress { minion, .. }
+            | Self::MinionReturned { minion, .. }
+            | Self::TimedOut { minion, .. }
+            | Self::MinionStopped { minion, .. } => Some(minion),
+            Self::Published { .. } | Self::Finished { .. } | Self::SourceDown { .. } | Self::SourceUp { .. } => None,
+        }
+    }
+
+    /// The event's own `status` field, which the filter of that name compares.
+    pub fn status(&self) -> Option<&'static str> {
+        match self {
+            Self::MinionReturned { status, .. } => Some(status.as_str()),
+            Self::MinionStopped { status, .. } => Some(status.as_str()),
+            Self::Finished { status, .. } => Some(status.as_str()),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The state machine: reports and the passing of time go in, events come out.
+//!
+//! It guarantees that a repeated report makes no event, that every minion which was asked to run has a deadline
+//! until it ends, and that whenever a job is not running, its latest `finished` event matches its state.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::text::one_line;
+use super::transition::Transition;
+use super::{
+    Call, Change, Event, IfUnknown, Jid, Job, MAX_MINIONS, Minion, MinionId, Origin, Report, ReturnRole, Source,
+    SourceKind, Time,
+};
+
+/// One job, and as many of its minions as the work in hand needs.
+///
+/// The caller loads every stored minion that a change names, and all of them when [`Job::needs_all_minions`]
+/// says so or the job's own deadline is due. A minion that is not here is taken not to exist.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    pub job: Job,
+    pub call: Call,
+    pub minions: BTreeMap<MinionId, Minion>,
+}
+
+/// What the caller must store after a transition, besides the job itself.
+#[derive(Debug, Default)]
+pub struct Effect {
+    pub events: Vec<Event>,
+    pub touched: BTreeSet<MinionId>,
+    pub returns: Vec<KeptReturn>,
+    pub call_changed: bool,
+    /// The report told us something, though perhaps nothing that makes an event.
+    pub news: bool,
+}
+
+#[derive(Debug)]
+pub struct KeptReturn {
+    pub minion: MinionId,
+    pub ordinal: usize,
+    pub role: ReturnRole,
+    pub packed: Bytes,
+}
+
+/// Why a sender that waits for an answer has none of its reports taken.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("job `{jid}` belongs to the source `{owner}`; choose another jid")]
+    Taken { jid: Jid, owner: SourceKind },
+    #[error("job `{0}` would have more than {MAX_MINIONS} minions; split it into several jobs")]
+    TooManyMinions(Jid),
+}
+
+impl Machine {
+    /// The job that `report` begins, if it may begin one. The report itself is still to be applied.
+    pub fn begin(jid: &Jid, report: &Report, source: &Source, timeout: Duration, now: Time) -> Option<(Self, Effect)> {
+        let (IfUnknown::AwaitAnnouncement(call) | IfUnknown::MinionInitiated(call)) = &report.if_unknown else {
+            return None;
+        };
+        let job = Job::new(jid.clone(), source.clone(), timeout, now);
+        let mut machine = Self { job, call: call.clone(), minions: BTreeMap::new() };
+        let mut effect = Effect { call_changed: true, ..Effect::default() };
+        if matches!(report.if_unknown, IfUnknown::MinionInitiated(_)) {
+            let mut next = Transition { machine: &mut machine, effect: &mut effect, now };
+            for id in report.change.minions() {
+                next.update(id, |_, _| ());
+            }
+            next.publish_unannounced(Origin::MinionInitiated);
+        }
+        Some((machine, effect))
+    }
+
+    pub fn apply(&mut self, change: &Change, now: Time) -> Effect {
+        self.transition(now, |next| match change {
+            Change::Announced(announcement) => next.announce(announcement),
+            Change::Started(id, evidence) => next.start(id, *evidence),
+            Change::Progressed(id, progress) => next.progress(id, progress),
+            Change::Returned(id, returned) => next.take_return(id, returned),
+            Change::Stopped { minion, stop, reason } => next.stop(minion, *stop, &one_line(reason)),
+            Change::Probed { probe, minions } => {
+                for id in minions {
+                    next.update_known(id, |minion, _| minion.probed(probe, now));
+                }
+            }
+            Change::Denied { minion, restarted_at } => next.deny(minion, *restarted_at),
+            Change::Closed { verdict } => next.close(*verdict),
+            Change::Linked(parent) => next.link(parent),
+        })
+    }
+
+    /// Acts on every deadline that has passed, of the job and of the minions that are loaded.
+    pub fn expire(&mut self, now: Time) -> Effect {
+        let is_due = |deadline: Option<Time>| deadline.is_some_and(|deadline| deadline <= now);
+        // Asked first: the caller has loaded all minions only if the job was due before any of them timed out.
+        let job_is_due = is_due(self.job.deadline());
+        self.transition(now, |next| {
+            if job_is_due && next.machine.job.origin.is_none() {
+                next.publish_unannounced(Origin::PublishNotSeen);
+            } else if job_is_due {
+                next.lapse();
+            }
+            next.time_out(|minion| is_due(minion.deadline));
+        })
+    }
+
+    /// The job's source was not heard from `since` until `now`: deadlines move on by as much.
+    pub fn excuse(&mut self, since: Time, now: Time) -> Effect {
+        self.transition(now, |next| {
+            let job = &mut next.machine.job;
+            job.quiet_since = job.quiet_since + now.since(since.max(job.quiet_since));
+            for id in next.select(|minion| minion.deadline.is_some()) {
+                next.update(&id, |minion, _| minion.excuse(since, now));
+            }
+        })
+    }
+
+    fn transition(&mut self, now: Time, act: impl FnOnce(&mut Transition<'_>)) -> Effect {
+        let mut effect = Effect::default();
+        let mut next = Transition { machine: self, effect: &mut effect, now };
+        act(&mut next);
+        next.settle();
+        effect
+    }
+}

@@ -1,0 +1,338 @@
+//! One minion's part in one job, and the rules that concern it alone.
+//!
+//! A status only moves forward, with two exceptions: any evidence replaces a timeout, and a return replaces
+//! every status that was not itself a return. What the minion said outweighs what others said about it.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Cause, Evidence, Jid, Job, MinionStatus, Return, ReturnRole, Stop, Time, is_false, text};
+
+/// How long a minion that denies running a job has for a return that the denial overtook.
+const LOST_GRACE: Duration = Duration::from_secs(15);
+/// How long another master has to list a minion that one master does not know.
+const MISSING_GRACE: Duration = Duration::from_secs(5);
+/// How long the second unanswered probe is given. Salt's own clients wait as long.
+const ANSWER_WAIT: Duration = Duration::from_secs(10);
+/// The most returns kept per minion, so that a sender in a loop cannot grow one row without end.
+const MAX_RETURNS: usize = 100;
+/// How many steps with the same `done` are remembered, to tell a repeat from news.
+const MAX_STEPS_SEEN: usize = 32;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    pub step: Option<String>,
+    pub done: Option<u64>,
+    pub total: Option<u64>,
+}
+
+/// Such as `2/5 migrate`.
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count =
+            self.done.map(|done| self.total.map_or_else(|| done.to_string(), |total| format!("{done}/{total}")));
+        f.write_str(&count.into_iter().chain(self.step.clone()).collect::<Vec<_>>().join(" "))
+    }
+}
+
+/// What it would mean if the deadline passed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Wait {
+    #[default]
+    Silence,
+    /// For its wave of a batch, with no deadline.
+    Turn,
+    Missing,
+    Unanswered,
+    /// It is up, but denies a job that it was never seen to start.
+    Unaware,
+    Lost,
+    LostInRestart,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Minion {
+    pub status: MinionStatus,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub changed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retcode: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocked_by: Option<Jid>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heard_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Time>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub late: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub recovered: bool,
+    /// Who cut part of its return away, and why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub truncated: Option<String>,
+    /// An announcement named it.
+    pub(super) listed: bool,
+    pub(super) wait: Wait,
+    /// It is known to be past any queue. A start event does not show that.
+    #[serde(default, skip_serializing_if = "is_false")]
+    begun: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    unanswered: Vec<Jid>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    steps_seen: Vec<u64>,
+    /// The fingerprint of each stored return.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    returns: Vec<u64>,
+}
+
+impl Minion {
+    pub(super) fn pending() -> Self {
+        Self {
+            status: MinionStatus::Pending,
+            changed: false,
+            reason: None,
+            cause: None,
+            retcode: None,
+            blocked_by: None,
+            evidence: None,
+            progress: None,
+            started_at: None,
+            heard_at: None,
+            ended_at: None,
+            deadline: None,
+            late: false,
+            recovered: false,
+            truncated: None,
+            listed: false,
+            wait: Wait::Turn,
+            begun: false,
+            unanswered: Vec::new(),
+            steps_seen: Vec::new(),
+            returns: Vec::new(),
+        }
+    }
+
+    /// It answered without having been listed.
+    pub fn is_unexpected(&self, job: &Job) -> bool {
+        job.is_announced() && !self.listed
+    }
+
+    pub fn has_returned(&self) -> bool {
+        !self.returns.is_empty()
+    }
+
+    /// The place of its latest stored return among all of them.
+    pub(super) fn return_ordinal(&self) -> usize {
+        self.returns.len().saturating_sub(1)
+    }
+
+    pub(super) fn awaits_turn(&self) -> bool {
+        self.status == MinionStatus::Pending && self.wait == Wait::Turn
+    }
+
+    /// Whether a sign of life still tells us anything.
+    pub(super) fn may_run(&self) -> bool {
+        self.status.is_awaited() || self.status == MinionStatus::TimedOut
+    }
+
+    /// An announcement lists it. The first one to really ask it starts its deadline; repeats do not renew that.
+    pub(super) fn list(&mut self, wait: Wait, job: &Job, now: Time) {
+        self.listed = true;
+        let deadline = match (self.status, self.wait, wait) {
+            (MinionStatus::Pending, Wait::Turn | Wait::Missing, Wait::Silence) => now + job.timeout,
+            (MinionStatus::Pending, Wait::Turn, Wait::Missing) => now + MISSING_GRACE,
+            _ => return,
+        };
+        (self.wait, self.deadline) = (wait, Some(deadline));
+    }
+
+    /// The job's timeout has become known, after this minion was heard.
+    pub(super) fn adopt_timeout(&mut self, timeout: Duration) {
+        if let (true, Wait::Silence, Some(heard_at)) = (self.status.is_awaited(), self.wait, self.heard_at) {
+            self.deadline = Some(heard_at + timeout);
+        }
+    }
+
+    pub(super) fn renew(&mut self, job: &Job, now: Time) {
+        self.heard_at = Some(now);
+        self.unanswered.clear();
+        (self.wait, self.deadline) = (Wait::Silence, Some(now + job.timeout));
+    }
+
+    /// Takes a sign of life. True if that made it `running`.
+    pub(super) fn run(&mut self, evidence: Evidence, job: &Job, now: Time) -> bool {
+        if !self.may_run() {
+            return false;
+        }
+        self.renew(job, now);
+        self.begun |= evidence != Evidence::StartEvent;
+        if self.status == MinionStatus::Running {
+            return false;
+        }
+        self.late |= self.status == MinionStatus::TimedOut;
+        self.status = MinionStatus::Running;
+        self.evidence = Some(evidence);
+        self.started_at.get_or_insert(now);
+        (self.reason, self.cause, self.ended_at) = (None, None, None);
+        true
+    }
+
+    /// Takes progress, unless it is a repeat or was overtaken.
+    pub(super) fn advance(&mut self, progress: &Progress) -> bool {
+        let done = self.progress.as_ref().and_then(|known| known.done);
+        let key =
+            xxh3_64(format!("{}\0{}", progress.total.unwrap_or(0), progress.step.as_deref().unwrap_or("")).as_bytes());
+        match progress.done {
+            _ if !self.may_run() => return false,
+            Some(_) if progress.done < done => return false,
+            Some(_) if progress.done > done => self.steps_seen.clear(),
+            _ if self.steps_seen.contains(&key) => return false,
+            _ => {}
+        }
+        if self.steps_seen.len() == MAX_STEPS_SEEN {
+            self.steps_seen.remove(0);
+        }
+        self.steps_seen.push(key);
+        // A report that only names its step leaves the bar where it was.
+        let done = progress.done.or(done);
+        let total = progress.total.or(self.progress.as_ref().and_then(|known| known.total));
+        let total = total.map(|total| total.max(done.unwrap_or(0)));
+        self.progress = Some(Progress { step: progress.step.clone(), done, total });
+        true
+    }
+
+    /// Takes a return, and says how to keep it. None for a repeat.
+    pub(super) fn take_return(&mut self, returned: &Return, now: Time) -> Option<ReturnRole> {
+        if self.returns.contains(&returned.fingerprint) || self.returns.len() == MAX_RETURNS {
+            return None;
+        }
+        let role = match (self.has_returned(), returned.further) {
+            (false, _) => ReturnRole::First,
+            (true, true) => ReturnRole::Further,
+            (true, false) => ReturnRole::Other,
+        };
+        self.returns.push(returned.fingerprint);
+        if role != ReturnRole::Other {
+            self.late |= role == ReturnRole::First && !self.status.is_awaited();
+            self.end(returned.status, returned.reason.clone(), now);
+            self.heard_at = Some(now);
+            self.changed |= returned.changed;
+            self.retcode = returned.retcode;
+            self.blocked_by.clone_from(&returned.blocked_by);
+            self.truncated.clone_from(&returned.truncated);
+            self.recovered = returned.recovered;
+        }
+        Some(role)
+    }
+
+    /// True if that ended it. A minion that has run cannot be skipped, and one that was killed must have run.
+    pub(super) fn stop(&mut self, stop: Stop, reason: &str, now: Time) -> bool {
+        let applies = match stop {
+            Stop::Killed => self.may_run(),
+            Stop::Skipped => self.status == MinionStatus::Pending,
+        };
+        if applies {
+            self.end(stop.into(), Some(reason.into()), now);
+        }
+        applies
+    }
+
+    pub(super) fn probed(&mut self, probe: &Jid, now: Time) {
+        let listening = self.status.is_awaited() && matches!(self.wait, Wait::Silence | Wait::Unaware);
+        if !listening || self.unanswered.contains(probe) {
+            return;
+        }
+        self.unanswered.push(probe.clone());
+        if self.unanswered.len() >= 2 {
+            self.wait = Wait::Unanswered;
+            self.deadline = self.deadline.min(Some(now + ANSWER_WAIT));
+        }
+    }
+
+    /// Whether a denial only means that the run is still waiting its turn on the minion.
+    pub(super) fn is_queued(&self, job: &Job) -> bool {
+        job.queued && !self.begun
+    }
+
+    /// It says that it does not run the job, and is not merely queued.
+    pub(super) fn deny(&mut self, restarted_at: Option<Time>, job: &Job, now: Time) {
+        self.unanswered.clear();
+        match (self.status, self.wait) {
+            (MinionStatus::Running, Wait::Lost | Wait::LostInRestart) => {}
+            (MinionStatus::Running, _) => {
+                self.wait = if restarted_at >= self.started_at { Wait::LostInRestart } else { Wait::Lost };
+                self.deadline = Some(now + LOST_GRACE);
+            }
+            (MinionStatus::Pending, Wait::Silence) => self.wait = Wait::Unaware,
+            // It did answer after all, so the probes' short deadline no longer holds.
+            (MinionStatus::Pending, Wait::Unanswered) => {
+                (self.wait, self.deadline) = (Wait::Unaware, Some(now + job.timeout));
+            }
+            _ => {}
+        }
+    }
+
+    /// A queued minion whose timeout is taken back: it runs, but is still not known to be past the queue.
+    pub(super) fn requeue(&mut self, job: &Job, now: Time) -> bool {
+        let revived = self.run(Evidence::Probe, job, now);
+        self.begun = false;
+        revived
+    }
+
+    pub(super) fn time_out(&mut self, job: &Job, now: Time) -> (Cause, String) {
+        let timeout = text::duration(job.timeout);
+        let (cause, reason) = match self.wait {
+            Wait::Silence if self.status == MinionStatus::Running => {
+                (Cause::Silent, format!("started, then no answer for {timeout}; outcome unknown"))
+            }
+            Wait::Silence | Wait::Unanswered | Wait::Unaware if job.guessed && self.started_at.is_none() => {
+                (Cause::Silent, "no answer, may not have matched the target".into())
+            }
+            Wait::Silence => (Cause::Silent, format!("no answer in {timeout}")),
+            Wait::Turn => (Cause::Silent, format!("its turn never came: the job was silent for {timeout}")),
+            Wait::Unanswered => (Cause::Silent, "no answer to two probes; it may be down or cut off".into()),
+            Wait::Unaware => (Cause::Silent, "no answer; it is up, but says that it is not running this job".into()),
+            Wait::Missing => (Cause::Missing, "no such minion is known".into()),
+            Wait::Lost => (Cause::Lost, "no longer runs the job, and sent no return; outcome unknown".into()),
+            Wait::LostInRestart => {
+                (Cause::Lost, "restarted during the job, and sent no return; outcome unknown".into())
+            }
+        };
+        self.end(MinionStatus::TimedOut, Some(reason.clone()), now);
+        self.cause = Some(cause);
+        (cause, reason)
+    }
+
+    /// The source was not heard from `since` until `now`, and that time does not count against the minion.
+    pub(super) fn excuse(&mut self, since: Time, now: Time) {
+        let from = self.heard_at.map_or(since, |heard_at| heard_at.max(since));
+        self.deadline = self.deadline.map(|deadline| deadline + now.since(from));
+        // Its answer to a probe may be among what we missed.
+        self.unanswered.clear();
+    }
+
+    fn end(&mut self, status: MinionStatus, reason: Option<String>, now: Time) {
+        (self.status, self.reason, self.ended_at) = (status, reason, Some(now));
+        (self.cause, self.deadline, self.wait) = (None, None, Wait::Silence);
+        self.unanswered.clear();
+        if status != MinionStatus::TimedOut {
+            self.steps_seen.clear();
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! What a job is, and how reports move it along.
+//!
+//! Nothing here does I/O or reads a clock: time is an argument. Start at [`machine`], which holds the rules.
+
+mod counts;
+mod event;
+mod id;
+mod machine;
+mod minion;
+mod outcome;
+mod record;
+mod report;
+mod source;
+mod status;
+pub mod text;
+mod time;
+mod transition;
+
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+
+pub use counts::Counts;
+pub use event::{Event, EventBody, EventType, INLINE_LIMIT};
+pub use id::{Jid, MinionId};
+pub use machine::{Effect, KeptReturn, Machine, Refusal};
+pub use minion::{Minion, Progress};
+pub use outcome::{Outcome, Output, Return, ReturnRole, Step};
+pub use record::{Call, Job, Origin, Parent};
+pub use report::{Announcement, Change, IfUnknown, Report};
+pub use source::{Hearing, Source, SourceKind, SourceState};
+pub use status::{Cause, Evidence, JobStatus, MinionStatus, StepStatus, Stop};
+pub use time::Time;
+
+/// The most minions that one job can have.
+pub const MAX_MINIONS: usize = 100_000;
+
+/// The longest silence that a job may allow its minions: a year.
+pub const MAX_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(365 * 86_400);
+
+/// The deepest nesting of lists and objects in a return or an argument.
+pub const MAX_NESTING: usize = 100;
+
+/// For `skip_serializing_if`: flags such as `late` are written only when true.
+pub fn is_false(flag: &bool) -> bool {
+    !flag
+}

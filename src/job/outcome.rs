@@ -1,0 +1,208 @@
+//! From what a minion sent back to a verdict. Done before the transaction, as it may handle megabytes.
+
+use std::io;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::status::words;
+use super::text::{first_line, last_line, one_line};
+use super::{INLINE_LIMIT, Jid, MinionStatus, StepStatus};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub id: String,
+    pub name: String,
+    pub status: StepStatus,
+    pub changed: bool,
+    pub comment: String,
+    pub changes: Value,
+    pub duration_ms: Option<f64>,
+}
+
+impl Step {
+    /// Why it failed. A command's comment only says that it ran, so its last complaint comes first.
+    fn reason(&self) -> String {
+        let stderr = self.changes.get("stderr").and_then(Value::as_str).and_then(last_line);
+        format!("{}: {}", self.id, stderr.or_else(|| first_line(&self.comment)).unwrap_or("failed"))
+    }
+}
+
+/// What a minion sent back, in no source's particular shape.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub value: Value,
+    pub steps: Vec<Step>,
+    pub retcode: Option<i64>,
+    pub success: Option<bool>,
+    pub changed: bool,
+    /// A failure that the source found in `value`. It counts whatever the code and the flag say.
+    pub error: Option<String>,
+    pub blocked_by: Option<Jid>,
+    /// Who cut part of `value` away, and why.
+    pub truncated: Option<String>,
+    /// Fetched afterwards, not heard when it happened.
+    pub recovered: bool,
+    /// A further action of the same minion, which adds its steps and may revise the status.
+    pub further: bool,
+}
+
+impl Outcome {
+    fn verdict(&self) -> (MinionStatus, Option<String>) {
+        if let Some(other) = &self.blocked_by {
+            return (MinionStatus::Blocked, Some(format!("did not run: busy with job {other}")));
+        }
+        let failed_step = self.steps.iter().find(|step| step.status == StepStatus::Failed);
+        let reason = failed_step.map(Step::reason).or_else(|| self.error.clone()).or_else(|| {
+            let signal = match self.retcode {
+                Some(code) if code != 0 => format!("exit code {code}"),
+                _ if self.success == Some(false) => "reported failure".into(),
+                _ => return None,
+            };
+            Some(self.last_words().map_or_else(|| signal.clone(), |words| format!("{signal}: {words}")))
+        });
+        (if reason.is_some() { MinionStatus::Failed } else { MinionStatus::Succeeded }, reason)
+    }
+
+    fn last_words(&self) -> Option<&str> {
+        let field = |key| self.value.get(key).and_then(Value::as_str).and_then(last_line);
+        self.value.as_str().and_then(last_line).or_else(|| ["stderr", "error", "stdout"].into_iter().find_map(field))
+    }
+
+    /// Equal for the same return heard twice, whatever the order of its keys. Stored, so it must never change.
+    fn fingerprint(&self, status: MinionStatus) -> u64 {
+        let mut hasher = Xxh3::new();
+        hasher.update(format!("{status} {} {}", self.retcode.unwrap_or(0), self.changed).as_bytes());
+        hash_value(&self.value, &mut hasher);
+        for step in &self.steps {
+            hasher.update(format!("{}\0{}\0{}\0", step.id, step.status, step.comment).as_bytes());
+            hash_value(&step.changes, &mut hasher);
+        }
+        hasher.digest()
+    }
+}
+
+fn hash_value(value: &Value, hasher: &mut Xxh3) {
+    let mut token = |kind: u8, text: &str| {
+        hasher.update(&[kind]);
+        hasher.update(text.as_bytes());
+        hasher.update(&[0xff]);
+    };
+    match value {
+        Value::Null => token(b'n', ""),
+        Value::Bool(flag) => token(if *flag { b't' } else { b'f' }, ""),
+        Value::Number(number) => token(b'#', number.as_str()),
+        Value::String(text) => token(b'"', text),
+        Value::Array(items) => {
+            token(b'[', "");
+            items.iter().for_each(|item| hash_value(item, hasher));
+            hasher.update(b"]");
+        }
+        Value::Object(map) => {
+            token(b'{', "");
+            let mut entries: Vec<_> = map.iter().collect();
+            entries.sort_unstable_by_key(|&(key, _)| key);
+            for (key, item) in entries {
+                hasher.update(key.as_bytes());
+                hasher.update(&[0xff]);
+                hash_value(item, hasher);
+            }
+            hasher.update(b"}");
+        }
+    }
+}
+
+/// A judged and packed [`Outcome`].
+#[derive(Clone, Debug)]
+pub struct Return {
+    pub status: MinionStatus,
+    pub reason: Option<String>,
+    pub changed: bool,
+    pub retcode: Option<i64>,
+    pub blocked_by: Option<Jid>,
+    pub truncated: Option<String>,
+    pub recovered: bool,
+    pub further: bool,
+    pub fingerprint: u64,
+    /// The value, if it is small enough to travel in an event.
+    pub inline: Option<Box<RawValue>>,
+    /// An [`Output`], as the store keeps it.
+    pub packed: Bytes,
+}
+
+impl From<Outcome> for Return {
+    fn from(outcome: Outcome) -> Self {
+        let (status, reason) = outcome.verdict();
+        let fingerprint = outcome.fingerprint(status);
+        let changed = outcome.changed || outcome.steps.iter().any(|step| step.changed);
+        let output = Output { status, retcode: outcome.retcode, value: raw(&outcome.value), steps: outcome.steps };
+        Self {
+            status,
+            reason: reason.as_deref().map(one_line),
+            changed,
+            retcode: outcome.retcode,
+            blocked_by: outcome.blocked_by,
+            truncated: outcome.truncated,
+            recovered: outcome.recovered,
+            further: outcome.further,
+            fingerprint,
+            packed: output.pack(),
+            inline: (output.value.get().len() <= INLINE_LIMIT).then_some(output.value),
+        }
+    }
+}
+
+impl Return {
+    pub(super) fn weight(&self) -> usize {
+        self.packed.len() + self.inline.as_ref().map_or(0, |value| value.get().len())
+    }
+}
+
+pub(super) fn raw(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("values and ids have only text keys, so they always serialise")
+}
+
+words! {
+    /// What one stored return is to its minion.
+    ReturnRole {
+        /// The first, which stands.
+        First,
+        /// A further action: its steps follow the earlier ones, and its value stands.
+        Further,
+        /// One that differs from the first, kept beside it.
+        Other,
+    }
+}
+
+/// The bulky part of a return, which is read only when someone asks for it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Output {
+    pub status: MinionStatus,
+    pub retcode: Option<i64>,
+    #[serde(rename = "return")]
+    pub value: Box<RawValue>,
+    pub steps: Vec<Step>,
+}
+
+impl Output {
+    /// Below this size zstd saves too little to pay for its set-up.
+    const COMPRESS_FROM: usize = 512;
+
+    /// JSON, plain or as one zstd frame; the first byte tells which.
+    fn pack(&self) -> Bytes {
+        let json = String::from(Box::<str>::from(raw(self))).into_bytes();
+        let compressed = (json.len() >= Self::COMPRESS_FROM).then(|| zstd::bulk::compress(&json, 3).ok()).flatten();
+        // The compressor's buffer is as large as its input; queues count only what is used.
+        compressed.unwrap_or(json).into_boxed_slice().into()
+    }
+
+    pub fn unpack(packed: &[u8]) -> io::Result<Self> {
+        if packed.starts_with(b"{") {
+            return Ok(serde_json::from_slice(packed)?);
+        }
+        Ok(serde_json::from_slice(&zstd::stream::decode_all(packed)?)?)
+    }
+}

@@ -1,0 +1,159 @@
+//! What is stored about a job as a whole.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::outcome::raw;
+use super::status::words;
+use super::{Change, Counts, Jid, JobStatus, Source, Time};
+
+/// How long a job first heard of through a minion waits for its announcement.
+const ANNOUNCEMENT_WAIT: Duration = Duration::from_secs(2);
+
+/// What was asked for. It can be large, so it is stored apart from the [`Job`], which every report rewrites.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub fun: String,
+    /// A JSON list.
+    pub arg: Box<RawValue>,
+    pub tgt: String,
+    pub user: Option<String>,
+}
+
+impl Call {
+    /// The most bytes in `fun` and in `user`, which travel with every event for its filters.
+    pub const NAME_LIMIT: usize = 1024;
+    /// The most bytes in `tgt`: room for a list of some 40,000 names.
+    pub const TGT_LIMIT: usize = 1 << 20;
+
+    pub fn new(fun: String, arg: &[Value], tgt: String, user: Option<String>) -> Self {
+        Self { fun, arg: raw(&arg), tgt, user }
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        self.fun.len() + self.arg.get().len() + self.tgt.len()
+    }
+}
+
+impl Default for Call {
+    fn default() -> Self {
+        Self::new(String::new(), &[], String::new(), None)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parent {
+    pub jid: Jid,
+    /// The link is a guess, which a sure one replaces.
+    pub inferred: bool,
+}
+
+words! {
+    /// How we came to know of a job.
+    Origin {
+        Announced,
+        /// A schedule or a command on the minion itself.
+        MinionInitiated,
+        /// Minions spoke of it, but its announcement never came, so others may be running it too.
+        PublishNotSeen,
+    }
+}
+
+/// Whether more minions may follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Hold {
+    /// The usual case: the job ends when its minions have.
+    None,
+    Open,
+    /// It was open and went silent. Provisional, like a minion's timeout.
+    Lapsed,
+    /// The source said that no more will follow, which outlasts any announcement that says otherwise.
+    Closed,
+    /// The source gave its own verdict.
+    Judged(JobStatus),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Job {
+    pub jid: Jid,
+    pub source: Source,
+    /// None while the announcement is awaited.
+    pub origin: Option<Origin>,
+    pub parent: Option<Parent>,
+    pub counts: Counts,
+    pub published_at: Time,
+    pub finished_at: Option<Time>,
+    /// The silence allowed per minion.
+    pub timeout: Duration,
+    /// Minions past the limit were left out.
+    pub truncated: bool,
+    pub(super) guessed: bool,
+    pub(super) queued: bool,
+    pub(super) hold: Hold,
+    /// When the silence that would end an open job began.
+    pub(super) quiet_since: Time,
+    /// What the latest `finished` event said.
+    pub(super) told: Option<(JobStatus, Counts)>,
+}
+
+impl Job {
+    pub(super) fn new(jid: Jid, source: Source, timeout: Duration, now: Time) -> Self {
+        Self {
+            jid,
+            source,
+            origin: None,
+            parent: None,
+            counts: Counts::default(),
+            published_at: now,
+            finished_at: None,
+            timeout,
+            truncated: false,
+            guessed: false,
+            queued: false,
+            hold: Hold::None,
+            quiet_since: now,
+            told: None,
+        }
+    }
+
+    pub fn status(&self) -> JobStatus {
+        let counts = &self.counts;
+        match self.hold {
+            _ if self.origin.is_none() => JobStatus::Running,
+            Hold::Judged(verdict) => verdict,
+            Hold::Open => JobStatus::Running,
+            _ if counts.awaited() > 0 => JobStatus::Running,
+            Hold::Lapsed => JobStatus::TimedOut,
+            _ if counts.failed + counts.blocked + counts.killed > 0 => JobStatus::Failed,
+            _ if counts.timed_out > 0 => JobStatus::TimedOut,
+            _ if counts.succeeded == 0 => JobStatus::NoTargets,
+            _ => JobStatus::Succeeded,
+        }
+    }
+
+    /// When the job itself next needs attention, whatever its minions' deadlines.
+    pub fn deadline(&self) -> Option<Time> {
+        match self.hold {
+            _ if self.origin.is_none() => Some(self.published_at + ANNOUNCEMENT_WAIT),
+            Hold::Open if self.counts.running == 0 => Some(self.quiet_since + self.timeout),
+            _ => None,
+        }
+    }
+
+    pub fn is_announced(&self) -> bool {
+        self.origin == Some(Origin::Announced)
+    }
+
+    /// Whether `change` can reach minions that it does not name, so that all of them must be loaded.
+    pub fn needs_all_minions(&self, change: &Change) -> bool {
+        match change {
+            Change::Announced(_) => !self.is_announced(),
+            Change::Closed { .. } => true,
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! What a source can say about a job. Every report has a natural key, so hearing it twice changes nothing.
+
+use std::time::Duration;
+
+use super::{Call, Evidence, Jid, JobStatus, MinionId, Parent, Progress, Return, Stop, Time};
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub jid: Jid,
+    pub change: Change,
+    pub if_unknown: IfUnknown,
+}
+
+/// What to do with a report about a job that is not in the store.
+#[derive(Clone, Debug)]
+pub enum IfUnknown {
+    /// It is hearsay, such as a probe's answer, and makes no job.
+    Ignore,
+    /// Make the job and wait briefly for its announcement. The call stands in if none comes.
+    AwaitAnnouncement(Call),
+    /// Make the job, which the minion began by itself: no announcement will come.
+    MinionInitiated(Call),
+}
+
+#[derive(Clone, Debug)]
+pub enum Change {
+    Announced(Announcement),
+    /// The minion is running the job. A repeat is a sign of life.
+    Started(MinionId, Evidence),
+    Progressed(MinionId, Progress),
+    Returned(MinionId, Return),
+    Stopped {
+        minion: MinionId,
+        stop: Stop,
+        reason: String,
+    },
+    /// Someone asked these minions whether they run the job. `probe` tells one asking from another.
+    Probed {
+        probe: Jid,
+        minions: Vec<MinionId>,
+    },
+    /// The minion says that it is not running the job.
+    Denied {
+        minion: MinionId,
+        restarted_at: Option<Time>,
+    },
+    /// No more minions will follow. A `verdict` is the source's own, and ends the job whoever still runs.
+    Closed {
+        verdict: Option<JobStatus>,
+    },
+    Linked(Parent),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Announcement {
+    pub call: Call,
+    /// Asked to run now.
+    pub minions: Vec<MinionId>,
+    /// To be asked in a later wave; their deadlines start then.
+    pub later: Vec<MinionId>,
+    /// Named in the target, but unknown to the source.
+    pub missing: Vec<MinionId>,
+    /// The list is the source's guess at who matches the target.
+    pub guessed: bool,
+    /// The run may wait its turn on a minion, which meanwhile denies knowing it.
+    pub queued: bool,
+    /// More minions may follow, until the job is closed.
+    pub open: bool,
+    pub parent: Option<Parent>,
+    /// The silence allowed per minion, if not the server's default.
+    pub timeout: Option<Duration>,
+}
+
+impl Report {
+    /// A report that makes its job if need be, and knows nothing of the call.
+    pub fn new(jid: Jid, change: Change) -> Self {
+        Self { jid, change, if_unknown: IfUnknown::AwaitAnnouncement(Call::default()) }
+    }
+
+    /// A report that counts only if its job is already known.
+    pub fn hearsay(jid: Jid, change: Change) -> Self {
+        Self { jid, change, if_unknown: IfUnknown::Ignore }
+    }
+
+    /// Roughly the bytes that this report holds, for bounding queues.
+    pub fn weight(&self) -> usize {
+        let call = match (&self.change, &self.if_unknown) {
+            (Change::Announced(Announcement { call, .. }), _)
+            | (_, IfUnknown::AwaitAnnouncement(call) | IfUnknown::MinionInitiated(call)) => call.weight(),
+            (_, IfUnknown::Ignore) => 0,
+        };
+        let returned = if let Change::Returned(_, returned) = &self.change { returned.weight() } else { 0 };
+        size_of::<Self>() + call + returned + self.change.minions().map(|id| 32 + id.as_str().len()).sum::<usize>()
+    }
+}
+
+impl Change {
+    /// The minions that this change names.
+    pub fn minions(&self) -> impl Iterator<Item = &MinionId> {
+        let lists: [&[MinionId]; 3] = match self {
+            Self::Announced(announcement) => [&announcement.minions, &announcement.later, &announcement.missing],
+            Self::Probed { minions, .. } => [minions, &[], &[]],
+            Self::Started(minion, _)
+            | Self::Progressed(minion, _)
+            | Self::Returned(minion, _)
+            | Self::Stopped { minion, .. }
+            | Self::Denied { minion, .. } => [std::slice::from_ref(minion), &[], &[]],
+            Self::Closed { .. } | Self::Linked(_) => [&[]; 3],
+        };
+        lists.into_iter().flatten()
+    }
+}

@@ -1,0 +1,81 @@
+//! Turning what jobs print into short, harmless text for people.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+/// The most bytes in a `reason` or a step's name in a progress event.
+const LINE_LIMIT: usize = 300;
+
+/// One line of bounded length, without terminal escapes or other control characters.
+pub fn one_line(text: &str) -> String {
+    // Cut first: the text may be megabytes long.
+    let plain = printable(&text[..text.floor_char_boundary(8 * LINE_LIMIT)]);
+    cut(&plain.split_whitespace().collect::<Vec<_>>().join(" "), LINE_LIMIT).into_owned()
+}
+
+/// Without terminal escapes, and with no control character but line feed and tab.
+pub fn printable(text: &str) -> String {
+    console::strip_ansi_codes(text)
+        .replace("\r\n", "\n")
+        .chars()
+        .map(|c| match c {
+            '\r' => '\n',
+            '\n' | '\t' => c,
+            _ if c.is_control() => '\u{fffd}',
+            _ => c,
+        })
+        .collect()
+}
+
+/// At most `limit` bytes, ending in an ellipsis if anything was left out.
+pub fn cut(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]).into()
+}
+
+pub fn first_line(text: &str) -> Option<&str> {
+    text.lines().map(str::trim).find(|line| !line.is_empty())
+}
+
+pub fn last_line(text: &str) -> Option<&str> {
+    text.lines().map(str::trim).rfind(|line| !line.is_empty())
+}
+
+/// A length of time in its two largest units, such as `450 ms`, `2.5 s` or `3 min 20 s`.
+pub fn duration(duration: Duration) -> String {
+    let two_units = |large: u64, large_unit: &str, small: u64, small_unit: &str| match small {
+        0 => format!("{large} {large_unit}"),
+        _ => format!("{large} {large_unit} {small} {small_unit}"),
+    };
+    match (duration.as_secs(), duration.subsec_millis()) {
+        (0, millis) => format!("{millis} ms"),
+        (seconds @ ..10, millis @ 100..) => format!("{seconds}.{} s", millis / 100),
+        (seconds @ ..60, _) => format!("{seconds} s"),
+        (seconds @ ..3600, _) => two_units(seconds / 60, "min", seconds % 60, "s"),
+        (seconds @ ..86_400, _) => two_units(seconds / 3600, "h", seconds / 60 % 60, "min"),
+        (seconds, _) => two_units(seconds / 86_400, "d", seconds / 3600 % 24, "h"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_line_is_short_and_harmless() {
+        assert_eq!(one_line("  \x1b[31mred\x1b[0m\r\nnext\x07"), "red next\u{fffd}");
+        let long = one_line(&"é".repeat(5000));
+        assert!(long.len() <= LINE_LIMIT && long.ends_with('…'));
+    }
+
+    #[test]
+    fn durations_read_naturally() {
+        for (millis, text) in
+            [(450, "450 ms"), (2_000, "2 s"), (2_540, "2.5 s"), (200_000, "3 min 20 s"), (7_200_000, "2 h")]
+        {
+            assert_eq!(duration(Duration::from_millis(millis)), text);
+        }
+    }
+}

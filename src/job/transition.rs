@@ -1,0 +1,290 @@
+//! One move of the state machine, at one instant: the rules that tie minions to their job, and the events they make.
+
+use serde_json::value::RawValue;
+
+use super::machine::{Effect, KeptReturn, Machine};
+use super::minion::Wait;
+use super::outcome::raw;
+use super::record::Hold;
+use super::{
+    Announcement, Event, EventBody, Evidence, INLINE_LIMIT, Job, JobStatus, MAX_MINIONS, Minion, MinionId,
+    MinionStatus, Origin, Parent, Progress, Return, ReturnRole, Stop, Time,
+};
+
+pub(super) struct Transition<'a> {
+    pub machine: &'a mut Machine,
+    pub effect: &'a mut Effect,
+    pub now: Time,
+}
+
+impl Transition<'_> {
+    pub fn announce(&mut self, announcement: &Announcement) {
+        let is_first = !self.machine.job.is_announced();
+        let was_running = self.machine.job.status() == JobStatus::Running;
+        if is_first {
+            self.adopt(announcement);
+        }
+        if let Some(parent) = &announcement.parent {
+            self.link(parent);
+        }
+
+        let now = self.now;
+        let mut added = Vec::new();
+        let lists = [
+            (&announcement.minions, Wait::Silence),
+            (&announcement.later, Wait::Turn),
+            (&announcement.missing, Wait::Missing),
+        ];
+        for (ids, wait) in lists {
+            for id in ids {
+                let change = self.update(id, |minion, job| {
+                    let before = (minion.listed, minion.wait);
+                    minion.list(wait, job, now);
+                    (!before.0, before.1 != minion.wait)
+                });
+                let (is_new, was_asked) = change.unwrap_or_default();
+                added.extend(is_new.then(|| id.clone()));
+                if is_new || was_asked {
+                    self.hear();
+                }
+            }
+        }
+
+        let is_news = is_first || !added.is_empty();
+        if announcement.open && self.machine.job.hold == Hold::None && (is_news || was_running) {
+            self.machine.job.hold = Hold::Open;
+            self.hear();
+        }
+        if is_news {
+            self.publish(&added);
+            self.skip_those_never_to_run();
+        }
+    }
+
+    /// The first announcement says what the job is. Later ones only add minions.
+    fn adopt(&mut self, announcement: &Announcement) {
+        let job = &mut self.machine.job;
+        job.origin = Some(Origin::Announced);
+        job.timeout = announcement.timeout.unwrap_or(job.timeout);
+        (job.guessed, job.queued) = (announcement.guessed, announcement.queued);
+        self.machine.call = announcement.call.clone();
+        self.effect.call_changed = true;
+        self.hear();
+        for id in self.select(|minion| minion.status.is_awaited()) {
+            self.update(&id, |minion, job| minion.adopt_timeout(job.timeout));
+        }
+    }
+
+    pub fn publish_unannounced(&mut self, origin: Origin) {
+        self.machine.job.origin = Some(origin);
+        self.publish(&self.select(|_| true));
+    }
+
+    fn publish(&mut self, added: &[MinionId]) {
+        let Machine { job, call, .. } = &*self.machine;
+        let fits = |value: &RawValue| value.get().len() <= INLINE_LIMIT;
+        let arg = fits(&call.arg).then(|| call.arg.clone());
+        let minions = Some(raw(&added)).filter(|minions| fits(minions));
+        self.emit(EventBody::Published {
+            fun: call.fun.clone(),
+            tgt: call.tgt.clone(),
+            user: call.user.clone(),
+            parent: job.parent.as_ref().map(|parent| parent.jid.clone()),
+            parent_inferred: job.parent.as_ref().is_some_and(|parent| parent.inferred),
+            origin: job.origin.unwrap_or(Origin::PublishNotSeen),
+            total: job.counts.total,
+            href: (arg.is_none() || minions.is_none()).then(|| job.jid.href()),
+            arg_omitted: arg.is_none(),
+            minions_omitted: minions.is_none(),
+            arg,
+            minions,
+        });
+    }
+
+    pub fn start(&mut self, id: &MinionId, evidence: Evidence) {
+        let now = self.now;
+        let started = self.update(id, |minion, job| (minion.may_run(), minion.run(evidence, job, now)));
+        let (is_alive, started) = started.unwrap_or_default();
+        if is_alive {
+            self.hear();
+        }
+        if started {
+            self.emit_started(id, evidence);
+        }
+    }
+
+    fn emit_started(&mut self, id: &MinionId, evidence: Evidence) {
+        let minion = &self.machine.minions[id];
+        let (late, unexpected) = (minion.late, minion.is_unexpected(&self.machine.job));
+        self.emit(EventBody::MinionStarted { minion: id.clone(), evidence, late, unexpected });
+    }
+
+    pub fn progress(&mut self, id: &MinionId, progress: &Progress) {
+        let Some((advanced, status)) = self.update(id, |minion, _| (minion.advance(progress), minion.status)) else {
+            return;
+        };
+        // Old news keeps a running minion alive, but is no reason to take a timeout back.
+        if advanced || status == MinionStatus::Running {
+            self.start(id, Evidence::Progress);
+        }
+        if let (true, Some(progress)) = (advanced, self.machine.minions[id].progress.clone()) {
+            self.emit(EventBody::MinionProgress { minion: id.clone(), progress });
+        }
+    }
+
+    pub fn take_return(&mut self, id: &MinionId, returned: &Return) {
+        let now = self.now;
+        let Some(role) = self.update(id, |minion, _| minion.take_return(returned, now)).flatten() else {
+            return;
+        };
+        let ordinal = self.machine.minions[id].return_ordinal();
+        self.effect.returns.push(KeptReturn { minion: id.clone(), ordinal, role, packed: returned.packed.clone() });
+        self.effect.news = true;
+        if role == ReturnRole::Other {
+            return;
+        }
+        self.hear();
+        let (job, minion) = (&self.machine.job, &self.machine.minions[id]);
+        self.emit(EventBody::MinionReturned {
+            minion: id.clone(),
+            status: minion.status,
+            changed: minion.changed,
+            retcode: minion.retcode,
+            reason: minion.reason.clone(),
+            blocked_by: minion.blocked_by.clone(),
+            value: returned.inline.clone(),
+            return_omitted: returned.inline.is_none(),
+            href: returned.inline.is_none().then(|| job.jid.minion_href(id)),
+            truncated: minion.truncated.is_some(),
+            late: minion.late,
+            recovered: minion.recovered,
+            unexpected: minion.is_unexpected(job),
+        });
+    }
+
+    pub fn stop(&mut self, id: &MinionId, stop: Stop, reason: &str) {
+        let now = self.now;
+        if self.update(id, |minion, _| minion.stop(stop, reason, now)) == Some(true) {
+            self.emit(EventBody::MinionStopped { minion: id.clone(), status: stop, reason: reason.into() });
+        }
+    }
+
+    pub fn deny(&mut self, id: &MinionId, restarted_at: Option<Time>) {
+        let now = self.now;
+        let revived = self.update_known(id, |minion, job| {
+            match minion.status {
+                _ if !minion.is_queued(job) => minion.deny(restarted_at, job, now),
+                MinionStatus::TimedOut => return minion.requeue(job, now),
+                _ if minion.awaits_turn() => {}
+                MinionStatus::Pending | MinionStatus::Running => minion.renew(job, now),
+                _ => {}
+            }
+            false
+        });
+        if revived == Some(true) {
+            self.hear();
+            self.emit_started(id, Evidence::Probe);
+        }
+    }
+
+    pub fn close(&mut self, verdict: Option<JobStatus>) {
+        let job = &mut self.machine.job;
+        job.hold = match (job.hold, verdict) {
+            (Hold::Judged(_), _) | (Hold::Closed, None) => return,
+            (_, Some(verdict)) => Hold::Judged(verdict),
+            (_, None) => Hold::Closed,
+        };
+        self.effect.news = true;
+        self.skip_those_never_to_run();
+    }
+
+    fn skip_those_never_to_run(&mut self) {
+        let never_to_run = match self.machine.job.hold {
+            Hold::Judged(_) => self.select(|minion| minion.status == MinionStatus::Pending),
+            Hold::Closed => self.select(Minion::awaits_turn),
+            Hold::None | Hold::Open | Hold::Lapsed => return,
+        };
+        for id in never_to_run {
+            self.stop(&id, Stop::Skipped, "not run: the job ended before its turn");
+        }
+    }
+
+    pub fn link(&mut self, parent: &Parent) {
+        let job = &mut self.machine.job;
+        let is_better = job.parent.as_ref().is_none_or(|known| known.inferred && !parent.inferred);
+        if is_better && parent.jid != job.jid {
+            job.parent = Some(parent.clone());
+            self.effect.news = true;
+        }
+    }
+
+    /// An open job has gone silent. Those still waiting their turn time out, which late evidence can take back.
+    pub fn lapse(&mut self) {
+        self.machine.job.hold = Hold::Lapsed;
+        self.time_out(Minion::awaits_turn);
+    }
+
+    pub fn time_out(&mut self, is_due: impl Fn(&Minion) -> bool) {
+        let now = self.now;
+        for id in self.select(is_due) {
+            if let Some((cause, reason)) = self.update(&id, |minion, job| minion.time_out(job, now)) {
+                self.emit(EventBody::TimedOut { minion: id, cause, reason });
+            }
+        }
+    }
+
+    /// Ends or reopens the job if its minions now say so. Every transition ends here.
+    pub fn settle(&mut self) {
+        let job = &mut self.machine.job;
+        let (status, counts) = (job.status(), job.counts);
+        if status == JobStatus::Running {
+            job.finished_at = None;
+        } else if job.finished_at.is_none() || job.told != Some((status, counts)) {
+            let revised = job.told.replace((status, counts)).is_some();
+            job.finished_at = Some(self.now);
+            self.emit(EventBody::Finished { status, counts, revised });
+        }
+    }
+
+    /// Something happened in the job, so if it is open it is not silent.
+    fn hear(&mut self) {
+        let job = &mut self.machine.job;
+        job.quiet_since = self.now;
+        if job.hold == Hold::Lapsed {
+            job.hold = Hold::Open;
+        }
+    }
+
+    fn emit(&mut self, body: EventBody) {
+        self.effect.news = true;
+        self.effect.events.push(Event { job_status: self.machine.job.status(), body });
+    }
+
+    pub fn select(&self, wanted: impl Fn(&Minion) -> bool) -> Vec<MinionId> {
+        self.machine.minions.iter().filter(|(_, minion)| wanted(minion)).map(|(id, _)| id.clone()).collect()
+    }
+
+    /// The one way to change a minion, which keeps the counts true. Adds it if need be; None if the job is full.
+    pub fn update<T>(&mut self, id: &MinionId, change: impl FnOnce(&mut Minion, &Job) -> T) -> Option<T> {
+        let Machine { job, minions, .. } = &mut *self.machine;
+        if !minions.contains_key(id) {
+            if job.counts.total >= MAX_MINIONS {
+                job.truncated = true;
+                return None;
+            }
+            job.counts.add(MinionStatus::Pending, false);
+        }
+        let minion = minions.entry(id.clone()).or_insert_with(Minion::pending);
+        let before = (minion.status, minion.changed);
+        let result = change(minion, job);
+        job.counts.remove(before.0, before.1);
+        job.counts.add(minion.status, minion.changed);
+        self.effect.touched.insert(id.clone());
+        Some(result)
+    }
+
+    /// Like `update`, for what says nothing about a minion that is not part of the job.
+    pub fn update_known<T>(&mut self, id: &MinionId, change: impl FnOnce(&mut Minion, &Job) -> T) -> Option<T> {
+        self.machine.minions.contains_key(id).then(|| self.update(id, change)).flatten()
+    }
+}

@@ -1,0 +1,67 @@
+//! Gives events their place in the log, and their one serialisation.
+
+use serde::Serialize;
+
+use crate::job::{Event, EventBody, EventType, Jid, Job, JobStatus, Source, Time};
+use crate::store::{Cursor, Head, JobKey, NewEvent, Result, Seq, StoreError, Tag};
+
+/// The events of one transaction.
+pub struct Log {
+    pub head: Head,
+    pub events: Vec<NewEvent>,
+    tag: Tag,
+    now: Time,
+}
+
+#[derive(Serialize)]
+struct Envelope<'a> {
+    id: Cursor,
+    seq: Seq,
+    #[serde(rename = "type")]
+    kind: EventType,
+    time: Time,
+    #[serde(flatten)]
+    source: &'a Source,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    jid: Option<&'a Jid>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    job_status: Option<JobStatus>,
+    #[serde(flatten)]
+    body: &'a EventBody,
+}
+
+impl Log {
+    pub fn new(head: Head, tag: Tag, now: Time) -> Self {
+        Self { head, events: Vec::new(), tag, now }
+    }
+
+    pub fn next_job_key(&mut self) -> JobKey {
+        self.head.last_job.0 += 1;
+        self.head.last_job
+    }
+
+    pub fn append_of_job(&mut self, key: JobKey, job: &Job, event: &Event) -> Result<Seq> {
+        self.append(&job.source, Some((key, &job.jid, event.job_status)), &event.body)
+    }
+
+    pub fn append_of_source(&mut self, source: &Source, body: &EventBody) -> Result<Seq> {
+        self.append(source, None, body)
+    }
+
+    fn append(&mut self, source: &Source, job: Option<(JobKey, &Jid, JobStatus)>, body: &EventBody) -> Result<Seq> {
+        let cursor = Cursor { seq: self.head.cursor.seq + 1, tag: self.tag };
+        let (kind, jid, job_status) = (body.kind(), job.map(|job| job.1), job.map(|job| job.2));
+        let envelope = Envelope { id: cursor, seq: cursor.seq, kind, time: self.now, source, jid, job_status, body };
+        self.events.push(NewEvent {
+            cursor,
+            job: job.map(|job| job.0),
+            source: source.clone(),
+            kind,
+            minion: body.minion().cloned(),
+            status: body.status(),
+            json: serde_json::to_string(&envelope).map_err(StoreError::failed)?,
+        });
+        self.head.cursor = cursor;
+        Ok(cursor.seq)
+    }
+}

@@ -1,0 +1,141 @@
+//! Turns reports into events, durably. Nothing is acknowledged, and no reader is woken, before its commit.
+//!
+//! One thread takes whatever is waiting and writes it in one transaction, so a busy server pays for one sync per
+//! batch and an idle one answers at once. The same thread acts on deadlines. It keeps no state between batches.
+
+mod batch;
+mod log;
+mod writer;
+
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
+
+use crate::job::{Hearing, Refusal, Report, Source};
+use crate::store::{Cursor, Seq, Store, StoreError, Tag};
+use writer::Writer;
+
+/// The bytes that may wait to be written. When they are spent, senders wait; see [`QUEUE_WAIT`].
+const QUEUE_BYTES: u32 = 64 << 20;
+
+/// How long a sender waits for room in the queue before it is told to try again.
+const QUEUE_WAIT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The silence allowed per minion, for jobs that set none.
+    pub job_timeout: Duration,
+    /// The sources that this server connects to. Their jobs' deadlines wait while they are not heard.
+    pub listening: Vec<Source>,
+}
+
+/// What one sender hands in. It is taken whole or not at all.
+#[derive(Clone, Debug)]
+pub enum Submission {
+    Reports(Source, Arc<[Report]>),
+    Hearing(Source, Hearing),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Receipt {
+    pub accepted: usize,
+    /// Reports that told us nothing new.
+    pub duplicates: usize,
+    /// After the last event that the submission made.
+    pub cursor: Cursor,
+    /// The shortest timeout among the jobs reported on, so that a sender knows how often to show life.
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum SubmitError {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the store is not keeping up")]
+    Overloaded,
+    #[error("the server is stopping")]
+    Stopping,
+}
+
+enum Message {
+    Submit(Waiting),
+    Stop,
+}
+
+struct Waiting {
+    submission: Submission,
+    answer: oneshot::Sender<Result<Receipt, SubmitError>>,
+    room: OwnedSemaphorePermit,
+}
+
+#[derive(Clone)]
+pub struct Journal {
+    /// Bounded by `room`, in bytes: every message but the last holds a permit.
+    queue: mpsc::Sender<Message>,
+    room: Arc<Semaphore>,
+    committed: watch::Receiver<Seq>,
+    failure: watch::Receiver<Option<StoreError>>,
+}
+
+/// Stops the journal's thread.
+pub struct JournalThread {
+    queue: mpsc::Sender<Message>,
+    thread: JoinHandle<()>,
+}
+
+impl Journal {
+    /// Accounts for the time that the server was away, then starts writing. Blocks.
+    pub fn start(store: Arc<dyn Store>, settings: Settings) -> anyhow::Result<(Self, JournalThread)> {
+        let (queue, messages) = mpsc::channel();
+        let (committed_sender, committed) = watch::channel(0);
+        let (failure_sender, failure) = watch::channel(None);
+        let writer =
+            Writer { store, settings, tag: Tag::random(), committed: committed_sender, failure: failure_sender };
+        writer.write(batch::Batch::resume)?;
+        let thread = std::thread::Builder::new().name("journal".into()).spawn(move || writer.run(&messages))?;
+        let room = Arc::new(Semaphore::new(QUEUE_BYTES as usize));
+        Ok((Self { queue: queue.clone(), room, committed, failure }, JournalThread { queue, thread }))
+    }
+
+    /// Returns once the submission is durable.
+    pub async fn submit(&self, submission: Submission) -> Result<Receipt, SubmitError> {
+        let weight = size_of::<Waiting>()
+            + match &submission {
+                Submission::Reports(_, reports) => reports.iter().map(Report::weight).sum(),
+                Submission::Hearing(..) => 0,
+            };
+        // One that is larger than the whole queue has the queue to itself.
+        let room = self.room.clone().acquire_many_owned(u32::try_from(weight).unwrap_or(u32::MAX).min(QUEUE_BYTES));
+        let room = tokio::time::timeout(QUEUE_WAIT, room).await.map_err(|_| SubmitError::Overloaded)?;
+        let (answer, answered) = oneshot::channel();
+        let waiting = Waiting { submission, answer, room: room.map_err(|_| SubmitError::Stopping)? };
+        self.queue.send(Message::Submit(waiting)).map_err(|_| SubmitError::Stopping)?;
+        answered.await.map_err(|_| SubmitError::Stopping)?
+    }
+
+    /// The newest event that this journal has committed. Closes if the journal's thread ends.
+    pub fn committed(&self) -> watch::Receiver<Seq> {
+        self.committed.clone()
+    }
+
+    /// Why the latest write failed, if it did.
+    pub fn failure(&self) -> Option<StoreError> {
+        self.failure.borrow().clone()
+    }
+}
+
+impl JournalThread {
+    /// Writes what is already waiting, then ends. Blocks.
+    pub fn stop(self) {
+        if self.queue.send(Message::Stop).is_ok() && self.thread.join().is_err() {
+            tracing::error!("the journal's thread panicked while stopping");
+        }
+    }
+}

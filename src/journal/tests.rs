@@ -1,0 +1,231 @@
+//! The journal on a real store, with a clock of the test's own.
+
+use std::collections::BTreeMap;
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::batch::Batch;
+use super::*;
+use crate::job::testing::*;
+use crate::job::{Change, Jid, Machine, SourceKind, Time};
+use crate::store::{EventQuery, MinionQuery, Sqlite};
+use crate::view::{JobView, MinionPage};
+
+struct Bench {
+    store: Sqlite,
+    settings: Settings,
+    now: Time,
+    _dir: tempfile::TempDir,
+}
+
+impl Bench {
+    fn new(listening: &[SourceKind]) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let settings =
+            Settings { job_timeout: TIMEOUT, listening: listening.iter().map(|&kind| kind.into()).collect() };
+        let bench =
+            Self { store: Sqlite::open(dir.path()).unwrap(), settings, now: Time::from_millis(1_000_000), _dir: dir };
+        bench.write(|batch| batch.resume().unwrap());
+        bench
+    }
+
+    fn write<T>(&self, work: impl FnOnce(&mut Batch<'_>) -> T) -> T {
+        let mut batch = Batch::begin(self.store.write().unwrap(), &self.settings, Tag(1), self.now).unwrap();
+        let result = work(&mut batch);
+        batch.commit().unwrap();
+        result
+    }
+
+    fn submit(&self, submission: &Submission) -> Result<Receipt, Refusal> {
+        self.write(|batch| batch.submit(submission).unwrap())
+    }
+
+    fn wait(&mut self, time: Duration) {
+        self.now = self.now + time;
+        for _ in 0..3 {
+            self.write(|batch| batch.expire().unwrap());
+        }
+    }
+
+    fn job(&self, jid: &str) -> Value {
+        json!(JobView::read(&*self.store.read().unwrap(), &Jid::lossy(jid), &MinionPage::default(), "").unwrap())
+    }
+
+    fn events_after(&self, after: Seq) -> Vec<Value> {
+        let query = EventQuery { after, job: None, max_events: usize::MAX, max_bytes: usize::MAX };
+        let (events, _) = self.store.read().unwrap().events(&query).unwrap();
+        events.iter().map(|event| serde_json::from_str(&event.json).unwrap()).collect()
+    }
+}
+
+fn reports(source: SourceKind, jid: &str, changes: impl IntoIterator<Item = Change>) -> Submission {
+    Submission::Reports(source.into(), changes.into_iter().map(|change| Report::new(Jid::lossy(jid), change)).collect())
+}
+
+/// What a client knows, from nothing but the wire format.
+#[derive(Debug, Default, PartialEq)]
+struct Knowledge {
+    status: Value,
+    minions: BTreeMap<String, BTreeMap<&'static str, Value>>,
+}
+
+impl Knowledge {
+    const FIELDS: [&str; 9] = ["status", "changed", "reason", "retcode", "cause", "late", "step", "done", "total"];
+
+    fn of_snapshot(job: &Value) -> Self {
+        let mut knowledge = Self { status: job["status"].clone(), ..Self::default() };
+        for row in job["minions"].as_array().into_iter().flatten() {
+            knowledge.set(&row["minion"], row, &Self::FIELDS);
+        }
+        knowledge
+    }
+
+    fn set(&mut self, minion: &Value, from: &Value, fields: &[&'static str]) {
+        let row = self
+            .minions
+            .entry(minion.as_str().unwrap().into())
+            .or_insert_with(|| [("status", json!("pending"))].into());
+        row.extend(fields.iter().map(|&field| (field, from[field].clone())));
+        row.retain(|_, value| !matches!(value, Value::Null | Value::Bool(false)));
+    }
+
+    fn hear(&mut self, mut event: Value) {
+        self.status = event["job_status"].clone();
+        let fields: &[_] = match event["type"].as_str().unwrap() {
+            "published" => {
+                return event["minions"].as_array().unwrap().iter().for_each(|name| self.set(name, &event, &[]));
+            }
+            "minion-started" => {
+                event["status"] = json!("running");
+                &["status", "reason", "cause", "late"]
+            }
+            "timed-out" => {
+                event["status"] = json!("timed-out");
+                &["status", "reason", "cause"]
+            }
+            "minion-progress" => &["step", "done", "total"],
+            "minion-returned" => &["status", "changed", "reason", "retcode", "cause", "late"],
+            "minion-stopped" => &["status", "reason", "cause"],
+            _ => return,
+        };
+        self.set(&event["minion"], &event, fields);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(96))]
+
+    #[test]
+    fn a_snapshot_plus_the_stream_from_its_cursor_equals_a_later_snapshot(
+        groups in prop::collection::vec(prop::collection::vec(any_input(), 1..4), 1..14),
+    ) {
+        let mut bench = Bench::new(&[]);
+        bench.submit(&reports(SourceKind::Push, "j", [started("a")])).unwrap();
+        // The same job with every minion at hand: loading only some must make no difference.
+        let first = Report::new(Jid::lossy("j"), started("a"));
+        let (mut whole, _) = Machine::begin(&first.jid, &first, &SourceKind::Push.into(), TIMEOUT, bench.now).unwrap();
+        whole.apply(&first.change, bench.now);
+
+        let mut snapshots = vec![bench.job("j")];
+        for group in groups {
+            let (mut changes, mut pause) = (Vec::new(), Duration::ZERO);
+            for input in group {
+                match input {
+                    Input::Report(change) => changes.push(change),
+                    Input::Wait(time) => pause += time,
+                }
+            }
+            changes.iter().for_each(|change| drop(whole.apply(change, bench.now)));
+            bench.submit(&reports(SourceKind::Push, "j", changes)).unwrap();
+            if !pause.is_zero() {
+                bench.wait(pause);
+                (0..3).for_each(|_| drop(whole.expire(bench.now)));
+            }
+            snapshots.push(bench.job("j"));
+        }
+
+        let latest = Knowledge::of_snapshot(&bench.job("j"));
+        for snapshot in &snapshots {
+            let cursor: Cursor = snapshot["cursor"].as_str().unwrap().parse().unwrap();
+            let mut knowledge = Knowledge::of_snapshot(snapshot);
+            for (event, seq) in bench.events_after(cursor.seq).into_iter().zip(cursor.seq + 1..) {
+                prop_assert_eq!(&event["seq"], seq);
+                knowledge.hear(event);
+            }
+            prop_assert_eq!(&knowledge, &latest);
+        }
+
+        let store = bench.store.read().unwrap();
+        let stored = store.job(&first.jid).unwrap().unwrap();
+        prop_assert_eq!(stored.job, whole.job);
+        prop_assert_eq!(BTreeMap::from_iter(store.minions(stored.key, &MinionQuery::default()).unwrap()), whole.minions);
+    }
+}
+
+#[test]
+fn a_jid_belongs_to_the_first_source_that_uses_it() {
+    let bench = Bench::new(&[]);
+    bench.submit(&reports(SourceKind::Push, "p", [announced("a")])).unwrap();
+    bench.submit(&reports(SourceKind::Salt, "p", [announced("b"), returned("b", 1)])).unwrap();
+    bench.submit(&reports(SourceKind::Puppet, "p", [returned("a", 0)])).unwrap();
+    assert_eq!((&bench.job("p")["status"], &bench.job("salt:p")["status"]), (&json!("succeeded"), &json!("failed")));
+    let refusal = bench.submit(&reports(SourceKind::Push, "salt:p", [started("a")])).unwrap_err();
+    assert_eq!(refusal, Refusal::Taken { jid: Jid::lossy("salt:p"), owner: SourceKind::Salt });
+}
+
+#[test]
+fn a_refused_submission_leaves_no_trace_and_spares_its_neighbours() {
+    let bench = Bench::new(&[]);
+    bench.submit(&reports(SourceKind::Salt, "s", [announced("a")])).unwrap();
+    let half_good = ["new", "s"].map(|jid| Report::new(Jid::lossy(jid), announced("a")));
+    let submissions = [
+        Submission::Reports(SourceKind::Push.into(), half_good.into()),
+        reports(SourceKind::Push, "ok", [announced("a")]),
+    ];
+    let answers = bench.write(|batch| submissions.each_ref().map(|one| batch.submit(one).unwrap().is_ok()));
+    assert_eq!(answers, [false, true]);
+    assert!(bench.job("new").is_null() && bench.job("ok").is_object());
+}
+
+#[test]
+fn deadlines_wait_while_their_source_is_down() {
+    let mut bench = Bench::new(&[SourceKind::Salt]);
+    let hear = |bench: &Bench, hearing| bench.submit(&Submission::Hearing(SourceKind::Salt.into(), hearing)).unwrap();
+    hear(&bench, Hearing::Up { at: bench.now });
+    bench.submit(&reports(SourceKind::Salt, "salt", [announced("a")])).unwrap();
+    bench.submit(&reports(SourceKind::Push, "push", [announced("a")])).unwrap();
+    bench.wait(TIMEOUT / 2);
+    hear(&bench, Hearing::Down { at: bench.now, reason: "gone".into() });
+    bench.wait(TIMEOUT * 10);
+    assert_eq!((&bench.job("salt")["status"], &bench.job("push")["status"]), (&json!("running"), &json!("timed-out")));
+
+    hear(&bench, Hearing::Up { at: bench.now });
+    bench.wait(TIMEOUT / 2 - Duration::from_secs(1));
+    assert_eq!(bench.job("salt")["status"], "running");
+    bench.wait(Duration::from_secs(1));
+    assert_eq!(bench.job("salt")["status"], "timed-out");
+    assert_eq!(bench.job("salt")["gaps"][0]["reason"], "gone");
+}
+
+#[test]
+fn our_own_downtime_does_not_count_against_those_who_push() {
+    let mut bench = Bench::new(&[]);
+    bench.submit(&reports(SourceKind::Push, "j", [announced("a")])).unwrap();
+    bench.now = bench.now + TIMEOUT * 10;
+    bench.write(|batch| batch.resume().unwrap());
+    bench.wait(TIMEOUT / 2);
+    assert_eq!(bench.job("j")["status"], "running");
+    bench.wait(TIMEOUT / 2);
+    assert_eq!(bench.job("j")["status"], "timed-out");
+}
+
+#[test]
+fn jobs_of_a_source_that_is_no_longer_configured_still_end() {
+    let mut bench = Bench::new(&[SourceKind::Salt]);
+    bench.submit(&reports(SourceKind::Salt, "j", [announced("a")])).unwrap();
+    bench.settings.listening.clear();
+    bench.write(|batch| batch.resume().unwrap());
+    bench.wait(TIMEOUT);
+    assert_eq!(bench.job("j")["status"], "timed-out");
+}

@@ -1,0 +1,122 @@
+//! The journal's thread: group commit, and the timers.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+
+use super::batch::{self, Batch};
+use super::{Message, Settings, Waiting};
+use crate::clock;
+use crate::store::{Result, Seq, Store, StoreError, Tag};
+
+/// How often deadlines are looked at. They are a column, so nothing has to be scheduled or restored.
+const DEADLINE_INTERVAL: Duration = Duration::from_millis(100);
+
+/// An idle journal still commits this often. That dates a crash, and finds out when a failed store works again.
+const PULSE_INTERVAL: Duration = Duration::from_secs(2);
+
+/// A batch takes no more submissions once it holds this much, so that a transaction stays short.
+const BATCH_BYTES: usize = 8 << 20;
+
+pub struct Writer {
+    pub store: Arc<dyn Store>,
+    pub settings: Settings,
+    pub tag: Tag,
+    pub committed: watch::Sender<Seq>,
+    pub failure: watch::Sender<Option<StoreError>>,
+}
+
+impl Writer {
+    pub fn run(&self, messages: &Receiver<Message>) {
+        let (mut deadlines_at, mut pulse_at) = (Instant::now(), Instant::now() + PULSE_INTERVAL);
+        let mut stopping = false;
+        while !stopping {
+            let waiting;
+            (waiting, stopping) = gather(messages, deadlines_at);
+            if !waiting.is_empty() {
+                self.submit(waiting);
+                pulse_at = Instant::now() + PULSE_INTERVAL;
+            }
+            if Instant::now() >= deadlines_at {
+                // A failing store is tried once a pulse: each attempt may keep senders waiting for a lock.
+                let is_due = self.failure.borrow().is_none() && self.has_due();
+                if is_due || Instant::now() >= pulse_at {
+                    // `write` has logged any failure, and the next round tries again.
+                    let _ = self.write(Batch::expire);
+                    pulse_at = Instant::now() + PULSE_INTERVAL;
+                }
+                deadlines_at = Instant::now() + DEADLINE_INTERVAL;
+            }
+        }
+        if self.failure.borrow().is_none() {
+            let _ = self.write(|_| Ok(()));
+        }
+    }
+
+    fn has_due(&self) -> bool {
+        let due = self.store.read().and_then(|store| batch::due(&*store, &self.settings, clock::now(), 1));
+        // If that cannot be read, let the write meet the error and report it.
+        due.map_or(true, |due| !due.is_empty())
+    }
+
+    fn submit(&self, waiting: Vec<Waiting>) {
+        let written =
+            self.write(|batch| waiting.iter().map(|one| batch.submit(&one.submission)).collect::<Result<Vec<_>>>());
+        // A sender that has gone away needs no answer.
+        match written {
+            Ok(answers) => {
+                for (one, answer) in waiting.into_iter().zip(answers) {
+                    let _ = one.answer.send(answer.map_err(Into::into));
+                }
+            }
+            // The fault may lie with one submission, which must not fail its neighbours.
+            Err(StoreError::Failed(_)) if waiting.len() > 1 => {
+                waiting.into_iter().for_each(|one| self.submit(vec![one]))
+            }
+            Err(error) => {
+                for one in waiting {
+                    let _ = one.answer.send(Err(error.clone().into()));
+                }
+            }
+        }
+    }
+
+    /// Runs `work` in one transaction, then tells readers.
+    pub fn write<'a, T>(&'a self, work: impl FnOnce(&mut Batch<'a>) -> Result<T>) -> Result<T> {
+        let written = self.store.write().and_then(|transaction| {
+            // Read under the lock, so that times in the log ascend.
+            let mut batch = Batch::begin(transaction, &self.settings, self.tag, clock::now())?;
+            let result = work(&mut batch)?;
+            let head = batch.commit()?;
+            self.committed.send_if_modified(|seq| std::mem::replace(seq, head.seq) != head.seq);
+            Ok(result)
+        });
+        match (self.failure.send_replace(written.as_ref().err().cloned()), &written) {
+            (None, Err(error)) => tracing::error!(%error, "cannot write; reports are refused until this is mended"),
+            (Some(_), Ok(_)) => tracing::info!("the store takes writes again"),
+            _ => {}
+        }
+        written
+    }
+}
+
+/// Waits until `until` for a first submission, and takes those behind it. The flag says to stop afterwards.
+fn gather(messages: &Receiver<Message>, until: Instant) -> (Vec<Waiting>, bool) {
+    let first = match messages.recv_timeout(until.saturating_duration_since(Instant::now())) {
+        Ok(message) => message,
+        Err(RecvTimeoutError::Timeout) => return (Vec::new(), false),
+        Err(RecvTimeoutError::Disconnected) => Message::Stop,
+    };
+    let (mut waiting, mut bytes) = (Vec::new(), 0);
+    for message in std::iter::once(first).chain(messages.try_iter()) {
+        let Message::Submit(one) = message else { return (waiting, true) };
+        bytes += one.room.num_permits();
+        waiting.push(one);
+        if bytes >= BATCH_BYTES {
+            break;
+        }
+    }
+    (waiting, false)
+}

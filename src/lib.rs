@@ -1,0 +1,36 @@
+//! jobtide records the life of each job on each minion, so that nobody runs a job twice to learn how it went.
+//!
+//! A **source** sends **reports** about a **job**, which runs on **minions**, each in **steps**. The **journal** turns
+//! reports into **events**, and a **cursor** is a position in their log.
+//!
+//! | Module | Its one job |
+//! |---|---|
+//! | `job` | the rules: reports, statuses and events, without I/O. Start here |
+//! | `store` | keeps jobs and the log |
+//! | `journal` | runs the rules inside the store's transactions |
+//! | `source` | translates Salt's events and pushed JSON into reports |
+//! | `feed` | gives each subscriber its events, once and in order |
+//! | `view` | snapshots for readers |
+//! | `ui`, `http` | pages and routes |
+//! | `server` | starts and stops all of the above |
+//! | `client`, `cli` | the commands, which use the HTTP API like anyone else |
+//!
+//! Each uses only those above it. The stable interfaces are the HTTP API and the command line; as a library,
+//! this crate offers only [`main`].
+
+mod cli;
+mod client;
+mod clock;
+mod config;
+mod feed;
+mod glob;
+mod http;
+mod job;
+mod journal;
+mod server;
+mod source;
+mod store;
+mod ui;
+mod view;
+
+pub use cli::main;

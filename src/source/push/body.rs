@@ -1,0 +1,102 @@
+//! From a request's bytes to JSON objects, each with the line on which it starts.
+
+use std::borrow::Cow;
+
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::Invalid;
+
+fn invalid(line: usize, fault: impl Into<String>) -> Invalid {
+    Invalid { line, field: None, fault: fault.into() }
+}
+
+fn line_breaks(bytes: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', bytes).count()
+}
+
+/// UTF-8 with or without a byte order mark, or UTF-16 with one, which is what Windows PowerShell writes.
+pub fn decode(body: &[u8]) -> Result<Cow<'_, str>, Invalid> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (units, rest) = bytes.as_chunks();
+        let text = char::decode_utf16(units.iter().copied().map(unit)).collect::<Result<String, _>>().ok();
+        text.filter(|_| rest.is_empty())
+            .map(Cow::Owned)
+            .ok_or_else(|| invalid(1, "the body starts as UTF-16 but is not"))
+    };
+    match body {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).map(Cow::Borrowed).map_err(|error| {
+            invalid(
+                1 + line_breaks(&rest[..error.valid_up_to()]),
+                "the text is not UTF-8; convert it, with iconv for one",
+            )
+        }),
+    }
+}
+
+pub fn for_each_object(
+    text: &str,
+    mut take: impl FnMut(usize, Map<String, Value>) -> Result<(), Invalid>,
+) -> Result<(), Invalid> {
+    let mut lines = Lines { text, offset: 0, line: 1 };
+    let mut rest = skip_padding(text);
+    if rest.is_empty() {
+        return Err(invalid(1, "the body holds no report; send a JSON object, an array, or one object per line"));
+    }
+    while !rest.is_empty() {
+        let line = lines.of(rest);
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
+        let Some(value) = values.next() else { break };
+        let value = value.map_err(|error| syntax(line, &error))?;
+        let items = match value.get().starts_with('[') {
+            true => serde_json::from_str(value.get()).map_err(|error| syntax(line, &error))?,
+            false => vec![value],
+        };
+        for item in items {
+            let line = lines.of(item.get());
+            match serde_json::from_str(item.get()).map_err(|error| syntax(line, &error))? {
+                Value::Object(object) => take(line, object)?,
+                _ => return Err(invalid(line, "a report must be a JSON object")),
+            }
+        }
+        rest = skip_padding(&rest[values.byte_offset()..]);
+    }
+    Ok(())
+}
+
+/// Files joined with `cat` bring their byte order marks along.
+fn skip_padding(text: &str) -> &str {
+    text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+}
+
+/// `error` counts lines from `start`, where its value began.
+fn syntax(start: usize, error: &serde_json::Error) -> Invalid {
+    let message = error.to_string();
+    let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+    let line = start + error.line().saturating_sub(1);
+    match cause {
+        "recursion limit exceeded" => invalid(line, format!("nesting is deeper than {}", crate::job::MAX_NESTING)),
+        _ if error.is_eof() => invalid(start, "the JSON that starts here never ends; the body may be cut short"),
+        _ if line > start => invalid(line, format!("invalid JSON: {cause}, in the value that starts on line {start}")),
+        _ => invalid(line, format!("invalid JSON: {cause}")),
+    }
+}
+
+/// Counts lines once, moving forward through the text.
+struct Lines<'a> {
+    text: &'a str,
+    offset: usize,
+    line: usize,
+}
+
+impl Lines<'_> {
+    /// `part` must be a slice of the text, no earlier than the last one.
+    fn of(&mut self, part: &str) -> usize {
+        let offset = part.as_ptr().addr() - self.text.as_ptr().addr();
+        self.line += line_breaks(&self.text.as_bytes()[self.offset..offset]);
+        self.offset = offset;
+        self.line
+    }
+}

@@ -1,0 +1,91 @@
+//! A decoded event of the bus, and forgiving access to its fields: any minion can put anything on the bus.
+
+use serde_json::{Map, Value};
+
+use super::frame::Frame;
+use super::msgpack::{self, Decoded};
+use crate::job::{Call, MinionId, text};
+
+/// What the master puts in place of a value that makes an event exceed `max_event_size`.
+pub const TRIMMED: &str = "VALUE_TRIMMED";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Undecodable {
+    #[error("it is not msgpack ({0})")]
+    Msgpack(#[from] rmpv::decode::Error),
+    #[error("its data is not a map")]
+    NotAMap,
+    #[error("it has no `{0}`")]
+    Lacks(&'static str),
+}
+
+pub struct BusEvent {
+    pub tag: String,
+    pub data: Map<String, Value>,
+    /// Part of it was nested too deeply to keep.
+    pub cut: bool,
+    pub encoded_bytes: usize,
+}
+
+impl BusEvent {
+    pub fn decode(frame: &Frame) -> Result<Self, Undecodable> {
+        match msgpack::decode(frame.data())? {
+            Decoded { value: Value::Object(data), cut } => {
+                Ok(Self { tag: frame.tag().into(), data, cut, encoded_bytes: frame.data().len() })
+            }
+            _ => Err(Undecodable::NotAMap),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> &Value {
+        self.data.get(key).unwrap_or(&Value::Null)
+    }
+}
+
+/// The call that `fields` describe, with its arguments under `arg_key`.
+pub fn call(fields: &Map<String, Value>, arg_key: &str) -> Call {
+    let field = |key, limit| text::cut(&joined(fields.get(key).unwrap_or(&Value::Null)), limit).into_owned();
+    let user = Some(field("user", Call::NAME_LIMIT)).filter(|user| !user.is_empty());
+    Call::new(field("fun", Call::NAME_LIMIT), list(fields.get(arg_key)), field("tgt", Call::TGT_LIMIT), user)
+}
+
+/// A list as it is, and anything else as a list of one.
+pub fn list(value: Option<&Value>) -> &[Value] {
+    match value {
+        None | Some(Value::Null) => &[],
+        Some(Value::Array(items)) => items,
+        Some(single) => std::slice::from_ref(single),
+    }
+}
+
+/// Nobody, if the list is absent or the master trimmed it.
+pub fn minions(value: &Value) -> Vec<MinionId> {
+    value.as_array().into_iter().flatten().map(|name| MinionId::lossy(&plain(name))).collect()
+}
+
+/// A keyword argument. Salt sends those as a map marked `__kwarg__` among the others.
+pub fn kwarg<'a>(args: &'a [Value], name: &str) -> Option<&'a Value> {
+    args.iter().filter(|arg| arg.get("__kwarg__").is_some()).find_map(|kwargs| kwargs.get(name))
+}
+
+/// Whether Salt, which takes `True` in several spellings, would take this for it.
+pub fn is_true(value: Option<&Value>) -> bool {
+    value.is_some_and(|value| match value {
+        Value::Bool(flag) => *flag,
+        Value::Number(number) => number.as_f64() != Some(0.0),
+        Value::String(text) => text.eq_ignore_ascii_case("true"),
+        _ => false,
+    })
+}
+
+pub fn plain(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+pub fn joined(value: &Value) -> String {
+    list(Some(value)).iter().map(plain).collect::<Vec<_>>().join(",")
+}

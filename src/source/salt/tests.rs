@@ -1,0 +1,215 @@
+//! The parts of the Salt source. Whole recordings are replayed through a server in the integration tests.
+
+use std::path::Path;
+
+use proptest::prelude::*;
+use rmpv::Value as Packed;
+use serde_json::{Value, json};
+
+use super::backlog::Limits;
+use super::frame::{Damage, Splitter};
+use super::*;
+use crate::job::testing::seeded;
+use crate::job::{Hearing, MinionStatus, Outcome, Return, StepStatus, Time};
+
+fn recording(version: &str, name: &str) -> (Vec<u8>, Value) {
+    let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/recordings/salt-{version}"));
+    let read = |extension| std::fs::read(dir.join(format!("{name}.{extension}"))).unwrap();
+    (read("ipc.bin"), serde_json::from_slice(&read("json")).unwrap())
+}
+
+fn split(bytes: &[u8], piece: usize) -> Vec<Result<Frame, Damage>> {
+    let (mut splitter, mut frames) = (Splitter::default(), Vec::new());
+    for piece in bytes.chunks(piece) {
+        splitter.buffer.extend_from_slice(piece);
+        frames.extend(std::iter::from_fn(|| splitter.next()));
+    }
+    frames
+}
+
+fn tags(frames: &[Result<Frame, Damage>]) -> Vec<&str> {
+    frames.iter().flatten().map(Frame::tag).collect()
+}
+
+fn pack(value: &Packed) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    rmpv::encode::write_value(&mut bytes, value).unwrap();
+    bytes
+}
+
+fn frame(tag: &str, size: usize) -> Frame {
+    Frame::from_body(&[tag.as_bytes(), b"\n\n", &vec![0; size]].concat()).unwrap()
+}
+
+fn outcome(data: Value) -> Outcome {
+    let Value::Object(data) = data else { panic!("not a map") };
+    returns::outcome(&mut BusEvent { tag: String::new(), data, cut: false, encoded_bytes: 0 })
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn both_framings_split_the_same_however_the_bytes_are_cut(version in "3006\\.29|3008\\.4", piece in 1..600usize) {
+        let (bytes, truth) = recording(&version, "failing_state");
+        let frames = split(&bytes, piece);
+        prop_assert!(frames.iter().all(Result::is_ok));
+        prop_assert_eq!(&json!(tags(&frames)), &truth["ipc_tags"]);
+    }
+
+    #[test]
+    fn garbage_between_frames_loses_no_frame(
+        version in "3006\\.29|3008\\.4",
+        garbage in prop::collection::vec(any::<u8>(), 5..200),
+        piece in 1..300usize,
+    ) {
+        let (bytes, _) = recording(&version, "ping");
+        let (clean, damaged) = (split(&bytes.repeat(2), piece), split(&[&bytes[..], &garbage, &bytes].concat(), piece));
+        prop_assert_eq!(tags(&damaged), tags(&clean));
+        prop_assert_eq!(damaged.len(), clean.len() + 1);
+    }
+
+    #[test]
+    fn no_damage_to_an_event_panics(name in "orchestrate|batch|multi_function|kill_job", seed: u64) {
+        let (mut bytes, _) = recording("3008.4", &name);
+        let mut random = fastrand::Rng::with_seed(seed);
+        for _ in 0..20 {
+            let at = random.usize(..bytes.len());
+            bytes[at] = random.u8(..);
+        }
+        let frames: Vec<_> = split(&bytes, 4096).into_iter().flatten().collect();
+        let tally = Tally::default();
+        translate(&mut Translator::default(), &frames, &tally);
+        prop_assert!(tally.undecodable.into_inner() <= frames.len() as u64);
+    }
+}
+
+#[test]
+fn a_frame_above_the_limit_is_passed_over() {
+    let (ping, truth) = recording("3008.4", "ping");
+    let frames = split(&[b"\x82\xa4head\x80\xa4body\xc6\x7f\0\0\0", &ping[..]].concat(), 7);
+    assert_eq!(frames[0], Err(Damage::TooLarge(0x7f00_0000)));
+    assert_eq!(json!(tags(&frames)), truth["ipc_tags"]);
+}
+
+#[test]
+fn what_json_has_no_type_for_is_spelled_out() {
+    let constant = pack(&Packed::Array(vec!["NOT_SET".into(), Packed::Nil]));
+    let odd = Packed::Map(vec![
+        (1.into(), f64::NEG_INFINITY.into()),
+        ("1".into(), Packed::Binary(b"text".to_vec())),
+        (Packed::Nil, Packed::Binary(vec![0xff])),
+        ("when".into(), Packed::Ext(78, b"20200102T03:04:05.000006".to_vec())),
+        ("constant".into(), Packed::Ext(79, constant)),
+        ("other".into(), Packed::Ext(5, vec![0xff])),
+    ]);
+    let expected = json!({
+        "1": "-Infinity",
+        "1#2": "text",
+        "null": { "$base64": "/w==" },
+        "when": "2020-01-02T03:04:05.000006",
+        "constant": { "$constant": ["NOT_SET", null] },
+        "other": { "$ext": 5, "$base64": "/w==" },
+    });
+    assert_eq!(msgpack::decode(&pack(&odd)).unwrap().value, expected);
+}
+
+#[test]
+fn nesting_past_the_limit_is_cut_and_said_so() {
+    // As deep as Python's msgpack will go.
+    let data = [&b"\x81\xa6return"[..], &[0x91; 500], &[0xc0]].concat();
+    let mut event = BusEvent::decode(&Frame::from_body(&[b"tag\n\n", &data[..]].concat()).unwrap()).unwrap();
+    let outcome = returns::outcome(&mut event);
+    assert_eq!(outcome.value.to_string(), format!(r#"{}"VALUE_TOO_DEEP"{}"#, "[".repeat(100), "]".repeat(100)));
+    assert!(outcome.truncated.unwrap().contains("nested deeper than 100"));
+}
+
+#[test]
+fn states_become_steps_in_run_order() {
+    let outcome = outcome(json!({ "fun": "state.apply", "retcode": 2, "return": {
+        "service_|-c_|-nginx_|-running": { "result": false, "comment": "One or more requisite failed: b", "__run_num__": 2 },
+        "pkg_|-a_|-vim_|-installed": { "result": true, "changes": { "vim": 9 }, "duration": 1.5, "__run_num__": 0 },
+        "cmd_|-b_|-make_|-run": { "result": false, "comment": ["two", "lines"], "changes": {}, "__run_num__": 1 },
+    }}));
+    let steps: Vec<_> = outcome.steps.iter().map(|step| (&*step.id, &*step.name, step.status, step.changed)).collect();
+    use StepStatus::*;
+    assert_eq!(steps, [("a", "vim", Succeeded, true), ("b", "make", Failed, false), ("c", "nginx", Skipped, false)]);
+    assert_eq!(Return::from(outcome).reason.unwrap(), "b: two");
+}
+
+#[test]
+fn only_a_state_run_fails_by_returning_text() {
+    for (fun, status) in [("state.sls", MinionStatus::Failed), ("state.show_states", MinionStatus::Succeeded)] {
+        assert_eq!(Return::from(outcome(json!({ "fun": fun, "retcode": 0, "return": ["base"] }))).status, status);
+    }
+}
+
+#[test]
+fn several_functions_fail_if_any_does_by_name_or_by_position() {
+    let fun = json!(["test.ping", "cmd.run"]);
+    for data in [
+        json!({ "fun": fun, "retcode": { "test.ping": 0, "cmd.run": 4 }, "return": { "test.ping": true, "cmd.run": "" } }),
+        json!({ "fun": fun, "retcode": [0, 4], "success": [true, false], "return": [true, ""] }),
+    ] {
+        let returned = Return::from(outcome(data));
+        assert_eq!((returned.retcode, returned.reason.unwrap().as_str()), (Some(4), "cmd.run failed with exit code 4"));
+    }
+}
+
+fn small_backlog() -> (Arc<Backlog>, Arc<Tally>) {
+    let tally = Arc::<Tally>::default();
+    (Arc::new(Backlog::new(Limits { bytes: 10_000, ..Limits::default() }, tally.clone())), tally)
+}
+
+async fn drain(backlog: &Backlog) -> Vec<String> {
+    backlog.close();
+    let mut taken = Vec::new();
+    while let Some(next) = backlog.take().await {
+        match next {
+            Taken::Frames(frames) => taken.extend(frames.iter().map(|frame| frame.tag().to_owned())),
+            Taken::Hearing(Hearing::Up { .. }) => taken.push("up".into()),
+            Taken::Hearing(Hearing::Down { reason, .. }) => taken.push(reason),
+        }
+    }
+    taken
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_full_backlog_first_drops_overtaken_progress() {
+    let (backlog, tally) = small_backlog();
+    let began = tokio::time::Instant::now();
+    backlog.push(frame("salt/job/j/prog/b/0", 1000)).await;
+    for index in 0..100 {
+        backlog.push(frame(&format!("salt/job/j/prog/a/{index}"), 1000)).await;
+    }
+    let taken = drain(&backlog).await;
+    assert_eq!((taken[0].as_str(), taken.last().unwrap().as_str()), ("salt/job/j/prog/b/0", "salt/job/j/prog/a/99"));
+    assert_eq!(tally.coalesced.load(Relaxed), 101 - taken.len() as u64);
+    assert_eq!((began.elapsed(), tally.dropped.load(Relaxed)), (Duration::ZERO, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn then_it_pauses_for_less_than_the_master_allows_and_only_then_drops_and_says_so() {
+    let (backlog, tally) = small_backlog();
+    let began = tokio::time::Instant::now();
+    for index in 0..100 {
+        backlog.push(frame(&format!("salt/job/j/ret/m{index}"), 5000)).await;
+    }
+    assert_eq!((began.elapsed(), tally.dropped.load(Relaxed)), (Duration::from_secs(40), 98));
+    assert!(matches!(backlog.take().await, Some(Taken::Frames(frames)) if frames.len() == 2));
+    backlog.push(frame("salt/job/j/ret/after", 5000)).await;
+    assert_eq!(
+        drain(&backlog).await,
+        ["events were dropped, because the store did not keep up", "up", "salt/job/j/ret/after"]
+    );
+}
+
+#[tokio::test]
+async fn a_flapping_connection_does_not_grow_the_backlog() {
+    let (backlog, _) = small_backlog();
+    for millis in 0..1000 {
+        backlog.mark(Hearing::Down { at: Time::from_millis(millis), reason: format!("down {millis}") });
+        backlog.mark(Hearing::Up { at: Time::from_millis(millis) });
+    }
+    assert_eq!(drain(&backlog).await, ["down 0", "up"]);
+}

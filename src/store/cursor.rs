@@ -1,0 +1,64 @@
+//! Positions in the event log.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+/// An event's number: consecutive, from 1. Zero is the position before the first event.
+pub type Seq = u64;
+
+/// Chosen at random by each process that writes. A wiped or restored store reuses numbers, but not tags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tag(pub u32);
+
+impl Tag {
+    pub fn random() -> Self {
+        Self(fastrand::u32(..))
+    }
+}
+
+/// The position just after event `seq`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Cursor {
+    pub seq: Seq,
+    pub tag: Tag,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("is not a cursor; use an event's `id` or a job's `cursor` unchanged, or `start`")]
+pub struct MalformedCursor;
+
+impl FromStr for Cursor {
+    type Err = MalformedCursor;
+
+    fn from_str(text: &str) -> Result<Self, MalformedCursor> {
+        let (seq, tag) = text.split_once('-').ok_or(MalformedCursor)?;
+        // Stores hold signed integers.
+        let seq = seq.parse::<i64>().ok().and_then(|seq| Seq::try_from(seq).ok()).ok_or(MalformedCursor)?;
+        let cursor = Self { seq, tag: Tag(u32::from_str_radix(tag, 16).map_err(|_| MalformedCursor)?) };
+        // One spelling per position, so that a cursor cut short is an error and not another position.
+        if cursor.to_string() == text { Ok(cursor) } else { Err(MalformedCursor) }
+    }
+}
+
+impl TryFrom<String> for Cursor {
+    type Error = MalformedCursor;
+
+    fn try_from(text: String) -> Result<Self, MalformedCursor> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{:08x}", self.seq, self.tag.0)
+    }
+}
+
+impl Serialize for Cursor {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

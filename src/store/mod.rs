@@ -1,0 +1,100 @@
+//! Durable storage, behind one interface. A store keeps what it is given and decides nothing.
+//!
+//! The interface blocks. The journal calls it from a thread of its own, and everyone else goes through [`Reader`].
+
+mod cursor;
+mod query;
+mod reader;
+mod rows;
+mod sqlite;
+
+pub use cursor::{Cursor, Seq, Tag};
+pub use query::{EventQuery, JobPosition, JobQuery, MinionQuery};
+pub use reader::Reader;
+pub use rows::{Due, Gap, Head, JobKey, ListedJob, NewEvent, StoredEvent, StoredJob, Subject};
+pub use sqlite::Sqlite;
+
+use crate::job::{Call, Jid, KeptReturn, Minion, MinionId, ReturnRole, Source, SourceState, Time};
+
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    /// No write can succeed just now, whatever it holds.
+    #[error("the store is locked by another program")]
+    Busy,
+    #[error("the store failed: {0}")]
+    Failed(String),
+}
+
+impl StoreError {
+    pub fn failed(cause: impl std::fmt::Display) -> Self {
+        Self::Failed(cause.to_string())
+    }
+}
+
+pub trait Store: Send + Sync {
+    /// A view of one instant, which shows every write that has been committed.
+    fn read(&self) -> Result<Box<dyn Snapshot + '_>>;
+
+    /// Takes the log's head lock. Dropping the transaction undoes it.
+    fn write(&self) -> Result<Box<dyn Transaction + '_>>;
+}
+
+pub trait Snapshot {
+    fn head(&self) -> Result<Head>;
+
+    /// The tag of event `seq`, if that is still kept.
+    fn tag(&self, seq: Seq) -> Result<Option<Tag>>;
+
+    /// In order. The flag says that a limit cut the list short.
+    fn events(&self, query: &EventQuery) -> Result<(Vec<StoredEvent>, bool)>;
+
+    fn job(&self, jid: &Jid) -> Result<Option<StoredJob>>;
+
+    fn call(&self, job: JobKey) -> Result<Call>;
+
+    /// Newest first.
+    fn jobs(&self, query: &JobQuery) -> Result<Vec<ListedJob>>;
+
+    /// By name.
+    fn minions(&self, job: JobKey, query: &MinionQuery) -> Result<Vec<(MinionId, Minion)>>;
+
+    fn named_minions(&self, job: JobKey, names: &[&MinionId]) -> Result<Vec<(MinionId, Minion)>>;
+
+    /// The names of all of a job's minions, sorted.
+    fn roster(&self, job: JobKey) -> Result<Vec<MinionId>>;
+
+    /// In the order in which they came, each still packed.
+    fn returns(&self, job: JobKey, minion: &MinionId) -> Result<Vec<(ReturnRole, Vec<u8>)>>;
+
+    /// Up to `limit` deadlines that have passed by `now`, of jobs whose source is not `paused`.
+    fn due(&self, now: Time, paused: &[Source], limit: usize) -> Result<Vec<Due>>;
+
+    /// The jobs that have a deadline, or a minion with one.
+    fn unsettled(&self) -> Result<Vec<(Jid, Source)>>;
+
+    fn sources(&self) -> Result<Vec<(Source, SourceState)>>;
+
+    /// The latest `limit` ended blind periods of `source` that overlap `from..until`, oldest first.
+    fn gaps(&self, source: &Source, from: Time, until: Option<Time>, limit: usize) -> Result<Vec<Gap>>;
+}
+
+pub trait Transaction: Snapshot {
+    fn put_job(&mut self, job: &StoredJob) -> Result<()>;
+
+    fn put_call(&mut self, job: &StoredJob, call: &Call) -> Result<()>;
+
+    fn put_minions(&mut self, job: JobKey, minions: &[(&MinionId, &Minion)]) -> Result<()>;
+
+    fn add_returns(&mut self, job: JobKey, returns: &[KeptReturn]) -> Result<()>;
+
+    fn add_events(&mut self, events: &[NewEvent]) -> Result<()>;
+
+    fn put_source(&mut self, source: &Source, state: &SourceState) -> Result<()>;
+
+    fn add_gap(&mut self, source: &Source, gap: &Gap) -> Result<()>;
+
+    /// Moves the head, and returns once everything is durable.
+    fn commit(self: Box<Self>, head: &Head) -> Result<()>;
+}

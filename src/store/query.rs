@@ -1,0 +1,66 @@
+//! The questions that a store answers with lists.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::{JobKey, Seq};
+use crate::glob::Globs;
+use crate::job::{MinionId, Time};
+
+#[derive(Clone, Copy, Debug)]
+pub struct EventQuery {
+    pub after: Seq,
+    /// Only this job's events, and those of no job.
+    pub job: Option<JobKey>,
+    pub max_events: usize,
+    /// The list ends with the event that reaches this size.
+    pub max_bytes: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct JobQuery {
+    pub status: Option<Globs>,
+    pub fun: Option<Globs>,
+    pub minion: Option<Globs>,
+    pub user: Option<Globs>,
+    pub source: Option<Globs>,
+    pub parent: Option<Globs>,
+    /// Words that must all occur in the jid, function, user, target or arguments, in any case.
+    pub words: Vec<String>,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+    pub before: Option<JobPosition>,
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct MinionQuery {
+    pub status: Option<Globs>,
+    pub after: Option<MinionId>,
+    pub limit: Option<usize>,
+}
+
+/// A place in the job list, which stays put while newer jobs arrive.
+#[derive(Clone, Copy, Debug)]
+pub struct JobPosition {
+    pub published_at: Time,
+    pub key: JobKey,
+}
+
+impl fmt::Display for JobPosition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.published_at.millis(), self.key.0)
+    }
+}
+
+impl FromStr for JobPosition {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.split_once('.')
+            .and_then(|(time, key)| {
+                Some(Self { published_at: Time::from_millis(time.parse().ok()?), key: JobKey(key.parse().ok()?) })
+            })
+            .ok_or("is not a place in the list; follow `next` unchanged")
+    }
+}

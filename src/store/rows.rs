@@ -1,0 +1,106 @@
+//! What goes into a store and comes out of it.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::{Cursor, JobPosition, Seq};
+use crate::job::{EventType, Jid, Job, MinionId, Source, Time};
+
+/// The store's own number for a job. Unlike jids these ascend, which keeps inserts cheap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct JobKey(pub i64);
+
+impl JobKey {
+    /// No job has this key. Events about a source are filed under it.
+    pub const NONE: Self = Self(0);
+}
+
+/// The one row that every write locks and updates.
+#[derive(Clone, Copy, Debug)]
+pub struct Head {
+    /// After the newest event.
+    pub cursor: Cursor,
+    /// Before the oldest event kept.
+    pub floor: Cursor,
+    pub last_job: JobKey,
+    /// The last moment at which a server is known to have been taking reports.
+    pub alive_at: Time,
+}
+
+#[derive(Clone, Debug)]
+pub struct StoredJob {
+    pub key: JobKey,
+    pub job: Job,
+    /// Before its first event.
+    pub start: Cursor,
+    /// Its latest `finished` event.
+    pub finished_seq: Option<Seq>,
+}
+
+impl StoredJob {
+    /// The event at which this job's story ends, unless it is running.
+    pub fn end(&self) -> Option<Seq> {
+        self.job.finished_at.and(self.finished_seq)
+    }
+}
+
+/// A job in a list, with only as much of its call as a list can carry.
+#[derive(Debug)]
+pub struct ListedJob {
+    pub position: JobPosition,
+    pub job: Job,
+    pub fun: String,
+    pub user: Option<String>,
+    pub tgt: String,
+    pub arg: Option<Box<RawValue>>,
+}
+
+#[derive(Debug)]
+pub struct NewEvent {
+    pub cursor: Cursor,
+    pub job: Option<JobKey>,
+    pub source: Source,
+    pub kind: EventType,
+    pub minion: Option<MinionId>,
+    pub status: Option<&'static str>,
+    pub json: String,
+}
+
+/// An event as it was written, with what filters need to know of it.
+#[derive(Debug)]
+pub struct StoredEvent {
+    pub cursor: Cursor,
+    pub job: Option<Arc<Subject>>,
+    pub source: Source,
+    pub kind: EventType,
+    pub minion: Option<String>,
+    pub status: Option<String>,
+    pub json: String,
+}
+
+/// The job that an event is about.
+#[derive(Debug)]
+pub struct Subject {
+    pub key: JobKey,
+    pub jid: Jid,
+    pub fun: String,
+    pub user: Option<String>,
+}
+
+/// A deadline that has passed: a minion's, or the job's own.
+#[derive(Debug)]
+pub struct Due {
+    pub jid: Jid,
+    pub minion: Option<MinionId>,
+}
+
+/// A period in which a source was not heard.
+#[derive(Clone, Debug, Serialize)]
+pub struct Gap {
+    pub since: Time,
+    /// None while it lasts.
+    pub until: Option<Time>,
+    pub reason: String,
+}

@@ -1,0 +1,91 @@
+-- Format 1. Times are milliseconds since 1970. Each `state` is the JSON of a type in `job`;
+-- the columns beside it repeat the parts that queries need.
+
+CREATE TABLE head (
+    seq       INTEGER NOT NULL,
+    tag       INTEGER NOT NULL,
+    floor_seq INTEGER NOT NULL,
+    floor_tag INTEGER NOT NULL,
+    last_job  INTEGER NOT NULL,
+    alive_at  INTEGER NOT NULL
+) STRICT;
+INSERT INTO head SELECT 0, random() & 0xffffffff, 0, 0, 0, 0;
+UPDATE head SET floor_tag = tag;
+
+CREATE TABLE jobs (
+    key          INTEGER PRIMARY KEY,
+    jid          TEXT NOT NULL UNIQUE,
+    source       TEXT NOT NULL,
+    source_name  TEXT NOT NULL,
+    status       TEXT NOT NULL,
+    parent       TEXT,
+    published_at INTEGER NOT NULL,
+    deadline     INTEGER,
+    start_seq    INTEGER NOT NULL,
+    start_tag    INTEGER NOT NULL,
+    finished_seq INTEGER,
+    state        TEXT NOT NULL
+) STRICT;
+CREATE INDEX jobs_by_time ON jobs (published_at);
+CREATE INDEX jobs_by_status ON jobs (status, published_at);
+CREATE INDEX jobs_by_parent ON jobs (parent, published_at) WHERE parent IS NOT NULL;
+CREATE INDEX jobs_by_deadline ON jobs (deadline) WHERE deadline IS NOT NULL;
+
+-- Apart from `jobs`, which every report rewrites. Long columns come last, as SQLite reads a row from its start.
+CREATE TABLE calls (
+    job    INTEGER PRIMARY KEY,
+    fun    TEXT NOT NULL,
+    user   TEXT,
+    search TEXT NOT NULL,
+    tgt    TEXT NOT NULL,
+    arg    TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE minions (
+    job      INTEGER NOT NULL,
+    name     TEXT NOT NULL,
+    status   TEXT NOT NULL,
+    deadline INTEGER,
+    state    TEXT NOT NULL,
+    PRIMARY KEY (job, name)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX minions_by_deadline ON minions (deadline) WHERE deadline IS NOT NULL;
+
+CREATE TABLE returns (
+    job     INTEGER NOT NULL,
+    minion  TEXT NOT NULL,
+    ordinal INTEGER NOT NULL,
+    role    TEXT NOT NULL,
+    packed  BLOB NOT NULL,
+    UNIQUE (job, minion, ordinal)
+) STRICT;
+
+-- `job` is 0 for an event about a source.
+CREATE TABLE events (
+    seq         INTEGER PRIMARY KEY,
+    tag         INTEGER NOT NULL,
+    job         INTEGER NOT NULL,
+    source      TEXT NOT NULL,
+    source_name TEXT NOT NULL,
+    type        TEXT NOT NULL,
+    minion      TEXT,
+    status      TEXT,
+    json        TEXT NOT NULL
+) STRICT;
+CREATE INDEX events_by_job ON events (job);
+
+CREATE TABLE sources (
+    source      TEXT NOT NULL,
+    source_name TEXT NOT NULL,
+    state       TEXT NOT NULL,
+    PRIMARY KEY (source, source_name)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE gaps (
+    source      TEXT NOT NULL,
+    source_name TEXT NOT NULL,
+    since       INTEGER NOT NULL,
+    until       INTEGER NOT NULL,
+    reason      TEXT NOT NULL
+) STRICT;
+CREATE INDEX gaps_by_end ON gaps (until);

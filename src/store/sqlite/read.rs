@@ -1,0 +1,196 @@
+//! Reading from SQLite.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use rusqlite::{OptionalExtension, Params, Row, params};
+
+use super::Session;
+use super::columns::{Json, cursor, json, source, source_name};
+use crate::glob::Globs;
+use crate::job::{Call, Jid, Minion, MinionId, ReturnRole, Source, SourceState, Time};
+use crate::store::{
+    Due, EventQuery, Gap, Head, JobKey, JobQuery, ListedJob, MinionQuery, Result, Seq, Snapshot, StoredEvent,
+    StoredJob, Subject, Tag,
+};
+
+const ALL_EVENTS: &str = "
+    SELECT seq, tag, job, source, source_name, type, minion, status, json FROM events WHERE seq > ?1 ORDER BY seq";
+
+// Two index scans, merged: with `job IN (...)` SQLite would sort all of the job's events before giving the first.
+const EVENTS_OF_JOB: &str = "
+    SELECT seq, tag, job, source, source_name, type, minion, status, json FROM events WHERE seq > ?1 AND job = ?2
+    UNION ALL
+    SELECT seq, tag, job, source, source_name, type, minion, status, json FROM events WHERE seq > ?1 AND job = 0
+    ORDER BY seq";
+
+impl Session<'_> {
+    fn one<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> rusqlite::Result<T> {
+        self.db().prepare_cached(sql)?.query_row(params, read)
+    }
+
+    pub(super) fn all<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self.db().prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    fn subject(&self, key: JobKey) -> rusqlite::Result<Subject> {
+        self.one("SELECT jid, fun, user FROM jobs JOIN calls ON job = key WHERE key = ?", [key], |row| {
+            Ok(Subject { key, jid: row.get(0)?, fun: row.get(1)?, user: row.get(2)? })
+        })
+    }
+}
+
+impl Snapshot for Session<'_> {
+    fn head(&self) -> Result<Head> {
+        Ok(self.one("SELECT seq, tag, floor_seq, floor_tag, last_job, alive_at FROM head", [], |row| {
+            Ok(Head { cursor: cursor(row, 0)?, floor: cursor(row, 2)?, last_job: row.get(4)?, alive_at: row.get(5)? })
+        })?)
+    }
+
+    fn tag(&self, seq: Seq) -> Result<Option<Tag>> {
+        Ok(self.one("SELECT tag FROM events WHERE seq = ?", [seq], |row| row.get(0)).optional()?)
+    }
+
+    fn events(&self, query: &EventQuery) -> Result<(Vec<StoredEvent>, bool)> {
+        let mut statement = self.db().prepare_cached(if query.job.is_some() { EVENTS_OF_JOB } else { ALL_EVENTS })?;
+        let mut rows = match query.job {
+            Some(job) => statement.query(params![query.after, job])?,
+            None => statement.query([query.after])?,
+        };
+        let (mut events, mut bytes, mut subjects) = (Vec::new(), 0, HashMap::new());
+        while let Some(row) = rows.next()? {
+            if events.len() >= query.max_events || bytes >= query.max_bytes {
+                return Ok((events, true));
+            }
+            let job = match subjects.entry(row.get::<_, JobKey>(2)?) {
+                Entry::Occupied(known) => Some(Arc::clone(known.get())),
+                Entry::Vacant(new) if *new.key() == JobKey::NONE => None,
+                Entry::Vacant(new) => {
+                    let subject = self.subject(*new.key())?;
+                    Some(new.insert(Arc::new(subject)).clone())
+                }
+            };
+            let json: String = row.get(8)?;
+            bytes += json.len();
+            let (kind, minion, status) = (row.get(5)?, row.get(6)?, row.get(7)?);
+            events.push(StoredEvent {
+                cursor: cursor(row, 0)?,
+                job,
+                source: source(row, 3)?,
+                kind,
+                minion,
+                status,
+                json,
+            });
+        }
+        Ok((events, false))
+    }
+
+    fn job(&self, jid: &Jid) -> Result<Option<StoredJob>> {
+        let job =
+            self.one("SELECT key, state, start_seq, start_tag, finished_seq FROM jobs WHERE jid = ?", [jid], |row| {
+                Ok(StoredJob {
+                    key: row.get(0)?,
+                    job: json(row, 1)?,
+                    start: cursor(row, 2)?,
+                    finished_seq: row.get(4)?,
+                })
+            });
+        Ok(job.optional()?)
+    }
+
+    fn call(&self, job: JobKey) -> Result<Call> {
+        Ok(self.one("SELECT fun, user, tgt, arg FROM calls WHERE job = ?", [job], |row| {
+            Ok(Call { fun: row.get(0)?, user: row.get(1)?, tgt: row.get(2)?, arg: json(row, 3)? })
+        })?)
+    }
+
+    fn jobs(&self, query: &JobQuery) -> Result<Vec<ListedJob>> {
+        super::list::jobs(self, query)
+    }
+
+    fn minions(&self, job: JobKey, query: &MinionQuery) -> Result<Vec<(MinionId, Minion)>> {
+        self.all(
+            "SELECT name, state FROM minions WHERE job = ?1 AND name > ?2 AND (?3 IS NULL OR matches(?3, status))
+             ORDER BY name LIMIT coalesce(?4, -1)",
+            params![
+                job,
+                query.after.as_ref().map_or("", MinionId::as_str),
+                query.status.as_ref().map(Globs::as_str),
+                query.limit
+            ],
+            |row| Ok((row.get(0)?, json(row, 1)?)),
+        )
+    }
+
+    fn named_minions(&self, job: JobKey, names: &[&MinionId]) -> Result<Vec<(MinionId, Minion)>> {
+        let mut statement = self.db().prepare_cached("SELECT state FROM minions WHERE job = ? AND name = ?")?;
+        let mut found = Vec::new();
+        for &name in names {
+            let minion = statement.query_row(params![job, name], |row| json(row, 0)).optional()?;
+            found.extend(minion.map(|minion| (name.clone(), minion)));
+        }
+        Ok(found)
+    }
+
+    fn roster(&self, job: JobKey) -> Result<Vec<MinionId>> {
+        self.all("SELECT name FROM minions WHERE job = ? ORDER BY name", [job], |row| row.get(0))
+    }
+
+    fn returns(&self, job: JobKey, minion: &MinionId) -> Result<Vec<(ReturnRole, Vec<u8>)>> {
+        let sql = "SELECT role, packed FROM returns WHERE job = ? AND minion = ? ORDER BY ordinal";
+        self.all(sql, params![job, minion], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    fn due(&self, now: Time, paused: &[Source], limit: usize) -> Result<Vec<Due>> {
+        let paused: Vec<_> = paused.iter().map(|source| format!("{}/{}", source.kind, source_name(source))).collect();
+        self.all(
+            "SELECT jid, name FROM (
+                 SELECT jid, NULL AS name, source, source_name FROM jobs WHERE deadline <= ?1
+                 UNION ALL
+                 SELECT jid, name, source, source_name FROM minions CROSS JOIN jobs ON key = job WHERE minions.deadline <= ?1
+             ) WHERE source || '/' || source_name NOT IN (SELECT value FROM json_each(?2)) LIMIT ?3",
+            params![now, Json(paused), limit],
+            |row| Ok(Due { jid: row.get(0)?, minion: row.get(1)? }),
+        )
+    }
+
+    fn unsettled(&self) -> Result<Vec<(Jid, Source)>> {
+        self.all(
+            "SELECT jid, source, source_name FROM jobs WHERE key IN (
+                 SELECT key FROM jobs WHERE deadline IS NOT NULL
+                 UNION ALL
+                 SELECT job FROM minions INDEXED BY minions_by_deadline WHERE deadline IS NOT NULL
+             )",
+            [],
+            |row| Ok((row.get(0)?, source(row, 1)?)),
+        )
+    }
+
+    fn sources(&self) -> Result<Vec<(Source, SourceState)>> {
+        self.all("SELECT source, source_name, state FROM sources", [], |row| Ok((source(row, 0)?, json(row, 2)?)))
+    }
+
+    fn gaps(&self, source: &Source, from: Time, until: Option<Time>, limit: usize) -> Result<Vec<Gap>> {
+        let mut gaps = self.all(
+            "SELECT since, until, reason FROM gaps
+             WHERE source = ?1 AND source_name = ?2 AND until > ?3 AND (?4 IS NULL OR since < ?4)
+             ORDER BY until DESC LIMIT ?5",
+            params![source.kind, source_name(source), from, until, limit],
+            |row| Ok(Gap { since: row.get(0)?, until: row.get(1)?, reason: row.get(2)? }),
+        )?;
+        gaps.reverse();
+        Ok(gaps)
+    }
+}

@@ -1,0 +1,98 @@
+//! Writing to SQLite.
+
+use rusqlite::{Params, params};
+
+use super::Session;
+use super::columns::{Json, source_name};
+use super::list::search_text;
+use crate::job::{Call, KeptReturn, Minion, MinionId, Source, SourceState};
+use crate::store::{Gap, Head, JobKey, NewEvent, Result, StoredJob, Transaction};
+
+impl Session<'_> {
+    fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
+        self.db().prepare_cached(sql)?.execute(params)?;
+        Ok(())
+    }
+}
+
+impl Transaction for Session<'_> {
+    fn put_job(&mut self, stored: &StoredJob) -> Result<()> {
+        let job = &stored.job;
+        self.execute(
+            "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+             ON CONFLICT (key) DO UPDATE SET status = ?5, parent = ?6, deadline = ?8, finished_seq = ?11, state = ?12",
+            params![
+                stored.key,
+                job.jid,
+                job.source.kind,
+                source_name(&job.source),
+                job.status().as_str(),
+                job.parent.as_ref().map(|parent| &parent.jid),
+                job.published_at,
+                job.deadline(),
+                stored.start.seq,
+                stored.start.tag,
+                stored.finished_seq,
+                Json(job),
+            ],
+        )
+    }
+
+    fn put_call(&mut self, stored: &StoredJob, call: &Call) -> Result<()> {
+        self.execute(
+            "REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)",
+            params![stored.key, call.fun, call.user, search_text(&stored.job.jid, call), call.tgt, call.arg.get()],
+        )
+    }
+
+    fn put_minions(&mut self, job: JobKey, minions: &[(&MinionId, &Minion)]) -> Result<()> {
+        let mut statement = self.db().prepare_cached("REPLACE INTO minions VALUES (?, ?, ?, ?, ?)")?;
+        for (name, minion) in minions {
+            statement.execute(params![job, name, minion.status.as_str(), minion.deadline, Json(minion)])?;
+        }
+        Ok(())
+    }
+
+    fn add_returns(&mut self, job: JobKey, returns: &[KeptReturn]) -> Result<()> {
+        let mut statement = self.db().prepare_cached("INSERT INTO returns VALUES (?, ?, ?, ?, ?)")?;
+        for kept in returns {
+            statement.execute(params![job, kept.minion, kept.ordinal, kept.role, &kept.packed[..]])?;
+        }
+        Ok(())
+    }
+
+    fn add_events(&mut self, events: &[NewEvent]) -> Result<()> {
+        let mut statement = self.db().prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        for event in events {
+            statement.execute(params![
+                event.cursor.seq,
+                event.cursor.tag,
+                event.job.unwrap_or(JobKey::NONE),
+                event.source.kind,
+                source_name(&event.source),
+                event.kind,
+                event.minion,
+                event.status,
+                event.json,
+            ])?;
+        }
+        Ok(())
+    }
+
+    fn put_source(&mut self, source: &Source, state: &SourceState) -> Result<()> {
+        self.execute("REPLACE INTO sources VALUES (?, ?, ?)", params![source.kind, source_name(source), Json(state)])
+    }
+
+    fn add_gap(&mut self, source: &Source, gap: &Gap) -> Result<()> {
+        let values = params![source.kind, source_name(source), gap.since, gap.until, gap.reason];
+        self.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", values)
+    }
+
+    fn commit(self: Box<Self>, head: &Head) -> Result<()> {
+        self.execute(
+            "UPDATE head SET seq = ?, tag = ?, floor_seq = ?, floor_tag = ?, last_job = ?, alive_at = ?",
+            params![head.cursor.seq, head.cursor.tag, head.floor.seq, head.floor.tag, head.last_job, head.alive_at],
+        )?;
+        self.execute("COMMIT", [])
+    }
+}

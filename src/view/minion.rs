@@ -1,0 +1,114 @@
+//! One minion's part in a job.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::job::{
+    Cause, Evidence, Jid, Job, Minion, MinionId, MinionStatus, Output, Progress, ReturnRole, Step, Time, is_false,
+};
+use crate::store::{Cursor, JobKey, Result, Snapshot, StoreError, StoredJob};
+
+#[derive(Debug, Serialize)]
+pub struct MinionRow {
+    pub minion: MinionId,
+    pub status: MinionStatus,
+    pub changed: bool,
+    pub reason: Option<String>,
+    pub retcode: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocked_by: Option<Jid>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+    #[serde(flatten)]
+    pub progress: Option<Progress>,
+    pub started_at: Option<Time>,
+    pub heard_at: Option<Time>,
+    pub ended_at: Option<Time>,
+    pub deadline: Option<Time>,
+    #[serde(skip_serializing_if = "is_false")]
+    pub late: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub recovered: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub unexpected: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub truncated_reason: Option<String>,
+    #[serde(rename = "return", skip_serializing_if = "Option::is_none")]
+    pub value: Option<Box<RawValue>>,
+}
+
+impl MinionRow {
+    pub fn new(id: MinionId, minion: Minion, job: &Job) -> Self {
+        Self {
+            minion: id,
+            unexpected: minion.is_unexpected(job),
+            status: minion.status,
+            changed: minion.changed,
+            reason: minion.reason,
+            retcode: minion.retcode,
+            cause: minion.cause,
+            blocked_by: minion.blocked_by,
+            evidence: minion.evidence,
+            progress: minion.progress,
+            started_at: minion.started_at,
+            heard_at: minion.heard_at,
+            ended_at: minion.ended_at,
+            deadline: minion.deadline,
+            late: minion.late,
+            recovered: minion.recovered,
+            truncated: minion.truncated.is_some(),
+            truncated_reason: minion.truncated,
+            value: None,
+        }
+    }
+
+    /// Fills in the return that stands.
+    pub(super) fn add_return(&mut self, store: &dyn Snapshot, job: JobKey) -> Result<()> {
+        let standing = store.returns(job, &self.minion)?.into_iter().rfind(|(role, _)| *role != ReturnRole::Other);
+        self.value = standing.map(|(_, packed)| unpack(&packed)).transpose()?.map(|output| output.value);
+        Ok(())
+    }
+}
+
+/// The row, with everything that the minion returned.
+#[derive(Debug, Serialize)]
+pub struct MinionDetail {
+    pub jid: Jid,
+    #[serde(flatten)]
+    pub row: MinionRow,
+    pub steps: Vec<Step>,
+    pub other_returns: Vec<Output>,
+    pub cursor: Cursor,
+}
+
+impl MinionDetail {
+    pub fn read(store: &dyn Snapshot, job: &StoredJob, id: &MinionId) -> Result<Option<Self>> {
+        let Some((id, minion)) = store.named_minions(job.key, &[id])?.pop() else { return Ok(None) };
+        let mut detail = Self {
+            jid: job.job.jid.clone(),
+            row: MinionRow::new(id, minion, &job.job),
+            steps: Vec::new(),
+            other_returns: Vec::new(),
+            cursor: store.head()?.cursor,
+        };
+        for (role, packed) in store.returns(job.key, &detail.row.minion)? {
+            let output = unpack(&packed)?;
+            match role {
+                ReturnRole::First | ReturnRole::Further => {
+                    detail.row.value = Some(output.value);
+                    detail.steps.extend(output.steps);
+                }
+                ReturnRole::Other => detail.other_returns.push(output),
+            }
+        }
+        Ok(Some(detail))
+    }
+}
+
+fn unpack(packed: &[u8]) -> Result<Output> {
+    Output::unpack(packed).map_err(|error| StoreError::failed(format_args!("a stored return is damaged: {error}")))
+}

@@ -1,0 +1,15 @@
+//! jobtide as its users meet it: the real binary, over real sockets. One test program, so that it links once.
+//!
+//! Tests in `real` need outside programs and are ignored here; `scripts/test-real` runs them.
+
+#![allow(clippy::unwrap_used, reason = "the exemption for tests does not reach their helpers")]
+
+mod api;
+mod commands;
+mod durability;
+mod pages;
+mod real;
+mod recordings;
+mod salt;
+mod streams;
+mod support;

@@ -1,0 +1,6 @@
+//! Tests against real outside programs, which `scripts/test-real` installs and starts.
+
+mod browser;
+mod chromium;
+mod lab;
+mod salt;

@@ -1,0 +1,224 @@
+//! The feed, over SSE and WebSocket.
+
+use reqwest::Method;
+use rustix::process::Signal;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn both_transports_carry_the_same_events() {
+    let server = Server::start(&[]).await;
+    let before = server.push([published("earlier", &["a"])]).await;
+    let (mut sse, mut ws) = (server.sse("/events").await, server.ws("").await);
+    assert_has(
+        &json!([sse.next().await, ws.next().await]),
+        json!(vec![json!({ "type": "ready", "id": before["cursor"], "seq": null }); 2]),
+    );
+    assert_eq!(sse.response.headers()["x-accel-buffering"], "no");
+
+    for report in [published("j", &["a"]), started("j", "a"), progress("j", "a", 1, 2), returned("j", "a", 3)] {
+        server.push([report]).await;
+    }
+    let events = sse.through("finished").await;
+    assert_eq!(events, ws.through("finished").await);
+    assert_has(
+        &json!(events),
+        json!([
+            { "seq": 2, "type": "published", "source": "push", "jid": "j", "job_status": "running", "fun": "deploy", "arg": [], "total": 1, "minions": ["a"] },
+            { "seq": 3, "type": "minion-started", "minion": "a", "evidence": "reported" },
+            { "seq": 4, "type": "minion-progress", "step": "step-1", "done": 1, "total": 2 },
+            { "seq": 5, "type": "minion-returned", "job_status": "failed", "status": "failed", "changed": false, "retcode": 3, "return": "a says 3" },
+            { "seq": 6, "type": "finished", "status": "failed", "counts": { "failed": 1 }, "revised": null },
+        ]),
+    );
+}
+
+#[tokio::test]
+async fn filters_pass_the_same_events_live_and_in_replay() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
+    let start = server.sse("/events").await.next().await;
+    let cases = [
+        ("jid=j1", "published, minion-returned web1, minion-returned db1, finished"),
+        ("jid=j%5C,2", "published, minion-returned web2, finished"),
+        ("minion=db1", "published, minion-returned db1, finished"),
+        ("minion=web*&type=minion-*,source-down", "minion-returned web1, minion-returned web2"),
+        ("fun=back*&user=ann", "published, minion-returned web2, finished"),
+        ("status=failed", "minion-returned db1, finished"),
+        ("source=salt", ""),
+    ];
+    let mut live = Vec::new();
+    for (filter, _) in cases {
+        live.push(server.sse(&format!("/events?{filter}")).await);
+    }
+    let second = with(published("j,2", &["web2"]), json!({ "fun": "backup", "user": "ann" }));
+    server
+        .push([
+            published("j1", &["web1", "db1"]),
+            second,
+            returned("j1", "web1", 0),
+            returned("j,2", "web2", 0),
+            returned("j1", "db1", 1),
+        ])
+        .await;
+    // It passes all of these filters, and so marks their end.
+    bus.stop();
+
+    for ((filter, expected), mut live) in cases.into_iter().zip(live) {
+        let events = live.through("source-down").await;
+        assert_eq!(briefs(&events[1..events.len() - 1]).join(", "), expected, "{filter}");
+        let replayed = server.ws(&format!("{filter}&after={}", text(&start["id"]))).await.through("source-down").await;
+        assert_eq!(replayed[1..], events[1..], "{filter}");
+    }
+}
+
+#[tokio::test]
+async fn last_event_id_overrides_after() {
+    let server = Server::start(&[]).await;
+    let first = server.push([published("j", &["a"])]).await;
+    server.push([returned("j", "a", 0)]).await;
+    let request = server.request(Method::GET, "/events?after=start").header("last-event-id", text(&first["cursor"]));
+    assert_eq!(briefs(&Sse::open(request).await.through("finished").await), ["ready", "minion-returned a", "finished"]);
+}
+
+#[tokio::test]
+async fn case_20_a_cursor_that_the_server_does_not_have_is_reset_inside_the_stream() {
+    let wiped = Server::start(&[]).await.push([published("j", &[]), published("k", &[])]).await["cursor"].clone();
+    let mut server = Server::start(&[]).await;
+    let pruned = server.push([published("old", &["a"])]).await["cursor"].clone();
+    let floor = server.push([returned("old", "a", 0)]).await["cursor"].clone();
+    server.push([published("kept", &[])]).await;
+    server.stop(Signal::TERM).await;
+    server
+        .database()
+        .execute_batch("DELETE FROM events WHERE seq <= 3; UPDATE head SET floor_seq = 3, floor_tag = tag")
+        .unwrap();
+    server.resume().await;
+
+    let future = json!(text(&floor).replacen('3', "999", 1));
+    for (cursor, reason) in [(pruned, "pruned"), (future, "ahead"), (wiped, "unknown")] {
+        let events = server.sse(&format!("/events?after={}", text(&cursor))).await.through("published").await;
+        assert_has(
+            &json!(events),
+            json!([{ "type": "ready", "id": cursor }, { "type": "reset", "id": floor }, { "jid": "kept" }]),
+        );
+        assert_says(text(&events[1]["reason"]), reason);
+    }
+    assert_eq!(
+        briefs(&server.ws(&format!("after={}", text(&floor))).await.through("published").await),
+        ["ready", "published"]
+    );
+    assert_eq!(briefs(&server.sse("/api/v1/jobs/old/events").await.rest().await), ["ready", "reset"]);
+
+    server.get("/events?after=abc").await.assert_problem(400, "`after` is not a cursor");
+    let request = server.request(Method::GET, "/events").header("last-event-id", &text(&floor)[..5]);
+    Answer::to(request).await.assert_problem(400, "`Last-Event-ID` is not a cursor");
+}
+
+#[tokio::test]
+async fn case_21_a_client_that_drops_before_its_first_event_misses_nothing() {
+    let server = Server::start(&[]).await;
+    let ready = server.sse("/events?jid=quiet").await.next().await;
+    server.push([published("quiet", &["a"])]).await;
+    let request = server.request(Method::GET, "/events?jid=quiet").header("last-event-id", text(&ready["id"]));
+    assert_has(&Sse::open(request).await.next_of("published").await, json!({ "jid": "quiet" }));
+}
+
+#[tokio::test]
+async fn a_heartbeat_moves_a_filtered_clients_cursor_on() {
+    let server = Server::start(&[]).await;
+    let (mut sse, mut ws) = (server.sse("/events?jid=quiet").await, server.ws("jid=quiet").await);
+    let receipt = server.push([published("other", &[])]).await;
+    for events in [sse.through("heartbeat").await, ws.through("heartbeat").await] {
+        assert_has(&json!(events), json!([{ "type": "ready" }, { "id": receipt["cursor"], "seq": null }]));
+    }
+}
+
+#[tokio::test]
+async fn subscribe_replaces_the_subscription_and_a_bad_one_leaves_it_in_place() {
+    let server = Server::start(&[]).await;
+    server.push([published("one", &["a"]), published("two", &["a"])]).await;
+    let mut ws = server.ws("jid=one").await;
+    ws.send(json!({ "op": "subscribe", "jid": ["two", "three"], "after": "start" })).await;
+    assert_has(
+        &json!(ws.through("published").await),
+        json!([{ "type": "ready" }, { "type": "ready" }, { "jid": "two" }]),
+    );
+
+    for (bad, reason) in
+        [("hello", "not a JSON object"), (r#"{"op":"x"}"#, "`op`"), (r#"{"op":"subscribe","after":"x"}"#, "`after`")]
+    {
+        ws.send(bad).await;
+        assert_says(text(&ws.next_of("stream-error").await["reason"]), reason);
+    }
+    server.push([started("one", "a"), started("two", "a")]).await;
+    assert_has(&ws.next().await, json!({ "type": "minion-started", "jid": "two" }));
+}
+
+#[tokio::test]
+async fn a_jobs_own_stream_ends_at_its_latest_finished_and_a_resume_there_is_204() {
+    let server = Server::start(&[]).await;
+    server.push([published("other", &["a"]), published("j", &["a"])]).await;
+    let mut live = server.sse("/api/v1/jobs/j/events").await;
+    server.push([returned("j", "a", 0), returned("other", "a", 0)]).await;
+    let events = live.rest().await;
+    assert_eq!(briefs(&events), ["ready", "published", "minion-returned a", "finished"]);
+
+    let resume =
+        || server.request(Method::GET, "/api/v1/jobs/j/events").header("last-event-id", text(&events[3]["id"]));
+    assert_eq!(Answer::to(resume()).await.status, 204);
+    server.push([returned("j", "b", 1)]).await;
+    assert_eq!(briefs(&Sse::open(resume()).await.rest().await), ["ready", "minion-returned b", "finished"]);
+    assert_eq!(server.history("j").await.len(), 5);
+}
+
+/// Subscribers join at every moment of a run, so that some hand over from the store to the bus mid-batch.
+#[tokio::test]
+async fn the_hand_over_from_history_to_live_loses_and_repeats_nothing() {
+    let server = Server::start(&[]).await;
+    server.push([published("j", &["a"]), started("j", "a")]).await;
+    let mut subscribers = Vec::new();
+    for round in 0..30 {
+        let reports = (1..=50).map(|step| progress("j", "a", round * 50 + step, 1500));
+        let query = if round % 2 == 0 { "/events?after=start" } else { "/events?after=start&jid=j&minion=a" };
+        subscribers.push(tokio::join!(server.push(reports), server.sse(query)).1);
+    }
+    server.push([returned("j", "a", 0)]).await;
+    for mut subscriber in subscribers {
+        let seqs: Vec<_> =
+            subscriber.through("finished").await.iter().filter_map(|event| event["seq"].as_u64()).collect();
+        assert_eq!(seqs, Vec::from_iter(1..=1504));
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn case_19_a_subscriber_that_stops_reading_costs_only_itself_and_loses_nothing() {
+    const EVENTS: u64 = 50_000;
+    let server = Server::start(&[]).await;
+    let peak_memory = || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid().as_raw_nonzero())).unwrap();
+        let line = status.lines().find(|line| line.starts_with("VmHWM")).unwrap();
+        line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10
+    };
+    async fn read(events: &mut impl Events, seqs: std::ops::RangeInclusive<u64>) {
+        for seq in seqs {
+            let event =
+                until("an event", async || Some(events.next().await).filter(|event| event["seq"].is_u64())).await;
+            assert_eq!(event["seq"], seq);
+        }
+    }
+    server.push([with(published("j", &[]), json!({ "open": true }))]).await;
+    let (mut stalled_sse, mut stalled_ws) = (server.sse("/events").await, server.ws("").await);
+    let (mut sse, mut ws) = (server.sse("/events").await, server.ws("").await);
+
+    let (padding, before) = ("x".repeat(3000), peak_memory());
+    for first in (0..EVENTS).step_by(500) {
+        let report = |n| with(returned("j", &format!("m{n:05}"), 0), json!({ "return": padding }));
+        server.push((first..first + 500).map(report)).await;
+        // The others keep up: each round is read before the next is pushed.
+        tokio::join!(read(&mut sse, first + 2..=first + 501), read(&mut ws, first + 2..=first + 501));
+    }
+    tokio::join!(read(&mut stalled_sse, 2..=EVENTS + 1), read(&mut stalled_ws, 2..=EVENTS + 1));
+    let (grown, streamed) = (peak_memory() - before, EVENTS * padding.len() as u64);
+    assert!(grown < streamed / 2, "the server grew by {grown} bytes while {streamed} went unread");
+}

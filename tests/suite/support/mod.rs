@@ -1,0 +1,86 @@
+//! Helpers that speak the product's language.
+
+mod bus;
+mod server;
+mod stream;
+
+use std::time::{Duration, Instant};
+
+pub use bus::{Bus, frame, packed};
+pub use serde_json::{Value, json};
+pub use server::{Answer, Server, jobtide, outcome};
+pub use stream::{Events, Sse, Ws};
+
+/// Long enough for any loaded machine. No test is meant to come near it.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+
+pub async fn soon<T>(what: &str, future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(PATIENCE, future).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
+}
+
+/// Asks until the answer is `Some`.
+pub async fn until<T>(what: &str, mut ask: impl AsyncFnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(answer) = ask().await {
+            return answer;
+        }
+        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
+}
+
+/// Asserts that `actual` has at least what `expected` has. Null stands for absent too.
+#[track_caller]
+pub fn assert_has(actual: &Value, expected: Value) {
+    fn has(actual: &Value, expected: &Value) -> bool {
+        match (actual, expected) {
+            (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, value)| has(&actual[key], value)),
+            (Value::Array(all), Value::Array(items)) => {
+                all.len() == items.len() && all.iter().zip(items).all(|(a, e)| has(a, e))
+            }
+            _ => actual == expected,
+        }
+    }
+    assert!(has(actual, &expected), "expected {expected}\nin {:.4000}", actual.to_string());
+}
+
+#[track_caller]
+pub fn assert_says(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "expected {part:?} in {:.4000}", text.as_ref());
+}
+
+#[track_caller]
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+}
+
+/// Events in brief, such as `minion-returned a`.
+pub fn briefs(events: &[Value]) -> Vec<String> {
+    let brief = |event: &Value| {
+        [&event["type"], &event["minion"]].iter().filter_map(|word| word.as_str()).collect::<Vec<_>>().join(" ")
+    };
+    events.iter().map(brief).collect()
+}
+
+/// A pushed report, with `more` fields.
+pub fn with(mut report: Value, more: Value) -> Value {
+    report.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    report
+}
+
+pub fn published(jid: &str, minions: &[&str]) -> Value {
+    json!({ "type": "published", "jid": jid, "fun": "deploy", "minions": minions })
+}
+
+pub fn started(jid: &str, minion: &str) -> Value {
+    json!({ "type": "minion-started", "jid": jid, "minion": minion })
+}
+
+pub fn progress(jid: &str, minion: &str, done: usize, total: usize) -> Value {
+    json!({ "type": "minion-progress", "jid": jid, "minion": minion, "step": format!("step-{done}"), "done": done, "total": total })
+}
+
+pub fn returned(jid: &str, minion: &str, retcode: i32) -> Value {
+    json!({ "type": "minion-returned", "jid": jid, "minion": minion, "retcode": retcode, "return": format!("{minion} says {retcode}") })
+}

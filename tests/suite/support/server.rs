@@ -1,0 +1,217 @@
+//! A `jobtide serve` process with a store of its own.
+
+use std::path::PathBuf;
+use std::process::{ExitStatus, Output, Stdio};
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use reqwest::header::HeaderMap;
+use reqwest::{Method, RequestBuilder};
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
+
+use super::*;
+
+/// The program, with nothing of the caller's environment that could steer it.
+pub fn jobtide(args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_jobtide"));
+    command.args(args).env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("JOBTIDE_LOG", "error");
+    command.stdin(Stdio::null()).kill_on_drop(true);
+    command
+}
+
+pub struct Server {
+    pub url: String,
+    pub args: Vec<String>,
+    child: Option<Child>,
+    http: reqwest::Client,
+    pub dir: TempDir,
+}
+
+pub struct Answer {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub text: String,
+}
+
+impl Answer {
+    pub async fn to(request: RequestBuilder) -> Self {
+        let response = request.timeout(PATIENCE).send().await.unwrap();
+        Self {
+            status: response.status().as_u16(),
+            headers: response.headers().clone(),
+            text: response.text().await.unwrap(),
+        }
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_else(|_| panic!("{} {:.2000}", self.status, self.text))
+    }
+
+    #[track_caller]
+    pub fn expect(&self, status: u16) -> Value {
+        assert_eq!(self.status, status, "{:.2000}", self.text);
+        self.json()
+    }
+
+    #[track_caller]
+    pub fn assert_problem(&self, status: u16, detail: &str) {
+        assert_says(text(&self.expect(status)["detail"]), detail);
+        assert_eq!(self.headers["content-type"], "application/problem+json");
+    }
+}
+
+/// On Linux each server gets a loopback address of its own, so that no other test takes its port while it restarts.
+fn own_address() -> String {
+    static NEXT: AtomicU8 = AtomicU8::new(0);
+    match cfg!(target_os = "linux") {
+        true => format!("127.1.{}.{}:0", std::process::id() % 250, NEXT.fetch_add(1, Ordering::Relaxed) % 250 + 1),
+        false => "127.0.0.1:0".into(),
+    }
+}
+
+impl Server {
+    pub async fn start(args: &[&str]) -> Self {
+        let mut server = Self::stopped(args);
+        server.resume().await;
+        server
+    }
+
+    pub fn stopped(args: &[&str]) -> Self {
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
+        let http = http.redirect(reqwest::redirect::Policy::none()).build().unwrap();
+        let args = args.iter().map(|&arg| arg.into()).collect();
+        Self { url: format!("http://{}", own_address()), args, child: None, http, dir: tempfile::tempdir().unwrap() }
+    }
+
+    pub fn address(&self) -> &str {
+        self.url.split_once("://").unwrap().1
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.dir.path().join("store")
+    }
+
+    /// The store, opened as another program would.
+    pub fn database(&self) -> rusqlite::Connection {
+        let database = rusqlite::Connection::open(self.store().join("jobtide.db")).unwrap();
+        database.busy_timeout(PATIENCE).unwrap();
+        database
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = jobtide(&["serve", "--listen", self.address(), "--store"]);
+        command.arg(self.store()).args(&self.args);
+        command
+    }
+
+    /// Starts it, on the port and the store that it had before.
+    pub async fn resume(&mut self) {
+        let mut child = self.command().stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        let line = soon("the server", lines.next_line()).await.unwrap().expect("the server ended at its start");
+        self.url = line.split([' ', ',']).find(|word| word.starts_with("http")).unwrap().into();
+        self.child = Some(child);
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.as_ref().unwrap().id().unwrap().try_into().unwrap()).unwrap()
+    }
+
+    pub async fn stop(&mut self, signal: Signal) -> ExitStatus {
+        kill_process(self.pid(), signal).unwrap();
+        soon("the server to end", self.child.take().unwrap().wait()).await.unwrap()
+    }
+
+    pub async fn crash_and_resume(&mut self) {
+        self.stop(Signal::KILL).await;
+        self.resume().await;
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.url))
+    }
+
+    pub async fn get(&self, path: &str) -> Answer {
+        Answer::to(self.request(Method::GET, path)).await
+    }
+
+    pub async fn page(&self, path: &str) -> Answer {
+        Answer::to(self.request(Method::GET, path).header("accept", "text/html,*/*")).await
+    }
+
+    pub async fn post_reports(&self, body: impl Into<reqwest::Body>) -> Answer {
+        Answer::to(self.request(Method::POST, "/api/v1/reports").body(body)).await
+    }
+
+    pub async fn push(&self, reports: impl IntoIterator<Item = Value>) -> Value {
+        self.post_reports(Value::from_iter(reports).to_string()).await.expect(200)
+    }
+
+    pub async fn job(&self, jid: &str) -> Value {
+        self.get(&format!("/api/v1/jobs/{jid}")).await.expect(200)
+    }
+
+    pub async fn minion(&self, jid: &str, minion: &str) -> Value {
+        self.get(&format!("/api/v1/jobs/{jid}/minions/{minion}")).await.expect(200)
+    }
+
+    pub async fn jobs(&self, query: &str) -> Vec<Value> {
+        self.get(&format!("/api/v1/jobs?{query}")).await.expect(200)["jobs"].as_array().unwrap().clone()
+    }
+
+    /// The job, once it exists and `is_ready`.
+    pub async fn job_when(&self, jid: &str, is_ready: impl Fn(&Value) -> bool) -> Value {
+        let path = format!("/api/v1/jobs/{jid}");
+        until(&path, async || {
+            Some(self.get(&path).await)
+                .filter(|answer| answer.status == 200)
+                .map(|answer| answer.json())
+                .filter(&is_ready)
+        })
+        .await
+    }
+
+    pub async fn finished(&self, jid: &str) -> Value {
+        self.job_when(jid, |job| job["status"] != "running").await
+    }
+
+    /// All the events of a job that has finished.
+    pub async fn history(&self, jid: &str) -> Vec<Value> {
+        let mut events = self.sse(&format!("/api/v1/jobs/{jid}/events")).await.rest().await;
+        events.retain(|event| event["jid"].is_string());
+        events
+    }
+
+    pub async fn source_is(&self, state: &str) {
+        let is_so = async || (self.get("/api/v1/sources").await.json()["sources"][0]["state"] == state).then_some(());
+        until(&format!("the source to be {state}"), is_so).await;
+    }
+
+    pub async fn sse(&self, path: &str) -> Sse {
+        Sse::open(self.request(Method::GET, path)).await
+    }
+
+    pub async fn ws(&self, query: &str) -> Ws {
+        Ws::open(&format!("ws://{}/ws?{query}", self.address())).await
+    }
+
+    /// A client command, pointed at this server.
+    pub fn client(&self, args: &[&str]) -> Command {
+        let mut command = jobtide(args);
+        command.env("JOBTIDE_URL", &self.url);
+        command
+    }
+
+    /// Its exit code, and what it wrote to stdout and stderr.
+    pub async fn run(&self, args: &[&str]) -> (i32, String, String) {
+        outcome(&mut self.client(args)).await
+    }
+}
+
+pub async fn outcome(command: &mut Command) -> (i32, String, String) {
+    let Output { status, stdout, stderr } = soon("a command", command.output()).await.unwrap();
+    (status.code().unwrap(), String::from_utf8_lossy(&stdout).into(), String::from_utf8_lossy(&stderr).into())
+}

@@ -1,0 +1,91 @@
+//! Subscribers, on both transports.
+
+use bytes::BytesMut;
+use futures_util::{SinkExt, StreamExt};
+use tokio::net::TcpStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async};
+
+use super::*;
+
+pub trait Events {
+    /// None when the stream ends or breaks.
+    async fn try_next(&mut self) -> Option<Value>;
+
+    async fn next(&mut self) -> Value {
+        self.try_next().await.expect("the stream ended")
+    }
+
+    /// Up to and including the first message of this type.
+    async fn through(&mut self, kind: &str) -> Vec<Value> {
+        let (mut events, began) = (Vec::<Value>::new(), Instant::now());
+        while events.last().is_none_or(|event| event["type"] != kind) {
+            assert!(began.elapsed() < PATIENCE, "no {kind} came after {:?}", briefs(&events));
+            events.push(self.next().await);
+        }
+        events
+    }
+
+    async fn next_of(&mut self, kind: &str) -> Value {
+        self.through(kind).await.pop().unwrap()
+    }
+
+    async fn rest(&mut self) -> Vec<Value> {
+        let (mut events, began) = (Vec::new(), Instant::now());
+        while let Some(event) = self.try_next().await {
+            assert!(began.elapsed() < PATIENCE, "the stream did not end after {:?}", briefs(&events));
+            events.push(event);
+        }
+        events
+    }
+}
+
+pub struct Sse {
+    pub response: reqwest::Response,
+    buffer: BytesMut,
+}
+
+impl Sse {
+    pub async fn open(request: reqwest::RequestBuilder) -> Self {
+        let response = soon("a stream", request.send()).await.unwrap();
+        assert_eq!(response.status(), 200);
+        Self { response, buffer: BytesMut::new() }
+    }
+}
+
+impl Events for Sse {
+    async fn try_next(&mut self) -> Option<Value> {
+        loop {
+            if let Some(end) = memchr::memmem::find(&self.buffer, b"\n\n") {
+                let frame = self.buffer.split_to(end + 2);
+                let (fields, data) = str::from_utf8(&frame).unwrap().split_once("data: ").unwrap();
+                let event: Value = serde_json::from_str(data).unwrap();
+                assert_eq!(fields, format!("id: {}\nevent: {}\n", text(&event["id"]), text(&event["type"])));
+                return Some(event);
+            }
+            self.buffer.extend_from_slice(&soon("an event", self.response.chunk()).await.ok()??);
+        }
+    }
+}
+
+pub struct Ws(WebSocketStream<MaybeTlsStream<TcpStream>>);
+
+impl Ws {
+    pub async fn open(url: &str) -> Self {
+        Self(soon("a WebSocket", connect_async(url)).await.unwrap().0)
+    }
+
+    pub async fn send(&mut self, message: impl ToString) {
+        self.0.send(Message::text(message.to_string())).await.unwrap();
+    }
+}
+
+impl Events for Ws {
+    async fn try_next(&mut self) -> Option<Value> {
+        match soon("an event", self.0.next()).await?.ok()? {
+            Message::Text(text) => Some(serde_json::from_str(&text).unwrap()),
+            Message::Close(_) => None,
+            other => panic!("unexpected {other:?}"),
+        }
+    }
+}
