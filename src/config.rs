@@ -4,9 +4,11 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::{bail, ensure};
 use jiff::{Span, SpanRelativeTo};
 
 use crate::job::MAX_TIMEOUT;
+use crate::source::salt;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:7520";
 
@@ -15,17 +17,40 @@ pub struct Config {
     pub listen: SocketAddr,
     pub store: PathBuf,
     pub job_timeout: Duration,
-    pub salt_socket: Option<PathBuf>,
+    pub probe_after: Duration,
+    pub masters: Vec<salt::Settings>,
     pub no_auth: bool,
     pub is_demo: bool,
 }
 
 impl Config {
+    /// Refuses what cannot work, before anything is started.
+    pub fn check(&self) -> anyhow::Result<()> {
+        for (index, master) in self.masters.iter().enumerate() {
+            ensure!(
+                master.socket.is_some() || master.credentials.is_some(),
+                "without --salt-socket, events come through salt-api, which needs an account: set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH"
+            );
+            let is_twin = self.masters[..index].iter().any(|earlier| earlier.name == master.name);
+            ensure!(
+                !is_twin,
+                "two Salt masters are both called `{}`; give each [[salt]] table its own `name`",
+                master.source()
+            );
+        }
+        if let Some(why) = self.needs_sign_in() {
+            bail!(
+                "this server would need sign-in, as {why}, but has none: whoever can reach its port could read all job output; pass --no-auth to accept that"
+            );
+        }
+        Ok(())
+    }
+
     /// Why people must sign in to this server, if they must.
-    pub fn needs_sign_in(&self) -> Option<&'static str> {
+    fn needs_sign_in(&self) -> Option<&'static str> {
         match self {
             Self { no_auth: true, .. } => None,
-            Self { salt_socket: Some(_), .. } => Some("it has a Salt source"),
+            _ if !self.masters.is_empty() => Some("it has a Salt source"),
             _ => (!self.listen.ip().is_loopback()).then_some("it listens beyond loopback"),
         }
     }

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::{block_in_place, spawn_blocking};
 use tokio::time::timeout;
@@ -15,9 +15,8 @@ use tokio_util::task::TaskTracker;
 use crate::config::Config;
 use crate::feed::Feed;
 use crate::http::{self, App};
-use crate::job::SourceKind;
 use crate::journal::{self, Journal, JournalThread};
-use crate::source::{Listener, salt};
+use crate::source::salt;
 use crate::store::{Reader, Sqlite};
 
 /// How long connections and sources have to finish, and then the journal. Together well under five seconds.
@@ -37,19 +36,11 @@ pub struct Server {
 impl Server {
     /// Takes the store and the port, and starts the sources. Everything that it starts ends with `stop`.
     pub async fn start(config: Config, stop: CancellationToken) -> anyhow::Result<Self> {
-        if let Some(why) = config.needs_sign_in() {
-            bail!(
-                "this server would need sign-in, as {why}, but has none: whoever can reach its port could read all job output; pass --no-auth to accept that"
-            );
-        }
+        config.check()?;
         let listener = bind(config.listen)?;
         let store = Arc::new(block_in_place(|| Sqlite::open(&config.store))?);
 
-        let salt = config
-            .salt_socket
-            .map(|socket| (socket, Listener { source: SourceKind::Salt.into(), tally: Arc::default() }));
-        let listeners: Vec<_> = salt.iter().map(|(_, listener)| listener.clone()).collect();
-        let listening = listeners.iter().map(|listener| listener.source.clone()).collect();
+        let listening = config.masters.iter().map(salt::Settings::source).collect();
         let settings = journal::Settings { job_timeout: config.job_timeout, listening };
         let (journal, thread) = block_in_place(|| Journal::start(store.clone(), settings))
             .with_context(|| format!("cannot write to the store {}", config.store.display()))?;
@@ -57,11 +48,13 @@ impl Server {
         let reader = Reader::new(store);
         let feed = Feed::start(reader.clone(), journal.committed(), stop.child_token()).await?;
         let tasks = TaskTracker::new();
-        if let Some((socket, listener)) = salt {
-            tasks.spawn(salt::run(socket, listener, journal.clone(), stop.clone()));
-        }
+        let master =
+            |settings| salt::Master::new(settings, journal.clone(), reader.clone(), feed.clone()).map(Arc::new);
+        let masters = config.masters.into_iter().map(master).collect::<anyhow::Result<Vec<_>>>()?;
+        masters.iter().for_each(|master| master.start(config.probe_after, &tasks, &stop));
+        let listeners = masters.iter().map(|master| master.listener.clone()).collect();
         let (is_loopback, is_demo) = (config.listen.ip().is_loopback(), config.is_demo);
-        let app = Arc::new(App { journal, reader, feed, listeners, tasks, is_loopback, is_demo });
+        let app = Arc::new(App { journal, reader, feed, listeners, masters, tasks, is_loopback, is_demo });
         Ok(Self { address: listener.local_addr()?, listener, app, journal: thread, stop })
     }
 

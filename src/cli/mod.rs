@@ -1,8 +1,13 @@
 //! The command line: one file per command.
 
 mod demo;
+mod doctor;
 mod exec;
+mod jobs;
+mod run;
 mod serve;
+mod settings;
+mod show;
 mod signals;
 mod watch;
 
@@ -13,8 +18,9 @@ use clap::{Args, Parser, Subcommand};
 use reqwest::Url;
 use tracing_subscriber::EnvFilter;
 
-use crate::client::{Client, parse_url};
+use crate::client::Client;
 use crate::job::{JobStatus, text};
+use crate::net::parse_url;
 
 /// A job monitor: nobody runs a job twice to learn how it went.
 #[derive(Parser)]
@@ -30,9 +36,18 @@ enum Command {
     Serve(serve::Serve),
     /// Serve from a temporary store, with local workers that run sample jobs
     Demo(demo::Demo),
+    /// Launch a job through Salt, then watch it
+    #[command(after_help = Exit::HELP)]
+    Run(run::Run),
     /// Follow a job to its end, and exit with its verdict
     #[command(after_help = Exit::HELP)]
     Watch(watch::Watch),
+    /// List jobs, newest first
+    Jobs(jobs::Jobs),
+    /// Show how a job stands, or what one minion returned
+    Show(show::Show),
+    /// Check the connection to Salt, and say how to mend it. Takes the flags of serve
+    Doctor(doctor::Doctor),
     /// Run a command as a minion of a job, and exit as it did
     Exec(exec::Exec),
     #[command(hide = true)]
@@ -107,6 +122,10 @@ impl Command {
             Self::Serve(serve) => serve.run().await.map(|()| ExitCode::SUCCESS),
             Self::Demo(demo) => demo.run().await.map(|()| ExitCode::SUCCESS),
             Self::Watch(watch) => watch.run().await.map(Into::into),
+            Self::Run(run) => run.run().await.map(Into::into),
+            Self::Jobs(jobs) => jobs.run().await.map(Into::into),
+            Self::Show(show) => show.run().await.map(Into::into),
+            Self::Doctor(doctor) => doctor.run().await.map(Into::into),
             Self::Exec(exec) => exec.run().await,
             Self::DemoWorker(worker) => worker.run().await.map(|()| ExitCode::SUCCESS),
         }
@@ -116,6 +135,14 @@ impl Command {
 /// Like `println!`, but a closed pipe is no reason to panic, and text from jobs cannot drive the terminal.
 fn say(line: impl std::fmt::Display) {
     let _ = writeln!(io::stdout(), "{}", text::printable(&line.to_string()));
+}
+
+/// JSON escapes the C0 controls, but not the C1 ones, which some terminals obey too.
+fn say_json(json: &str) {
+    say(json
+        .chars()
+        .map(|c| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
+        .collect::<String>());
 }
 
 fn complain(line: impl std::fmt::Display) {

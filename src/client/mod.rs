@@ -6,16 +6,20 @@ mod wire;
 use std::error::Error;
 use std::time::Duration;
 
-use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
+use anyhow::bail;
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, header};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use follow::Heard;
 pub use wire::{Body, Event, JobSnapshot, Receipt, Row};
 
 use crate::job::{Jid, text};
+use crate::net::{self, root_cause};
+use crate::source::salt::api::{Credentials, TOKEN_HEADER};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Longer than the server's own waits for salt-api, so that its answer is the one heard.
+const LAUNCH_TIMEOUT: Duration = Duration::from_secs(120);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, thiserror::Error)]
@@ -23,7 +27,7 @@ pub enum ClientError {
     #[error("cannot reach jobtide at {url}: {cause}")]
     Unreachable { url: String, cause: String },
     #[error("{detail}")]
-    Refused { status: StatusCode, detail: String },
+    Refused { status: StatusCode, detail: String, field: Option<String> },
     #[error("{url} does not answer as jobtide does ({cause}); check --url")]
     Strange { url: String, cause: String },
 }
@@ -40,39 +44,37 @@ pub struct Client {
     /// Without a trailing slash. It may have a path, for a server behind a proxy.
     base: String,
     http: reqwest::Client,
-}
-
-/// A URL, or just `HOST:PORT`.
-pub fn parse_url(text: &str) -> Result<Url, String> {
-    let text = text.trim();
-    let url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("http://{text}")) };
-    let url = url.ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.query().is_none());
-    url.ok_or_else(|| "expected a URL such as http://127.0.0.1:7520".into())
-}
-
-/// An HTTP client for one server.
-pub fn http_builder(url: &Url) -> reqwest::ClientBuilder {
-    let mut builder = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).http1_only();
-    let host = url.host_str().unwrap_or("").trim_matches(['[', ']']);
-    if host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback()) {
-        // A proxy's loopback is not ours.
-        builder = builder.no_proxy();
-    }
-    if url.scheme() == "http" {
-        // Loading the system's certificates is slow, and fails on a machine that has none.
-        builder = builder.tls_certs_only([]);
-    }
-    builder.redirect(reqwest::redirect::Policy::none())
-}
-
-/// The innermost cause, which is the one that says "connection refused".
-pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+    salt_token: Option<String>,
 }
 
 impl Client {
     pub fn new(url: &Url) -> anyhow::Result<Self> {
-        Ok(Self { base: url.as_str().trim_end_matches('/').into(), http: http_builder(url).build()? })
+        Ok(Self { base: url.as_str().trim_end_matches('/').into(), http: net::client(url).build()?, salt_token: None })
+    }
+
+    pub fn use_salt_token(&mut self, token: String) {
+        self.salt_token = Some(token);
+    }
+
+    /// Gives a salt-api token.
+    pub async fn salt_login(&self, credentials: &Credentials) -> anyhow::Result<String> {
+        let Credentials { user, password, eauth } = credentials;
+        let body = json!({ "username": user, "password": password, "eauth": eauth });
+        let request = self.request(Method::POST, "/salt/login").header(header::ACCEPT, "application/json").json(&body);
+        match self.json::<Value>(request).await {
+            Ok(answer) => {
+                Ok(answer["return"][0]["token"].as_str().ok_or_else(|| self.strange("a login without a token"))?.into())
+            }
+            Err(ClientError::Refused { status: StatusCode::UNAUTHORIZED, .. }) => {
+                bail!("Salt refused the password of `{user}` with eauth `{eauth}`")
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub async fn launch(&self, order: &Value, key: &str) -> Result<Jid, ClientError> {
+        let request = self.request(Method::POST, "/api/v1/jobs").header("idempotency-key", key).timeout(LAUNCH_TIMEOUT);
+        Ok(self.json::<JobSnapshot>(request.json(order)).await?.jid)
     }
 
     pub fn page_url(&self, jid: &Jid) -> String {
@@ -101,7 +103,8 @@ impl Client {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}{path}", self.base)).timeout(REQUEST_TIMEOUT)
+        let request = self.http.request(method, format!("{}{path}", self.base)).timeout(REQUEST_TIMEOUT);
+        self.salt_token.iter().fold(request, |request, token| request.header(TOKEN_HEADER, token))
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ClientError> {
@@ -120,12 +123,16 @@ impl Client {
             detail if status == StatusCode::SERVICE_UNAVAILABLE || (status.is_server_error() && detail.is_none()) => {
                 ClientError::Unreachable { url: self.base.clone(), cause: detail.unwrap_or_else(|| status.to_string()) }
             }
-            Some(detail) => ClientError::Refused { status, detail },
+            Some(detail) => ClientError::Refused { status, detail, field: problem["field"].as_str().map(Into::into) },
+            // salt-api's own, passed through.
+            None if status == StatusCode::UNAUTHORIZED => {
+                ClientError::Refused { status, detail: status.to_string(), field: None }
+            }
             None => self.strange(status),
         })
     }
 
-    fn unreachable(&self, error: &(dyn Error + 'static)) -> ClientError {
+    pub fn unreachable(&self, error: &(dyn Error + 'static)) -> ClientError {
         ClientError::Unreachable { url: self.base.clone(), cause: root_cause(error) }
     }
 

@@ -8,6 +8,7 @@ use crate::job::{Counts, Jid, JobStatus, MinionId, MinionStatus, Progress, Time}
 
 #[derive(Debug, Deserialize)]
 pub struct Receipt {
+    pub other_returns: usize,
     timeout: Option<f64>,
 }
 
@@ -62,6 +63,8 @@ pub enum Body {
         jid: Jid,
         fun: String,
         total: usize,
+        #[serde(default)]
+        minions: Vec<MinionId>,
     },
     MinionStarted {
         minion: MinionId,

@@ -8,6 +8,7 @@ mod control;
 mod filter;
 mod subscription;
 mod tailer;
+mod wait;
 
 use std::str::FromStr;
 use std::sync::Arc;

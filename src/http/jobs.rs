@@ -9,13 +9,12 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use strum::VariantNames;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use super::params::{Ids, Params};
 use super::problem::Problem;
 use super::{App, Shared};
 use crate::clock;
-use crate::feed::{Filter, Start};
 use crate::job::{Jid, JobStatus, MinionId, MinionStatus, Time};
 use crate::store::JobQuery;
 use crate::view::{JobList, JobView, MinionDetail, MinionPage};
@@ -65,38 +64,16 @@ pub async fn read_job(app: &App, jid: &Jid, path: &str, mut params: Params) -> R
     };
     params.finish()?;
     if let Some(wait) = wait {
-        await_end(app, jid, wait).await?;
+        let began = Instant::now();
+        if app.feed.await_job(jid, began + UNKNOWN_JOB_WAIT, |_| true).await?.is_some() {
+            app.feed.await_end(jid, began + wait).await?;
+        }
     }
     let (id, path) = (jid.clone(), path.to_owned());
     app.reader
         .read(move |store| JobView::read(store, &id, &page, &path))
         .await?
         .ok_or_else(|| Problem::no_such_job(jid))
-}
-
-/// Returns when the job has finished, when it turns out not to exist, or after `wait`.
-async fn await_end(app: &App, jid: &Jid, wait: Duration) -> Result<(), Problem> {
-    let began = Instant::now();
-    // Subscribed before the first look, so that an end in between is not missed.
-    let filter = Filter { kind: "published,finished".parse().ok(), ..Filter::job(jid) };
-    let mut subscription = app.feed.subscribe(Start::Live, filter).await?;
-    let mut is_out_of_time = false;
-    loop {
-        let patience = match app.reader.job(jid).await? {
-            Some(stored) if stored.end().is_some() => return Ok(()),
-            Some(_) => wait,
-            None => UNKNOWN_JOB_WAIT,
-        };
-        if is_out_of_time && began.elapsed() >= patience {
-            return Ok(());
-        }
-        match timeout_at(began + patience, subscription.next()).await {
-            Ok(None) => return Ok(()),
-            Ok(Some(_)) => {}
-            // Look once more: a job that a minion spoke of first exists without having been published.
-            Err(_) => is_out_of_time = true,
-        }
-    }
 }
 
 pub async fn minion(
@@ -131,7 +108,7 @@ fn limit(text: &str) -> Result<usize, String> {
     limit.ok_or_else(|| format!("must be a whole number from 1 to {MAX_LIMIT}"))
 }
 
-fn wait(text: &str) -> Result<Duration, String> {
+pub fn wait(text: &str) -> Result<Duration, String> {
     let wait = crate::config::parse_duration(text).ok().filter(|wait| *wait <= MAX_WAIT);
     wait.ok_or_else(|| format!("must be a number of seconds from 0 to {}", MAX_WAIT.as_secs()))
 }

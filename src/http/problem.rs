@@ -7,6 +7,8 @@ use serde_json::json;
 use crate::job::{Jid, Refusal};
 use crate::journal::SubmitError;
 use crate::source::push::Invalid;
+use crate::source::salt::SaltError;
+use crate::source::salt::api::ApiError;
 use crate::store::StoreError;
 
 #[derive(Clone, Debug)]
@@ -15,11 +17,13 @@ pub struct Problem {
     pub detail: String,
     line: Option<usize>,
     field: Option<String>,
+    /// The job that may have been published.
+    jid: Option<Jid>,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self { status, detail: detail.into(), line: None, field: None }
+        Self { status, detail: detail.into(), line: None, field: None, jid: None }
     }
 
     /// `fault` goes on from the parameter's name, as in "must be a number".
@@ -29,6 +33,10 @@ impl Problem {
 
     pub fn no_such_job(jid: &Jid) -> Self {
         Self::new(StatusCode::NOT_FOUND, format!("no job `{jid}` is known; check the jid against the job list"))
+    }
+
+    pub fn adding(self, advice: &str) -> Self {
+        Self { detail: format!("{}. {advice}", self.detail), ..self }
     }
 
     pub fn title(&self) -> &'static str {
@@ -41,6 +49,9 @@ impl IntoResponse for Problem {
         let mut body = json!({ "type": "about:blank", "title": self.title(), "status": self.status.as_u16(), "detail": self.detail });
         if let Some(line) = self.line {
             body["line"] = line.into();
+        }
+        if let Some(jid) = &self.jid {
+            body["jid"] = json!(jid);
         }
         if let Some(field) = &self.field {
             body["field"] = field.as_str().into();
@@ -71,6 +82,42 @@ impl From<SubmitError> for Problem {
             SubmitError::Store(_) | SubmitError::Overloaded | SubmitError::Stopping => {
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{error}; no report was taken, so send them again"))
             }
+        }
+    }
+}
+
+impl From<ApiError> for Problem {
+    fn from(error: ApiError) -> Self {
+        let status = match error {
+            ApiError::BadToken | ApiError::BadPassword { .. } => StatusCode::UNAUTHORIZED,
+            ApiError::NotPermitted => StatusCode::FORBIDDEN,
+            ApiError::Silent(_) => StatusCode::GATEWAY_TIMEOUT,
+            _ => StatusCode::BAD_GATEWAY,
+        };
+        Self::new(status, error.to_string())
+    }
+}
+
+impl From<SaltError> for Problem {
+    fn from(error: SaltError) -> Self {
+        let detail = error.to_string();
+        let about =
+            |field: &str| Self { field: Some(field.into()), ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, &detail) };
+        match error {
+            SaltError::NoApi => Self::new(StatusCode::NOT_IMPLEMENTED, detail),
+            SaltError::NoMatch => about("tgt"),
+            SaltError::KeyOfAnother | SaltError::KeyReused => about("Idempotency-Key"),
+            SaltError::NothingToKill(_) => Self::new(StatusCode::CONFLICT, detail),
+            SaltError::Unclear { jid, cause } => {
+                let status = if matches!(cause, ApiError::Silent(_)) {
+                    StatusCode::GATEWAY_TIMEOUT
+                } else {
+                    StatusCode::BAD_GATEWAY
+                };
+                Self { jid: Some(jid), ..Self::new(status, detail) }
+            }
+            SaltError::Api(error) => error.into(),
+            SaltError::Read(_) | SaltError::Write(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, detail),
         }
     }
 }

@@ -40,6 +40,8 @@ pub enum EventBody {
         #[serde(skip_serializing_if = "is_false")]
         parent_inferred: bool,
         origin: Origin,
+        #[serde(skip_serializing_if = "is_false")]
+        recovered: bool,
         total: usize,
         #[serde(skip_serializing_if = "Option::is_none")]
         minions: Option<Box<RawValue>>,

@@ -22,7 +22,8 @@ use super::{
 #[derive(Clone, Debug)]
 pub struct Machine {
     pub job: Job,
-    pub call: Call,
+    /// Needed only for an announcement, and when the job's own deadline is due.
+    pub call: Option<Call>,
     pub minions: BTreeMap<MinionId, Minion>,
 }
 
@@ -61,7 +62,7 @@ impl Machine {
             return None;
         };
         let job = Job::new(jid.clone(), source.clone(), timeout, now);
-        let mut machine = Self { job, call: call.clone(), minions: BTreeMap::new() };
+        let mut machine = Self { job, call: Some(call.clone()), minions: BTreeMap::new() };
         let mut effect = Effect { call_changed: true, ..Effect::default() };
         if matches!(report.if_unknown, IfUnknown::MinionInitiated(_)) {
             let mut next = Transition { machine: &mut machine, effect: &mut effect, now };
@@ -99,7 +100,7 @@ impl Machine {
         self.transition(now, |next| {
             if job_is_due && next.machine.job.origin.is_none() {
                 next.publish_unannounced(Origin::PublishNotSeen);
-            } else if job_is_due {
+            } else if job_is_due && next.machine.job.gathering_until.take().is_none() {
                 next.lapse();
             }
             next.time_out(|minion| is_due(minion.deadline));

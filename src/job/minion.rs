@@ -142,12 +142,29 @@ impl Minion {
         self.returns.len().saturating_sub(1)
     }
 
-    pub(super) fn awaits_turn(&self) -> bool {
+    /// It waits for its wave of a batch, and has not been asked to run.
+    pub fn awaits_turn(&self) -> bool {
         self.status == MinionStatus::Pending && self.wait == Wait::Turn
     }
 
+    /// How many probes it has left unanswered, if another could tell us anything.
+    pub fn probes_unanswered(&self) -> Option<usize> {
+        (self.status.is_awaited() && matches!(self.wait, Wait::Silence | Wait::Unaware))
+            .then_some(self.unanswered.len())
+    }
+
+    /// It is awaited, but says that it does not run the job: its return may have passed us by.
+    pub fn denies_running(&self) -> bool {
+        matches!(self.wait, Wait::Unaware | Wait::Lost | Wait::LostInRestart)
+    }
+
+    /// It is awaited, and the last that was heard of it is that it has the job in hand.
+    pub fn is_at_work(&self) -> bool {
+        self.status.is_awaited() && self.heard_at.is_some() && self.wait == Wait::Silence && self.unanswered.is_empty()
+    }
+
     /// Whether a sign of life still tells us anything.
-    pub(super) fn may_run(&self) -> bool {
+    pub fn may_run(&self) -> bool {
         self.status.is_awaited() || self.status == MinionStatus::TimedOut
     }
 
@@ -225,13 +242,19 @@ impl Minion {
         let role = match (self.has_returned(), returned.further) {
             (false, _) => ReturnRole::First,
             (true, true) => ReturnRole::Further,
+            _ if returned.recovered && self.truncated.is_some() && self.truncated != returned.truncated => {
+                ReturnRole::Whole
+            }
+            // A source's record of a return need not equal what it sent, and is still no second return.
+            _ if returned.recovered || (self.recovered && self.retcode == returned.retcode) => return None,
             (true, false) => ReturnRole::Other,
         };
         self.returns.push(returned.fingerprint);
         if role != ReturnRole::Other {
             self.late |= role == ReturnRole::First && !self.status.is_awaited();
-            self.end(returned.status, returned.reason.clone(), now);
-            self.heard_at = Some(now);
+            let at = self.ended_at.filter(|_| role == ReturnRole::Whole).unwrap_or(now);
+            self.end(returned.status, returned.reason.clone(), at);
+            self.heard_at = Some(at);
             self.changed |= returned.changed;
             self.retcode = returned.retcode;
             self.blocked_by.clone_from(&returned.blocked_by);
@@ -254,8 +277,7 @@ impl Minion {
     }
 
     pub(super) fn probed(&mut self, probe: &Jid, now: Time) {
-        let listening = self.status.is_awaited() && matches!(self.wait, Wait::Silence | Wait::Unaware);
-        if !listening || self.unanswered.contains(probe) {
+        if self.probes_unanswered().is_none() || self.unanswered.contains(probe) {
             return;
         }
         self.unanswered.push(probe.clone());

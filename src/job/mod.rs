@@ -29,7 +29,7 @@ pub use minion::{Minion, Progress};
 pub use outcome::{Outcome, Output, Return, ReturnRole, Step};
 pub use record::{Call, Job, Origin, Parent};
 pub use report::{Announcement, Change, IfUnknown, Report};
-pub use source::{Hearing, Source, SourceKind, SourceState};
+pub use source::{Hearing, OUR_DOWNTIME, Source, SourceKind, SourceState};
 pub use status::{Cause, Evidence, JobStatus, MinionStatus, StepStatus, Stop};
 pub use time::Time;
 
@@ -41,6 +41,9 @@ pub const MAX_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(365 
 
 /// The deepest nesting of lists and objects in a return or an argument.
 pub const MAX_NESTING: usize = 100;
+
+/// serde_json takes an object whose first key starts with this for one of its own, so none may be stored.
+pub const RESERVED_KEY: &str = "$serde_json::private::";
 
 /// For `skip_serializing_if`: flags such as `late` are written only when true.
 pub fn is_false(flag: &bool) -> bool {

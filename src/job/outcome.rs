@@ -172,6 +172,8 @@ words! {
         First,
         /// A further action: its steps follow the earlier ones, and its value stands.
         Further,
+        /// The first again, without what its source had cut. It takes the first one's place.
+        Whole,
         /// One that differs from the first, kept beside it.
         Other,
     }

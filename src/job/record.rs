@@ -20,6 +20,8 @@ pub struct Call {
     /// A JSON list.
     pub arg: Box<RawValue>,
     pub tgt: String,
+    /// How `tgt` is to be read, for a source that has several ways.
+    pub tgt_type: Option<String>,
     pub user: Option<String>,
 }
 
@@ -30,7 +32,7 @@ impl Call {
     pub const TGT_LIMIT: usize = 1 << 20;
 
     pub fn new(fun: String, arg: &[Value], tgt: String, user: Option<String>) -> Self {
-        Self { fun, arg: raw(&arg), tgt, user }
+        Self { fun, arg: raw(&arg), tgt, tgt_type: None, user }
     }
 
     pub(super) fn weight(&self) -> usize {
@@ -91,6 +93,10 @@ pub struct Job {
     pub timeout: Duration,
     /// Minions past the limit were left out.
     pub truncated: bool,
+    /// Its announcement was missed, and fetched afterwards.
+    pub recovered: bool,
+    /// Until then other masters may still announce minions of theirs.
+    pub(super) gathering_until: Option<Time>,
     pub(super) guessed: bool,
     pub(super) queued: bool,
     pub(super) hold: Hold,
@@ -112,6 +118,8 @@ impl Job {
             finished_at: None,
             timeout,
             truncated: false,
+            recovered: false,
+            gathering_until: None,
             guessed: false,
             queued: false,
             hold: Hold::None,
@@ -126,7 +134,7 @@ impl Job {
             _ if self.origin.is_none() => JobStatus::Running,
             Hold::Judged(verdict) => verdict,
             Hold::Open => JobStatus::Running,
-            _ if counts.awaited() > 0 => JobStatus::Running,
+            _ if counts.awaited() > 0 || self.gathering_until.is_some() => JobStatus::Running,
             Hold::Lapsed => JobStatus::TimedOut,
             _ if counts.failed + counts.blocked + counts.killed > 0 => JobStatus::Failed,
             _ if counts.timed_out > 0 => JobStatus::TimedOut,
@@ -139,9 +147,15 @@ impl Job {
     pub fn deadline(&self) -> Option<Time> {
         match self.hold {
             _ if self.origin.is_none() => Some(self.published_at + ANNOUNCEMENT_WAIT),
+            _ if self.gathering_until.is_some() => self.gathering_until,
             Hold::Open if self.counts.running == 0 => Some(self.quiet_since + self.timeout),
             _ => None,
         }
+    }
+
+    /// Whether it waits to be closed, or gave up waiting.
+    pub fn is_open(&self) -> bool {
+        matches!(self.hold, Hold::Open | Hold::Lapsed)
     }
 
     pub fn is_announced(&self) -> bool {

@@ -66,6 +66,10 @@ pub struct Announcement {
     pub queued: bool,
     /// More minions may follow, until the job is closed.
     pub open: bool,
+    /// Further announcements may follow for this long, with no word of the last.
+    pub gather: Option<Duration>,
+    /// It was missed and fetched afterwards; the job began at this time.
+    pub recovered_from: Option<Time>,
     pub parent: Option<Parent>,
     /// The silence allowed per minion, if not the server's default.
     pub timeout: Option<Duration>,

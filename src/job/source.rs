@@ -78,7 +78,7 @@ pub enum SourceState {
     },
 }
 
-const OUR_DOWNTIME: &str = "jobtide was not running";
+pub const OUR_DOWNTIME: &str = "jobtide was not running";
 
 impl SourceState {
     /// The state with which a server starts, given the one that the last server left.

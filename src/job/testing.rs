@@ -64,6 +64,7 @@ pub fn denied(name: &str) -> Change {
 }
 
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "a few dozen exist at a time")]
 pub enum Input {
     Report(Change),
     Wait(Duration),

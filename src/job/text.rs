@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use serde_json::Value;
+use serde_json::value::RawValue;
+
 /// The most bytes in a `reason` or a step's name in a progress event.
 const LINE_LIMIT: usize = 300;
 
@@ -41,6 +44,20 @@ pub fn first_line(text: &str) -> Option<&str> {
 
 pub fn last_line(text: &str) -> Option<&str> {
     text.lines().map(str::trim).rfind(|line| !line.is_empty())
+}
+
+/// Arguments much as they were typed.
+pub fn arguments(arg: &RawValue) -> String {
+    let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+    let words =
+        serde_json::from_str::<Vec<Value>>(arg.get()).unwrap_or_default().into_iter().flat_map(|value| match value {
+            Value::Object(named) => {
+                let named = named.iter().filter(|(key, _)| !key.starts_with("__"));
+                named.map(|(key, value)| format!("{key}={}", word(value))).collect()
+            }
+            other => vec![word(&other)],
+        });
+    one_line(&words.collect::<Vec<_>>().join(" "))
 }
 
 /// A length of time in its two largest units, such as `450 ms`, `2.5 s` or `3 min 20 s`.

@@ -67,7 +67,10 @@ impl Transition<'_> {
         job.origin = Some(Origin::Announced);
         job.timeout = announcement.timeout.unwrap_or(job.timeout);
         (job.guessed, job.queued) = (announcement.guessed, announcement.queued);
-        self.machine.call = announcement.call.clone();
+        job.gathering_until = announcement.gather.map(|wait| self.now + wait);
+        job.recovered = announcement.recovered_from.is_some();
+        job.published_at = job.published_at.min(announcement.recovered_from.unwrap_or(self.now));
+        self.machine.call = Some(announcement.call.clone());
         self.effect.call_changed = true;
         self.hear();
         for id in self.select(|minion| minion.status.is_awaited()) {
@@ -81,7 +84,9 @@ impl Transition<'_> {
     }
 
     fn publish(&mut self, added: &[MinionId]) {
-        let Machine { job, call, .. } = &*self.machine;
+        let job = &self.machine.job;
+        let call =
+            self.machine.call.as_ref().expect("the caller loads the call before an announcement or the job's deadline");
         let fits = |value: &RawValue| value.get().len() <= INLINE_LIMIT;
         let arg = fits(&call.arg).then(|| call.arg.clone());
         let minions = Some(raw(&added)).filter(|minions| fits(minions));
@@ -92,6 +97,7 @@ impl Transition<'_> {
             parent: job.parent.as_ref().map(|parent| parent.jid.clone()),
             parent_inferred: job.parent.as_ref().is_some_and(|parent| parent.inferred),
             origin: job.origin.unwrap_or(Origin::PublishNotSeen),
+            recovered: job.recovered,
             total: job.counts.total,
             href: (arg.is_none() || minions.is_none()).then(|| job.jid.href()),
             arg_omitted: arg.is_none(),
@@ -120,13 +126,9 @@ impl Transition<'_> {
     }
 
     pub fn progress(&mut self, id: &MinionId, progress: &Progress) {
-        let Some((advanced, status)) = self.update(id, |minion, _| (minion.advance(progress), minion.status)) else {
-            return;
-        };
-        // Old news keeps a running minion alive, but is no reason to take a timeout back.
-        if advanced || status == MinionStatus::Running {
-            self.start(id, Evidence::Progress);
-        }
+        let Some(advanced) = self.update(id, |minion, _| minion.advance(progress)) else { return };
+        // Even old news is a sign of life.
+        self.start(id, Evidence::Progress);
         if let (true, Some(progress)) = (advanced, self.machine.minions[id].progress.clone()) {
             self.emit(EventBody::MinionProgress { minion: id.clone(), progress });
         }

@@ -3,16 +3,21 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
+use std::time::Duration;
+
 use super::log::Log;
 use super::{Receipt, Settings, Submission};
 use crate::job::{
-    Effect, EventType, Hearing, Jid, KeptReturn, MAX_MINIONS, Machine, MinionId, Refusal, Report, Source, SourceState,
-    Time,
+    Change, Effect, EventType, Hearing, Jid, KeptReturn, MAX_MINIONS, Machine, MinionId, Refusal, Report, ReturnRole,
+    Source, SourceState, Time,
 };
 use crate::store::{Cursor, Due, Gap, JobKey, MinionQuery, Result, Seq, Snapshot, StoredJob, Tag, Transaction};
 
 /// Deadlines acted on in one transaction. The rest follow in the next, with reports taken in between.
 const DEADLINES_PER_BATCH: usize = 10_000;
+
+/// A source whose reports are further behind than this may have the very returns that its deadlines wait for.
+const MAX_LAG: Duration = Duration::from_secs(2);
 
 pub struct Batch<'a> {
     store: Box<dyn Transaction + 'a>,
@@ -44,9 +49,9 @@ pub fn due(store: &dyn Snapshot, settings: &Settings, now: Time, limit: usize) -
     let mut paused = settings.listening.clone();
     if !paused.is_empty() {
         let sources = store.sources()?;
-        paused.retain(|one| {
-            !sources.iter().any(|(source, state)| source == one && matches!(state, SourceState::Up { .. }))
-        });
+        let is_level =
+            |state: &SourceState| matches!(state, SourceState::Up { heard_at } if now.since(*heard_at) <= MAX_LAG);
+        paused.retain(|one| !sources.iter().any(|(source, state)| source == one && is_level(state)));
     }
     store.due(now, &paused, limit)
 }
@@ -63,12 +68,21 @@ impl<'a> Batch<'a> {
         sources.extend(self.store.sources()?.into_iter().map(|(source, state)| (source, Some(state))));
         for (source, state) in sources {
             self.store.put_source(&source, &SourceState::at_start(state))?;
+            if !self.settings.listening.contains(&source) {
+                self.hear(&source, &Hearing::Down { at: self.now, reason: "it is no longer configured".into() })?;
+            }
         }
+        self.excuse_senders()
+    }
+
+    /// Nobody could push since the last commit, and that must not count against them.
+    pub fn excuse_senders(&mut self) -> Result<()> {
         self.excuse(self.log.head.alive_at, |source| source.kind.awaits_answer())
     }
 
     pub fn submit(&mut self, submission: &Submission) -> Result<Result<Receipt, Refusal>> {
-        let mut receipt = Receipt { accepted: 0, duplicates: 0, cursor: self.log.head.cursor, timeout: None };
+        let mut receipt =
+            Receipt { accepted: 0, duplicates: 0, other_returns: 0, cursor: self.log.head.cursor, timeout: None };
         match submission {
             Submission::Hearing(source, hearing) => self.hear(source, hearing)?,
             Submission::Reports(source, reports) => {
@@ -91,6 +105,7 @@ impl<'a> Batch<'a> {
         for (jid, minions) in by_job {
             let Some(open) = load(&mut self.jobs, &*self.store, &jid)? else { continue };
             if open.machine.job.deadline().is_some_and(|deadline| deadline <= self.now) {
+                open.load_call(&*self.store)?;
                 open.load_all_minions(&*self.store)?;
             }
             open.load_minions(&*self.store, minions.iter())?;
@@ -98,6 +113,11 @@ impl<'a> Batch<'a> {
             open.record(effect, &mut self.log)?;
         }
         Ok(())
+    }
+
+    /// For writes that make no event.
+    pub fn store(&mut self) -> &mut dyn Transaction {
+        &mut *self.store
     }
 
     /// Returns the new head, once it is durable.
@@ -116,8 +136,8 @@ impl<'a> Batch<'a> {
             let Some(unsaved) = unsaved else { continue };
             let stored = StoredJob { key, job: machine.job, start, finished_seq };
             self.store.put_job(&stored)?;
-            if unsaved.call {
-                self.store.put_call(&stored, &machine.call)?;
+            if let (true, Some(call)) = (unsaved.call, &machine.call) {
+                self.store.put_call(&stored, call)?;
             }
             let minions: Vec<_> = unsaved.minions.iter().map(|id| (id, &machine.minions[id])).collect();
             self.store.put_minions(key, &minions)?;
@@ -169,6 +189,9 @@ impl<'a> Batch<'a> {
                 open
             }
         };
+        if matches!(report.change, Change::Announced(_)) {
+            open.load_call(&*self.store)?;
+        }
         if open.machine.job.needs_all_minions(&report.change) {
             open.load_all_minions(&*self.store)?;
         }
@@ -176,6 +199,7 @@ impl<'a> Batch<'a> {
 
         let effect = open.machine.apply(&report.change, self.now);
         *(if effect.news { &mut receipt.accepted } else { &mut receipt.duplicates }) += 1;
+        receipt.other_returns += effect.returns.iter().filter(|kept| kept.role == ReturnRole::Other).count();
         let timeout = open.machine.job.timeout;
         receipt.timeout = Some(receipt.timeout.map_or(timeout, |shortest| shortest.min(timeout)));
         open.record(effect, &mut self.log)
@@ -196,7 +220,7 @@ impl<'a> Batch<'a> {
         let stored = self.store.sources()?.into_iter().find_map(|(one, state)| (one == *source).then_some(state));
         let mut state = stored.unwrap_or_else(|| SourceState::at_start(None));
         if let (Some((since, reason)), Hearing::Up { at }) = (state.blind(), hearing) {
-            self.store.add_gap(source, &Gap { since, until: Some(*at), reason: reason.into() })?;
+            self.store.add_gap(source, &Gap { since, until: Some(*at), reason: reason.into(), recovered: false })?;
             self.excuse(since, |one| one == source)?;
         }
         for event in state.hear(hearing.clone()) {
@@ -224,13 +248,20 @@ fn load<'a>(jobs: &'a mut BTreeMap<Jid, OpenJob>, store: &dyn Snapshot, jid: &Ji
         Entry::Occupied(loaded) => Some(loaded.into_mut()),
         Entry::Vacant(slot) => {
             let Some(StoredJob { key, job, start, finished_seq }) = store.job(jid)? else { return Ok(None) };
-            let machine = Machine { job, call: store.call(key)?, minions: BTreeMap::new() };
+            let machine = Machine { job, call: None, minions: BTreeMap::new() };
             Some(slot.insert(OpenJob { key, start, finished_seq, machine, has_all_minions: false, unsaved: None }))
         }
     })
 }
 
 impl OpenJob {
+    fn load_call(&mut self, store: &dyn Snapshot) -> Result<()> {
+        if self.machine.call.is_none() {
+            self.machine.call = Some(store.call(self.key)?);
+        }
+        Ok(())
+    }
+
     fn load_minions<'a>(&mut self, store: &dyn Snapshot, ids: impl Iterator<Item = &'a MinionId>) -> Result<()> {
         if !self.has_all_minions {
             let absent: Vec<_> = ids.filter(|id| !self.machine.minions.contains_key(id)).collect();

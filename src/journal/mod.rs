@@ -17,11 +17,14 @@ use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 
 use crate::job::{Hearing, Refusal, Report, Source};
-use crate::store::{Cursor, Seq, Store, StoreError, Tag};
+use crate::store::{Cursor, Seq, Store, StoreError, Tag, Transaction};
 use writer::Writer;
 
 /// The bytes that may wait to be written. When they are spent, senders wait; see [`QUEUE_WAIT`].
 const QUEUE_BYTES: u32 = 64 << 20;
+
+/// What an edit counts as. Each is a sync of its own, so few may wait.
+const EDIT_BYTES: usize = 64 << 10;
 
 /// How long a sender waits for room in the queue before it is told to try again.
 const QUEUE_WAIT: Duration = Duration::from_secs(10);
@@ -46,6 +49,8 @@ pub struct Receipt {
     pub accepted: usize,
     /// Reports that told us nothing new.
     pub duplicates: usize,
+    /// Returns that differ from one that stands, and were kept beside it.
+    pub other_returns: usize,
     /// After the last event that the submission made.
     pub cursor: Cursor,
     /// The shortest timeout among the jobs reported on, so that a sender knows how often to show life.
@@ -66,8 +71,11 @@ pub enum SubmitError {
 
 enum Message {
     Submit(Waiting),
+    Edit(Edit),
     Stop,
 }
+
+type Edit = Box<dyn FnOnce(&Writer) + Send>;
 
 struct Waiting {
     submission: Submission,
@@ -111,13 +119,33 @@ impl Journal {
                 Submission::Reports(_, reports) => reports.iter().map(Report::weight).sum(),
                 Submission::Hearing(..) => 0,
             };
-        // One that is larger than the whole queue has the queue to itself.
-        let room = self.room.clone().acquire_many_owned(u32::try_from(weight).unwrap_or(u32::MAX).min(QUEUE_BYTES));
-        let room = tokio::time::timeout(QUEUE_WAIT, room).await.map_err(|_| SubmitError::Overloaded)?;
         let (answer, answered) = oneshot::channel();
-        let waiting = Waiting { submission, answer, room: room.map_err(|_| SubmitError::Stopping)? };
+        let waiting = Waiting { submission, answer, room: self.make_room(weight).await? };
         self.queue.send(Message::Submit(waiting)).map_err(|_| SubmitError::Stopping)?;
         answered.await.map_err(|_| SubmitError::Stopping)?
+    }
+
+    /// Runs a small write that makes no event, in turn with the others, and returns once it is durable.
+    pub async fn edit<T: Send + 'static>(
+        &self,
+        edit: impl FnOnce(&mut dyn Transaction) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, SubmitError> {
+        let room = self.make_room(EDIT_BYTES).await?;
+        let (answer, answered) = oneshot::channel();
+        let edit = Box::new(move |writer: &Writer| {
+            drop((answer.send(writer.write(|batch| edit(batch.store()))), room));
+        });
+        self.queue.send(Message::Edit(edit)).map_err(|_| SubmitError::Stopping)?;
+        Ok(answered.await.map_err(|_| SubmitError::Stopping)??)
+    }
+
+    async fn make_room(&self, weight: usize) -> Result<OwnedSemaphorePermit, SubmitError> {
+        // One that is larger than the whole queue has the queue to itself.
+        let room = self.room.clone().acquire_many_owned(u32::try_from(weight).unwrap_or(u32::MAX).min(QUEUE_BYTES));
+        tokio::time::timeout(QUEUE_WAIT, room)
+            .await
+            .map_err(|_| SubmitError::Overloaded)?
+            .map_err(|_| SubmitError::Stopping)
     }
 
     /// The newest event that this journal has committed. Closes if the journal's thread ends.

@@ -201,9 +201,16 @@ fn deadlines_wait_while_their_source_is_down() {
     assert_eq!((&bench.job("salt")["status"], &bench.job("push")["status"]), (&json!("running"), &json!("timed-out")));
 
     hear(&bench, Hearing::Up { at: bench.now });
-    bench.wait(TIMEOUT / 2 - Duration::from_secs(1));
+    bench.now = bench.now + (TIMEOUT / 2 - Duration::from_secs(1));
+    hear(&bench, Hearing::Up { at: bench.now });
+    bench.wait(Duration::ZERO);
     assert_eq!(bench.job("salt")["status"], "running");
-    bench.wait(Duration::from_secs(1));
+
+    // Overdue, but its return may be in the source's backlog.
+    bench.wait(TIMEOUT);
+    assert_eq!(bench.job("salt")["status"], "running");
+    hear(&bench, Hearing::Up { at: bench.now });
+    bench.wait(Duration::ZERO);
     assert_eq!(bench.job("salt")["status"], "timed-out");
     assert_eq!(bench.job("salt")["gaps"][0]["reason"], "gone");
 }

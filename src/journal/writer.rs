@@ -31,13 +31,16 @@ pub struct Writer {
 impl Writer {
     pub fn run(&self, messages: &Receiver<Message>) {
         let (mut deadlines_at, mut pulse_at) = (Instant::now(), Instant::now() + PULSE_INTERVAL);
-        let mut stopping = false;
-        while !stopping {
-            let waiting;
-            (waiting, stopping) = gather(messages, deadlines_at);
+        loop {
+            let (waiting, other) = gather(messages, deadlines_at);
             if !waiting.is_empty() {
                 self.submit(waiting);
                 pulse_at = Instant::now() + PULSE_INTERVAL;
+            }
+            match other {
+                Some(Message::Edit(edit)) => edit(self),
+                Some(_) => break,
+                None => {}
             }
             if Instant::now() >= deadlines_at {
                 // A failing store is tried once a pulse: each attempt may keep senders waiting for a lock.
@@ -88,6 +91,9 @@ impl Writer {
         let written = self.store.write().and_then(|transaction| {
             // Read under the lock, so that times in the log ascend.
             let mut batch = Batch::begin(transaction, &self.settings, self.tag, clock::now())?;
+            if self.failure.borrow().is_some() {
+                batch.excuse_senders()?;
+            }
             let result = work(&mut batch)?;
             let head = batch.commit()?;
             self.committed.send_if_modified(|seq| std::mem::replace(seq, head.seq) != head.seq);
@@ -102,21 +108,21 @@ impl Writer {
     }
 }
 
-/// Waits until `until` for a first submission, and takes those behind it. The flag says to stop afterwards.
-fn gather(messages: &Receiver<Message>, until: Instant) -> (Vec<Waiting>, bool) {
+/// Waits until `until` for a first submission, and takes those behind it, up to any other kind of message.
+fn gather(messages: &Receiver<Message>, until: Instant) -> (Vec<Waiting>, Option<Message>) {
     let first = match messages.recv_timeout(until.saturating_duration_since(Instant::now())) {
         Ok(message) => message,
-        Err(RecvTimeoutError::Timeout) => return (Vec::new(), false),
+        Err(RecvTimeoutError::Timeout) => return (Vec::new(), None),
         Err(RecvTimeoutError::Disconnected) => Message::Stop,
     };
     let (mut waiting, mut bytes) = (Vec::new(), 0);
     for message in std::iter::once(first).chain(messages.try_iter()) {
-        let Message::Submit(one) = message else { return (waiting, true) };
+        let Message::Submit(one) = message else { return (waiting, Some(message)) };
         bytes += one.room.num_permits();
         waiting.push(one);
         if bytes >= BATCH_BYTES {
             break;
         }
     }
-    (waiting, false)
+    (waiting, None)
 }

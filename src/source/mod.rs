@@ -1,10 +1,13 @@
 //! Where reports come from. Each source only translates: the rules of a job are in [`crate::job`].
 
+mod finding;
 pub mod push;
 pub mod salt;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+
+pub use finding::{Finding, Verdict};
 
 use crate::job::Source;
 

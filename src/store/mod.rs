@@ -11,7 +11,7 @@ mod sqlite;
 pub use cursor::{Cursor, Seq, Tag};
 pub use query::{EventQuery, JobPosition, JobQuery, MinionQuery};
 pub use reader::Reader;
-pub use rows::{Due, Gap, Head, JobKey, ListedJob, NewEvent, StoredEvent, StoredJob, Subject};
+pub use rows::{Due, Gap, Head, JobKey, Launch, ListedJob, NewEvent, StoredEvent, StoredJob, Subject};
 pub use sqlite::Sqlite;
 
 use crate::job::{Call, Jid, KeptReturn, Minion, MinionId, ReturnRole, Source, SourceState, Time};
@@ -78,6 +78,11 @@ pub trait Snapshot {
 
     /// The latest `limit` ended blind periods of `source` that overlap `from..until`, oldest first.
     fn gaps(&self, source: &Source, from: Time, until: Option<Time>, limit: usize) -> Result<Vec<Gap>>;
+
+    /// The start of the first and the end of the last blind period of `source` that are not yet recovered.
+    fn unrecovered(&self, source: &Source) -> Result<Option<(Time, Time)>>;
+
+    fn launch_with_key(&self, key: &str) -> Result<Option<Launch>>;
 }
 
 pub trait Transaction: Snapshot {
@@ -94,6 +99,13 @@ pub trait Transaction: Snapshot {
     fn put_source(&mut self, source: &Source, state: &SourceState) -> Result<()>;
 
     fn add_gap(&mut self, source: &Source, gap: &Gap) -> Result<()>;
+
+    /// Marks the blind periods that had ended by `until`.
+    fn mark_recovered(&mut self, source: &Source, until: Time) -> Result<()>;
+
+    fn put_launch(&mut self, launch: &Launch) -> Result<()>;
+
+    fn remove_launch(&mut self, jid: &Jid) -> Result<()>;
 
     /// Moves the head, and returns once everything is durable.
     fn commit(self: Box<Self>, head: &Head) -> Result<()>;

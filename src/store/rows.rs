@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Cursor, JobPosition, Seq};
@@ -54,6 +54,7 @@ pub struct ListedJob {
     pub fun: String,
     pub user: Option<String>,
     pub tgt: String,
+    pub tgt_type: Option<String>,
     pub arg: Option<Box<RawValue>>,
 }
 
@@ -103,4 +104,20 @@ pub struct Gap {
     /// None while it lasts.
     pub until: Option<Time>,
     pub reason: String,
+    /// The source has since been asked for what was missed.
+    pub recovered: bool,
+}
+
+/// A job that jobtide was asked to publish.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub jid: Jid,
+    pub key: Option<String>,
+    /// A digest of the credential that asked.
+    pub credential: String,
+    /// A digest of what it asked for.
+    pub request: String,
+    pub first_sent_at: Time,
+    /// Until then someone is sending it, and nobody else may.
+    pub sending_until: Time,
 }

@@ -28,19 +28,8 @@ pub fn utc(time: &Time) -> String {
     time.timestamp().strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }
 
-/// Arguments much as they were typed.
 pub fn arguments(arg: &Option<Box<RawValue>>) -> String {
-    let Some(arg) = arg else { return "…".into() };
-    let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
-    let words =
-        serde_json::from_str::<Vec<Value>>(arg.get()).unwrap_or_default().into_iter().flat_map(|value| match value {
-            Value::Object(named) => {
-                let named = named.iter().filter(|(key, _)| !key.starts_with("__"));
-                named.map(|(key, value)| format!("{key}={}", word(value))).collect()
-            }
-            other => vec![word(&other)],
-        });
-    text::one_line(&words.collect::<Vec<_>>().join(" "))
+    arg.as_deref().map_or("…".into(), text::arguments)
 }
 
 /// What a page may still show of jobs' output, so that it stays small whatever they print.

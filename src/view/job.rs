@@ -25,6 +25,8 @@ pub struct JobHeader {
     #[serde(skip_serializing_if = "is_false")]
     pub arg_omitted: bool,
     pub tgt: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tgt_type: Option<String>,
     pub user: Option<String>,
     pub parent: Option<Jid>,
     #[serde(skip_serializing_if = "is_false")]
@@ -38,12 +40,14 @@ pub struct JobHeader {
     pub timeout: f64,
     #[serde(skip_serializing_if = "is_false")]
     pub truncated: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub recovered: bool,
     pub href: String,
 }
 
 impl JobHeader {
     pub fn new(job: &Job, call: Call) -> Self {
-        let Call { fun, arg, tgt, user } = call;
+        let Call { fun, arg, tgt, tgt_type, user } = call;
         Self {
             jid: job.jid.clone(),
             source: job.source.clone(),
@@ -51,6 +55,7 @@ impl JobHeader {
             arg: Some(arg),
             arg_omitted: false,
             tgt,
+            tgt_type,
             user,
             parent: job.parent.as_ref().map(|parent| parent.jid.clone()),
             parent_inferred: job.parent.as_ref().is_some_and(|parent| parent.inferred),
@@ -61,6 +66,7 @@ impl JobHeader {
             finished_at: job.finished_at,
             timeout: job.timeout.as_secs_f64(),
             truncated: job.truncated,
+            recovered: job.recovered,
             href: job.jid.href(),
         }
     }
@@ -68,8 +74,12 @@ impl JobHeader {
 
 impl From<ListedJob> for JobHeader {
     fn from(listed: ListedJob) -> Self {
-        let ListedJob { job, fun, user, tgt, arg, .. } = listed;
-        Self { arg_omitted: arg.is_none(), arg, ..Self::new(&job, Call { fun, tgt, user, ..Call::default() }) }
+        let ListedJob { job, fun, user, tgt, tgt_type, arg, .. } = listed;
+        Self {
+            arg_omitted: arg.is_none(),
+            arg,
+            ..Self::new(&job, Call { fun, tgt, tgt_type, user, ..Call::default() })
+        }
     }
 }
 
@@ -147,7 +157,12 @@ fn gaps(store: &dyn Snapshot, job: &Job) -> Result<Vec<Gap>> {
     let mut gaps = store.gaps(&job.source, job.published_at, job.finished_at, MAX_GAPS)?;
     for (_, state) in store.sources()?.iter().filter(|(source, _)| *source == job.source) {
         let overlapping = state.blind().filter(|&(since, _)| job.finished_at.is_none_or(|end| since < end));
-        gaps.extend(overlapping.map(|(since, reason)| Gap { since, until: None, reason: reason.into() }));
+        gaps.extend(overlapping.map(|(since, reason)| Gap {
+            since,
+            until: None,
+            reason: reason.into(),
+            recovered: false,
+        }));
     }
     Ok(gaps)
 }

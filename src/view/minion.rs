@@ -98,7 +98,10 @@ impl MinionDetail {
         for (role, packed) in store.returns(job.key, &detail.row.minion)? {
             let output = unpack(&packed)?;
             match role {
-                ReturnRole::First | ReturnRole::Further => {
+                ReturnRole::First | ReturnRole::Whole => {
+                    (detail.row.value, detail.steps) = (Some(output.value), output.steps)
+                }
+                ReturnRole::Further => {
                     detail.row.value = Some(output.value);
                     detail.steps.extend(output.steps);
                 }

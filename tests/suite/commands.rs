@@ -191,3 +191,38 @@ async fn the_demo_runs_real_jobs_and_leaves_nothing_behind() {
     soon("the workers to end", async { while demo.lines.next_line().await.unwrap().is_some() {} }).await;
     assert_eq!(server.dir.path().read_dir().unwrap().count(), 0);
 }
+
+#[tokio::test]
+async fn exec_says_so_when_an_earlier_result_stands() {
+    let server = Server::start(&[]).await;
+    assert_eq!(server.run(&["exec", "--jid", "nightly", "true"]).await, (0, String::new(), String::new()));
+    assert_says(server.run(&["exec", "--jid", "nightly", "false"]).await.2, "that result stands");
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn exec_leaves_ignored_signals_ignored() {
+    let server = Server::start(&[]).await;
+    let mut nohup = Command::new("nohup");
+    nohup.args([
+        env!("CARGO_BIN_EXE_jobtide"),
+        "exec",
+        "--url",
+        &server.url,
+        "sh",
+        "-c",
+        "kill -HUP $$ $PPID; echo alive",
+    ]);
+    assert_eq!(outcome(&mut nohup).await.1, "alive\n");
+}
+
+#[tokio::test]
+async fn exec_neither_waits_for_nor_ends_what_the_command_leaves_running() {
+    let server = Server::start(&[]).await;
+    let mut exec =
+        Running::start(server.client(&["exec", "sh", "-c", "exec 3<&0; (read -r line <&3; echo \"$line\") &"]));
+    let mut input = exec.child.stdin.take().unwrap();
+    assert_eq!(exec.code().await, Some(0));
+    input.write_all(b"still here\n").await.unwrap();
+    assert_eq!(exec.line().await, "still here");
+}

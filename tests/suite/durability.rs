@@ -126,3 +126,15 @@ async fn a_start_that_cannot_succeed_is_one_clear_line() {
     refused(other.command(), "not a jobtide store").await;
     refused(Server::stopped(&["--salt-socket", other.dir.path().to_str().unwrap()]).command(), "--no-auth").await;
 }
+
+#[tokio::test]
+async fn time_in_which_the_store_refused_reports_does_not_count_against_their_senders() {
+    let server = Server::start(&[]).await;
+    server.push([with(published("j", &["a"]), json!({ "timeout": 600 }))]).await;
+    let before = server.job("j").await["minions"][0]["deadline"].clone();
+    let other_program = server.database();
+    other_program.execute_batch("BEGIN IMMEDIATE").unwrap();
+    assert_eq!(server.post_reports(started("j", "a").to_string()).await.status, 503);
+    drop(other_program);
+    server.job_when("j", |job| text(&job["minions"][0]["deadline"]) > text(&before)).await;
+}

@@ -6,10 +6,14 @@
 
 mod api;
 mod commands;
+mod configuration;
 mod durability;
+mod launching;
 mod pages;
 mod real;
 mod recordings;
 mod salt;
+mod salt_ends;
+mod salt_families;
 mod streams;
 mod support;

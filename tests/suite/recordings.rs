@@ -119,6 +119,15 @@ async fn check_details(server: &Server, jid: impl Fn(&str, usize) -> String) {
     assert_has(&server.job(&jid("scheduled", 1)).await, json!({ "origin": "minion-initiated", "arg": ["tock"] }));
     assert_has(&server.job(&jid("salt_call", 1)).await, json!({ "origin": "minion-initiated" }));
     assert_eq!(server.jobs(&format!("parent={}", jid("orchestrate", 0))).await.len(), 4);
+    for scenario in ["orchestrate", "orchestrate_cli"] {
+        let child = jid(scenario, if scenario == "orchestrate" { 2 } else { 1 });
+        assert_has(&server.history(&child).await[0], json!({ "parent": jid(scenario, 0), "parent_inferred": true }));
+        assert_has(&server.job(&child).await, json!({ "parent": jid(scenario, 0), "parent_inferred": null }));
+    }
+    assert_has(
+        &server.job(&jid("batch", 0)).await,
+        json!({ "fun": "test.ping", "parent": jid("batch", 1), "parent_inferred": true }),
+    );
     let finishes = server.history(&jid("batch", 1)).await.into_iter().filter(|event| event["type"] == "finished");
     assert_eq!(finishes.count(), 1);
 }

@@ -213,3 +213,14 @@ async fn a_push_cannot_touch_a_salt_job() {
     bus.settle(&server).await;
     server.post_reports(returned("J", "a", 0).to_string()).await.assert_problem(409, "belongs to the source `salt`");
 }
+
+#[tokio::test]
+async fn progress_that_overtakes_its_announcement_is_not_lost() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
+    let progress =
+        frame("salt/job/J/prog/a/0", &packed(&json!({ "data": { "ret": { "__id__": "first" }, "len": 2 } })));
+    let announcement = frame("salt/job/J/new", &packed(&json!({ "fun": "state.apply", "minions": ["a"] })));
+    bus.write(&[progress, announcement].concat()).await;
+    bus.settle(&server).await;
+    assert_has(&server.minion("J", "a").await, json!({ "status": "running", "step": "first", "done": 1 }));
+}

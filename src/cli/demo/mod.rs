@@ -16,8 +16,9 @@ use tokio::process::{Child, Command};
 pub use worker::Worker;
 
 use super::{complain, say, signals, start_logging};
-use crate::client::{Client, parse_url};
+use crate::client::Client;
 use crate::config::{Config, DEFAULT_LISTEN, parse_listen};
+use crate::net::parse_url;
 use crate::server::Server;
 use samples::{SAMPLES, SILENT_WORKER, WORKERS};
 
@@ -43,7 +44,15 @@ impl Demo {
             tempfile::Builder::new().prefix("jobtide-demo-").tempdir().context("cannot create a temporary store")?;
         let Self { listen, no_auth } = self;
         let store = dir.path().join("store");
-        let config = Config { listen, store, job_timeout: JOB_TIMEOUT, salt_socket: None, no_auth, is_demo: true };
+        let config = Config {
+            listen,
+            store,
+            job_timeout: JOB_TIMEOUT,
+            probe_after: JOB_TIMEOUT,
+            masters: Vec::new(),
+            no_auth,
+            is_demo: true,
+        };
         let server = Server::start(config, stop.clone()).await?;
         let url = server.url();
         let workers =

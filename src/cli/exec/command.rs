@@ -3,14 +3,17 @@
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_stream::wrappers::SignalStream;
+use tokio_stream::{StreamExt, StreamMap};
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::complain;
@@ -18,8 +21,8 @@ use crate::cli::complain;
 /// How much is kept of the start of each stream, and of its end.
 const KEPT_BYTES: usize = 512 << 10;
 
-/// A daemon that the command left behind may hold its pipes open for ever. So once the command has ended,
-/// a stream is over when it is quiet for this long, or has given more than any pipe holds.
+/// A daemon that the command left behind may hold its pipes open for ever. So once the command has ended, we wait
+/// for more output this long in all, and take no more than a pipe can have held.
 const LINGER: Duration = Duration::from_millis(200);
 const LINGER_BYTES: usize = 1 << 20;
 
@@ -60,50 +63,63 @@ pub async fn run(words: &[OsString]) -> io::Result<Ended> {
 }
 
 async fn pass_on(
-    from: Option<impl AsyncRead + Unpin>,
-    mut to: impl AsyncWrite + Unpin,
+    from: Option<impl AsyncRead + TryInto<Stdio> + Unpin>,
+    mut to: impl AsyncWrite + AsFd + Unpin,
     exited: &CancellationToken,
 ) -> Capture {
     let mut capture = Capture::default();
     let Some(mut from) = from else { return capture };
-    let (mut buffer, mut after_exit) = (vec![0; 64 << 10], 0);
-    while after_exit <= LINGER_BYTES {
+    let (mut buffer, mut bytes_left, mut time_left) = (vec![0; 64 << 10], LINGER_BYTES, LINGER);
+    while bytes_left > 0 {
+        let (had_exited, began) = (exited.is_cancelled(), Instant::now());
         let read = tokio::select! {
             biased;
             read = from.read(&mut buffer) => read.unwrap_or(0),
-            () = async { exited.cancelled().await; tokio::time::sleep(LINGER).await } => 0,
+            () = async { exited.cancelled().await; tokio::time::sleep(time_left).await } => break,
         };
+        if had_exited {
+            (bytes_left, time_left) = (bytes_left.saturating_sub(read), time_left.saturating_sub(began.elapsed()));
+        }
         capture.push(&buffer[..read]);
         // If our own output is closed, closing the command's tells it so, as a pipe would.
         if read == 0 || to.write_all(&buffer[..read]).await.is_err() || to.flush().await.is_err() {
-            break;
+            return capture;
         }
-        after_exit += if exited.is_cancelled() { read } else { 0 };
+    }
+    // The daemon would die at its next write if the pipe closed with us, so `cat` takes our place.
+    if let (Ok(from), Ok(to)) = (from.try_into(), to.as_fd().try_clone_to_owned()) {
+        drop(Command::new("cat").stdin(from).stdout(to).stderr(Stdio::null()).spawn());
     }
     capture
 }
 
-struct Signals([tokio::signal::unix::Signal; 3]);
+/// Those that we pass on to the command.
+struct Signals(StreamMap<i32, SignalStream>);
 
 impl Signals {
+    /// One that we were started to ignore, as by `nohup`, is left alone, so that the command ignores it too.
     fn listen() -> io::Result<Self> {
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?]))
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let ignored =
+            status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+        let mut streams = StreamMap::new();
+        for number in [Signal::TERM, Signal::HUP, Signal::INT].map(Signal::as_raw) {
+            if ignored.unwrap_or(0) & (1 << (number - 1)) == 0 {
+                streams.insert(number, SignalStream::new(signal(SignalKind::from_raw(number))?));
+            }
+        }
+        Ok(Self(streams))
     }
 
-    async fn forward_until_exit(self, child: &mut Child) -> io::Result<ExitStatus> {
-        let Self([mut terminate, mut hangup, mut interrupt]) = self;
+    async fn forward_until_exit(mut self, child: &mut Child) -> io::Result<ExitStatus> {
         loop {
             let signal = tokio::select! {
                 status = child.wait() => return status,
-                _ = terminate.recv() => Signal::TERM,
-                _ = hangup.recv() => Signal::HUP,
-                _ = interrupt.recv() => Signal::INT,
+                Some((number, ())) = self.0.next() => Signal::from_named_raw(number),
             };
             // Ctrl-C has reached the command already, and many take a second one to mean "do not clean up".
-            if signal == Signal::INT && is_in_foreground() {
-                continue;
-            }
-            if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            let signal = signal.filter(|&signal| signal != Signal::INT || !is_in_foreground());
+            if let Some((signal, pid)) = signal.zip(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?))) {
                 // It may have ended just now, which the next round sees.
                 let _ = kill_process(pid, signal);
             }

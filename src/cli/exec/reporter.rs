@@ -72,17 +72,25 @@ impl Reporter {
 
         let mut failure: Option<ClientError> = None;
         let attempts = async {
-            while let Err(error) = self.client.push(&reports).await {
-                if !failure.insert(error).is_passing() {
-                    return false;
+            loop {
+                match self.client.push(&reports).await {
+                    Ok(receipt) => return Some(receipt),
+                    Err(error) if error.is_passing() => failure = Some(error),
+                    Err(error) => return failure.replace(error).and(None),
                 }
                 sleep(RETRY_AFTER).await;
             }
-            true
         };
-        if timeout(if self.was_heard { PATIENCE } else { BRIEF_PATIENCE }, attempts).await != Ok(true) {
-            let why = failure.map_or_else(|| "the server did not answer".into(), |error| error.to_string());
-            complain(format_args!("the result of job {} was not recorded: {why}", self.jid));
+        let Self { jid, minion, .. } = self;
+        match timeout(if self.was_heard { PATIENCE } else { BRIEF_PATIENCE }, attempts).await {
+            Ok(Some(receipt)) if receipt.other_returns > 0 => complain(format_args!(
+                "{minion} had already returned in job {jid}, and that result stands; use a new --jid for each run"
+            )),
+            Ok(Some(_)) => {}
+            Ok(None) | Err(_) => {
+                let why = failure.map_or_else(|| "the server did not answer".into(), |error| error.to_string());
+                complain(format_args!("the result of job {jid} was not recorded: {why}"));
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use console::Term;
+use console::{Alignment, Term, pad_str};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::client::Row;
@@ -57,8 +57,13 @@ impl Bars {
         while self.shown.len() < self.room
             && let Some((minion, row)) = self.hidden.pop_first()
         {
-            let bar = ProgressBar::new(1).with_style(bar_style("{prefix}  {bar:24.cyan/dim}  {wide_msg}"));
-            let bar = self.all.insert_before(&self.job, bar.with_prefix(format!("{minion:name_width$}")));
+            // A third of the line each for the name and the bar at most, so that the step has room and nothing wraps.
+            let third = usize::from(Term::stdout().size().1) / 3;
+            let template = format!("{{prefix}}  {{bar:{}.cyan/dim}}  {{wide_msg}}", third.min(24));
+            let name = pad_str(minion.as_str(), name_width.min(third), Alignment::Left, Some("…")).into_owned();
+            let bar = self
+                .all
+                .insert_before(&self.job, ProgressBar::new(1).with_style(bar_style(&template)).with_prefix(name));
             draw(&bar, &row);
             self.shown.insert(minion, bar);
         }

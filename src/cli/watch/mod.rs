@@ -12,7 +12,10 @@ use super::{Connection, Exit, complain};
 use crate::client::{Body, Client, ClientError, Heard};
 use crate::config::parse_duration;
 use crate::job::{Jid, JobStatus};
-use screen::Screen;
+pub use screen::Screen;
+
+/// How much longer than `--wait` the server has to say how the job stands. It may itself wait 2 s for the job.
+const FIRST_ANSWER: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 pub struct Watch {
@@ -52,7 +55,7 @@ impl Watching {
                 Ok(Exit::StillRunning)
             }
             Ok(status) => Ok(status.into()),
-            Err(ClientError::Refused { status: StatusCode::NOT_FOUND, detail }) => {
+            Err(ClientError::Refused { status: StatusCode::NOT_FOUND, detail, .. }) => {
                 complain(detail);
                 Ok(Exit::Nothing)
             }
@@ -68,7 +71,12 @@ async fn follow(
     give_up_at: Option<tokio::time::Instant>,
 ) -> Result<JobStatus, ClientError> {
     'snapshot: loop {
-        let job = client.job(jid).await?;
+        let job = match give_up_at {
+            Some(at) => tokio::time::timeout_at(at + FIRST_ANSWER, client.job(jid))
+                .await
+                .map_err(|error| client.unreachable(&error))??,
+            None => client.job(jid).await?,
+        };
         screen.snapshot(&job);
         let has_finished = job.status != JobStatus::Running;
         if has_finished && !screen.wants_history() {

@@ -1,11 +1,12 @@
 //! What `watch` shows: JSON, plain lines, or on a terminal lines for what has ended and bars for what has not.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
 
-use console::{Color, style};
+use console::{Alignment, Color, measure_text_width, pad_str, style};
 
 use super::bars::Bars;
-use crate::cli::{complain, say};
+use crate::cli::{complain, say_json};
 use crate::client::{Body, Event, JobSnapshot, Row};
 use crate::job::text::one_line;
 use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Progress};
@@ -17,12 +18,26 @@ pub struct Screen {
     json: bool,
     bars: Option<Bars>,
     name_width: usize,
+    /// An announcement can list a minion that has already been heard.
+    heard: BTreeSet<MinionId>,
 }
 
 impl Screen {
     pub fn new(json: bool) -> Self {
         let is_terminal = io::stdout().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        Self { json, bars: (is_terminal && !json).then(Bars::new), name_width: 0 }
+        Self { json, bars: (is_terminal && !json).then(Bars::new), name_width: 0, heard: BTreeSet::new() }
+    }
+
+    pub fn plain() -> Self {
+        Self { json: false, bars: None, name_width: 0, heard: BTreeSet::new() }
+    }
+
+    /// The job as it stands, finished or not.
+    pub fn summary(&mut self, job: &JobSnapshot) {
+        self.snapshot(job);
+        if job.status == JobStatus::Running {
+            self.verdict(job.status, job.counts);
+        }
     }
 
     pub fn wants_history(&self) -> bool {
@@ -33,7 +48,7 @@ impl Screen {
         if self.json {
             return;
         }
-        let widest = job.minions.iter().map(|row| row.minion.as_str().chars().count()).max();
+        let widest = job.minions.iter().map(|row| measure_text_width(row.minion.as_str())).max();
         self.name_width = widest.unwrap_or(0).min(MAX_NAME_WIDTH);
         let target = if job.tgt.is_empty() { String::new() } else { format!(" on {}", job.tgt) };
         self.line(&one_line(&format!("job {}: {}{target}", job.jid, job.fun)));
@@ -49,12 +64,7 @@ impl Screen {
     pub fn event(&mut self, event: &Event) {
         if self.json {
             if event.seq.is_some() {
-                // JSON escapes the C0 controls, but not these, which some terminals obey too.
-                say(event
-                    .json
-                    .chars()
-                    .map(|c| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
-                    .collect::<String>());
+                say_json(&event.json);
             }
             return;
         }
@@ -67,10 +77,14 @@ impl Screen {
             progress,
         };
         match &event.body {
-            Body::Published { total, .. } => match &mut self.bars {
-                Some(bars) => bars.set_total(*total),
-                None => self.line(&format!("the job now has {total} minions")),
-            },
+            Body::Published { total, minions, .. } => {
+                self.bars.iter_mut().for_each(|bars| bars.set_total(*total));
+                for minion in minions {
+                    if !self.heard.contains(minion) {
+                        self.row(&row(minion, MinionStatus::Pending, None, Progress::default()));
+                    }
+                }
+            }
             Body::MinionStarted { minion } => self.row(&row(minion, MinionStatus::Running, None, Progress::default())),
             Body::MinionProgress { minion, progress } => {
                 self.row(&row(minion, MinionStatus::Running, None, progress.clone()))
@@ -90,7 +104,9 @@ impl Screen {
         self.above_bars(|| complain(text));
     }
 
-    fn row(&mut self, row: &Row) {
+    pub fn row(&mut self, row: &Row) {
+        self.heard.insert(row.minion.clone());
+        self.name_width = self.name_width.max(measure_text_width(row.minion.as_str()).min(MAX_NAME_WIDTH));
         if let Some(bars) = &mut self.bars {
             bars.update(row, self.name_width);
             if row.status.is_awaited() {
@@ -104,7 +120,14 @@ impl Screen {
         notes.extend(row.changed.then(|| "(changed)".into()));
         notes.extend(row.late.then(|| "(late)".into()));
         let status = style(format!("{:9}", row.status.as_str())).fg(colour(row.status));
-        self.line(format!("{:width$}  {status}  {}", row.minion, notes.join(" "), width = self.name_width).trim_end());
+        self.line(
+            format!(
+                "{}  {status}  {}",
+                pad_str(row.minion.as_str(), self.name_width, Alignment::Left, None),
+                notes.join(" ")
+            )
+            .trim_end(),
+        );
     }
 
     fn verdict(&mut self, status: JobStatus, counts: Counts) {

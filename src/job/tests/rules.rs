@@ -62,6 +62,44 @@ fn late_sign_of_life_reopens_the_job_which_then_finishes_again() {
 }
 
 #[test]
+fn repeated_progress_is_a_sign_of_life() {
+    let mut run = Run::new([announced("a"), progressed("a", 1)]);
+    run.wait(60);
+    assert_eq!(run.apply(&progressed("a", 1)), ["minion-started a progress late"]);
+}
+
+#[test]
+fn a_job_stays_running_while_other_masters_may_list_minions() {
+    let mut run = Run::new([Change::Announced(Announcement { gather: Some(Duration::from_secs(5)), ..listing("") })]);
+    assert_eq!(run.wait(4), NOTHING);
+    run.apply(&announced("a"));
+    assert_eq!(run.apply(&returned("a", 0)), ["minion-returned a succeeded"]);
+    assert_eq!(run.wait(1), ["finished succeeded"]);
+}
+
+#[test]
+fn a_recovered_return_replaces_only_one_that_was_cut() {
+    let with = |value: &str, truncated: bool, recovered| {
+        outcome(
+            "a",
+            Outcome {
+                value: value.into(),
+                truncated: truncated.then(|| "cut".into()),
+                recovered,
+                ..Outcome::default()
+            },
+        )
+    };
+    let mut run = Run::new([announced("a"), with("part", true, false)]);
+    assert_eq!(run.machine.apply(&with("whole", false, true), run.now).returns[0].role, ReturnRole::Whole);
+    assert_eq!((run.minion("a").recovered, &run.minion("a").truncated), (true, &None));
+    for order in [[false, true], [true, false]] {
+        let mut run = Run::new([announced("a"), with("one", false, order[0])]);
+        assert!(!run.machine.apply(&with("the same, as cached", false, order[1]), run.now).news);
+    }
+}
+
+#[test]
 fn the_first_return_stands_and_a_different_one_is_kept_beside_it() {
     let mut run = Run::new([announced("a"), returned("a", 0)]);
     let effect = run.machine.apply(&returned("a", 1), run.now);

@@ -7,6 +7,9 @@ use serde_json::{Map, Value};
 
 use super::Invalid;
 
+/// In one object. Parsed, a value takes some fifty times the two bytes that it can be written in.
+const MAX_VALUES: usize = 1_000_000;
+
 fn invalid(line: usize, fault: impl Into<String>) -> Invalid {
     Invalid { line, field: None, fault: fault.into() }
 }
@@ -43,7 +46,7 @@ pub fn for_each_object(
     let mut lines = Lines { text, offset: 0, line: 1 };
     let mut rest = skip_padding(text);
     if rest.is_empty() {
-        return Err(invalid(1, "the body holds no report; send a JSON object, an array, or one object per line"));
+        return Err(invalid(1, "the body is empty; send JSON"));
     }
     while !rest.is_empty() {
         let line = lines.of(rest);
@@ -56,14 +59,34 @@ pub fn for_each_object(
         };
         for item in items {
             let line = lines.of(item.get());
+            check(item.get()).map_err(|fault| invalid(line, fault))?;
             match serde_json::from_str(item.get()).map_err(|error| syntax(line, &error))? {
                 Value::Object(object) => take(line, object)?,
-                _ => return Err(invalid(line, "a report must be a JSON object")),
+                _ => return Err(invalid(line, "expected a JSON object")),
             }
         }
         rest = skip_padding(&rest[values.byte_offset()..]);
     }
     Ok(())
+}
+
+/// Refuses what would not survive being parsed.
+fn check(json: &str) -> Result<(), String> {
+    if json.contains(&format!("{{\"{}", crate::job::RESERVED_KEY)) {
+        return Err(format!("a key must not start with `{}`", crate::job::RESERVED_KEY));
+    }
+    // Commas inside strings count too, so only a suspect is looked at closely.
+    let is_suspect = memchr::memchr_iter(b',', json.as_bytes()).nth(MAX_VALUES).is_some();
+    let is_in_string = |(inside, escaped): &mut (bool, bool), byte: u8| {
+        (*inside, *escaped) = (*inside ^ (byte == b'"' && !*escaped), byte == b'\\' && !*escaped);
+        Some(!*inside && byte == b',')
+    };
+    match is_suspect
+        && json.bytes().scan((false, false), is_in_string).filter(|&is_comma| is_comma).nth(MAX_VALUES).is_some()
+    {
+        true => Err(format!("it holds more than {MAX_VALUES} values; send bulk data as one string")),
+        false => Ok(()),
+    }
 }
 
 /// Files joined with `cat` bring their byte order marks along.

@@ -1,7 +1,6 @@
 //! Reports that scripts post to us. If one is invalid none is taken, and the error names its line and field.
 
 mod body;
-mod fields;
 mod report;
 
 #[cfg(test)]
@@ -9,6 +8,11 @@ mod tests;
 
 use std::fmt;
 
+use serde_json::{Map, Value};
+
+pub use body::decode as decode_text;
+
+use crate::fields::Fault;
 use crate::job::Report;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,12 +31,24 @@ impl fmt::Display for Invalid {
     }
 }
 
+/// Reads a body that must be a single object, as forgivingly as reports are read.
+pub fn parse_object(body: &[u8]) -> Result<Map<String, Value>, Invalid> {
+    let mut found = None;
+    body::for_each_object(&body::decode(body)?, |line, object| match found.replace(object) {
+        Some(_) => {
+            Err(Invalid { line, field: None, fault: "the body must hold one JSON object, and holds more".into() })
+        }
+        None => Ok(()),
+    })?;
+    Ok(found.unwrap_or_default())
+}
+
 /// Reads one object, an array of them, or one after another.
 pub fn parse(body: &[u8]) -> Result<Vec<Report>, Invalid> {
     let text = body::decode(body)?;
     let mut reports = Vec::new();
     body::for_each_object(&text, |line, object| {
-        let invalid = |fault: fields::Fault| Invalid { line, field: Some(fault.field), fault: fault.message };
+        let invalid = |fault: Fault| Invalid { line, field: Some(fault.field), fault: fault.message };
         reports.push(report::read(object).map_err(invalid)?);
         Ok(())
     })?;

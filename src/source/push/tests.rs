@@ -63,7 +63,9 @@ fn an_error_names_its_line_and_field() {
         ),
         (&deep(101), "line 3: field `return` has nesting deeper than 100"),
         (&deep(100_000), "line 3: nesting is deeper than 100"),
-        ("7", "line 3: a report must be a JSON object"),
+        (&format!(r#"{{"arg":[{}0]}}"#, "0,".repeat(1_000_001)), "line 3: it holds more than 1000000 values"),
+        (&format!(r#"{{"arg":"\"{}"}}"#, "0,".repeat(1_000_001)), "line 3: field `type` is missing"),
+        ("7", "line 3: expected a JSON object"),
         ("{'type':1}", "line 3: invalid JSON"),
         (r#"{"type":"closed""#, "line 3: the JSON that starts here never ends"),
     ] {
@@ -71,7 +73,7 @@ fn an_error_names_its_line_and_field() {
         assert!(found.starts_with(expected), "{found}");
     }
     assert!(error(&format!("[\n{STARTED},\n{{}}\n]")).starts_with("line 3: field `type`"));
-    assert!(error(" \n").contains("holds no report"));
+    assert!(error(" \n").contains("is empty"));
     assert!(parse(b"\n{\"jid\":\"caf\xe9\"}").unwrap_err().to_string().starts_with("line 2: the text is not UTF-8"));
 }
 

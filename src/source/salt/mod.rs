@@ -1,14 +1,21 @@
-//! Salt, heard on the master's event socket. Nothing outside this module knows what a Salt payload looks like.
+//! Salt. Nothing outside this module knows what a Salt payload looks like.
 //!
-//! Two tasks with a bounded [`backlog`] between them: one only drains the socket, because the master cuts off a
-//! reader that stalls; the other decodes, translates and waits for the journal.
+//! [`bus`] hears the master and [`translate`] makes reports of that. With salt-api, [`launch`] publishes jobs; with
+//! an account as well, [`probe`] asks after silent minions and [`recover`] fetches what was missed.
 
-mod backlog;
-mod event;
-mod frame;
-mod msgpack;
+mod answer;
+pub mod api;
+mod bus;
+mod cache;
+pub mod doctor;
+mod error;
+mod family;
+pub mod jids;
+pub mod launch;
+mod probe;
+mod recover;
 mod returns;
-mod socket;
+mod tag;
 mod translate;
 
 #[cfg(test)]
@@ -16,78 +23,113 @@ mod tests;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use reqwest::Url;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-use super::{Listener, Tally};
-use crate::clock;
-use crate::job::Report;
-use crate::journal::{Journal, Submission, SubmitError};
-use backlog::{Backlog, Taken};
-use event::BusEvent;
-use frame::Frame;
+pub use answer::JobAnswer;
+pub use error::SaltError;
+
+use super::Listener;
+use crate::feed::Feed;
+use crate::job::{Report, Source, SourceKind};
+use crate::journal::{Journal, Submission};
+use crate::store::Reader;
+use api::{Account, Api, ApiError, Credentials, PROMPT};
+use bus::event::BusEvent;
+use jids::Jids;
 use translate::Translator;
 
 /// Where a master with the default `sock_dir` has its socket.
 pub const DEFAULT_SOCKET: &str = "/var/run/salt/master/master_event_pub.ipc";
 
-const RETRY_AFTER: Duration = Duration::from_millis(500);
-
-/// Listens until `stop`, then writes what it has already heard.
-pub async fn run(socket: PathBuf, listener: Listener, journal: Journal, stop: CancellationToken) {
-    let backlog = Arc::new(Backlog::new(backlog::Limits::default(), listener.tally.clone()));
-    let reader = tokio::spawn({
-        let (backlog, tally) = (backlog.clone(), listener.tally.clone());
-        async move {
-            stop.run_until_cancelled(socket::listen(&socket, &backlog, &tally)).await;
-            backlog.close();
-        }
-    });
-    write(&backlog, &listener, &journal).await;
-    reader.abort();
+/// How to reach one master. It needs a socket, or else salt-api and an account.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub name: Option<String>,
+    pub socket: Option<PathBuf>,
+    pub api: Option<Url>,
+    pub ca: Option<PathBuf>,
+    pub credentials: Option<Credentials>,
+    pub jid_prefix: String,
+    pub syndic_wait: Option<Duration>,
 }
 
-async fn write(backlog: &Backlog, listener: &Listener, journal: &Journal) {
-    let mut translator = Translator::default();
-    while let Some(taken) = backlog.take().await {
-        let submission = match taken {
-            Taken::Hearing(hearing) => Submission::Hearing(listener.source.clone(), hearing),
-            Taken::Frames(frames) => {
-                // Decoding and compressing a large return takes too long for an async thread.
-                let reports = tokio::task::block_in_place(|| translate(&mut translator, &frames, &listener.tally));
-                if reports.is_empty() {
-                    continue;
-                }
-                Submission::Reports(listener.source.clone(), reports.into())
+impl Settings {
+    pub fn source(&self) -> Source {
+        Source { kind: SourceKind::Salt, name: self.name.as_deref().map(Into::into) }
+    }
+}
+
+pub struct Master {
+    pub listener: Listener,
+    pub jids: Jids,
+    socket: Option<PathBuf>,
+    api: Option<Api>,
+    account: Option<Account>,
+    syndic_wait: Option<Duration>,
+    wanted: recover::Wanted,
+    journal: Journal,
+    reader: Reader,
+    feed: Feed,
+}
+
+impl Master {
+    pub fn new(settings: Settings, journal: Journal, reader: Reader, feed: Feed) -> anyhow::Result<Self> {
+        let api = settings.api.as_ref().map(|url| Api::new(url, settings.ca.as_deref())).transpose()?;
+        Ok(Self {
+            listener: Listener { source: settings.source(), tally: Arc::default() },
+            jids: Jids { prefix: settings.jid_prefix.into() },
+            socket: settings.socket,
+            account: api.clone().zip(settings.credentials).map(|(api, credentials)| Account::new(api, credentials)),
+            api,
+            syndic_wait: settings.syndic_wait,
+            wanted: recover::Wanted::default(),
+            journal,
+            reader,
+            feed,
+        })
+    }
+
+    /// Its tasks end with `stop`.
+    pub fn start(self: &Arc<Self>, probe_after: Duration, tasks: &TaskTracker, stop: &CancellationToken) {
+        tasks.spawn(bus::run(self.clone(), stop.clone()));
+        let master = self.clone();
+        tasks.spawn(stop.clone().run_until_cancelled_owned(async move {
+            if let Some(account) = &master.account {
+                tokio::join!(probe::run(&master, account, probe_after), recover::run(&master, account));
             }
-        };
-        // The bus has no replay, so what was heard is kept until the store takes it.
-        while let Err(error) = journal.submit(submission.clone()).await {
-            if matches!(error, SubmitError::Stopping) {
-                return;
+        }));
+    }
+
+    pub fn api(&self) -> Result<&Api, SaltError> {
+        self.api.as_ref().ok_or(SaltError::NoApi)
+    }
+
+    /// Ends when the master has stopped answering, which a caller that waits on a long call cannot tell by itself.
+    /// Without an account to ask with, it never ends.
+    pub async fn hangs(&self) -> ApiError {
+        let Some(account) = &self.account else { return std::future::pending().await };
+        loop {
+            tokio::time::sleep(PROMPT).await;
+            if let Err(error @ ApiError::Silent(_)) = account.call(&cache::job_call("0"), PROMPT).await {
+                return error;
             }
-            tokio::time::sleep(RETRY_AFTER).await;
         }
+    }
+
+    fn translator(&self) -> Translator {
+        Translator::new(self.jids.clone(), self.syndic_wait)
+    }
+
+    async fn report(&self, reports: Vec<Report>) -> Result<(), SaltError> {
+        self.journal.submit(Submission::Reports(self.listener.source.clone(), reports.into())).await?;
+        Ok(())
     }
 }
 
-fn translate(translator: &mut Translator, frames: &[Frame], tally: &Tally) -> Vec<Report> {
-    let mut reports = Vec::new();
-    for frame in frames {
-        match BusEvent::decode(frame).and_then(|event| translator.translate(event, clock::now())) {
-            Ok(more) => reports.extend(more),
-            Err(error) => skip(tally, format_args!("{:?}: {error}", crate::job::text::one_line(frame.tag()))),
-        }
-    }
-    reports
-}
-
-/// Counts every undecodable event, and logs ever fewer of them.
-fn skip(tally: &Tally, what: impl std::fmt::Display) {
-    let count = tally.undecodable.fetch_add(1, Relaxed) + 1;
-    if count <= 16 || count.is_power_of_two() {
-        tracing::warn!(count, "skipped an undecodable Salt event: {what}");
-    }
+fn runs_on_master(fun: &str) -> bool {
+    fun.starts_with("runner.") || fun.starts_with("wheel.")
 }

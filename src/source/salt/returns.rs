@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::event::{BusEvent, TRIMMED, is_true, joined, kwarg, list, plain};
+use super::bus::event::{BusEvent, TRIMMED, is_true, joined, kwarg, list, plain};
+use super::jids::Jids;
 use crate::job::text::{cut, first_line, last_line};
 use crate::job::{Jid, MAX_NESTING, Outcome, Step, StepStatus};
 
@@ -32,6 +33,8 @@ const STATE_RUNS: &[&str] = &[
     "run_request",
 ];
 
+const TRIMMED_BY_SALT: &str = "Salt cut the output, which was larger than the master's max_event_size";
+
 const STATE_KEY_SEPARATOR: &str = "_|-";
 
 static ALREADY_RUNNING: LazyLock<Regex> = LazyLock::new(|| {
@@ -39,7 +42,11 @@ static ALREADY_RUNNING: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid regex")
 });
 
-pub fn outcome(event: &mut BusEvent) -> Outcome {
+pub fn was_trimmed(outcome: &Outcome) -> bool {
+    outcome.truncated.as_ref().is_some_and(|why| why.contains(TRIMMED_BY_SALT))
+}
+
+pub fn outcome(event: &mut BusEvent, jids: &Jids) -> Outcome {
     let mut value = event.data.swap_remove("return").unwrap_or_default();
     let truncated = truncation(event, &mut value);
     let mut outcome = Outcome {
@@ -48,6 +55,7 @@ pub fn outcome(event: &mut BusEvent) -> Outcome {
             .reduce(|first, next| if first == 0 { next } else { first }),
         success: each(event.get("success")).filter_map(Value::as_bool).reduce(|all, next| all && next),
         truncated,
+        recovered: event.recovered_from.is_some(),
         ..Outcome::default()
     };
 
@@ -66,14 +74,14 @@ pub fn outcome(event: &mut BusEvent) -> Outcome {
         fun => read_value(&mut outcome, &plain(fun), &value),
     }
 
-    if is_true(kwarg(list(event.data.get("fun_args")), "test")) {
+    if event.get("fun") == "state.test" || is_true(kwarg(list(event.data.get("fun_args")), "test").as_ref()) {
         // Some states report what they would change with a result of true.
         for step in outcome.steps.iter_mut().filter(|step| step.changed) {
             step.changed = false;
             step.status = if step.status == StepStatus::Succeeded { StepStatus::WouldChange } else { step.status };
         }
     }
-    Outcome { value, ..outcome }
+    Outcome { value, blocked_by: outcome.blocked_by.map(|salts| jids.ours(salts.as_str())), ..outcome }
 }
 
 /// A flag or code, or one per function.
@@ -87,14 +95,15 @@ fn each(value: &Value) -> Box<dyn Iterator<Item = &Value> + '_> {
 fn truncation(event: &BusEvent, value: &mut Value) -> Option<String> {
     let (mut trimmed, mut shortened) = (false, false);
     for_each_string(value, &mut |text| {
-        trimmed |= text == TRIMMED;
+        // The job cache has what the minion really sent.
+        trimmed |= text == TRIMMED && event.recovered_from.is_none();
         if event.encoded_bytes > MAX_RETURN_BYTES && text.len() > CUT_STRINGS_TO {
             *text = cut(text, CUT_STRINGS_TO).into_owned();
             shortened = true;
         }
     });
     let causes = [
-        trimmed.then(|| "Salt cut the output, which was larger than the master's max_event_size".to_owned()),
+        trimmed.then(|| TRIMMED_BY_SALT.to_owned()),
         shortened.then(|| {
             format!(
                 "jobtide cut text after {} MiB, as the return was over {} MiB",
@@ -122,8 +131,10 @@ fn read_value(outcome: &mut Outcome, fun: &str, value: &Value) {
     let is_state_run = state_fun.is_some_and(|name| STATE_RUNS.contains(&name));
     let has_failed = outcome.success == Some(false) || outcome.retcode.is_some_and(|code| code != 0);
     match value {
-        // An orchestration wraps its states, and keeps its exit code inside.
-        Value::Object(wrapper) if wrapper.get("outputter").is_some_and(|outputter| outputter == "highstate") => {
+        // An orchestration wraps its states, and keeps its exit code inside. A look-up wraps another job's the same way.
+        Value::Object(wrapper)
+            if state_fun.is_some() && wrapper.get("outputter").is_some_and(|outputter| outputter == "highstate") =>
+        {
             if let Some(code) = wrapper.get("retcode").and_then(Value::as_i64) {
                 outcome.retcode = outcome.retcode.filter(|&outer| outer != 0).or(Some(code));
             }

@@ -1,16 +1,19 @@
 //! The parts of the Salt source. Whole recordings are replayed through a server in the integration tests.
 
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 
 use proptest::prelude::*;
 use rmpv::Value as Packed;
 use serde_json::{Value, json};
 
-use super::backlog::Limits;
-use super::frame::{Damage, Splitter};
+use super::bus::backlog::{Backlog, Limits, Taken};
+use super::bus::frame::{Damage, Frame, Splitter};
+use super::bus::{json, msgpack, translate};
 use super::*;
 use crate::job::testing::seeded;
 use crate::job::{Hearing, MinionStatus, Outcome, Return, StepStatus, Time};
+use crate::source::Tally;
 
 fn recording(version: &str, name: &str) -> (Vec<u8>, Value) {
     let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/recordings/salt-{version}"));
@@ -43,7 +46,7 @@ fn frame(tag: &str, size: usize) -> Frame {
 
 fn outcome(data: Value) -> Outcome {
     let Value::Object(data) = data else { panic!("not a map") };
-    returns::outcome(&mut BusEvent { tag: String::new(), data, cut: false, encoded_bytes: 0 })
+    returns::outcome(&mut BusEvent::new(String::new(), data), &Jids::default())
 }
 
 proptest! {
@@ -99,6 +102,7 @@ fn what_json_has_no_type_for_is_spelled_out() {
         (1.into(), f64::NEG_INFINITY.into()),
         ("1".into(), Packed::Binary(b"text".to_vec())),
         (Packed::Nil, Packed::Binary(vec![0xff])),
+        ("$serde_json::private::Number".into(), "x".into()),
         ("when".into(), Packed::Ext(78, b"20200102T03:04:05.000006".to_vec())),
         ("constant".into(), Packed::Ext(79, constant)),
         ("other".into(), Packed::Ext(5, vec![0xff])),
@@ -107,6 +111,7 @@ fn what_json_has_no_type_for_is_spelled_out() {
         "1": "-Infinity",
         "1#2": "text",
         "null": { "$base64": "/w==" },
+        "#$serde_json::private::Number": "x",
         "when": "2020-01-02T03:04:05.000006",
         "constant": { "$constant": ["NOT_SET", null] },
         "other": { "$ext": 5, "$base64": "/w==" },
@@ -115,11 +120,37 @@ fn what_json_has_no_type_for_is_spelled_out() {
 }
 
 #[test]
+fn pythons_json_is_read_with_its_bare_words() {
+    let decoded = json::decode(br#"{"NaN \" NaN": [NaN, -Infinity, 1]}"#).unwrap();
+    assert_eq!(decoded, json!({ "NaN \" NaN": ["NaN", "-Infinity", 1] }));
+}
+
+#[test]
+fn chosen_jids_look_like_salts_and_never_repeat() {
+    let chosen: Vec<_> = (0..1000).map(|_| jids::choose()).collect();
+    assert!(chosen.is_sorted_by(|earlier, later| earlier < later) && chosen.iter().all(|jid| jid.len() == 20));
+}
+
+#[test]
+fn a_jid_finds_its_way_back_to_its_own_master_only() {
+    let (plain, east) = (Jids::default(), Jids { prefix: "east-".into() });
+    for (jids, ours, salts) in [
+        (&plain, "1", Some("1")),
+        (&plain, "salt:1", Some("1")),
+        (&east, "east-1", Some("1")),
+        (&east, "salt:east-1", Some("1")),
+        (&east, "1", None),
+    ] {
+        assert_eq!(jids.salts(&crate::job::Jid::lossy(ours)), salts, "{ours}");
+    }
+}
+
+#[test]
 fn nesting_past_the_limit_is_cut_and_said_so() {
     // As deep as Python's msgpack will go.
     let data = [&b"\x81\xa6return"[..], &[0x91; 500], &[0xc0]].concat();
     let mut event = BusEvent::decode(&Frame::from_body(&[b"tag\n\n", &data[..]].concat()).unwrap()).unwrap();
-    let outcome = returns::outcome(&mut event);
+    let outcome = returns::outcome(&mut event, &Jids::default());
     assert_eq!(outcome.value.to_string(), format!(r#"{}"VALUE_TOO_DEEP"{}"#, "[".repeat(100), "]".repeat(100)));
     assert!(outcome.truncated.unwrap().contains("nested deeper than 100"));
 }
@@ -142,6 +173,20 @@ fn only_a_state_run_fails_by_returning_text() {
     for (fun, status) in [("state.sls", MinionStatus::Failed), ("state.show_states", MinionStatus::Succeeded)] {
         assert_eq!(Return::from(outcome(json!({ "fun": fun, "retcode": 0, "return": ["base"] }))).status, status);
     }
+}
+
+#[test]
+fn a_look_up_does_not_take_on_the_outcome_that_it_found() {
+    let found =
+        json!({ "outputter": "highstate", "data": { "a": { "pkg_|-a_|-a_|-installed": { "result": false } } } });
+    let returned = Return::from(outcome(json!({ "fun": "runner.jobs.lookup_jid", "success": true, "return": found })));
+    assert_eq!(returned.status, MinionStatus::Succeeded);
+}
+
+#[test]
+fn state_test_is_a_dry_run() {
+    let states = json!({ "pkg_|-a_|-a_|-installed": { "result": true, "changes": { "a": 1 } } });
+    assert!(!Return::from(outcome(json!({ "fun": "state.test", "return": states }))).changed);
 }
 
 #[test]

@@ -1,13 +1,17 @@
 //! From events of the bus to reports.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::event::{BusEvent, Undecodable, call, is_true, kwarg, list, minions, plain};
-use super::returns;
+use super::bus::event::{BusEvent, TRIMMED, Undecodable, call, is_true, kwarg, list, minions, plain};
+use super::family::{Family, Link};
+use super::jids::Jids;
+use super::tag::{Tag, without_syndics};
+use super::{cache, returns};
 use crate::job::{
     Announcement, Change, Evidence, IfUnknown, Jid, JobStatus, MAX_MINIONS, MinionId, Parent, Progress, Report, Stop,
     Time, text,
@@ -16,160 +20,268 @@ use crate::job::{
 /// The minion of a runner or wheel job.
 const MASTER: &str = "master";
 
-const PROBE: &str = "saltutil.find_job";
+pub const PROBE: &str = "saltutil.find_job";
+pub const KILL: &str = "saltutil.kill_job";
 
-const KILLERS: &[&str] = &[
-    "saltutil.kill_job",
-    "saltutil.term_job",
-    "saltutil.signal_job",
-    "saltutil.kill_all_jobs",
-    "saltutil.term_all_jobs",
-];
+const KILLERS: &[&str] =
+    &[KILL, "saltutil.term_job", "saltutil.signal_job", "saltutil.kill_all_jobs", "saltutil.term_all_jobs"];
 
 /// For these the master knows who matches. For the rest it goes by cached grains and pillar, or lists everyone.
 const EXACT_TARGETS: &[&str] = &["glob", "list", "pcre"];
+
+/// Salt's own default for how long its clients wait for syndics.
+const SYNDIC_WAIT: Duration = Duration::from_secs(5);
+
+/// How many starts and progress events wait for their announcement, and for how long.
+const MAX_EARLY: usize = 1024;
+const EARLY_BY: Duration = Duration::from_secs(2);
 
 /// Only signals that end a job: `signal_job` can send others.
 static SIGNALLED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^Signal (2|9|15) sent to job (.+) at pid \d+$").expect("a valid regex"));
 
-/// The tags that say something about a job. A minion's name may hold slashes.
-enum Tag<'a> {
-    New { jid: &'a str },
-    Start { jid: &'a str, minion: &'a str },
-    Progress { jid: &'a str, minion: &'a str, index: u64 },
-    Return { jid: &'a str, minion: &'a str },
-    MasterNew { jid: &'a str },
-    MasterStep { jid: &'a str },
-    MasterReturn { jid: &'a str },
-    Batch { jid: &'a str, phase: &'a str },
-    MinionStart { minion: &'a str },
+#[derive(Default)]
+pub struct Translation {
+    pub reports: Vec<Report>,
+    /// Jobs of which the master cut something from an event. Its job cache has that whole.
+    pub trimmed: Vec<Jid>,
 }
 
-impl<'a> Tag<'a> {
-    fn parse(tag: &'a str) -> Option<Self> {
-        let mut parts = tag.strip_prefix("salt/")?.splitn(4, '/');
-        Some(match (parts.next()?, parts.next()?, parts.next()?, parts.next()) {
-            ("job", jid, "new", None) => Self::New { jid },
-            ("job", jid, "start", Some(minion)) => Self::Start { jid, minion },
-            ("job", jid, "ret", Some(minion)) => Self::Return { jid, minion },
-            ("job", jid, "prog", Some(rest)) => {
-                let (minion, index) = rest.rsplit_once('/')?;
-                Self::Progress { jid, minion, index: index.parse().ok()? }
-            }
-            ("run" | "wheel", jid, "new", None) => Self::MasterNew { jid },
-            ("run", jid, "args" | "progress" | "print", None) => Self::MasterStep { jid },
-            ("run" | "wheel", jid, "ret", None) => Self::MasterReturn { jid },
-            ("batch", jid, phase @ ("new" | "complete" | "halted"), None) => Self::Batch { jid, phase },
-            ("minion", minion, "start", None) => Self::MinionStart { minion },
-            _ => return None,
-        })
+impl Translation {
+    fn hearsay(&mut self, jid: Jid, change: Change) {
+        self.reports.push(Report::hearsay(jid, change));
     }
-}
 
-/// Whether an event is worth keeping and decoding at all.
-pub fn is_of_interest(tag: &str) -> bool {
-    Tag::parse(tag).is_some()
-}
-
-/// The jid and minion whose earlier progress this event overtakes, and whether it is itself only progress.
-pub fn overtakes(tag: &str) -> Option<((&str, &str), bool)> {
-    match Tag::parse(tag)? {
-        Tag::Progress { jid, minion, .. } => Some(((jid, minion), true)),
-        Tag::Return { jid, minion } => Some(((jid, minion), false)),
-        _ => None,
+    fn infer(&mut self, links: impl IntoIterator<Item = Link>) {
+        for (child, jid) in links {
+            self.hearsay(child, Change::Linked(Parent { jid, inferred: true }));
+        }
     }
 }
 
 #[derive(Default)]
 pub struct Translator {
+    jids: Jids,
+    syndic_wait: Option<Duration>,
     /// When each minion last started. This only words a reason, so it need not outlive the process.
     restarts: HashMap<MinionId, Time>,
+    family: Family,
+    /// The latest starts and progress, which count only for a known job and so are said again if it is announced after them.
+    early: VecDeque<(Time, Report)>,
+}
+
+fn master() -> MinionId {
+    MinionId::lossy(MASTER)
 }
 
 impl Translator {
-    pub fn translate(&mut self, mut event: BusEvent, now: Time) -> Result<Vec<Report>, Undecodable> {
-        let tag = std::mem::take(&mut event.tag);
-        let Some(tag) = Tag::parse(&tag) else { return Ok(Vec::new()) };
-        let master = || MinionId::lossy(MASTER);
-        Ok(match tag {
-            Tag::New { jid } if is_probe(&event) => probe(jid, &event),
-            Tag::New { jid } => vec![Report::new(Jid::lossy(jid), Change::Announced(announcement(&event)?))],
+    pub fn new(jids: Jids, syndic_wait: Option<Duration>) -> Self {
+        Self { jids, syndic_wait, ..Self::default() }
+    }
+
+    pub fn translate(&mut self, mut event: BusEvent, now: Time, out: &mut Translation) -> Result<(), Undecodable> {
+        let text = std::mem::take(&mut event.tag);
+        let Some(tag) = Tag::parse(&text) else { return Ok(()) };
+        if without_syndics(&text) != text || matches!(tag, Tag::SyndicStart) {
+            self.syndic_wait.get_or_insert(SYNDIC_WAIT);
+        }
+        let first = out.reports.len();
+        match tag {
+            Tag::New { jid } if event.get("fun") == PROBE => self.probe(jid, &event, out),
+            Tag::Return { minion, .. } if event.get("fun") == PROBE => {
+                self.probe_answer(MinionId::lossy(minion), &event, out)
+            }
+            Tag::MasterNew { .. } | Tag::MasterReturn { .. } if cache::is_our_look_up(&event) => {}
+            Tag::New { jid } => self.new_job(self.jids.ours(jid), &event, now, out)?,
             Tag::Start { jid, minion } => {
-                // It names the function but not the arguments, so it is a poor stand-in for an announcement.
-                vec![Report::hearsay(Jid::lossy(jid), Change::Started(MinionId::lossy(minion), Evidence::StartEvent))]
+                self.sign_of_life(jid, Change::Started(MinionId::lossy(minion), Evidence::StartEvent), now, out)
             }
             Tag::Progress { jid, minion, index } => {
-                // salt-call sends progress under a jid that nothing else ever uses.
-                vec![Report::hearsay(
-                    Jid::lossy(jid),
-                    Change::Progressed(MinionId::lossy(minion), progress(&event, index)),
-                )]
+                self.sign_of_life(jid, Change::Progressed(MinionId::lossy(minion), progress(&event, index)), now, out);
             }
-            Tag::Return { minion, .. } if is_probe(&event) => self.probe_answer(MinionId::lossy(minion), &event),
-            Tag::Return { jid, minion } => returned(jid, MinionId::lossy(minion), event, now)?,
+            Tag::Return { jid, minion } => self.returned(jid, MinionId::lossy(minion), event, now, out)?,
             Tag::MasterNew { jid } => {
                 let call = call(&event.data, "fun_args");
-                let announcement = Announcement { call, minions: vec![master()], ..Announcement::default() };
-                // The process that runs the function fires this, just before it does.
-                let changes = [Change::Announced(announcement), Change::Started(master(), Evidence::StartEvent)];
-                changes.map(|change| Report::new(Jid::lossy(jid), change)).into()
+                let announcement = Announcement {
+                    call,
+                    minions: vec![master()],
+                    recovered_from: event.recovered_from,
+                    ..Announcement::default()
+                };
+                self.announce(self.jids.ours(jid), announcement, now, out);
+                if event.recovered_from.is_none() {
+                    // The process that runs the function fires this, just before it does.
+                    out.hearsay(self.jids.ours(jid), Change::Started(master(), Evidence::StartEvent));
+                }
             }
-            Tag::MasterStep { jid } => {
-                vec![Report::hearsay(Jid::lossy(jid), Change::Started(master(), Evidence::Progress))]
+            Tag::Stage { jid } => {
+                let jid = self.jids.ours(jid);
+                let orchestration = self.family.stage(&jid, &event.data, now).unwrap_or(jid);
+                out.hearsay(orchestration, Change::Started(master(), Evidence::Progress));
             }
-            Tag::MasterReturn { jid } => [children(jid, &event), returned(jid, master(), event, now)?].concat(),
-            Tag::Batch { jid, phase } => batch(&Jid::lossy(jid), phase, &event),
+            Tag::MasterProgress { jid } => {
+                out.hearsay(self.jids.ours(jid), Change::Started(master(), Evidence::Progress))
+            }
+            Tag::MasterReturn { jid } => {
+                self.link_children(self.jids.ours(jid), &event, out);
+                self.returned(jid, master(), event, now, out)?;
+            }
+            Tag::Batch { jid, phase } => self.batch(self.jids.ours(jid), phase, event, now, out),
             Tag::MinionStart { minion } => {
                 if self.restarts.len() >= MAX_MINIONS {
                     self.restarts.clear();
                 }
                 self.restarts.insert(MinionId::lossy(minion), now);
-                Vec::new()
             }
-        })
+            Tag::SyndicStart => {}
+        }
+        if let Some(parent) = out.reports.get(first).and_then(|report| self.family.vouched_for_by(&report.jid, now)) {
+            out.hearsay(parent, Change::Started(master(), Evidence::Progress));
+        }
+        Ok(())
     }
 
-    fn probe_answer(&self, minion: MinionId, event: &BusEvent) -> Vec<Report> {
-        let change = match event.get("return").as_object() {
-            Some(running) if running.is_empty() => {
-                Change::Denied { restarted_at: self.restarts.get(&minion).copied(), minion }
-            }
-            Some(_) => Change::Started(minion, Evidence::Probe),
-            // An error says nothing either way.
-            None => return Vec::new(),
+    /// These make no job: salt-call sends progress under a jid that nothing else ever uses.
+    fn sign_of_life(&mut self, jid: &str, change: Change, now: Time, out: &mut Translation) {
+        let report = Report::hearsay(self.jids.ours(jid), change);
+        if self.early.len() == MAX_EARLY {
+            self.early.pop_front();
+        }
+        self.early.push_back((now, report.clone()));
+        out.reports.push(report);
+    }
+
+    fn new_job(&mut self, jid: Jid, event: &BusEvent, now: Time, out: &mut Translation) -> Result<(), Undecodable> {
+        let listed = event.data.get("minions").ok_or(Undecodable::Lacks("minions"))?;
+        let is_trimmed = listed == TRIMMED;
+        out.trimmed.extend(is_trimmed.then(|| jid.clone()));
+        let announcement = Announcement {
+            call: call(&event.data, "arg"),
+            minions: minions(listed),
+            missing: minions(event.get("missing")),
+            guessed: event.get("tgt_type").as_str().is_some_and(|kind| !EXACT_TARGETS.contains(&kind)),
+            queued: is_true(kwarg(list(event.data.get("arg")), "queue").as_ref()),
+            // Minions are then learnt as they answer, and only the job cache can say when all have.
+            open: is_trimmed,
+            gather: self.syndic_wait.filter(|wait| !wait.is_zero()),
+            recovered_from: event.recovered_from,
+            ..Announcement::default()
         };
-        Vec::from_iter(probed_jid(event, "fun_args").map(|jid| Report::hearsay(jid, change)))
+        self.announce(jid.clone(), announcement, now, out);
+        let early = self.early.iter().filter(|(at, report)| report.jid == jid && now.since(*at) <= EARLY_BY);
+        out.reports.extend(early.map(|(_, report)| report.clone()));
+        Ok(())
     }
-}
 
-fn is_probe(event: &BusEvent) -> bool {
-    event.get("fun") == PROBE
-}
+    fn announce(&mut self, jid: Jid, mut announcement: Announcement, now: Time, out: &mut Translation) {
+        let mut links = self.family.announced(&jid, &announcement, now);
+        // Its own link goes in the announcement, so that the `published` event has it.
+        let own = links.pop_if(|(child, _)| *child == jid);
+        announcement.parent = own.map(|(_, jid)| Parent { jid, inferred: true });
+        out.reports.push(Report::new(jid, Change::Announced(announcement)));
+        out.infer(links);
+    }
 
-fn probed_jid(event: &BusEvent, arg_key: &str) -> Option<Jid> {
-    let args = list(event.data.get(arg_key));
-    kwarg(args, "jid").or(args.first()).map(|jid| Jid::lossy(&plain(jid)))
-}
+    fn probed_jid(&self, event: &BusEvent, arg_key: &str) -> Option<Jid> {
+        let args = list(event.data.get(arg_key));
+        kwarg(args, "jid").as_ref().or(args.first()).map(|jid| self.jids.ours(&plain(jid)))
+    }
 
-/// A probe is evidence about another job, and never a job itself.
-fn probe(probe: &str, event: &BusEvent) -> Vec<Report> {
-    let Some(jid) = probed_jid(event, "arg") else { return Vec::new() };
-    vec![Report::hearsay(jid, Change::Probed { probe: Jid::lossy(probe), minions: minions(event.get("minions")) })]
-}
+    /// A probe is evidence about another job, and never a job itself.
+    fn probe(&self, probe: &str, event: &BusEvent, out: &mut Translation) {
+        if let Some(jid) = self.probed_jid(event, "arg") {
+            out.hearsay(jid, Change::Probed { probe: Jid::lossy(probe), minions: minions(event.get("minions")) });
+        }
+    }
 
-fn announcement(event: &BusEvent) -> Result<Announcement, Undecodable> {
-    let listed = event.data.get("minions").ok_or(Undecodable::Lacks("minions"))?;
-    Ok(Announcement {
-        call: call(&event.data, "arg"),
-        minions: minions(listed),
-        missing: minions(event.get("missing")),
-        guessed: event.get("tgt_type").as_str().is_some_and(|kind| !EXACT_TARGETS.contains(&kind)),
-        queued: is_true(kwarg(list(event.data.get("arg")), "queue")),
-        // The master trimmed the list: minions are learnt as they answer, and nobody knows when all have.
-        open: listed.is_string(),
-        ..Announcement::default()
-    })
+    fn probe_answer(&self, minion: MinionId, event: &BusEvent, out: &mut Translation) {
+        // An error says nothing either way.
+        let (Some(jid), Some(running)) = (self.probed_jid(event, "fun_args"), event.get("return").as_object()) else {
+            return;
+        };
+        out.hearsay(
+            jid,
+            match running.is_empty() {
+                true => Change::Denied { restarted_at: self.restarts.get(&minion).copied(), minion },
+                false => Change::Started(minion, Evidence::Probe),
+            },
+        );
+    }
+
+    fn returned(
+        &self,
+        jid: &str,
+        minion: MinionId,
+        mut event: BusEvent,
+        now: Time,
+        out: &mut Translation,
+    ) -> Result<(), Undecodable> {
+        if !["return", "retcode", "success"].iter().any(|&key| event.data.contains_key(key)) {
+            return Err(Undecodable::Lacks("return"));
+        }
+        let call = call(&event.data, "fun_args");
+        // These stand for "no jid", so each such return is a job of its own.
+        let is_placeholder = matches!(jid, "req" | "nocache");
+        let jid = self.jids.ours(&if is_placeholder { own_jid(jid, &minion, &event, now) } else { jid.into() });
+        // A minion names a target only when it is answering nobody: a schedule, or salt-call.
+        let is_unasked = event.data.contains_key("schedule") || (event.data.contains_key("tgt") && call.user.is_none());
+        let if_unknown = if is_placeholder || is_unasked {
+            IfUnknown::MinionInitiated(call)
+        } else {
+            IfUnknown::AwaitAnnouncement(call)
+        };
+
+        self.kills(&minion, &event, out);
+        let outcome = returns::outcome(&mut event, &self.jids);
+        if let (Some(blocker), false) = (&outcome.blocked_by, outcome.recovered) {
+            out.hearsay(blocker.clone(), Change::Started(minion.clone(), Evidence::Reported));
+        }
+        out.trimmed.extend(returns::was_trimmed(&outcome).then(|| jid.clone()));
+        out.reports.push(Report { jid, change: Change::Returned(minion, outcome.into()), if_unknown });
+        Ok(())
+    }
+
+    /// An orchestration's steps name the jobs that they ran, which is the only sure link to it.
+    fn link_children(&mut self, jid: Jid, event: &BusEvent, out: &mut Translation) {
+        self.family.ended(&jid);
+        let by_master = event.get("return")["data"].as_object().into_iter().flat_map(Map::values);
+        let steps = by_master.filter_map(Value::as_object).flat_map(Map::values);
+        for child in steps.filter_map(|step| step["__jid__"].as_str()) {
+            out.hearsay(self.jids.ours(child), Change::Linked(Parent { jid: jid.clone(), inferred: false }));
+        }
+    }
+
+    /// A killed job sends no return. The only trace is the killer's.
+    fn kills(&self, minion: &MinionId, event: &BusEvent, out: &mut Translation) {
+        let Some(fun) = event.get("fun").as_str().filter(|fun| KILLERS.contains(fun)) else { return };
+        let by = event.get("user").as_str().map_or_else(String::new, |user| format!(" by {user}"));
+        for found in list(event.data.get("return")).iter().filter_map(|line| SIGNALLED.captures(line.as_str()?)) {
+            let reason = format!("stopped{by} with {fun} (signal {})", &found[1]);
+            out.hearsay(
+                self.jids.ours(&found[2]),
+                Change::Stopped { minion: minion.clone(), stop: Stop::Killed, reason },
+            );
+        }
+    }
+
+    /// Salt 3008 runs all waves of a batch under one jid, which stays open until the batch says that it is over.
+    fn batch(&mut self, jid: Jid, phase: &str, mut event: BusEvent, now: Time, out: &mut Translation) {
+        let state = event.data.swap_remove("state").unwrap_or_default();
+        event.data.insert("arg".into(), state["arg"].clone());
+        let call = call(&event.data, "arg");
+        // A batch that the master drives lists its minions only as they are asked, or abandoned.
+        let later = minions(state.get("all_minions").unwrap_or(event.get("abandoned_pending")));
+        let ping = (phase == "new").then(|| self.family.batch(&jid, &call, now)).flatten();
+        let queued = is_true(kwarg(list(state.get("arg")), "queue").as_ref());
+        let announced = Change::Announced(Announcement { call, later, queued, open: true, ..Announcement::default() });
+        if phase == "new" {
+            out.reports.push(Report::new(jid, announced));
+            out.infer(ping);
+        } else {
+            out.hearsay(jid.clone(), announced);
+            out.hearsay(jid, Change::Closed { verdict: (phase == "halted").then_some(JobStatus::Failed) });
+        }
+    }
 }
 
 /// Sent when state number `index` has ended.
@@ -179,76 +291,9 @@ fn progress(event: &BusEvent, index: u64) -> Progress {
     Progress { step, done: Some(index.saturating_add(1)), total }
 }
 
-fn returned(jid: &str, minion: MinionId, mut event: BusEvent, now: Time) -> Result<Vec<Report>, Undecodable> {
-    if !["return", "retcode", "success"].iter().any(|&key| event.data.contains_key(key)) {
-        return Err(Undecodable::Lacks("return"));
-    }
-    let call = call(&event.data, "fun_args");
-    // These stand for "no jid", so each such return is a job of its own.
-    let is_placeholder = matches!(jid, "req" | "nocache");
-    let jid = if is_placeholder { own_jid(jid, &minion, &event, now) } else { Jid::lossy(jid) };
-    // A minion names a target only when it is answering nobody: a schedule, or salt-call.
-    let is_unasked = event.data.contains_key("schedule") || (event.data.contains_key("tgt") && call.user.is_none());
-
-    let mut reports = kills(&minion, &event);
-    let outcome = returns::outcome(&mut event);
-    let blocker = outcome.blocked_by.clone();
-    reports.extend(blocker.map(|jid| Report::hearsay(jid, Change::Started(minion.clone(), Evidence::Reported))));
-    let if_unknown = if is_placeholder || is_unasked {
-        IfUnknown::MinionInitiated(call)
-    } else {
-        IfUnknown::AwaitAnnouncement(call)
-    };
-    reports.push(Report { jid, change: Change::Returned(minion, outcome.into()), if_unknown });
-    Ok(reports)
-}
-
 /// Made from the master's stamp, so that the same event heard twice gets the same jid.
-fn own_jid(placeholder: &str, minion: &MinionId, event: &BusEvent, now: Time) -> Jid {
+fn own_jid(placeholder: &str, minion: &MinionId, event: &BusEvent, now: Time) -> String {
     let stamp = event.get("_stamp").as_str().map_or_else(|| now.to_string(), Into::into);
     let digits: String = stamp.trim_end_matches("+00:00").chars().filter(char::is_ascii_digit).collect();
-    Jid::lossy(&format!("{placeholder}-{digits}-{minion}"))
-}
-
-/// An orchestration's steps name the jobs that they ran, which is the only sure link to it.
-fn children(jid: &str, event: &BusEvent) -> Vec<Report> {
-    let by_master = event.get("return")["data"].as_object().into_iter().flat_map(Map::values);
-    let steps = by_master.filter_map(Value::as_object).flat_map(Map::values);
-    let link = || Change::Linked(Parent { jid: Jid::lossy(jid), inferred: false });
-    steps.filter_map(|step| step["__jid__"].as_str()).map(|child| Report::hearsay(Jid::lossy(child), link())).collect()
-}
-
-/// A killed job sends no return. The only trace is the killer's.
-fn kills(minion: &MinionId, event: &BusEvent) -> Vec<Report> {
-    let Some(fun) = event.get("fun").as_str().filter(|fun| KILLERS.contains(fun)) else { return Vec::new() };
-    let by = event.get("user").as_str().map_or_else(String::new, |user| format!(" by {user}"));
-    let signals = list(event.data.get("return")).iter().filter_map(|line| SIGNALLED.captures(line.as_str()?));
-    signals
-        .map(|found| {
-            let reason = format!("stopped{by} with {fun} (signal {})", &found[1]);
-            Report::hearsay(
-                Jid::lossy(&found[2]),
-                Change::Stopped { minion: minion.clone(), stop: Stop::Killed, reason },
-            )
-        })
-        .collect()
-}
-
-/// Salt 3008 runs all waves of a batch under one jid, which stays open until the batch says that it is over.
-fn batch(jid: &Jid, phase: &str, event: &BusEvent) -> Vec<Report> {
-    let state = event.get("state");
-    let mut fields: Map<_, _> =
-        event.data.iter().filter(|(key, _)| *key != "state").map(|(k, v)| (k.clone(), v.clone())).collect();
-    fields.insert("arg".into(), state.get("arg").cloned().unwrap_or(Value::Null));
-    // A batch that the master drives lists its minions only as they are asked, or abandoned.
-    let later = minions(state.get("all_minions").unwrap_or(event.get("abandoned_pending")));
-    let announced =
-        Change::Announced(Announcement { call: call(&fields, "arg"), later, open: true, ..Announcement::default() });
-    match phase {
-        "new" => vec![Report::new(jid.clone(), announced)],
-        _ => {
-            let closed = Change::Closed { verdict: (phase == "halted").then_some(JobStatus::Failed) };
-            [announced, closed].map(|change| Report::hearsay(jid.clone(), change)).into()
-        }
-    }
+    format!("{placeholder}-{digits}-{minion}")
 }

@@ -33,12 +33,13 @@ CREATE INDEX jobs_by_deadline ON jobs (deadline) WHERE deadline IS NOT NULL;
 
 -- Apart from `jobs`, which every report rewrites. Long columns come last, as SQLite reads a row from its start.
 CREATE TABLE calls (
-    job    INTEGER PRIMARY KEY,
-    fun    TEXT NOT NULL,
-    user   TEXT,
-    search TEXT NOT NULL,
-    tgt    TEXT NOT NULL,
-    arg    TEXT NOT NULL
+    job      INTEGER PRIMARY KEY,
+    fun      TEXT NOT NULL,
+    user     TEXT,
+    tgt_type TEXT,
+    search   TEXT NOT NULL,
+    tgt      TEXT NOT NULL,
+    arg      TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE minions (
@@ -86,6 +87,14 @@ CREATE TABLE gaps (
     source_name TEXT NOT NULL,
     since       INTEGER NOT NULL,
     until       INTEGER NOT NULL,
-    reason      TEXT NOT NULL
+    reason      TEXT NOT NULL,
+    recovered   INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX gaps_by_end ON gaps (until);
+
+-- Written before the job is published, so it may have no row in `jobs`.
+CREATE TABLE launches (
+    jid             TEXT PRIMARY KEY,
+    idempotency_key TEXT UNIQUE,
+    state           TEXT NOT NULL
+) STRICT;

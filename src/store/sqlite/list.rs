@@ -92,7 +92,7 @@ pub fn jobs(session: &Session<'_>, query: &JobQuery) -> Result<Vec<ListedJob>> {
 
     let limit = all.param(query.limit);
     let sql = format!(
-        "SELECT key, state, fun, user, substr(tgt, 1, {INLINE_LIMIT} + 1), iif(octet_length(arg) <= {INLINE_LIMIT}, arg, NULL)
+        "SELECT key, state, fun, user, substr(tgt, 1, {INLINE_LIMIT} + 1), iif(octet_length(arg) <= {INLINE_LIMIT}, arg, NULL), tgt_type
          FROM jobs CROSS JOIN calls ON calls.job = key WHERE true {} ORDER BY published_at DESC, key DESC LIMIT {limit}",
         all.sql
     );
@@ -103,6 +103,7 @@ pub fn jobs(session: &Session<'_>, query: &JobQuery) -> Result<Vec<ListedJob>> {
             job,
             fun: row.get(2)?,
             user: row.get(3)?,
+            tgt_type: row.get(6)?,
             tgt: text::cut(&row.get::<_, String>(4)?, INLINE_LIMIT).into_owned(),
             arg: row.get::<_, Option<Json<Box<RawValue>>>>(5)?.map(|Json(arg)| arg),
         })

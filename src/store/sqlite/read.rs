@@ -11,7 +11,7 @@ use super::columns::{Json, cursor, json, source, source_name};
 use crate::glob::Globs;
 use crate::job::{Call, Jid, Minion, MinionId, ReturnRole, Source, SourceState, Time};
 use crate::store::{
-    Due, EventQuery, Gap, Head, JobKey, JobQuery, ListedJob, MinionQuery, Result, Seq, Snapshot, StoredEvent,
+    Due, EventQuery, Gap, Head, JobKey, JobQuery, Launch, ListedJob, MinionQuery, Result, Seq, Snapshot, StoredEvent,
     StoredJob, Subject, Tag,
 };
 
@@ -111,8 +111,14 @@ impl Snapshot for Session<'_> {
     }
 
     fn call(&self, job: JobKey) -> Result<Call> {
-        Ok(self.one("SELECT fun, user, tgt, arg FROM calls WHERE job = ?", [job], |row| {
-            Ok(Call { fun: row.get(0)?, user: row.get(1)?, tgt: row.get(2)?, arg: json(row, 3)? })
+        Ok(self.one("SELECT fun, user, tgt, arg, tgt_type FROM calls WHERE job = ?", [job], |row| {
+            Ok(Call {
+                fun: row.get(0)?,
+                user: row.get(1)?,
+                tgt: row.get(2)?,
+                arg: json(row, 3)?,
+                tgt_type: row.get(4)?,
+            })
         })?)
     }
 
@@ -184,13 +190,22 @@ impl Snapshot for Session<'_> {
 
     fn gaps(&self, source: &Source, from: Time, until: Option<Time>, limit: usize) -> Result<Vec<Gap>> {
         let mut gaps = self.all(
-            "SELECT since, until, reason FROM gaps
+            "SELECT since, until, reason, recovered FROM gaps
              WHERE source = ?1 AND source_name = ?2 AND until > ?3 AND (?4 IS NULL OR since < ?4)
              ORDER BY until DESC LIMIT ?5",
             params![source.kind, source_name(source), from, until, limit],
-            |row| Ok(Gap { since: row.get(0)?, until: row.get(1)?, reason: row.get(2)? }),
+            |row| Ok(Gap { since: row.get(0)?, until: row.get(1)?, reason: row.get(2)?, recovered: row.get(3)? }),
         )?;
         gaps.reverse();
         Ok(gaps)
+    }
+
+    fn unrecovered(&self, source: &Source) -> Result<Option<(Time, Time)>> {
+        let sql = "SELECT min(since), max(until) FROM gaps WHERE source = ? AND source_name = ? AND NOT recovered";
+        Ok(self.one(sql, params![source.kind, source_name(source)], |row| Ok(Option::zip(row.get(0)?, row.get(1)?)))?)
+    }
+
+    fn launch_with_key(&self, key: &str) -> Result<Option<Launch>> {
+        Ok(self.one("SELECT state FROM launches WHERE idempotency_key = ?", [key], |row| json(row, 0)).optional()?)
     }
 }

@@ -5,8 +5,8 @@ use rusqlite::{Params, params};
 use super::Session;
 use super::columns::{Json, source_name};
 use super::list::search_text;
-use crate::job::{Call, KeptReturn, Minion, MinionId, Source, SourceState};
-use crate::store::{Gap, Head, JobKey, NewEvent, Result, StoredJob, Transaction};
+use crate::job::{Call, Jid, KeptReturn, Minion, MinionId, Source, SourceState, Time};
+use crate::store::{Gap, Head, JobKey, Launch, NewEvent, Result, StoredJob, Transaction};
 
 impl Session<'_> {
     fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
@@ -20,7 +20,8 @@ impl Transaction for Session<'_> {
         let job = &stored.job;
         self.execute(
             "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
-             ON CONFLICT (key) DO UPDATE SET status = ?5, parent = ?6, deadline = ?8, finished_seq = ?11, state = ?12",
+             ON CONFLICT (key) DO UPDATE SET status = ?5, parent = ?6, published_at = ?7,
+                 deadline = ?8, finished_seq = ?11, state = ?12",
             params![
                 stored.key,
                 job.jid,
@@ -40,8 +41,16 @@ impl Transaction for Session<'_> {
 
     fn put_call(&mut self, stored: &StoredJob, call: &Call) -> Result<()> {
         self.execute(
-            "REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)",
-            params![stored.key, call.fun, call.user, search_text(&stored.job.jid, call), call.tgt, call.arg.get()],
+            "REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?)",
+            params![
+                stored.key,
+                call.fun,
+                call.user,
+                call.tgt_type,
+                search_text(&stored.job.jid, call),
+                call.tgt,
+                call.arg.get()
+            ],
         )
     }
 
@@ -84,8 +93,23 @@ impl Transaction for Session<'_> {
     }
 
     fn add_gap(&mut self, source: &Source, gap: &Gap) -> Result<()> {
-        let values = params![source.kind, source_name(source), gap.since, gap.until, gap.reason];
-        self.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", values)
+        let values = params![source.kind, source_name(source), gap.since, gap.until, gap.reason, gap.recovered];
+        self.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?, ?)", values)
+    }
+
+    fn mark_recovered(&mut self, source: &Source, until: Time) -> Result<()> {
+        let sql =
+            "UPDATE gaps SET recovered = true WHERE source = ? AND source_name = ? AND until <= ? AND NOT recovered";
+        self.execute(sql, params![source.kind, source_name(source), until])
+    }
+
+    fn put_launch(&mut self, launch: &Launch) -> Result<()> {
+        let sql = "INSERT INTO launches VALUES (?1, ?2, ?3) ON CONFLICT (jid) DO UPDATE SET state = ?3";
+        self.execute(sql, params![launch.jid, launch.key, Json(launch)])
+    }
+
+    fn remove_launch(&mut self, jid: &Jid) -> Result<()> {
+        self.execute("DELETE FROM launches WHERE jid = ?", [jid])
     }
 
     fn commit(self: Box<Self>, head: &Head) -> Result<()> {

@@ -12,28 +12,118 @@ pub struct Lab {
     pub settings: HashMap<String, String>,
 }
 
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/salt-lab");
+
+/// A lab that one test has started for itself.
+pub struct OwnLab(pub Lab, #[allow(dead_code, reason = "removed when dropped")] tempfile::TempDir);
+
+impl Drop for OwnLab {
+    fn drop(&mut self) {
+        let _ = std::process::Command::new(SCRIPT).args(["down", &self.0.dir]).status();
+    }
+}
+
+/// Holds the state `gated` at its second step until it is opened, and counts its runs.
+pub struct Gate(tempfile::TempDir);
+
+impl Gate {
+    pub fn closed() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn pillar(&self) -> Value {
+        json!({ "gate": self.0.path().join("gate") })
+    }
+
+    pub fn open(&self) {
+        std::fs::write(self.0.path().join("gate"), "").unwrap();
+    }
+
+    pub fn runs(&self, minion: &str) -> usize {
+        std::fs::read_to_string(self.0.path().join(format!("gate.{minion}"))).unwrap_or_default().lines().count()
+    }
+
+    /// A launch of that state.
+    pub fn order(&self, tgt: &str) -> Value {
+        json!({ "tgt": tgt, "fun": "state.sls", "arg": ["gated"], "kwarg": { "pillar": self.pillar() } })
+    }
+}
+
 impl Lab {
-    /// The lab, with all of its daemons answering, whatever an earlier test left stopped.
-    pub async fn ready() -> Self {
-        let dir = std::env::var("SALT_LAB").expect("SALT_LAB is not set; run this test through scripts/test-real");
+    fn at(dir: String) -> Self {
         let env = std::fs::read_to_string(format!("{dir}/env")).unwrap();
         let settings =
             env.lines().filter_map(|line| line.split_once('=')).map(|(key, value)| (key.into(), value.into()));
-        let lab = Self { dir, settings: settings.collect() };
+        Self { settings: settings.collect(), dir }
+    }
+
+    pub fn port(&self, offset: u16) -> u16 {
+        self.settings["SALT_PORT_BASE"].parse::<u16>().unwrap() + offset
+    }
+
+    /// One of the two further labs for which there are ports.
+    pub async fn another(&self, number: u16, minions: u8, master_settings: &str) -> OwnLab {
+        let dir = tempfile::Builder::new().prefix("jobtide-lab.").tempdir_in("/tmp").unwrap();
+        let mut up = Command::new(SCRIPT);
+        up.arg("up").arg(dir.path()).env("SALT_BIN", &self.settings["SALT_BIN"]).env("MASTER_EXTRA", master_settings);
+        let (code, _, stderr) =
+            outcome(up.env("MINIONS", minions.to_string()).env("PORT_BASE", self.port(8 * number).to_string())).await;
+        assert_eq!(code, 0, "{stderr}");
+        OwnLab(Self::at(dir.path().to_str().unwrap().into()), dir)
+    }
+
+    /// The lab, with all of its daemons answering and idle, whatever an earlier test left behind.
+    pub async fn ready() -> Self {
+        let lab =
+            Self::at(std::env::var("SALT_LAB").expect("SALT_LAB is not set; run this test through scripts/test-real"));
         for daemon in ["master", "api", "web1", "web2", "db1"] {
-            if !std::fs::exists(format!("{}/pids/{daemon}", lab.dir)).unwrap() {
-                lab.control("start", daemon).await;
-            }
+            let is_running = std::fs::exists(format!("{}/pids/{daemon}", lab.dir)).unwrap();
+            lab.control(if is_running { "thaw" } else { "start" }, daemon).await;
         }
-        let is_idle = async || {
-            let (code, stdout, _) =
-                outcome(&mut lab.command("salt", &["-t", "2", "--out=json", "--static", "*", "saltutil.running"]))
-                    .await;
-            (code == 0 && serde_json::from_str::<Value>(&stdout).ok()? == json!({ "web1": [], "web2": [], "db1": [] }))
-                .then_some(())
-        };
-        until("all minions to be idle", is_idle).await;
+        lab.all_answer("saltutil.kill_all_jobs", json!([])).await;
+        until("salt-api", async || tokio::net::TcpStream::connect(("127.0.0.1", lab.port(2))).await.ok()).await;
         lab
+    }
+
+    pub async fn all_answer(&self, fun: &str, answer: Value) {
+        let expected = json!({ "web1": answer, "web2": answer, "db1": answer });
+        let do_so = async || {
+            let (_, stdout, _) =
+                outcome(&mut self.command("salt", &["-t", "2", "--out=json", "--static", "*", fun])).await;
+            (serde_json::from_str::<Value>(&stdout).ok()? == expected).then_some(())
+        };
+        until(&format!("all minions to answer {fun}"), do_so).await;
+    }
+
+    pub fn account(&self) -> Vec<(&'static str, String)> {
+        let names = [
+            ("SALTAPI_USER", "SALT_API_USER"),
+            ("SALTAPI_PASS", "SALT_API_PASSWORD"),
+            ("SALTAPI_EAUTH", "SALT_API_EAUTH"),
+        ];
+        names.map(|(ours, its)| (ours, self.settings[its].clone())).into()
+    }
+
+    /// A server with the socket, salt-api and an account.
+    pub async fn full_server(&self, args: &[&str]) -> Server {
+        let (socket, api) = (&self.settings["SALT_SOCK_DIR"], &self.settings["SALT_API_URL"]);
+        self.server_with(&[&["--salt-socket", socket, "--salt-api", api], args].concat()).await
+    }
+
+    pub async fn server_with(&self, args: &[&str]) -> Server {
+        let mut server = Server::stopped(&[&["--no-auth"], args].concat());
+        server.env = self.account();
+        server.resume().await;
+        server.source_is("up").await;
+        server
+    }
+
+    /// A salt-api token, through the server. `lab` may do anything, and `pinger` only ping.
+    pub async fn login(&self, server: &Server, user: &str) -> String {
+        let login =
+            json!({ "username": user, "password": self.settings["SALT_API_PASSWORD"], "eauth": "sharedsecret" });
+        let answer = Answer::to(server.request(reqwest::Method::POST, "/salt/login").json(&login)).await;
+        text(&answer.expect(200)["return"][0]["token"]).into()
     }
 
     /// A server that is listening to the master.
@@ -44,11 +134,10 @@ impl Lab {
         server
     }
 
-    /// `start`, `stop` or `kill` one daemon.
+    /// `start`, `stop`, `kill`, `freeze` or `thaw` one daemon.
     pub async fn control(&self, action: &str, daemon: &str) {
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/salt-lab");
         assert!(
-            soon("the lab", Command::new(script).args([action, &self.dir, daemon]).status()).await.unwrap().success()
+            soon("the lab", Command::new(SCRIPT).args([action, &self.dir, daemon]).status()).await.unwrap().success()
         );
     }
 

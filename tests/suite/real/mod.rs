@@ -3,4 +3,6 @@
 mod browser;
 mod chromium;
 mod lab;
+mod launching;
 mod salt;
+mod salt_ends;

@@ -6,7 +6,7 @@ use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{ChildStdout, Command};
 
 use super::chromium::Browser;
-use super::lab::Lab;
+use super::lab::{Gate, Lab};
 use crate::support::*;
 
 struct Curl(Lines<BufReader<ChildStdout>>);
@@ -82,23 +82,16 @@ async fn case_18_a_master_restart_during_a_job_is_a_blind_period_on_that_job() {
     let lab = Lab::ready().await;
     let server = lab.server(&[]).await;
     let mut events = server.sse("/events").await;
-    let gate = server.dir.path().join("gate");
-    let script = format!(
-        "touch {0}.began; for n in $(seq 900); do test -e {0} && exit; sleep 0.1; done; exit 1",
-        gate.display()
-    );
-    let jid = lab.publish(&["web1", "cmd.run", &script, "python_shell=True"]).await;
-    until("the job to begin", async || gate.with_extension("began").exists().then_some(())).await;
+    let gate = Gate::closed();
+    let jid = lab.publish(&["web1", "state.sls", "gated", &format!("pillar={}", gate.pillar())]).await;
+    events.next_of("minion-progress").await;
 
     lab.control("stop", "master").await;
     events.next_of("source-down").await;
     lab.control("start", "master").await;
     let up = events.next_of("source-up").await;
-    until("web1 to be back", async || {
-        (outcome(&mut lab.command("salt", &["-t", "2", "web1", "test.ping"])).await.0 == 0).then_some(())
-    })
-    .await;
-    std::fs::write(&gate, "").unwrap();
+    lab.all_answer("test.ping", json!(true)).await;
+    gate.open();
     let job = server.finished(&jid).await;
     assert_eq!((&job["status"], &job["gaps"][0]["since"]), (&json!("succeeded"), &up["since"]));
 }

@@ -1,12 +1,14 @@
 //! Helpers that speak the product's language.
 
 mod bus;
+mod salt_api;
 mod server;
 mod stream;
 
 use std::time::{Duration, Instant};
 
 pub use bus::{Bus, frame, packed};
+pub use salt_api::{SaltApi, Script};
 pub use serde_json::{Value, json};
 pub use server::{Answer, Server, jobtide, outcome};
 pub use stream::{Events, Sse, Ws};

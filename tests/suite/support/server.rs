@@ -24,6 +24,7 @@ pub fn jobtide(args: &[&str]) -> Command {
 pub struct Server {
     pub url: String,
     pub args: Vec<String>,
+    pub env: Vec<(&'static str, String)>,
     child: Option<Child>,
     http: reqwest::Client,
     pub dir: TempDir,
@@ -83,7 +84,14 @@ impl Server {
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
         let http = http.redirect(reqwest::redirect::Policy::none()).build().unwrap();
         let args = args.iter().map(|&arg| arg.into()).collect();
-        Self { url: format!("http://{}", own_address()), args, child: None, http, dir: tempfile::tempdir().unwrap() }
+        Self {
+            url: format!("http://{}", own_address()),
+            args,
+            env: Vec::new(),
+            child: None,
+            http,
+            dir: tempfile::tempdir().unwrap(),
+        }
     }
 
     pub fn address(&self) -> &str {
@@ -103,7 +111,7 @@ impl Server {
 
     pub fn command(&self) -> Command {
         let mut command = jobtide(&["serve", "--listen", self.address(), "--store"]);
-        command.arg(self.store()).args(&self.args);
+        command.arg(self.store()).args(&self.args).envs(self.env.clone());
         command
     }
 
@@ -148,6 +156,10 @@ impl Server {
 
     pub async fn push(&self, reports: impl IntoIterator<Item = Value>) -> Value {
         self.post_reports(Value::from_iter(reports).to_string()).await.expect(200)
+    }
+
+    pub fn launching(&self, token: &str, order: &Value) -> RequestBuilder {
+        self.request(Method::POST, "/api/v1/jobs").header("x-auth-token", token).json(order)
     }
 
     pub async fn job(&self, jid: &str) -> Value {
@@ -201,7 +213,7 @@ impl Server {
     /// A client command, pointed at this server.
     pub fn client(&self, args: &[&str]) -> Command {
         let mut command = jobtide(args);
-        command.env("JOBTIDE_URL", &self.url);
+        command.env("JOBTIDE_URL", &self.url).envs(self.env.clone());
         command
     }
 

@@ -11,20 +11,27 @@ const START: &[u8] = b"\x82\xa4head\x80\xa4body";
 const PREFIX_BYTES: usize = 4;
 
 /// 256 times Salt's default `max_event_size`. A larger frame is passed over without being held in memory.
-const MAX_BODY_BYTES: usize = 256 << 20;
+pub const MAX_BODY_BYTES: usize = 256 << 20;
 
-/// One event, still encoded: its tag, two line feeds, and a msgpack map.
+/// One event, still encoded.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
     tag: Box<str>,
     data: Box<[u8]>,
+    /// It came from salt-api, and is not msgpack.
+    pub is_json: bool,
 }
 
 impl Frame {
-    /// Copies, so that a waiting frame does not keep the whole read buffer alive.
+    /// A body is the tag, two line feeds, and a msgpack map.
+    /// This copies, so that a waiting frame does not keep the whole read buffer alive.
     pub fn from_body(body: &[u8]) -> Result<Self, Damage> {
         let split = memmem::find(body, b"\n\n").ok_or(Damage::NoTag)?;
-        Ok(Self { tag: String::from_utf8_lossy(&body[..split]).into(), data: body[split + 2..].into() })
+        Ok(Self { tag: String::from_utf8_lossy(&body[..split]).into(), data: body[split + 2..].into(), is_json: false })
+    }
+
+    pub fn from_json(tag: &str, json: &[u8]) -> Self {
+        Self { tag: tag.into(), data: json.into(), is_json: true }
     }
 
     pub fn tag(&self) -> &str {
@@ -46,6 +53,8 @@ pub enum Damage {
     NotAFrame,
     #[error("a frame with no tag")]
     NoTag,
+    #[error("a frame that the connection's end cut short")]
+    CutShort,
     #[error("a frame of {0} bytes, above the limit of {MAX_BODY_BYTES}")]
     TooLarge(usize),
 }
@@ -84,6 +93,10 @@ impl Splitter {
         self.buffer.advance(own_start + 1);
         self.searching = true;
         Some(Err(damage))
+    }
+
+    pub fn is_mid_frame(&self) -> bool {
+        !self.searching && !self.buffer.is_empty()
     }
 
     fn find_start(&mut self) -> bool {

@@ -5,7 +5,7 @@ use jiff::civil::DateTime;
 use rmpv::ValueRef;
 use serde_json::{Map, Number, Value, json};
 
-use crate::job::MAX_NESTING;
+use crate::job::{MAX_NESTING, RESERVED_KEY};
 
 const EXT_DATETIME: i8 = 78;
 const EXT_CONSTANT: i8 = 79;
@@ -68,6 +68,9 @@ impl Converter {
                 Value::String(text) => text,
                 other => other.to_string(),
             };
+            if key.starts_with(RESERVED_KEY) {
+                key.insert(0, '#');
+            }
             // Python keeps 1 and "1" apart.
             while map.contains_key(&key) {
                 key = format!("{key}#{}", index + 1);

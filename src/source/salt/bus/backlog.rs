@@ -12,10 +12,10 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
 use super::frame::Frame;
-use super::translate::overtakes;
 use crate::clock;
 use crate::job::Hearing;
 use crate::source::Tally;
+use crate::source::salt::tag::overtakes;
 
 const OVERLOADED: &str = "events were dropped, because the store did not keep up";
 

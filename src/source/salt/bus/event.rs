@@ -3,8 +3,9 @@
 use serde_json::{Map, Value};
 
 use super::frame::Frame;
+use super::json;
 use super::msgpack::{self, Decoded};
-use crate::job::{Call, MinionId, text};
+use crate::job::{Call, MinionId, Time, text};
 
 /// What the master puts in place of a value that makes an event exceed `max_event_size`.
 pub const TRIMMED: &str = "VALUE_TRIMMED";
@@ -13,6 +14,8 @@ pub const TRIMMED: &str = "VALUE_TRIMMED";
 pub enum Undecodable {
     #[error("it is not msgpack ({0})")]
     Msgpack(#[from] rmpv::decode::Error),
+    #[error("it is not JSON ({0})")]
+    Json(#[from] serde_json::Error),
     #[error("its data is not a map")]
     NotAMap,
     #[error("it has no `{0}`")]
@@ -25,16 +28,25 @@ pub struct BusEvent {
     /// Part of it was nested too deeply to keep.
     pub cut: bool,
     pub encoded_bytes: usize,
+    /// It was made from the job cache, which dates its job to this time.
+    pub recovered_from: Option<Time>,
 }
 
 impl BusEvent {
+    pub fn new(tag: String, data: Map<String, Value>) -> Self {
+        Self { tag, data, cut: false, encoded_bytes: 0, recovered_from: None }
+    }
+
     pub fn decode(frame: &Frame) -> Result<Self, Undecodable> {
-        match msgpack::decode(frame.data())? {
-            Decoded { value: Value::Object(data), cut } => {
-                Ok(Self { tag: frame.tag().into(), data, cut, encoded_bytes: frame.data().len() })
-            }
-            _ => Err(Undecodable::NotAMap),
-        }
+        let decoded = match frame.is_json {
+            true => Decoded {
+                value: json::decode(frame.data())?.get_mut("data").map(Value::take).unwrap_or_default(),
+                cut: false,
+            },
+            false => msgpack::decode(frame.data())?,
+        };
+        let Decoded { value: Value::Object(data), cut } = decoded else { return Err(Undecodable::NotAMap) };
+        Ok(Self { cut, encoded_bytes: frame.data().len(), ..Self::new(frame.tag().into(), data) })
     }
 
     pub fn get(&self, key: &str) -> &Value {
@@ -45,8 +57,14 @@ impl BusEvent {
 /// The call that `fields` describe, with its arguments under `arg_key`.
 pub fn call(fields: &Map<String, Value>, arg_key: &str) -> Call {
     let field = |key, limit| text::cut(&joined(fields.get(key).unwrap_or(&Value::Null)), limit).into_owned();
-    let user = Some(field("user", Call::NAME_LIMIT)).filter(|user| !user.is_empty());
-    Call::new(field("fun", Call::NAME_LIMIT), list(fields.get(arg_key)), field("tgt", Call::TGT_LIMIT), user)
+    let name = |key| Some(field(key, Call::NAME_LIMIT)).filter(|name| !name.is_empty());
+    let call = Call::new(
+        field("fun", Call::NAME_LIMIT),
+        list(fields.get(arg_key)),
+        field("tgt", Call::TGT_LIMIT),
+        name("user"),
+    );
+    Call { tgt_type: name("tgt_type"), ..call }
 }
 
 /// A list as it is, and anything else as a list of one.
@@ -63,9 +81,13 @@ pub fn minions(value: &Value) -> Vec<MinionId> {
     value.as_array().into_iter().flatten().map(|name| MinionId::lossy(&plain(name))).collect()
 }
 
-/// A keyword argument. Salt sends those as a map marked `__kwarg__` among the others.
-pub fn kwarg<'a>(args: &'a [Value], name: &str) -> Option<&'a Value> {
-    args.iter().filter(|arg| arg.get("__kwarg__").is_some()).find_map(|kwargs| kwargs.get(name))
+/// A keyword argument. Those come as a map marked `__kwarg__` among the others, or as `name=value`, which only the
+/// minion takes apart.
+pub fn kwarg(args: &[Value], name: &str) -> Option<Value> {
+    args.iter().find_map(|arg| match arg {
+        Value::String(text) => text.strip_prefix(name)?.strip_prefix('=').map(Value::from),
+        _ => arg.get("__kwarg__").and(arg.get(name)).cloned(),
+    })
 }
 
 /// Whether Salt, which takes `True` in several spellings, would take this for it.
@@ -73,7 +95,7 @@ pub fn is_true(value: Option<&Value>) -> bool {
     value.is_some_and(|value| match value {
         Value::Bool(flag) => *flag,
         Value::Number(number) => number.as_f64() != Some(0.0),
-        Value::String(text) => text.eq_ignore_ascii_case("true"),
+        Value::String(text) => ["true", "yes", "on", "1"].iter().any(|word| text.eq_ignore_ascii_case(word)),
         _ => false,
     })
 }

@@ -1,0 +1,121 @@
+//! `jobtide run`: launch through Salt, then watch.
+
+mod arguments;
+
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::Args;
+use reqwest::StatusCode;
+use serde_json::json;
+
+use super::settings::credentials_from_environment;
+use super::watch::Watching;
+use super::{Connection, Exit, complain, say};
+use crate::client::ClientError;
+
+/// The key makes a retry safe, so a launch that fails in passing is tried this often.
+const ATTEMPTS: u32 = 4;
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("target_type"))]
+pub struct Run {
+    /// The minions, by default as a glob
+    tgt: String,
+    /// The function
+    fun: String,
+    /// As for `salt`: each is read as YAML, and KEY=VALUE is a keyword argument
+    #[arg(allow_negative_numbers = true)]
+    arg: Vec<String>,
+    /// TGT is a comma-separated list
+    #[arg(short = 'L', long, group = "target_type")]
+    list: bool,
+    /// TGT is a regular expression
+    #[arg(short = 'E', long, group = "target_type")]
+    pcre: bool,
+    /// TGT is a grain and a glob, as in os:Debian
+    #[arg(short = 'G', long, group = "target_type")]
+    grain: bool,
+    /// TGT is a pillar key and a glob
+    #[arg(short = 'I', long, group = "target_type")]
+    pillar: bool,
+    /// TGT is a node group
+    #[arg(short = 'N', long, group = "target_type")]
+    nodegroup: bool,
+    /// TGT is a compound expression
+    #[arg(short = 'C', long, group = "target_type")]
+    compound: bool,
+    /// Print the jid and exit, without watching
+    #[arg(long = "async", conflicts_with_all = ["wait", "json"])]
+    is_async: bool,
+    /// Launch at most once, however often this is run with the same key and credential [default: a new key]
+    #[arg(long, value_name = "KEY")]
+    idempotency_key: Option<String>,
+    /// The master to launch on, if the server has several
+    #[arg(long, value_name = "NAME")]
+    source_name: Option<String>,
+    /// A salt-api token [default: log in with SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH]
+    #[arg(long, env = "JOBTIDE_SALT_TOKEN", value_name = "TOKEN", hide_env_values = true)]
+    salt_token: Option<String>,
+    #[command(flatten)]
+    watching: Watching,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Run {
+    pub async fn run(self) -> anyhow::Result<Exit> {
+        let mut client = self.connection.client()?;
+        let token = match &self.salt_token {
+            Some(token) => token.clone(),
+            None => {
+                let credentials = credentials_from_environment()?;
+                let needed = "launching needs a Salt account: set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH, or pass --salt-token";
+                client.salt_login(&credentials.context(needed)?).await?
+            }
+        };
+        client.use_salt_token(token);
+
+        let flags = [
+            (self.list, "list"),
+            (self.pcre, "pcre"),
+            (self.grain, "grain"),
+            (self.pillar, "pillar"),
+            (self.nodegroup, "nodegroup"),
+            (self.compound, "compound"),
+        ];
+        let tgt_type = flags.into_iter().find_map(|(is_set, name)| is_set.then_some(name)).unwrap_or("glob");
+        let tgt = if self.list {
+            self.tgt.split([',', ' ']).filter(|name| !name.is_empty()).collect()
+        } else {
+            json!(self.tgt)
+        };
+        let (arg, kwarg) = arguments::parse(&self.arg);
+        let order = json!({ "tgt": tgt, "tgt_type": tgt_type, "fun": self.fun, "arg": arg, "kwarg": kwarg, "source_name": self.source_name });
+        let key = self.idempotency_key.clone().unwrap_or_else(|| format!("run-{:032x}", fastrand::u128(..)));
+
+        let mut attempt = 1;
+        let jid = loop {
+            match client.launch(&order, &key).await {
+                Ok(jid) => break jid,
+                Err(error) if error.is_passing() && attempt < ATTEMPTS => {
+                    complain(format_args!("{error}; trying again"));
+                    tokio::time::sleep(Duration::from_secs(attempt.into())).await;
+                    attempt += 1;
+                }
+                Err(ClientError::Refused { status: StatusCode::UNPROCESSABLE_ENTITY, detail, field })
+                    if field.as_deref() == Some("tgt") =>
+                {
+                    complain(detail);
+                    return Ok(Exit::Nothing);
+                }
+                Err(error) => return Err(error.into()),
+            }
+        };
+        if self.is_async {
+            say(jid);
+            return Ok(Exit::Succeeded);
+        }
+        self.watching.watch(&client, &jid).await
+    }
+}

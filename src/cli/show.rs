@@ -1,0 +1,111 @@
+//! `jobtide show`: how a job stands, or everything that one of its minions returned.
+
+use clap::Args;
+use reqwest::StatusCode;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::watch::Screen;
+use super::{Connection, Exit, complain, say, say_json};
+use crate::client::{Client, ClientError, Row};
+use crate::job::text::one_line;
+use crate::job::{Jid, MinionId, Step, StepStatus};
+
+#[derive(Args)]
+pub struct Show {
+    /// The job's id
+    jid: Jid,
+    /// Show this minion's steps and return
+    minion: Option<MinionId>,
+    /// Print JSON, with every minion's return
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Show {
+    pub async fn run(self) -> anyhow::Result<Exit> {
+        let client = self.connection.client()?;
+        let shown = match &self.minion {
+            Some(minion) => self.minion(&client, minion).await,
+            None => self.job(&client).await,
+        };
+        match shown.map_err(anyhow::Error::downcast) {
+            Ok(()) => Ok(Exit::Succeeded),
+            Err(Ok(ClientError::Refused { status: StatusCode::NOT_FOUND, detail, .. })) => {
+                complain(detail);
+                Ok(Exit::Nothing)
+            }
+            Err(error) => Err(error.map_or_else(|other| other, Into::into)),
+        }
+    }
+
+    async fn job(&self, client: &Client) -> anyhow::Result<()> {
+        if !self.json {
+            Screen::plain().summary(&client.job(&self.jid).await?);
+            return Ok(());
+        }
+        let mut job: Value = client.get(&format!("{}?returns=true", self.jid.href())).await?;
+        while let Some(Value::String(next)) = job.get_mut("next").map(Value::take) {
+            let mut page: Value = client.get(&next).await?;
+            if let (Some(all), Some(more)) = (job["minions"].as_array_mut(), page["minions"].as_array_mut()) {
+                all.append(more);
+            }
+            job["next"] = page["next"].take();
+        }
+        say_json(&job.to_string());
+        Ok(())
+    }
+
+    async fn minion(&self, client: &Client, minion: &MinionId) -> anyhow::Result<()> {
+        let detail: Value = client.get(&self.jid.minion_href(minion)).await?;
+        if self.json {
+            say_json(&detail.to_string());
+            return Ok(());
+        }
+        Screen::plain().row(&Row::deserialize(&detail)?);
+        let steps = Vec::<Step>::deserialize(&detail["steps"])?;
+        steps.iter().for_each(print_step);
+        if steps.is_empty()
+            && let Some(value) = detail.get("return")
+        {
+            print_value(value, 2);
+        }
+        detail["truncated_reason"].as_str().iter().for_each(complain);
+        Ok(())
+    }
+}
+
+/// What went as it should and changed nothing gets one line.
+pub(super) fn print_step(step: &Step) {
+    say(format_args!("  {:12} {}{}", step.status, one_line(&step.id), if step.changed { " (changed)" } else { "" }));
+    if step.status != StepStatus::Succeeded || step.changed {
+        print_value(&step.comment.as_str().into(), 6);
+        print_value(&step.changes, 6);
+    }
+}
+
+/// Nested maps as indented keys, and text as its lines.
+pub(super) fn print_value(value: &Value, indent: usize) {
+    let pad = " ".repeat(indent);
+    let short = |value: &Value| match value {
+        Value::String(text) => (!text.trim_end().contains('\n')).then(|| text.trim_end().to_owned()),
+        Value::Array(items) if !items.is_empty() => None,
+        Value::Object(map) if !map.is_empty() => None,
+        other => Some(other.to_string()),
+    };
+    let entry = |label: String, value: &Value| match short(value) {
+        Some(text) => say(format!("{pad}{label} {text}").trim_end()),
+        None => {
+            say(format_args!("{pad}{label}"));
+            print_value(value, indent + 2);
+        }
+    };
+    match value {
+        Value::Object(map) => map.iter().for_each(|(key, item)| entry(format!("{}:", one_line(key)), item)),
+        Value::Array(items) => items.iter().for_each(|item| entry("-".into(), item)),
+        Value::String(text) => text.lines().for_each(|line| say(format_args!("{pad}{line}"))),
+        other => say(format_args!("{pad}{other}")),
+    }
+}

@@ -1,0 +1,34 @@
+//! Waiting for one job to reach a state.
+
+use tokio::time::{Instant, timeout_at};
+
+use super::{Feed, Filter, Start};
+use crate::job::Jid;
+use crate::store::{Result, StoredJob};
+
+impl Feed {
+    /// The job as soon as it `is_ready`; or as it is, if it exists at all, at `until` or when the server stops.
+    /// It is looked at again whenever it is published or finishes.
+    pub async fn await_job(
+        &self,
+        jid: &Jid,
+        until: Instant,
+        is_ready: impl Fn(&StoredJob) -> bool,
+    ) -> Result<Option<StoredJob>> {
+        // Subscribed before the first look, so that a change in between is not missed.
+        let filter = Filter { kind: "published,finished".parse().ok(), ..Filter::job(jid) };
+        let mut subscription = self.subscribe(Start::Live, filter).await?;
+        let mut is_last_look = false;
+        loop {
+            let job = self.0.reader.job(jid).await?;
+            if is_last_look || job.as_ref().is_some_and(&is_ready) {
+                return Ok(job);
+            }
+            is_last_look = !matches!(timeout_at(until, subscription.next()).await, Ok(Some(_)));
+        }
+    }
+
+    pub async fn await_end(&self, jid: &Jid, until: Instant) -> Result<Option<StoredJob>> {
+        self.await_job(jid, until, |stored| stored.end().is_some()).await
+    }
+}

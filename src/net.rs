@@ -1,0 +1,45 @@
+//! What every outgoing HTTP client here has in common.
+
+use std::error::Error;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use reqwest::redirect::Policy;
+use reqwest::{Client, ClientBuilder, Url};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// A URL, or just `HOST:PORT`.
+pub fn parse_url(text: &str) -> Result<Url, String> {
+    let text = text.trim();
+    let url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("http://{text}")) };
+    match url
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https") && url.query().is_none() && url.fragment().is_none())
+    {
+        // It would end up in logs and error messages.
+        Some(url) if url.password().is_some() => Err("must not hold a password".into()),
+        Some(url) => Ok(url),
+        None => Err("expected a URL such as http://127.0.0.1:7520".into()),
+    }
+}
+
+/// A client for one server. It follows no redirect, so a credential goes only where it was meant to.
+pub fn client(url: &Url) -> ClientBuilder {
+    let mut builder = Client::builder().connect_timeout(CONNECT_TIMEOUT).http1_only().redirect(Policy::none());
+    let host = url.host_str().unwrap_or("").trim_matches(['[', ']']);
+    if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
+        // A proxy's loopback is not ours.
+        builder = builder.no_proxy();
+    }
+    if url.scheme() == "http" {
+        // Loading the system's certificates is slow, and fails on a machine that has none.
+        builder = builder.tls_certs_only([]);
+    }
+    builder
+}
+
+/// The innermost cause, which is the one that says "connection refused".
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}

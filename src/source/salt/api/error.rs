@@ -1,0 +1,82 @@
+//! The ways in which a call to salt-api fails, and whether Salt may have acted on it all the same.
+
+use std::time::Duration;
+
+use reqwest::StatusCode;
+
+use super::{Answer, Api};
+use crate::job::text::{duration, one_line};
+use crate::net::root_cause;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error("cannot reach salt-api at {url}: {cause}")]
+    Unreachable { url: String, cause: String },
+    #[error("salt-api says that the Salt master is not running")]
+    MasterDown,
+    #[error("salt-api refused the password of `{user}` with eauth `{eauth}`")]
+    BadPassword { user: String, eauth: String },
+    #[error(
+        "salt-api does not know this token: it has expired, was logged out, or is from before salt-api restarted; log in again"
+    )]
+    BadToken,
+    #[error("Salt's ACL does not permit this account to do that; see external_auth on the master")]
+    NotPermitted,
+    #[error("salt-api refused the call: {0}")]
+    Rejected(String),
+    #[error("{url} does not answer as salt-api does: {what}")]
+    Strange { url: String, what: String },
+    #[error("salt-api did not answer within {}; the Salt master may be hung or stopped", duration(*.0))]
+    Silent(Duration),
+    #[error("the connection to salt-api broke: {0}")]
+    Broken(String),
+    #[error("salt-api failed: {0}")]
+    Failed(String),
+}
+
+impl ApiError {
+    /// Whether the call may have been carried out.
+    pub fn is_unclear(&self) -> bool {
+        matches!(self, Self::Silent(_) | Self::Broken(_) | Self::Failed(_) | Self::Strange { .. })
+    }
+}
+
+impl Api {
+    pub(super) fn broken(&self, error: &reqwest::Error) -> ApiError {
+        let cause = root_cause(error);
+        match () {
+            // Such as a token that cannot be a header.
+            () if error.is_builder() => ApiError::BadToken,
+            () if error.is_connect() && cause.contains("certificate") => ApiError::Unreachable {
+                url: self.base.clone(),
+                cause: format!("{cause}; for a private CA, pass --salt-api-ca"),
+            },
+            () if error.is_connect() => ApiError::Unreachable { url: self.base.clone(), cause },
+            () => ApiError::Broken(cause),
+        }
+    }
+
+    pub(super) fn strange(&self, what: impl Into<String>) -> ApiError {
+        ApiError::Strange { url: self.base.clone(), what: what.into() }
+    }
+
+    /// salt-api's errors are HTML whatever was asked for, and only their text tells them apart.
+    pub(super) fn refusal(&self, answer: &Answer) -> ApiError {
+        let body = String::from_utf8_lossy(&answer.body);
+        let paragraph =
+            body.split_once("<p>").and_then(|(_, rest)| rest.split_once("</p>")).map(|(text, _)| one_line(text));
+        let says = |words| paragraph.as_ref().is_some_and(|text| text.contains(words));
+        match answer.status {
+            StatusCode::UNAUTHORIZED if says("Authorization error") || says("occurred for user") => {
+                ApiError::NotPermitted
+            }
+            StatusCode::UNAUTHORIZED => ApiError::BadToken,
+            StatusCode::BAD_REQUEST => ApiError::Rejected(paragraph.unwrap_or_else(|| answer.status.to_string())),
+            StatusCode::SERVICE_UNAVAILABLE if says("Master is not available") => ApiError::MasterDown,
+            StatusCode::INTERNAL_SERVER_ERROR => ApiError::Failed(paragraph.unwrap_or_else(|| "see its log".into())),
+            // From a proxy, or from salt-api when the master keeps it waiting.
+            status if status.is_server_error() => ApiError::Broken(status.to_string()),
+            status => self.strange(status.to_string()),
+        }
+    }
+}

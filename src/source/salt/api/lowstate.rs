@@ -1,0 +1,120 @@
+//! The calls that salt-api takes, as we make them and as scripts send them through us.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+
+use crate::job::MinionId;
+use crate::source::salt::bus::event::{kwarg, list};
+
+/// The functions that take `state_events`.
+const REPORT_STATES: &[&str] = &["state.apply", "state.highstate", "state.sls", "state.sls_id"];
+
+/// Calls `fun` with a jid as its argument, on exactly these minions.
+pub fn about_job(fun: &str, jid: &str, minions: &[MinionId]) -> Value {
+    json!({ "client": "local_async", "tgt": minions, "tgt_type": "list", "fun": fun, "arg": [jid] })
+}
+
+/// Gives a call our jid, and asks Salt to say when each minion starts and how its states progress.
+pub fn ask_for_evidence(lowstate: &mut Map<String, Value>, jid: &str) {
+    lowstate.insert("jid".into(), jid.into());
+    lowstate.entry("start_event").or_insert(true.into());
+    if lacks_state_events(lowstate) {
+        let kwargs = lowstate.entry("kwarg").or_insert(Value::Null);
+        if kwargs.is_object() || kwargs.is_null() {
+            kwargs["state_events"] = true.into();
+        }
+    }
+}
+
+fn lacks_state_events(lowstate: &Map<String, Value>) -> bool {
+    let says = lowstate.get("kwarg").is_some_and(|kwargs| kwargs.to_string().contains("state_events"));
+    lowstate.get("fun").and_then(Value::as_str).is_some_and(|fun| REPORT_STATES.contains(&fun))
+        && !says
+        && kwarg(list(lowstate.get("arg")), "state_events").is_none()
+}
+
+/// The body of a request to salt-api.
+pub enum Body {
+    Json(Vec<Map<String, Value>>),
+    /// The form as it was sent, and what it says. A repeated key is a list.
+    Form(Vec<u8>, Map<String, Value>),
+}
+
+impl Body {
+    /// None for whatever is salt-api's own business to read or refuse.
+    pub fn parse(content_type: &str, bytes: &[u8]) -> Option<Self> {
+        match content_type.split(';').next()?.trim() {
+            "application/x-www-form-urlencoded" => {
+                let mut lowstate = Map::new();
+                for (key, value) in form_urlencoded::parse(bytes).filter(|(_, value)| !value.is_empty()) {
+                    match lowstate.entry(key).or_insert(Value::Null) {
+                        absent @ Value::Null => *absent = value.into(),
+                        Value::Array(values) => values.push(value.into()),
+                        first => *first = json!([first.take(), value]),
+                    }
+                }
+                Some(Self::Form(bytes.into(), lowstate))
+            }
+            "application/json" | "text/plain" => {
+                let one = || serde_json::from_slice(bytes).map(|lowstate| vec![lowstate]);
+                serde_json::from_slice(bytes).or_else(|_| one()).ok().map(Self::Json)
+            }
+            _ => None,
+        }
+    }
+
+    fn lowstates(&self) -> &[Map<String, Value>] {
+        match self {
+            Self::Json(lowstates) => lowstates,
+            Self::Form(_, lowstate) => std::slice::from_ref(lowstate),
+        }
+    }
+
+    /// Whether salt-api answers it without waiting for any job.
+    pub fn is_async(&self) -> bool {
+        self.lowstates()
+            .iter()
+            .all(|one| one.get("client").and_then(Value::as_str).is_some_and(|client| client.ends_with("_async")))
+    }
+
+    /// The call, if this is a single one with `client=local`.
+    pub fn local_call(&self) -> Option<LocalCall> {
+        let [lowstate] = self.lowstates() else { return None };
+        let text = |key| lowstate.get(key).map(crate::source::salt::bus::event::plain).filter(|text| !text.is_empty());
+        (text("client")? == "local").then(|| LocalCall {
+            jid: text("jid"),
+            timeout: text("timeout").and_then(|seconds| Duration::try_from_secs_f64(seconds.trim().parse().ok()?).ok()),
+            // As in Python, any text in a form is true.
+            full_return: lowstate
+                .get("full_return")
+                .is_some_and(|full| !matches!(full, Value::Null | Value::Bool(false))),
+        })
+    }
+
+    /// The same request, with [`ask_for_evidence`] applied.
+    pub fn asking_for_evidence(self, jid: &str) -> Vec<u8> {
+        match self {
+            Self::Json(mut lowstates) => {
+                lowstates.iter_mut().for_each(|lowstate| ask_for_evidence(lowstate, jid));
+                json!(lowstates).to_string().into()
+            }
+            // Only added to, so that salt-api reads the rest by its own rules.
+            Self::Form(mut bytes, lowstate) => {
+                let mut added = form_urlencoded::Serializer::new(String::new());
+                added.extend_pairs(
+                    [("jid", jid), ("start_event", "true")].iter().filter(|(key, _)| !lowstate.contains_key(*key)),
+                );
+                added.extend_pairs(lacks_state_events(&lowstate).then_some(("arg", "state_events=True")));
+                bytes.extend(format!("&{}", added.finish()).bytes());
+                bytes
+            }
+        }
+    }
+}
+
+pub struct LocalCall {
+    pub jid: Option<String>,
+    pub timeout: Option<Duration>,
+    pub full_return: bool,
+}

@@ -1,0 +1,20 @@
+//! JSON as Python writes it, which has `NaN` and `Infinity` bare.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Captures, Regex};
+use serde_json::Value;
+
+/// A whole string, which is passed over, or one of the words.
+static STRING_OR_WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?s-u)"(?:[^"\\]|\\.)*"|(NaN|-?Infinity)"#).expect("a valid regex"));
+
+/// Those words become text, as they do when they come as msgpack.
+pub fn decode(bytes: &[u8]) -> serde_json::Result<Value> {
+    serde_json::from_slice(bytes).or_else(|_| {
+        let quote = |found: &Captures<'_>| {
+            found.get(1).map_or_else(|| found[0].to_vec(), |word| [b"\"", word.as_bytes(), b"\""].concat())
+        };
+        serde_json::from_slice(&STRING_OR_WORD.replace_all(bytes, quote))
+    })
+}

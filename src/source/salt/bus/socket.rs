@@ -1,0 +1,78 @@
+//! Keeps a connection to the master's event socket, and drains it.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::time::Duration;
+
+use bytes::BytesMut;
+use tokio::io::AsyncReadExt;
+use tokio::net::UnixStream;
+use tokio::time::{Interval, sleep};
+
+use super::Ear;
+use super::frame::{Damage, Splitter};
+
+/// The bus has no replay, so every moment unconnected is lost, and a failed attempt on a Unix socket costs nothing.
+const RECONNECT_AFTER: Duration = Duration::from_millis(200);
+
+const READ_BYTES: usize = 64 << 10;
+
+/// Never ends.
+pub(super) async fn listen(path: &Path, ear: &mut Ear) {
+    loop {
+        let reason = match connect(path).await {
+            Ok(stream) => {
+                let marks = ear.connected(path.display());
+                match drain(stream, marks, ear).await {
+                    Ok(()) => "the Salt master closed its event socket".into(),
+                    Err(error) => format!("cannot read the Salt master's event socket: {error}"),
+                }
+            }
+            Err(reason) => reason,
+        };
+        ear.disconnected(reason);
+        sleep(RECONNECT_AFTER).await;
+    }
+}
+
+/// An error says what to do about it.
+pub async fn connect(path: &Path) -> Result<UnixStream, String> {
+    // `sock_dir` is what the master's configuration names, so it is taken too.
+    let socket = if path.is_dir() { path.join("master_event_pub.ipc") } else { path.into() };
+    UnixStream::connect(&socket).await.map_err(|error| {
+        let socket = socket.display();
+        match error.kind() {
+            ErrorKind::NotFound => {
+                format!("there is no socket at {socket}; is salt-master running, with this sock_dir?")
+            }
+            ErrorKind::ConnectionRefused => format!("nobody listens on {socket}; is salt-master running?"),
+            ErrorKind::PermissionDenied => {
+                format!("no permission to open {socket}; run jobtide as the Salt master's user")
+            }
+            _ => format!("cannot connect to {socket}: {error}"),
+        }
+    })
+}
+
+async fn drain(mut stream: UnixStream, mut marks: Interval, ear: &Ear) -> io::Result<()> {
+    let mut splitter = Splitter::default();
+    loop {
+        if splitter.buffer.is_empty() && splitter.buffer.try_reclaim(16 * READ_BYTES) {
+            // It grew for one huge event, and would stay that large.
+            splitter.buffer = BytesMut::new();
+        }
+        splitter.buffer.reserve(READ_BYTES);
+        tokio::select! {
+            read = stream.read_buf(&mut splitter.buffer) => if read? == 0 {
+                if splitter.is_mid_frame() {
+                    ear.hear(Err(Damage::CutShort)).await;
+                }
+                return Ok(());
+            },
+            _ = marks.tick() => ear.still_connected(),
+        }
+        while let Some(frame) = splitter.next() {
+            ear.hear(frame).await;
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Why something that goes through Salt did not happen.
+
+use super::api::ApiError;
+use crate::job::Jid;
+use crate::journal::SubmitError;
+use crate::store::StoreError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SaltError {
+    #[error("this server has no salt-api to go through; start it with --salt-api URL")]
+    NoApi,
+    #[error("no minion matched the target, so nothing was run")]
+    NoMatch,
+    #[error("this Idempotency-Key was first used with another credential, so nothing was run")]
+    KeyOfAnother,
+    #[error("this Idempotency-Key was first used with another request, so nothing was run")]
+    KeyReused,
+    #[error("{0}")]
+    NothingToKill(&'static str),
+    #[error("{cause}. Job {jid} may or may not have been published, so look for it before you run it again")]
+    Unclear { jid: Jid, cause: ApiError },
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    #[error(transparent)]
+    Read(#[from] StoreError),
+    #[error(transparent)]
+    Write(#[from] SubmitError),
+}

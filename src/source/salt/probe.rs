@@ -1,0 +1,136 @@
+//! Asks silent minions whether they still run a job. This only asks: the answers come on the bus like anyone's.
+//!
+//! Rounds start `probe_after` apart and back off to twice that, so a minion that dies in a long job is still
+//! named within four times it. How often we ask depends on the jobs alone, and never on who is watching.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::api::{Account, PROMPT, lowstate};
+use super::translate::PROBE;
+use super::{Master, SaltError};
+use crate::clock;
+use crate::job::{Jid, Job, Minion, MinionId, OUR_DOWNTIME, Source, SourceState};
+use crate::store::{MinionQuery, Snapshot};
+
+/// When those who left a probe unanswered are asked once more.
+const FOLLOW_UP: Duration = Duration::from_secs(10);
+
+struct Schedule {
+    round_at: Instant,
+    follow_up_at: Option<Instant>,
+    interval: Duration,
+}
+
+/// Never ends.
+pub async fn run(master: &Master, account: &Account, probe_after: Duration) {
+    let mut prober = Prober { master, account, probe_after, schedules: BTreeMap::new() };
+    let mut fault = None;
+    loop {
+        sleep((probe_after / 8).min(Duration::from_millis(500))).await;
+        match prober.tick().await.map_err(|error| error.to_string()) {
+            Err(error) if fault.as_ref() != Some(&error) => {
+                tracing::warn!(error = fault.insert(error), "cannot probe silent minions")
+            }
+            Err(_) | Ok(false) => {}
+            Ok(true) => fault = None,
+        }
+    }
+}
+
+struct Prober<'a> {
+    master: &'a Master,
+    account: &'a Account,
+    probe_after: Duration,
+    schedules: BTreeMap<Jid, Schedule>,
+}
+
+impl Prober<'_> {
+    /// True if it sent a probe.
+    async fn tick(&mut self) -> Result<bool, SaltError> {
+        let source = self.master.listener.source.clone();
+        // Only the socket shows a restart of the master.
+        let settling = if self.master.socket.is_some() { 4 * self.probe_after } else { Duration::ZERO };
+        let running = self.master.reader.read(move |store| jobs_to_probe(store, &source, settling)).await?;
+        self.schedules.retain(|jid, _| running.binary_search(jid).is_ok());
+        let mut has_probed = false;
+        for jid in running {
+            let now = Instant::now();
+            let is_due =
+                |schedule: &Schedule| schedule.round_at <= now || schedule.follow_up_at.is_some_and(|at| at <= now);
+            if self.schedules.get(&jid).is_none_or(is_due) {
+                has_probed |= self.attend(jid, now).await?;
+            }
+        }
+        Ok(has_probed)
+    }
+
+    async fn attend(&mut self, jid: Jid, now: Instant) -> Result<bool, SaltError> {
+        let id = jid.clone();
+        let Some((job, minions)) = self.master.reader.read(move |store| awaited(store, &id)).await? else {
+            return Ok(false);
+        };
+        // However it backs off, an answer must come in time to renew the deadline.
+        let longest = (2 * self.probe_after).min(job.timeout / 2);
+        let first = self.probe_after.min(longest);
+        let age = clock::now().since(job.published_at);
+        let schedule = self.schedules.entry(jid.clone()).or_insert(Schedule {
+            round_at: now + first.saturating_sub(age),
+            follow_up_at: None,
+            interval: first,
+        });
+
+        let is_round = schedule.round_at <= now;
+        if is_round {
+            schedule.interval = (schedule.interval * 3 / 2).min(longest);
+            (schedule.round_at, schedule.follow_up_at) = (now + schedule.interval, Some(now + FOLLOW_UP.min(first)));
+        } else if schedule.follow_up_at.take().is_none() {
+            return Ok(false);
+        }
+
+        if minions.iter().any(|(_, minion)| minion.denies_running()) {
+            self.master.wanted.add(jid.clone());
+        }
+        let is_silent = |minion: &Minion| minion.heard_at.is_none_or(|at| clock::now().since(at) >= first / 2);
+        let is_asked = |minion: &Minion| {
+            minion.probes_unanswered().is_some_and(|count| if is_round { is_silent(minion) } else { count > 0 })
+        };
+        let asked: Vec<_> = minions.into_iter().filter(|(_, minion)| is_asked(minion)).map(|(id, _)| id).collect();
+        let (Some(salts), false) = (self.master.jids.salts(&jid), asked.is_empty()) else { return Ok(false) };
+        let mut probe = lowstate::about_job(PROBE, salts, &asked);
+        // The answers repeat the job's arguments, and nobody will ever look them up.
+        probe["nocache"] = true.into();
+        self.account.call(&probe, PROMPT).await?;
+        Ok(true)
+    }
+}
+
+/// Sorted. None while answers could not be heard, or while minions may still be finding their way back to a master
+/// that has restarted, which by default they spread over a minute.
+fn jobs_to_probe(store: &dyn Snapshot, source: &Source, settling: Duration) -> crate::store::Result<Vec<Jid>> {
+    let is_up = store.sources()?.iter().any(|(one, state)| one == source && matches!(state, SourceState::Up { .. }));
+    let recently = clock::now() - settling;
+    if !is_up || store.gaps(source, recently, None, 1)?.iter().any(|gap| gap.reason != OUR_DOWNTIME) {
+        return Ok(Vec::new());
+    }
+    let mut jids: Vec<_> =
+        store.unsettled()?.into_iter().filter(|(_, one)| one == source).map(|(jid, _)| jid).collect();
+    jids.sort();
+    Ok(jids)
+}
+
+type Awaited = (Job, Vec<(MinionId, Minion)>);
+
+/// The master is no minion, and cannot be asked about a runner.
+fn awaited(store: &dyn Snapshot, jid: &Jid) -> crate::store::Result<Option<Awaited>> {
+    let Some(stored) = store.job(jid)? else { return Ok(None) };
+    let query = MinionQuery { status: "pending,running".parse().ok(), ..MinionQuery::default() };
+    let minions = if super::runs_on_master(&store.call(stored.key)?.fun) {
+        Vec::new()
+    } else {
+        store.minions(stored.key, &query)?
+    };
+    Ok(Some((stored.job, minions)))
+}
