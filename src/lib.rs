@@ -22,6 +22,7 @@ mod cli;
 mod client;
 mod clock;
 mod config;
+mod digest;
 mod feed;
 mod fields;
 mod glob;

@@ -42,6 +42,9 @@ pub struct Settings {
     /// Trust only this CA for salt-api's certificate
     #[arg(long, env = "JOBTIDE_SALT_API_CA", value_name = "PEM_FILE")]
     salt_api_ca: Option<PathBuf>,
+    /// The master's cachedir, from whose job cache missed and trimmed returns are read [default: the master's own]
+    #[arg(long, env = "JOBTIDE_SALT_CACHE", value_name = "DIR")]
+    salt_cache: Option<PathBuf>,
     /// Silence after which a Salt minion is asked whether it still runs a job
     #[arg(long, env = "JOBTIDE_PROBE_AFTER", value_name = "SECONDS", default_value = "15", value_parser = parse_timeout)]
     probe_after: Duration,
@@ -65,12 +68,13 @@ impl Settings {
             salt_socket: socket,
             salt_api: api,
             salt_api_ca: ca,
+            salt_cache: cachedir,
             probe_after,
             syndic_wait,
             ..
         } = settings;
         if socket.is_some() || api.is_some() {
-            masters.insert(0, salt::Settings { socket, api, ca, syndic_wait, ..salt::Settings::default() });
+            masters.insert(0, salt::Settings { socket, api, ca, cachedir, syndic_wait, ..salt::Settings::default() });
         }
         for master in masters.iter_mut().filter(|master| master.api.is_some() && master.credentials.is_none()) {
             master.credentials = credentials_from_environment()?;
@@ -150,8 +154,8 @@ fn scalar(key: &str, value: Value) -> anyhow::Result<String> {
 }
 
 fn read_master(table: Value) -> anyhow::Result<salt::Settings> {
-    const KEYS: [&str; 9] =
-        ["name", "socket", "api", "api_ca", "user", "password", "eauth", "jid_prefix", "syndic_wait"];
+    const KEYS: [&str; 10] =
+        ["name", "socket", "api", "api_ca", "cache", "user", "password", "eauth", "jid_prefix", "syndic_wait"];
     let Value::Table(table) = table else { bail!("must be a table") };
     let mut values = [const { None }; KEYS.len()];
     for (key, value) in table {
@@ -159,7 +163,7 @@ fn read_master(table: Value) -> anyhow::Result<salt::Settings> {
         values[index.with_context(|| format!("unknown key `{key}`; the keys are {}", KEYS.join(", ")))?] =
             Some(scalar(&key, value)?);
     }
-    let [name, socket, api, ca, user, password, eauth, jid_prefix, syndic_wait] = values;
+    let [name, socket, api, ca, cachedir, user, password, eauth, jid_prefix, syndic_wait] = values;
     for (key, text) in [("name", &name), ("jid_prefix", &jid_prefix)] {
         text.as_deref().map(str::parse::<Jid>).transpose().map_err(|fault| anyhow!("`{key}` {fault}"))?;
     }
@@ -169,6 +173,7 @@ fn read_master(table: Value) -> anyhow::Result<salt::Settings> {
         socket: socket.map(Into::into),
         api: api.as_deref().map(parse_url).transpose().map_err(|fault| anyhow!("`api`: {fault}"))?,
         ca: ca.map(Into::into),
+        cachedir: cachedir.map(Into::into),
         credentials: credentials(user, password, eauth).context("`user` and `password` must be set together")?,
         jid_prefix: jid_prefix.unwrap_or_default(),
         syndic_wait: syndic_wait

@@ -117,7 +117,9 @@ impl From<SaltError> for Problem {
                 Self { jid: Some(jid), ..Self::new(status, detail) }
             }
             SaltError::Api(error) => error.into(),
-            SaltError::Read(_) | SaltError::Write(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, detail),
+            SaltError::Cache(_) | SaltError::Read(_) | SaltError::Write(_) => {
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
+            }
         }
     }
 }

@@ -14,7 +14,7 @@ async fn launch(server: &Server) -> Answer {
 fn cache_says(cached: Value) -> impl FnMut(&Value) -> Script {
     move |call| match text(&call["fun"]) {
         "jobs.list_job" => Script::Return(cached.clone()),
-        "jobs.list_jobs_filter" => Script::Return(json!([])),
+        "jobs.list_jobs_filter" | "config.get" => Script::Return(json!([])),
         _ => Script::Return(json!({ "jid": call["jid"], "minions": ["a"] })),
     }
 }

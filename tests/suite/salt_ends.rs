@@ -43,6 +43,7 @@ async fn case_6_what_was_missed_is_recovered_and_marked_so() {
     let api = SaltApi::start(move |call| {
         let entry = |jid, time: &str| json!({ "JID": jid, "Function": "test.ping", "User": "ann", "StartTime": time });
         Script::Return(match (text(&call["fun"]), call["kwarg"]["jid"].as_str()) {
+            ("config.get", _) => json!("/nonexistent"),
             ("jobs.list_jobs_filter", _) => {
                 json!([entry("old", "2020, Jan 01 00:00:00.000000"), entry("J", &now), entry("missed", &now)])
             }

@@ -6,15 +6,38 @@ use super::Settings;
 use super::api::{Account, Api, ApiError, PROMPT, lowstate};
 use super::bus::event::list;
 use super::bus::socket;
-use super::cache;
 use super::translate::PROBE;
+use super::{cache, recover};
 use crate::job::MinionId;
-use crate::source::Finding;
+use crate::source::{Finding, Verdict};
 
 const ACCOUNT: &str =
     "set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH to an account under external_auth on the master";
 
 pub async fn examine(settings: &Settings) -> Vec<Finding> {
+    let mut findings = examine_connections(settings).await;
+    if settings.socket.is_some() || settings.cachedir.is_some() {
+        let is_usable = findings.iter().all(|finding| finding.status != Verdict::Failed);
+        let api =
+            settings.api.as_ref().filter(|_| is_usable).and_then(|url| Api::new(url, settings.ca.as_deref()).ok());
+        let account = api.zip(settings.credentials.clone()).map(|(api, credentials)| Account::new(api, credentials));
+        let dir = match &settings.cachedir {
+            Some(dir) => Some(dir.clone()),
+            None => recover::find_cachedir(account.as_ref()).await.ok(),
+        };
+        findings.push(match dir.filter(|dir| cache::Disk::at(dir).is_some()) {
+            Some(dir) => Finding::ok("job cache", format!("readable in {}", dir.display())),
+            None => Finding::warning(
+                "job cache",
+                "its files cannot be read, so large returns cannot be recovered",
+                "run jobtide as the master's user, and pass the master's cachedir to --salt-cache",
+            ),
+        });
+    }
+    findings
+}
+
+async fn examine_connections(settings: &Settings) -> Vec<Finding> {
     let mut findings = vec![match &settings.socket {
         Some(path) => match socket::connect(path).await {
             Ok(_) => Finding::ok("socket", format!("connected to {}", path.display())),
@@ -32,7 +55,7 @@ pub async fn examine(settings: &Settings) -> Vec<Finding> {
     }];
     let Some(url) = &settings.api else {
         let fix = "pass --salt-api URL; and for progress, have `state_events: true` in the master's configuration";
-        findings.push(Finding::warning("salt-api", "not used, so there is no launching, probing or recovery", fix));
+        findings.push(Finding::warning("salt-api", "not used, so there is no launching or probing", fix));
         return findings;
     };
     let api = match Api::new(url, settings.ca.as_deref()) {
@@ -59,7 +82,7 @@ pub async fn examine(settings: &Settings) -> Vec<Finding> {
     }
     match &settings.credentials {
         Some(credentials) => findings.extend(examine_account(&Account::new(api, credentials.clone()), settings).await),
-        None => findings.push(Finding::warning("account", "none is set, so there is no probing or recovery", ACCOUNT)),
+        None => findings.push(Finding::warning("account", "none is set, so there is no probing", ACCOUNT)),
     }
     findings
 }

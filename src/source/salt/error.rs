@@ -19,6 +19,8 @@ pub enum SaltError {
     NothingToKill(&'static str),
     #[error("{cause}. Job {jid} may or may not have been published, so look for it before you run it again")]
     Unclear { jid: Jid, cause: ApiError },
+    #[error("cannot read the master's job cache: {0}")]
+    Cache(std::io::Error),
     #[error(transparent)]
     Api(#[from] ApiError),
     #[error(transparent)]

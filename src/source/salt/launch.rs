@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep};
 
 use super::api::{Api, ApiError, PROMPT, lowstate};
@@ -50,14 +49,7 @@ impl Caller {
     fn digest(&self, of: &str) -> String {
         let Self::Salt(token) = self;
         // With the credential mixed in, the stored digest gives no way to guess a password among the arguments.
-        Sha256::new()
-            .chain_update(token)
-            .chain_update([0])
-            .chain_update(of)
-            .finalize()
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect()
+        crate::digest::sha256(&[token, of])
     }
 }
 
@@ -154,7 +146,7 @@ impl Master {
                 None => caller.call(api, &look_up).await,
             };
             match cache::read(salts, entry.map_err(unclear)?, clock::now()) {
-                Cached::Found(events) => return self.record_recovered(jid, events).await,
+                Cached::Found(events) if !events.is_empty() => return self.record_recovered(events).await,
                 Cached::Absent if clock::now().since(launch.first_sent_at) < CACHE_LIFE / 2 => {}
                 _ => return Err(unclear(ApiError::Failed("its job cache cannot say whether the job ran".into()))),
             }

@@ -1,7 +1,7 @@
 //! Salt. Nothing outside this module knows what a Salt payload looks like.
 //!
-//! [`bus`] hears the master and [`translate`] makes reports of that. With salt-api, [`launch`] publishes jobs; with
-//! an account as well, [`probe`] asks after silent minions and [`recover`] fetches what was missed.
+//! [`bus`] hears the master and [`translate`] makes reports of that. [`recover`] fetches what was missed from the
+//! job cache. With salt-api, [`launch`] publishes jobs; with an account as well, [`probe`] asks after silent minions.
 
 mod answer;
 pub mod api;
@@ -38,7 +38,6 @@ use crate::job::{Report, Source, SourceKind};
 use crate::journal::{Journal, Submission};
 use crate::store::Reader;
 use api::{Account, Api, ApiError, Credentials, PROMPT};
-use bus::event::BusEvent;
 use jids::Jids;
 use translate::Translator;
 
@@ -52,6 +51,7 @@ pub struct Settings {
     pub socket: Option<PathBuf>,
     pub api: Option<Url>,
     pub ca: Option<PathBuf>,
+    pub cachedir: Option<PathBuf>,
     pub credentials: Option<Credentials>,
     pub jid_prefix: String,
     pub syndic_wait: Option<Duration>,
@@ -67,6 +67,7 @@ pub struct Master {
     pub listener: Listener,
     pub jids: Jids,
     socket: Option<PathBuf>,
+    cachedir: Option<PathBuf>,
     api: Option<Api>,
     account: Option<Account>,
     syndic_wait: Option<Duration>,
@@ -83,6 +84,7 @@ impl Master {
             listener: Listener { source: settings.source(), tally: Arc::default() },
             jids: Jids { prefix: settings.jid_prefix.into() },
             socket: settings.socket,
+            cachedir: settings.cachedir,
             account: api.clone().zip(settings.credentials).map(|(api, credentials)| Account::new(api, credentials)),
             api,
             syndic_wait: settings.syndic_wait,
@@ -98,9 +100,12 @@ impl Master {
         tasks.spawn(bus::run(self.clone(), stop.clone()));
         let master = self.clone();
         tasks.spawn(stop.clone().run_until_cancelled_owned(async move {
-            if let Some(account) = &master.account {
-                tokio::join!(probe::run(&master, account, probe_after), recover::run(&master, account));
-            }
+            let probing = async {
+                if let Some(account) = &master.account {
+                    probe::run(&master, account, probe_after).await;
+                }
+            };
+            tokio::join!(probing, recover::run(&master));
         }));
     }
 

@@ -74,6 +74,12 @@ pub fn outcome(event: &mut BusEvent, jids: &Jids) -> Outcome {
         fun => read_value(&mut outcome, &plain(fun), &value),
     }
 
+    // When no one value is large, the master trims them all.
+    if event.get("retcode") == TRIMMED && outcome.success.is_none() {
+        outcome.error = Some("it returned, but Salt cut even its exit code; outcome unknown".into());
+        outcome.steps.clear();
+    }
+
     if event.get("fun") == "state.test" || is_true(kwarg(list(event.data.get("fun_args")), "test").as_ref()) {
         // Some states report what they would change with a result of true.
         for step in outcome.steps.iter_mut().filter(|step| step.changed) {
@@ -95,8 +101,7 @@ fn each(value: &Value) -> Box<dyn Iterator<Item = &Value> + '_> {
 fn truncation(event: &BusEvent, value: &mut Value) -> Option<String> {
     let (mut trimmed, mut shortened) = (false, false);
     for_each_string(value, &mut |text| {
-        // The job cache has what the minion really sent.
-        trimmed |= text == TRIMMED && event.recovered_from.is_none();
+        trimmed |= text == TRIMMED;
         if event.encoded_bytes > MAX_RETURN_BYTES && text.len() > CUT_STRINGS_TO {
             *text = cut(text, CUT_STRINGS_TO).into_owned();
             shortened = true;

@@ -8,6 +8,7 @@ use rmpv::Value as Packed;
 use serde_json::{Value, json};
 
 use super::bus::backlog::{Backlog, Limits, Taken};
+use super::bus::event::BusEvent;
 use super::bus::frame::{Damage, Frame, Splitter};
 use super::bus::{json, msgpack, translate};
 use super::*;
@@ -181,6 +182,14 @@ fn a_look_up_does_not_take_on_the_outcome_that_it_found() {
         json!({ "outputter": "highstate", "data": { "a": { "pkg_|-a_|-a_|-installed": { "result": false } } } });
     let returned = Return::from(outcome(json!({ "fun": "runner.jobs.lookup_jid", "success": true, "return": found })));
     assert_eq!(returned.status, MinionStatus::Succeeded);
+}
+
+#[test]
+fn a_return_of_which_nothing_is_left_is_no_success() {
+    let states = json!({ "pkg_|-a_|-a_|-installed": { "result": "VALUE_TRIMMED" } });
+    let returned =
+        Return::from(outcome(json!({ "retcode": "VALUE_TRIMMED", "success": "VALUE_TRIMMED", "return": states })));
+    assert!(returned.status == MinionStatus::Failed && returned.truncated.is_some());
 }
 
 #[test]

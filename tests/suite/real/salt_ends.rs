@@ -94,14 +94,19 @@ async fn a_master_restart_mid_job_times_nobody_out() {
 
 #[tokio::test]
 #[ignore = "needs Salt: run scripts/test-real"]
-async fn what_happened_while_jobtide_was_down_is_recovered() {
-    let (lab, gate) = (Lab::ready().await, Gate::closed());
-    let mut server = lab.full_server(&[]).await;
-    let jid = begin(&lab, &server, &gate, "web1").await;
+async fn what_happened_while_jobtide_was_down_is_recovered_from_the_cache_files_or_through_salt_api() {
+    let lab = Lab::ready().await;
+    recovers(&lab, lab.full_server(&[]).await).await;
+    recovers(&lab, lab.full_server(&["--salt-cache", "/nonexistent"]).await).await;
+}
+
+async fn recovers(lab: &Lab, mut server: Server) {
+    let (gate, mark) = (Gate::closed(), format!("runner-{}", fastrand::u64(..)));
+    let jid = begin(lab, &server, &gate, "web1").await;
     server.stop(Signal::KILL).await;
     gate.open();
     let missed = lab.publish(&["db1", "state.sls", "failing"]).await;
-    assert_eq!(outcome(&mut lab.command("salt-run", &["test.arg", "missed-runner"])).await.0, 0);
+    assert_eq!(outcome(&mut lab.command("salt-run", &["test.arg", &mark])).await.0, 0);
     lab.all_answer("saltutil.running", json!([])).await;
 
     server.resume().await;
@@ -113,7 +118,7 @@ async fn what_happened_while_jobtide_was_down_is_recovered() {
         json!({ "fun": "state.sls", "arg": ["failing"], "recovered": true, "minions": minions }),
     );
     assert_has(
-        &json!(server.jobs("q=missed-runner").await),
+        &json!(server.jobs(&format!("q={mark}")).await),
         json!([{ "fun": "runner.test.arg", "status": "succeeded" }]),
     );
     assert_eq!(server.jobs("fun=runner.jobs.*,saltutil.find_job").await, Vec::<Value>::new());

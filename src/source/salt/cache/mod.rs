@@ -1,12 +1,17 @@
 //! The master's job cache. What it holds is turned back into the events that we missed, and translated as those are.
 
+mod disk;
+
 use std::time::Duration;
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
 
-use super::bus::event::{BusEvent, joined, list};
+pub use disk::Disk;
+
+use super::bus::event::{BusEvent, TRIMMED, joined, list};
+use super::translate::PROBE;
 use crate::job::Time;
 
 /// The cache is a tree of files, which a listing walks whole.
@@ -71,7 +76,8 @@ pub fn read(jid: &str, mut entry: Value, now: Time) -> Cached {
     if results.is_empty() && entry.get("Error").is_some() {
         return Cached::Absent;
     }
-    if results.is_empty() && entry.get("Function").is_none() {
+    // The answer crosses the bus, where the master trims a large one until nothing is left.
+    if (results.is_empty() && entry.get("Function").is_none()) || entry["Function"] == TRIMMED {
         return Cached::Unreadable;
     }
 
@@ -80,6 +86,10 @@ pub fn read(jid: &str, mut entry: Value, now: Time) -> Cached {
         pairs.iter().filter_map(|&(ours, its)| Some((ours.to_owned(), entry.get(its)?.clone()))).collect::<Map<_, _>>()
     };
     let mut events = Vec::new();
+    if fun == PROBE {
+        // Stale evidence would be taken for fresh.
+        return Cached::Found(events);
+    }
     if super::runs_on_master(&fun) {
         // The cache keeps the whole `ret` event of such a job.
         for (_, mut result) in results {
@@ -106,12 +116,18 @@ pub fn read(jid: &str, mut entry: Value, now: Time) -> Cached {
         let mut data = fields(&call);
         data.insert(
             "minions".into(),
-            entry.get("Minions").cloned().unwrap_or_else(|| results.keys().cloned().collect()),
+            entry
+                .get("Minions")
+                .filter(|minions| minions.is_array())
+                .cloned()
+                .unwrap_or_else(|| results.keys().cloned().collect()),
         );
         events.push(event(format!("salt/job/{jid}/new"), data));
     }
     for (minion, result) in results {
-        if let Value::Object(mut data) = result {
+        if let Value::Object(mut data) = result
+            && data.get("retcode").is_none_or(|code| code != TRIMMED)
+        {
             data.extend(fields(&[("fun", "Function"), ("fun_args", "Arguments"), ("user", "User")]));
             events.push(event(format!("salt/job/{jid}/ret/{minion}"), data));
         }
