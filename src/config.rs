@@ -18,6 +18,7 @@ pub struct Config {
     pub store: PathBuf,
     pub job_timeout: Duration,
     pub probe_after: Duration,
+    pub redirect_after: Duration,
     pub masters: Vec<salt::Settings>,
     pub no_auth: bool,
     pub is_demo: bool,

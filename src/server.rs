@@ -54,7 +54,18 @@ impl Server {
         masters.iter().for_each(|master| master.start(config.probe_after, &tasks, &stop));
         let listeners = masters.iter().map(|master| master.listener.clone()).collect();
         let (is_loopback, is_demo) = (config.listen.ip().is_loopback(), config.is_demo);
-        let app = Arc::new(App { journal, reader, feed, listeners, masters, tasks, is_loopback, is_demo });
+        let app = Arc::new(App {
+            journal,
+            reader,
+            feed,
+            listeners,
+            masters,
+            tasks,
+            redirect_after: config.redirect_after,
+            renders: http::Renders::default(),
+            is_loopback,
+            is_demo,
+        });
         Ok(Self { address: listener.local_addr()?, listener, app, journal: thread, stop })
     }
 

@@ -48,6 +48,9 @@ pub struct Settings {
     /// Silence after which a Salt minion is asked whether it still runs a job
     #[arg(long, env = "JOBTIDE_PROBE_AFTER", value_name = "SECONDS", default_value = "15", value_parser = parse_timeout)]
     probe_after: Duration,
+    /// How long a client=local call under /salt/ that sets no timeout waits before it gets 303
+    #[arg(long, env = "JOBTIDE_REDIRECT_AFTER", value_name = "SECONDS", default_value = "30", value_parser = parse_timeout)]
+    redirect_after: Duration,
     /// How long a job waits for syndics to list their minions [default: 5 once a syndic was heard, else 0]
     #[arg(long, env = "JOBTIDE_SYNDIC_WAIT", value_name = "SECONDS", value_parser = parse_duration)]
     syndic_wait: Option<Duration>,
@@ -70,6 +73,7 @@ impl Settings {
             salt_api_ca: ca,
             salt_cache: cachedir,
             probe_after,
+            redirect_after,
             syndic_wait,
             ..
         } = settings;
@@ -81,7 +85,7 @@ impl Settings {
         }
         let store = store.map_or_else(default_store, Ok)?;
         ensure!(!store.to_string_lossy().contains("://"), "--store takes a directory, not a URL");
-        Ok(Config { listen, store, job_timeout, probe_after, masters, no_auth, is_demo: false })
+        Ok(Config { listen, store, job_timeout, probe_after, redirect_after, masters, no_auth, is_demo: false })
     }
 }
 

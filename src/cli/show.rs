@@ -9,7 +9,8 @@ use super::watch::Screen;
 use super::{Connection, Exit, complain, say, say_json};
 use crate::client::{Client, ClientError, Row};
 use crate::job::text::one_line;
-use crate::job::{Jid, MinionId, Step, StepStatus};
+use crate::job::{Jid, MinionId, Step};
+use crate::view::Groups;
 
 #[derive(Args)]
 pub struct Show {
@@ -17,7 +18,7 @@ pub struct Show {
     jid: Jid,
     /// Show this minion's steps and return
     minion: Option<MinionId>,
-    /// Print JSON, with every minion's return
+    /// Print JSON, with every minion's return and the groups
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -43,7 +44,9 @@ impl Show {
 
     async fn job(&self, client: &Client) -> anyhow::Result<()> {
         if !self.json {
-            Screen::plain().summary(&client.job(&self.jid).await?);
+            let job = client.job(&self.jid).await?;
+            let groups: Groups = client.get(&format!("{}/groups", self.jid.href())).await?;
+            Screen::plain().summary(&job, || print_groups(&groups));
             return Ok(());
         }
         let mut job: Value = client.get(&format!("{}?returns=true", self.jid.href())).await?;
@@ -54,6 +57,8 @@ impl Show {
             }
             job["next"] = page["next"].take();
         }
+        let mut groups: Value = client.get(&format!("{}/groups", self.jid.href())).await?;
+        job["groups"] = groups["groups"].take();
         say_json(&job.to_string());
         Ok(())
     }
@@ -77,17 +82,38 @@ impl Show {
     }
 }
 
+pub fn print_groups(groups: &Groups) {
+    const NAMED: usize = 10;
+    for group in &groups.groups {
+        let mut names: Vec<_> = group.minions.iter().take(NAMED).map(MinionId::to_string).collect();
+        names.extend((group.count > NAMED).then(|| format!("and {} more", group.count - NAMED)));
+        say(format_args!("\n{} {}: {}", group.count, group.status, names.join(", ")));
+        group.reason.iter().for_each(|reason| say(format_args!("  {reason}")));
+        group.steps.iter().for_each(print_step);
+        group.value.iter().for_each(|value| print_value(value, 4));
+        if group.shortened {
+            say(format_args!("  (shortened; add the name {} for all of it)", group.sample));
+        } else if group.reason.is_none() && group.steps.is_empty() && group.value.is_none() && !group.changed {
+            say("  no changes");
+        }
+    }
+    if groups.more_groups > 0 {
+        say(format_args!("\nand {} smaller groups, with {} minions", groups.more_groups, groups.more_minions));
+    }
+    say("");
+}
+
 /// What went as it should and changed nothing gets one line.
-pub(super) fn print_step(step: &Step) {
+fn print_step(step: &Step) {
     say(format_args!("  {:12} {}{}", step.status, one_line(&step.id), if step.changed { " (changed)" } else { "" }));
-    if step.status != StepStatus::Succeeded || step.changed {
+    if step.is_notable() {
         print_value(&step.comment.as_str().into(), 6);
         print_value(&step.changes, 6);
     }
 }
 
 /// Nested maps as indented keys, and text as its lines.
-pub(super) fn print_value(value: &Value, indent: usize) {
+fn print_value(value: &Value, indent: usize) {
     let pad = " ".repeat(indent);
     let short = |value: &Value| match value {
         Value::String(text) => (!text.trim_end().contains('\n')).then(|| text.trim_end().to_owned()),

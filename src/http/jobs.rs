@@ -17,7 +17,7 @@ use super::{App, Shared};
 use crate::clock;
 use crate::job::{Jid, JobStatus, MinionId, MinionStatus, Time};
 use crate::store::JobQuery;
-use crate::view::{JobList, JobView, MinionDetail, MinionPage};
+use crate::view::{Groups, JobList, JobView, MinionDetail, MinionPage};
 
 const DEFAULT_LIMIT: usize = 50;
 const MAX_LIMIT: usize = 1000;
@@ -74,6 +74,16 @@ pub async fn read_job(app: &App, jid: &Jid, path: &str, mut params: Params) -> R
         .read(move |store| JobView::read(store, &id, &page, &path))
         .await?
         .ok_or_else(|| Problem::no_such_job(jid))
+}
+
+pub async fn groups(State(app): Shared, Ids(jid): Ids<Jid>, mut params: Params) -> Result<Json<Groups>, Problem> {
+    let per_status = params.take_with("limit", limit)?.unwrap_or(DEFAULT_LIMIT);
+    params.finish()?;
+    let id = jid.clone();
+    let groups = app
+        .reader
+        .read(move |store| store.job(&id)?.map(|stored| Groups::read(store, &stored, per_status)).transpose());
+    groups.await?.map(Json).ok_or_else(|| Problem::no_such_job(&jid))
 }
 
 pub async fn minion(

@@ -13,7 +13,7 @@ use super::params::{Ids, Params};
 use super::problem::Problem;
 use super::{Shared, body, jobs};
 use crate::fields::{self, Converted, Fault, Fields, must_be};
-use crate::job::{Jid, JobStatus, SourceKind};
+use crate::job::{Jid, JobStatus};
 use crate::source::push::parse_object;
 use crate::source::salt::api::TOKEN_HEADER;
 use crate::source::salt::launch::{Caller, Order};
@@ -74,24 +74,14 @@ pub async fn kill(
     params.finish()?;
     let caller = caller(&headers)?;
     let stored = app.reader.job(&jid).await?.ok_or_else(|| Problem::no_such_job(&jid))?;
-    let source = stored.job.source.clone();
-    if source.kind != SourceKind::Salt {
-        return Err(Problem::new(
-            StatusCode::CONFLICT,
-            format!("job `{jid}` is from the source `{}`, and only Salt's can be killed", source.kind),
-        ));
-    }
-    // A job that several masters share can be killed through any of them.
-    let mut masters = app.masters.iter().filter(|master| master.api().is_ok() && master.jids.salts(&jid).is_some());
-    let master = masters.clone().find(|master| master.listener.source == source).or_else(|| masters.next());
-    let (killer, minions) = master.map_or_else(|| app.master(None), Ok)?.kill(&caller, stored).await?;
+    let (killer, minions) = app.master_of(&stored.job)?.kill(&caller, stored).await?;
     let answer = Json(json!({ "jid": jid, "minions": minions, "kill_jid": killer }));
     Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/jobs/{}", jid.in_url()))], answer).into_response())
 }
 
 fn caller(headers: &HeaderMap) -> Result<Caller, Problem> {
     let token = headers.get(TOKEN_HEADER).and_then(|token| token.to_str().ok()).filter(|token| !token.is_empty());
-    token.map(|token| Caller::Salt(token.into())).ok_or_else(|| {
+    token.map(|token| Caller { token: token.into(), identity: token.into() }).ok_or_else(|| {
         Problem::new(
             StatusCode::UNAUTHORIZED,
             "launching and killing need a credential: log in at /salt/login, and send that token as X-Auth-Token",

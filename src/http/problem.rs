@@ -18,7 +18,7 @@ pub struct Problem {
     line: Option<usize>,
     field: Option<String>,
     /// The job that may have been published.
-    jid: Option<Jid>,
+    pub jid: Option<Jid>,
 }
 
 impl Problem {

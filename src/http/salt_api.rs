@@ -4,14 +4,16 @@
 //! call: it gets a jid of ours, and races the caller's timeout.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::params::{Ids, Params};
@@ -23,8 +25,6 @@ use crate::source::salt::api::{Answer, ApiError, PROMPT, TOKEN_HEADER};
 use crate::source::salt::{JobAnswer, Master, SaltError, jids};
 use crate::store::MinionQuery;
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
-
 /// For a call that waits for its job. A master that hangs is noticed sooner; see [`Master::hangs`].
 const LONGEST_CALL: Duration = Duration::from_secs(86_400);
 
@@ -35,8 +35,28 @@ const SESSION_COOKIE: &str = "session_id=";
 const PASSED_ON: [HeaderName; 3] = [header::ACCEPT, header::CONTENT_TYPE, HeaderName::from_static(TOKEN_HEADER)];
 const PASSED_BACK: [&str; 5] = ["content-type", TOKEN_HEADER, "set-cookie", "www-authenticate", "x-salt-version"];
 
+pub fn routes() -> Router<Arc<App>> {
+    let (get_or_post, only_post) = (get(call).post(call), post(call));
+    let routes = [
+        ("", &get_or_post),
+        ("/login", &get_or_post),
+        ("/logout", &only_post),
+        ("/run", &only_post),
+        ("/minions", &get_or_post),
+        ("/jobs", &get(call)),
+    ];
+    let paths = routes
+        .into_iter()
+        .flat_map(|(path, methods)| ["", "/"].map(|slash| (format!("/salt{path}{slash}"), methods.clone())));
+    paths
+        .fold(Router::new(), |router, (path, methods)| router.route(&path, methods))
+        .route("/salt/minions/{minion}", get(call))
+        // `curl -L -X POST` stays with POST after a 303, and an error there would invite a second run.
+        .route("/salt/jobs/{jid}", get(job).post(job))
+}
+
 /// Any route but one job's.
-pub async fn call(State(app): Shared, request: Request) -> Result<Response, Problem> {
+async fn call(State(app): Shared, request: Request) -> Result<Response, Problem> {
     let master = app.master(None)?;
     let (head, body) = request.into_parts();
     let bytes = body::read(Request::from_parts(head.clone(), body)).await?;
@@ -55,18 +75,25 @@ pub async fn call(State(app): Shared, request: Request) -> Result<Response, Prob
         && has_token
         && let Some(parsed) = parsed
         && let Some(call) = parsed.local_call()
+        && !is_known(&app, master, call.jid.as_deref()).await?
     {
         return race(&app, master, &head, parsed, call).await;
     }
-    pass_through(master, &head, bytes, is_prompt).await
+    pass_through(master, &head, bytes, is_prompt).await.map(relay)
 }
 
-async fn pass_through(master: &Master, head: &Parts, bytes: Bytes, is_prompt: bool) -> Result<Response, Problem> {
+/// A call that reuses a jid must not be shown the earlier job's result as its own.
+async fn is_known(app: &App, master: &Master, salts: Option<&str>) -> Result<bool, Problem> {
+    let Some(salts) = salts else { return Ok(false) };
+    Ok(app.reader.job(&master.jids.ours(salts)).await?.is_some())
+}
+
+async fn pass_through(master: &Master, head: &Parts, bytes: Bytes, is_prompt: bool) -> Result<Answer, Problem> {
     let answer = tokio::select! {
         answer = forward(master, head, bytes, if is_prompt { PROMPT } else { LONGEST_CALL })? => answer,
         error = master.hangs() => Err(error),
     };
-    answer.map(relay).map_err(|error| {
+    answer.map_err(|error| {
         match error.is_unclear() && head.method == Method::POST && !head.uri.path().contains("/log") {
             true => Problem::from(error)
                 .adding("Salt may still carry the call out: look at the job list before you send it again"),
@@ -77,7 +104,7 @@ async fn pass_through(master: &Master, head: &Parts, bytes: Bytes, is_prompt: bo
 
 async fn race(app: &App, master: &Master, head: &Parts, body: Body, call: LocalCall) -> Result<Response, Problem> {
     let began = Instant::now();
-    let until = began + call.timeout.unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_CALL);
+    let until = began + call.timeout.unwrap_or(app.redirect_after).min(LONGEST_CALL);
     let salts = call.jid.unwrap_or_else(jids::choose);
     let jid = master.jids.ours(&salts);
     let location = format!(
@@ -122,7 +149,8 @@ async fn race(app: &App, master: &Master, head: &Parts, body: Body, call: LocalC
         // salt-api also fails on a return that JSON cannot hold, though the job went well.
         failed => {
             if app.feed.await_job(&jid, Instant::now() + CATCH_UP, |_| true).await?.is_none() {
-                return failed.map(relay).map_err(|cause| SaltError::Unclear { jid, cause }.into());
+                let cause = failed.map_or_else(Ok, |answer| master.api().map(|api| api.refusal(&answer)))?;
+                return Err(if cause.is_unclear() { SaltError::Unclear { jid, cause }.into() } else { cause.into() });
             }
         }
     }
@@ -150,7 +178,7 @@ async fn gave_up_too_soon(app: &App, jid: &Jid) -> Result<bool, Problem> {
 }
 
 /// From our store if the job is there: 202 while it runs, and 200 once it has finished.
-pub async fn job(
+async fn job(
     State(app): Shared,
     Ids(salts): Ids<Jid>,
     mut params: Params,
@@ -158,9 +186,11 @@ pub async fn job(
 ) -> Result<Response, Problem> {
     let full_return = params.take_flag("full_return")?;
     let master = app.master(None)?;
-    let (head, _) = request.into_parts();
+    let (mut head, _) = request.into_parts();
+    head.method = Method::GET;
     let Some(job) = read_job(&app, master.jids.ours(salts.as_str()), salts.to_string(), full_return).await? else {
-        return pass_through(master, &head, Bytes::new(), false).await;
+        let answer = pass_through(master, &head, Bytes::new(), false).await?;
+        return if answer.knows_no_job() { Err(Problem::no_such_job(&salts)) } else { Ok(relay(answer)) };
     };
     let status = if job.status == JobStatus::Running { StatusCode::ACCEPTED } else { StatusCode::OK };
     // JSON is also YAML.
@@ -201,7 +231,12 @@ fn forward(
             "an id in the path must not be `.` or `..`, or hold a backslash",
         ));
     }
-    let mut request = api.request(head.method.clone(), if path.is_empty() { "/" } else { path });
+    let query = head
+        .uri
+        .query()
+        .filter(|query| !query.contains("full_return"))
+        .map_or_else(String::new, |query| format!("?{query}"));
+    let mut request = api.request(head.method.clone(), &format!("/{}{query}", path.trim_start_matches('/')));
     for name in PASSED_ON {
         request = head.headers.get_all(&name).into_iter().fold(request, |request, value| request.header(&name, value));
     }

@@ -17,6 +17,8 @@ const LOST_GRACE: Duration = Duration::from_secs(15);
 const MISSING_GRACE: Duration = Duration::from_secs(5);
 /// How long the second unanswered probe is given. Salt's own clients wait as long.
 const ANSWER_WAIT: Duration = Duration::from_secs(10);
+/// How long a run is believed to be waiting in a minion's queue.
+const LONGEST_QUEUE: Duration = Duration::from_secs(86_400);
 /// The most returns kept per minion, so that a sender in a loop cannot grow one row without end.
 const MAX_RETURNS: usize = 100;
 /// How many steps with the same `done` are remembered, to tell a repeat from news.
@@ -86,6 +88,9 @@ pub struct Minion {
     /// Who cut part of its return away, and why.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub truncated: Option<String>,
+    /// Of its return; see [`super::Likeness`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub likeness: Option<u64>,
     /// An announcement named it.
     pub(super) listed: bool,
     pub(super) wait: Wait,
@@ -119,6 +124,7 @@ impl Minion {
             late: false,
             recovered: false,
             truncated: None,
+            likeness: None,
             listed: false,
             wait: Wait::Turn,
             begun: false,
@@ -163,8 +169,13 @@ impl Minion {
         self.status.is_awaited() && self.heard_at.is_some() && self.wait == Wait::Silence && self.unanswered.is_empty()
     }
 
+    /// It was asked to run the job, and is not known to have stopped.
+    pub fn may_be_killed(&self) -> bool {
+        self.may_run() && !self.awaits_turn() && self.cause != Some(Cause::Missing)
+    }
+
     /// Whether a sign of life still tells us anything.
-    pub fn may_run(&self) -> bool {
+    pub(super) fn may_run(&self) -> bool {
         self.status.is_awaited() || self.status == MinionStatus::TimedOut
     }
 
@@ -257,6 +268,7 @@ impl Minion {
             self.heard_at = Some(at);
             self.changed |= returned.changed;
             self.retcode = returned.retcode;
+            self.likeness = Some(returned.likeness);
             self.blocked_by.clone_from(&returned.blocked_by);
             self.truncated.clone_from(&returned.truncated);
             self.recovered = returned.recovered;
@@ -287,9 +299,13 @@ impl Minion {
         }
     }
 
-    /// Whether a denial only means that the run is still waiting its turn on the minion.
-    pub(super) fn is_queued(&self, job: &Job) -> bool {
-        job.queued && !self.begun
+    /// Whether a denial only means that the run is still waiting its turn on the minion. That looks the same as a run
+    /// that died in its first state, so it is no longer believed after a restart, nor for ever.
+    pub(super) fn is_queued(&self, job: &Job, restarted_at: Option<Time>, now: Time) -> bool {
+        job.queued
+            && !self.begun
+            && restarted_at < Some(job.published_at)
+            && now.since(job.published_at) < LONGEST_QUEUE
     }
 
     /// It says that it does not run the job, and is not merely queued.

@@ -5,6 +5,7 @@
 mod counts;
 mod event;
 mod id;
+mod likeness;
 mod machine;
 mod minion;
 mod outcome;
@@ -24,6 +25,7 @@ mod tests;
 pub use counts::Counts;
 pub use event::{Event, EventBody, EventType, INLINE_LIMIT};
 pub use id::{Jid, MinionId};
+pub use likeness::{Likeness, without_own_name};
 pub use machine::{Effect, KeptReturn, Machine, Refusal};
 pub use minion::{Minion, Progress};
 pub use outcome::{Outcome, Output, Return, ReturnRole, Step};

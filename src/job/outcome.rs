@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::status::words;
 use super::text::{first_line, last_line, one_line};
-use super::{INLINE_LIMIT, Jid, MinionStatus, StepStatus};
+use super::{INLINE_LIMIT, Jid, Likeness, MinionId, MinionStatus, StepStatus};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
@@ -127,14 +127,17 @@ pub struct Return {
     pub recovered: bool,
     pub further: bool,
     pub fingerprint: u64,
+    /// Equal for minions whose results are alike.
+    pub likeness: u64,
     /// The value, if it is small enough to travel in an event.
     pub inline: Option<Box<RawValue>>,
     /// An [`Output`], as the store keeps it.
     pub packed: Bytes,
 }
 
-impl From<Outcome> for Return {
-    fn from(outcome: Outcome) -> Self {
+impl Return {
+    pub fn new(minion: &MinionId, outcome: Outcome) -> Self {
+        let likeness = Likeness::of_return(minion, &outcome.value, &outcome.steps);
         let (status, reason) = outcome.verdict();
         let fingerprint = outcome.fingerprint(status);
         let changed = outcome.changed || outcome.steps.iter().any(|step| step.changed);
@@ -149,13 +152,12 @@ impl From<Outcome> for Return {
             recovered: outcome.recovered,
             further: outcome.further,
             fingerprint,
+            likeness,
             packed: output.pack(),
             inline: (output.value.get().len() <= INLINE_LIMIT).then_some(output.value),
         }
     }
-}
 
-impl Return {
     pub(super) fn weight(&self) -> usize {
         self.packed.len() + self.inline.as_ref().map_or(0, |value| value.get().len())
     }

@@ -23,6 +23,8 @@ pub struct Call {
     /// How `tgt` is to be read, for a source that has several ways.
     pub tgt_type: Option<String>,
     pub user: Option<String>,
+    /// This is not exactly what was asked for: part of it was cut or replaced.
+    pub altered: bool,
 }
 
 impl Call {
@@ -32,7 +34,12 @@ impl Call {
     pub const TGT_LIMIT: usize = 1 << 20;
 
     pub fn new(fun: String, arg: &[Value], tgt: String, user: Option<String>) -> Self {
-        Self { fun, arg: raw(&arg), tgt, tgt_type: None, user }
+        Self { fun, arg: raw(&arg), tgt, tgt_type: None, user, altered: false }
+    }
+
+    /// Why this call must not be made again from what is stored, if it must not.
+    pub fn why_not_again(&self) -> Option<&'static str> {
+        (self.altered || self.fun.is_empty()).then_some("its arguments were not stored exactly as they were given")
     }
 
     pub(super) fn weight(&self) -> usize {

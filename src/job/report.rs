@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Call, Evidence, Jid, JobStatus, MinionId, Parent, Progress, Return, Stop, Time};
+use super::{Call, Evidence, Jid, JobStatus, MinionId, Outcome, Parent, Progress, Return, Stop, Time};
 
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -99,6 +99,11 @@ impl Report {
 }
 
 impl Change {
+    pub fn returned(minion: MinionId, outcome: Outcome) -> Self {
+        let returned = Return::new(&minion, outcome);
+        Self::Returned(minion, returned)
+    }
+
     /// The minions that this change names.
     pub fn minions(&self) -> impl Iterator<Item = &MinionId> {
         let lists: [&[MinionId]; 3] = match self {

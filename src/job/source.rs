@@ -112,6 +112,10 @@ impl SourceState {
         events
     }
 
+    pub fn is_up(&self) -> bool {
+        matches!(self, Self::Up { .. })
+    }
+
     /// Since when, and why, this source has not been heard.
     pub fn blind(&self) -> Option<(Time, &str)> {
         match self {

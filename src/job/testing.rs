@@ -48,7 +48,7 @@ pub fn returned(name: &str, retcode: i64) -> Change {
 }
 
 pub fn outcome(name: &str, outcome: Outcome) -> Change {
-    Change::Returned(id(name), outcome.into())
+    Change::returned(id(name), outcome)
 }
 
 pub fn killed(name: &str) -> Change {

@@ -70,7 +70,10 @@ impl Transition<'_> {
         job.gathering_until = announcement.gather.map(|wait| self.now + wait);
         job.recovered = announcement.recovered_from.is_some();
         job.published_at = job.published_at.min(announcement.recovered_from.unwrap_or(self.now));
-        self.machine.call = Some(announcement.call.clone());
+        // One that is only a list of minions leaves what they have said of the call.
+        if !announcement.call.fun.is_empty() || self.machine.call.as_ref().is_none_or(|call| call.fun.is_empty()) {
+            self.machine.call = Some(announcement.call.clone());
+        }
         self.effect.call_changed = true;
         self.hear();
         for id in self.select(|minion| minion.status.is_awaited()) {
@@ -175,7 +178,7 @@ impl Transition<'_> {
         let now = self.now;
         let revived = self.update_known(id, |minion, job| {
             match minion.status {
-                _ if !minion.is_queued(job) => minion.deny(restarted_at, job, now),
+                _ if !minion.is_queued(job, restarted_at, now) => minion.deny(restarted_at, job, now),
                 MinionStatus::TimedOut => return minion.requeue(job, now),
                 _ if minion.awaits_turn() => {}
                 MinionStatus::Pending | MinionStatus::Running => minion.renew(job, now),

@@ -9,7 +9,7 @@ mod rows;
 mod sqlite;
 
 pub use cursor::{Cursor, Seq, Tag};
-pub use query::{EventQuery, JobPosition, JobQuery, MinionQuery};
+pub use query::{EventQuery, JobQuery, MinionQuery};
 pub use reader::Reader;
 pub use rows::{Due, Gap, Head, JobKey, Launch, ListedJob, NewEvent, StoredEvent, StoredJob, Subject};
 pub use sqlite::Sqlite;
@@ -54,7 +54,7 @@ pub trait Snapshot {
 
     fn call(&self, job: JobKey) -> Result<Call>;
 
-    /// Newest first.
+    /// Newest first, in the order in which they became known.
     fn jobs(&self, query: &JobQuery) -> Result<Vec<ListedJob>>;
 
     /// By name.

@@ -1,8 +1,5 @@
 //! The questions that a store answers with lists.
 
-use std::fmt;
-use std::str::FromStr;
-
 use super::{JobKey, Seq};
 use crate::glob::Globs;
 use crate::job::{MinionId, Time};
@@ -29,7 +26,7 @@ pub struct JobQuery {
     pub words: Vec<String>,
     pub since: Option<Time>,
     pub until: Option<Time>,
-    pub before: Option<JobPosition>,
+    pub before: Option<JobKey>,
     pub limit: usize,
 }
 
@@ -38,29 +35,4 @@ pub struct MinionQuery {
     pub status: Option<Globs>,
     pub after: Option<MinionId>,
     pub limit: Option<usize>,
-}
-
-/// A place in the job list, which stays put while newer jobs arrive.
-#[derive(Clone, Copy, Debug)]
-pub struct JobPosition {
-    pub published_at: Time,
-    pub key: JobKey,
-}
-
-impl fmt::Display for JobPosition {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.published_at.millis(), self.key.0)
-    }
-}
-
-impl FromStr for JobPosition {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.split_once('.')
-            .and_then(|(time, key)| {
-                Some(Self { published_at: Time::from_millis(time.parse().ok()?), key: JobKey(key.parse().ok()?) })
-            })
-            .ok_or("is not a place in the list; follow `next` unchanged")
-    }
 }

@@ -1,11 +1,13 @@
 //! What goes into a store and comes out of it.
 
+use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Cursor, JobPosition, Seq};
+use super::{Cursor, Seq};
 use crate::job::{EventType, Jid, Job, MinionId, Source, Time};
 
 /// The store's own number for a job. Unlike jids these ascend, which keeps inserts cheap.
@@ -15,6 +17,21 @@ pub struct JobKey(pub i64);
 impl JobKey {
     /// No job has this key. Events about a source are filed under it.
     pub const NONE: Self = Self(0);
+}
+
+/// As a place in the job list, which stays put while newer jobs arrive.
+impl fmt::Display for JobKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for JobKey {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().map(Self).map_err(|_| "is not a place in the list; follow `next` unchanged")
+    }
 }
 
 /// The one row that every write locks and updates.
@@ -49,7 +66,7 @@ impl StoredJob {
 /// A job in a list, with only as much of its call as a list can carry.
 #[derive(Debug)]
 pub struct ListedJob {
-    pub position: JobPosition,
+    pub key: JobKey,
     pub job: Job,
     pub fun: String,
     pub user: Option<String>,

@@ -1,22 +1,15 @@
 //! Values as pages show them.
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::glob::Globs;
-use crate::job::{Counts, Jid, MinionStatus, Time, text};
+use crate::job::{Counts, MinionStatus, Time, text};
 
-/// The most of one value that a page shows. The rest is a link away, as JSON.
-const VALUE_BYTES: usize = 64 << 10;
-/// Once a page has shown this much, it shows only the start of each further value.
-const PAGE_BYTES: usize = 512 << 10;
-const LEAST_BYTES: usize = 200;
-
-pub fn elapsed(from: &Time, until: &Option<Time>, now: &Time) -> String {
-    text::duration(until.unwrap_or(*now).since(*from))
+pub fn between(from: &Time, until: &Time) -> String {
+    text::duration(until.since(*from))
 }
 
 pub fn millis(millis: &f64) -> String {
@@ -32,46 +25,30 @@ pub fn arguments(arg: &Option<Box<RawValue>>) -> String {
     arg.as_deref().map_or("…".into(), text::arguments)
 }
 
-/// What a page may still show of jobs' output, so that it stays small whatever they print.
-pub struct Budget(Cell<usize>);
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self(Cell::new(PAGE_BYTES))
-    }
+pub fn minions(count: &usize) -> String {
+    format!("{count} minion{}", if *count == 1 { "" } else { "s" })
 }
 
-impl Budget {
-    pub fn value(&self, value: &Value) -> String {
-        self.text(&value.as_str().map_or_else(|| format!("{value:#}"), Into::into))
-    }
-
-    pub fn raw(&self, raw: &RawValue) -> String {
-        match raw.get() {
-            json if json.len() > PAGE_BYTES => self.text(json),
-            json => serde_json::from_str(json).map_or_else(|_| self.text(json), |parsed| self.value(&parsed)),
-        }
-    }
-
-    pub fn text(&self, whole: &str) -> String {
-        let end = whole.floor_char_boundary(self.0.get().clamp(LEAST_BYTES, VALUE_BYTES));
-        self.0.set(self.0.get().saturating_sub(end));
-        match (text::printable(&whole[..end]), whole.len() - end) {
-            (shown, 0) => shown,
-            (shown, more) => format!("{shown}\n… {more} more bytes are not shown here; the JSON has them all."),
-        }
-    }
+pub fn count(counter: &AtomicU64) -> u64 {
+    counter.load(Ordering::Relaxed)
 }
 
-/// The stream filter for one job.
-pub fn job_filter(jid: &Jid) -> String {
-    form_urlencoded::Serializer::new(String::new()).append_pair("jid", Globs::literal(jid.as_str()).as_str()).finish()
+/// A query that matches exactly this value.
+pub fn filter(key: &str, value: &str) -> String {
+    form_urlencoded::Serializer::new(String::new()).append_pair(key, Globs::literal(value).as_str()).finish()
 }
 
-/// The stacked bar: each status with where it starts and how wide it is, in minions.
-pub fn segments(counts: &Counts) -> Vec<(MinionStatus, usize, usize)> {
-    let starts = counts
-        .by_status()
-        .scan(0, |next, (status, count)| Some((status, std::mem::replace(next, *next + count), count)));
-    starts.collect()
+/// The stacked bar: each status with its count, and where it starts and how wide it is in thousandths.
+/// Three failures among thousands must still be seen, so every segment has a least width.
+pub fn segments(counts: &Counts) -> Vec<(MinionStatus, usize, usize, usize)> {
+    const LEAST: usize = 12;
+    let shared = 1000 - LEAST * counts.by_status().count();
+    let mut before = 0;
+    let edge = |index: usize, minions: usize| index * LEAST + minions * shared / counts.total.max(1);
+    let segment = |(index, (status, count))| {
+        let start = edge(index, before);
+        before += count;
+        (status, count, start, edge(index + 1, before) - start)
+    };
+    counts.by_status().enumerate().map(segment).collect()
 }

@@ -1,25 +1,54 @@
 //! The pages, as structs that the compiler checks against `templates/`. Askama escapes everything that they show.
+//!
+//! Every page is complete without JavaScript, and bounded in size whatever its job prints.
 
 pub mod assets;
+mod charts;
 mod format;
+mod job;
+mod output;
 
 use askama::Template;
 use strum::VariantArray;
 
-use crate::clock;
-use crate::job::{JobStatus, MinionStatus, StepStatus, Time, text};
-use crate::view::{JobList, JobView, MinionDetail, SourceHealth};
+pub use job::{JobPage, Selection, target_list};
+
+use crate::job::{Jid, JobStatus, MinionId, MinionStatus, StepStatus, Time, text};
+use crate::store::{Cursor, Gap};
+use crate::view::{JobHeader, JobList, MinionDetail, MinionRow, SourceHealth};
 
 /// What surrounds every page.
 pub struct Frame {
-    is_demo: bool,
-    sources: Vec<SourceHealth>,
-    now: Time,
+    pub is_demo: bool,
+    pub sources: Vec<SourceHealth>,
+    pub now: Time,
 }
 
-impl Frame {
-    pub fn new(is_demo: bool, sources: Vec<SourceHealth>) -> Self {
-        Self { is_demo, sources, now: clock::now() }
+/// The list's filters, as typed.
+pub struct ListForm(pub [(&'static str, String); 8]);
+
+impl ListForm {
+    pub const FIELDS: [&str; 8] = ["q", "status", "fun", "minion", "user", "source", "since", "parent"];
+
+    fn get(&self, name: &str) -> &str {
+        self.0.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
+    }
+
+    /// Those that are behind "More filters", each with its label and an example.
+    fn further(&self) -> impl Iterator<Item = (&str, &str, &str, &str)> {
+        let labels = [
+            ("Function", "state.*"),
+            ("Minion", "web*"),
+            ("User", "root"),
+            ("Source", "salt"),
+            ("Since", "2h"),
+            ("Part of", "jid"),
+        ];
+        self.0[2..].iter().zip(labels).map(|((name, value), (label, example))| (*name, value.as_str(), label, example))
+    }
+
+    fn uses_further(&self) -> bool {
+        self.further().any(|(_, value, ..)| !value.is_empty())
     }
 }
 
@@ -28,25 +57,76 @@ impl Frame {
 pub struct ListPage {
     pub frame: Frame,
     pub list: JobList,
-    pub q: String,
-    pub status: String,
+    pub form: ListForm,
     pub is_filtered: bool,
-}
-
-#[derive(Template)]
-#[template(path = "job.html")]
-pub struct JobPage {
-    pub frame: Frame,
-    pub job: JobView,
-    /// The status that the minions are filtered by.
-    pub status: Option<String>,
 }
 
 #[derive(Template)]
 #[template(path = "minion.html")]
 pub struct MinionPage {
     pub frame: Frame,
+    pub job: JobHeader,
     pub minion: MinionDetail,
+}
+
+impl MinionPage {
+    const MAX_STEPS: usize = 1000;
+
+    fn longest_step(&self) -> f64 {
+        self.minion.steps.iter().filter_map(|step| step.duration_ms).fold(0.001, f64::max)
+    }
+
+    /// In run order. Of very many, those that went wrong are kept first, and then those that changed something.
+    fn steps(&self) -> Vec<(usize, &crate::job::Step)> {
+        let mut steps: Vec<_> = self.minion.steps.iter().enumerate().collect();
+        steps.sort_by_key(|(_, step)| (step.status != StepStatus::Failed, !step.is_notable()));
+        steps.truncate(Self::MAX_STEPS);
+        steps.sort_unstable_by_key(|&(index, _)| index);
+        steps
+    }
+}
+
+/// One minion, across jobs.
+#[derive(Template)]
+#[template(path = "history.html")]
+pub struct HistoryPage {
+    pub frame: Frame,
+    pub minion: MinionId,
+    pub parts: Vec<(JobHeader, MinionRow)>,
+    pub next: Option<String>,
+    pub cursor: Cursor,
+}
+
+#[derive(Template)]
+#[template(path = "sources.html")]
+pub struct SourcesPage {
+    pub frame: Frame,
+    /// The latest of each of the frame's sources, newest first.
+    pub gaps: Vec<Vec<Gap>>,
+    pub cursor: Cursor,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Kill,
+    RunAgain,
+}
+
+/// Asks before an action.
+#[derive(Template)]
+#[template(path = "confirm.html")]
+pub struct ConfirmPage {
+    pub frame: Frame,
+    pub action: Action,
+    pub job: JobHeader,
+    pub minions: Vec<MinionId>,
+    /// Sent back with the form, so that exactly what was shown is done, and only once.
+    pub digest: String,
+    pub nonce: String,
+    pub user: String,
+    pub eauth: String,
+    pub error: Option<String>,
 }
 
 #[derive(Template)]
@@ -55,4 +135,5 @@ pub struct ErrorPage<'a> {
     pub frame: Frame,
     pub title: &'a str,
     pub detail: &'a str,
+    pub jid: Option<&'a Jid>,
 }

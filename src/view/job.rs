@@ -47,7 +47,7 @@ pub struct JobHeader {
 
 impl JobHeader {
     pub fn new(job: &Job, call: Call) -> Self {
-        let Call { fun, arg, tgt, tgt_type, user } = call;
+        let Call { fun, arg, tgt, tgt_type, user, .. } = call;
         Self {
             jid: job.jid.clone(),
             source: job.source.clone(),
@@ -153,7 +153,8 @@ fn minions(store: &dyn Snapshot, stored: &StoredJob, page: &MinionPage) -> Resul
     Ok((rows, false))
 }
 
-fn gaps(store: &dyn Snapshot, job: &Job) -> Result<Vec<Gap>> {
+/// The periods during the job in which its source was not heard.
+pub fn gaps(store: &dyn Snapshot, job: &Job) -> Result<Vec<Gap>> {
     let mut gaps = store.gaps(&job.source, job.published_at, job.finished_at, MAX_GAPS)?;
     for (_, state) in store.sources()?.iter().filter(|(source, _)| *source == job.source) {
         let overlapping = state.blind().filter(|&(since, _)| job.finished_at.is_none_or(|end| since < end));

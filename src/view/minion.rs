@@ -66,6 +66,11 @@ impl MinionRow {
         }
     }
 
+    /// Steps done, and steps in all.
+    pub fn fraction(&self) -> Option<(u64, u64)> {
+        self.progress.as_ref().and_then(|progress| progress.done.zip(progress.total))
+    }
+
     /// Fills in the return that stands.
     pub(super) fn add_return(&mut self, store: &dyn Snapshot, job: JobKey) -> Result<()> {
         let standing = store.returns(job, &self.minion)?.into_iter().rfind(|(role, _)| *role != ReturnRole::Other);

@@ -73,6 +73,15 @@ async fn a_publish_that_the_bus_shows_has_succeeded_whatever_salt_api_says() {
 }
 
 #[tokio::test]
+async fn a_local_call_that_salt_api_fails_says_which_job_to_look_for() {
+    let api = SaltApi::start(|_| Script::Status(500)).await;
+    let (_bus, server) = api.with_server(&[]).await;
+    let call = server.request(reqwest::Method::POST, "/salt").header("x-auth-token", "abc");
+    let answer = Answer::to(call.json(&[with(order(), json!({ "client": "local" }))])).await;
+    answer.assert_problem(502, text(&api.calls("cmd.run")[0]["jid"]));
+}
+
+#[tokio::test]
 async fn a_bad_launch_names_its_field_and_reaches_no_further() {
     let api = SaltApi::start(|_| Script::Hang).await;
     let (_bus, server) = api.with_server(&[]).await;

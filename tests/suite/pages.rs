@@ -42,6 +42,8 @@ async fn text_from_jobs_stays_text() {
         format!("/jobs/{id}"),
         format!("/jobs/{id}/minions/{id}"),
         format!("/jobs/no{id}"),
+        format!("/minions/{id}"),
+        format!("/jobs/{id}?q={id}&group={id}"),
     ] {
         let page = server.page(&path).await;
         assert!(
@@ -58,6 +60,168 @@ async fn an_empty_list_says_how_to_begin_and_an_error_is_a_page() {
     let list = server.page("/?q=&status=").await.text;
     assert_says(&list, "--salt-socket");
     assert_eq!(server.get(attribute(&list, "src")).await.headers["content-type"], "text/javascript; charset=utf-8");
+    assert_says(server.page("/sources").await.text, "No Salt master is connected");
     let missing = server.page("/jobs/nope").await;
     assert_eq!((missing.status, missing.headers["content-type"].to_str().unwrap()), (404, "text/html; charset=utf-8"));
+}
+
+#[tokio::test]
+async fn alike_results_are_one_group_on_the_page_in_json_and_in_show() {
+    let server = Server::start(&[]).await;
+    let conf = |name: &str, pid: u8| {
+        let changes = json!({ "pid": pid, "diff": format!("@@ -1 +1 @@\n-old\n+host {name} at 10:00:0{pid}\n") });
+        json!({ "id": "conf", "status": "succeeded", "changed": true, "changes": changes, "duration_ms": pid })
+    };
+    let failure = |name: &str| {
+        let failed = json!({ "id": "db", "status": "failed", "comment": "ran", "changes": { "stderr": format!("{name}: locked") } });
+        json!([failed, { "id": "restart", "status": "skipped" }])
+    };
+    let package = json!({ "id": "pkg", "status": "succeeded", "changed": true, "changes": { "vim": { "old": "8", "new": "9" } } });
+    let idle = |id| json!([{ "id": id, "status": "succeeded" }]);
+    let parts = [
+        ("w1", json!([conf("w1", 1)])),
+        ("w2", json!([conf("w2", 2)])),
+        ("w3", json!([conf("w3", 3), package])),
+        ("w4", idle("x")),
+        ("w5", idle("y")),
+        ("w6", failure("w6")),
+        ("w7", failure("w7")),
+    ];
+    server.push([published("j", &parts.each_ref().map(|part| part.0))]).await;
+    server.push(parts.map(|(name, steps)| with(returned("j", name, 0), json!({ "steps": steps })))).await;
+
+    let groups = server.get("/api/v1/jobs/j/groups").await.expect(200)["groups"].clone();
+    assert_has(
+        &groups,
+        json!([
+            { "status": "failed", "minions": ["w6", "w7"], "reason": "db: ‹minion›: locked", "steps": [{ "id": "db" }, { "id": "restart" }] },
+            { "status": "succeeded", "changed": true, "minions": ["w1", "w2"], "steps": [{ "id": "conf" }] },
+            { "minions": ["w3"] },
+            { "changed": false, "count": 2, "steps": [], "return": null },
+        ]),
+    );
+    assert_has(
+        &server.get("/api/v1/jobs/j/groups?limit=1").await.json(),
+        json!({ "more_groups": 2, "more_minions": 3 }),
+    );
+
+    let page = server.page("/jobs/j").await.text;
+    assert_eq!((page.matches("<span class=\"removed\">-old").count(), page.matches("same as above").count()), (1, 1));
+    for part in ["2 failed, 5 succeeded, 3 changed", "1 skipped because of this", "no changes", ">w6,w7</pre>"] {
+        assert_says(&page, part);
+    }
+    let rows =
+        async |query: &str| server.page(&format!("/jobs/j?{query}")).await.text.matches("<tr id=\"minion-").count();
+    assert_eq!(
+        [rows("status=failed").await, rows("q=W3").await, rows(&format!("group={}", text(&groups[3]["id"]))).await],
+        [2, 1, 2]
+    );
+
+    let (_, shown, _) = server.run(&["show", "j"]).await;
+    assert_says(&shown, "2 succeeded: w1, w2\n");
+    assert_says(&shown, "2 failed: w6, w7\n  db: ‹minion›: locked\n");
+}
+
+#[tokio::test]
+async fn case_26_a_page_stays_small_for_a_large_fleet() {
+    let server = Server::start(&[]).await;
+    push_fleet(&server, "huge", 50).await;
+    let page = server.page("/jobs/huge").await.text;
+    assert!(page.len() < 300_000, "{} bytes", page.len());
+    assert_eq!(page.matches("<details class=\"group").count(), 3);
+    assert_says(server.page("/jobs/huge?page=50").await.text, &format!("<tr id=\"minion-{}", fleet_minion(4999)));
+    assert_eq!(
+        server.get("/jobs/huge/targets?status=failed").await.text,
+        FLEET_FAILURES.map(fleet_minion).join(",") + "\n"
+    );
+
+    // The worst case: no two alike, and each of them long.
+    let noisy = |n: usize| {
+        let step = |k| json!({ "id": format!("s{n}-{k}"), "status": "failed", "changes": { "stderr": format!("<{n}>\n").repeat(if n < 40 { 3000 } else { 1 }) } });
+        with(
+            returned("noisy", &fleet_minion(n), 0),
+            json!({ "steps": if n.is_multiple_of(2) { Vec::from_iter((0..5).map(step)) } else { Vec::new() } }),
+        )
+    };
+    server.push((0..5000).map(noisy)).await;
+    let page = server.page("/jobs/noisy").await.text;
+    assert!(page.len() < 300_000, "{} bytes", page.len());
+}
+
+#[tokio::test]
+async fn case_26_filters_find_the_few_among_many_jobs() {
+    let server = Server::start(&[]).await;
+    let job = |n: usize| {
+        let (minion, fun) = (
+            if n.is_multiple_of(2) { "even" } else { "odd" },
+            if n.is_multiple_of(700) { "rare.fun" } else { "common.fun" },
+        );
+        with(
+            published(&format!("j{n}"), &[minion, "all"]),
+            json!({ "fun": fun, "arg": [if n.is_multiple_of(3) { "Thirds\"é" } else { "x" }] }),
+        )
+    };
+    server.push((0..3000).map(job)).await;
+    let newest = |keep: fn(&usize) -> bool| {
+        json!((0..3000).rev().filter(keep).take(1000).map(|n| json!({ "jid": format!("j{n}") })).collect::<Vec<_>>())
+    };
+    for (query, expected) in [
+        ("fun=rare.*&q=thirds", newest(|n| n.is_multiple_of(2100))),
+        ("minion=ev*&q=S%22%C3%89", newest(|n| n.is_multiple_of(6))),
+        ("minion=odd,all&fun=common.fun", newest(|n| !n.is_multiple_of(700))),
+        ("minion=odd&fun=rare.fun", json!([])),
+        (
+            "q=j7+x+77",
+            newest(|n| n.to_string().starts_with('7') && n.to_string().contains("77") && !n.is_multiple_of(3)),
+        ),
+    ] {
+        assert_has(&json!(server.jobs(&format!("{query}&limit=1000")).await), expected);
+    }
+    assert_eq!(server.page("/minions/even").await.text.matches("<tr id=").count(), 50);
+}
+
+#[tokio::test]
+async fn watchers_share_renders_and_none_gets_an_older_state() {
+    let server = Server::start(&[]).await;
+    server.push([published("j", &["a"])]).await;
+    let mut renders = std::collections::BTreeSet::new();
+    for done in 1..=3 {
+        server.push([progress("j", "a", done, 3)]).await;
+        let refresh = || {
+            server
+                .request(reqwest::Method::GET, "/jobs/j")
+                .header("accept", "text/html")
+                .header("x-jobtide-refresh", "1")
+        };
+        for page in futures_util::future::join_all((0..40).map(|_| Answer::to(refresh()))).await {
+            assert_says(&page.text, &format!("{done}/3 step-{done}"));
+            renders.insert(attribute(&page.text, "data-now").to_owned());
+        }
+    }
+    assert!(renders.len() < 60, "{} renders for 120 requests", renders.len());
+}
+
+#[tokio::test]
+async fn target_lists_are_safe_in_a_shell_and_a_cut_job_cannot_be_run_again() {
+    let api = SaltApi::start(|_| Script::Hang).await;
+    let (mut bus, server) = api.with_server(&[]).await;
+    for (jid, arg) in [("whole", json!(["x"])), ("cut", json!([{ "__kwarg__": true, "pillar": "VALUE_TRIMMED" }]))] {
+        bus.new_job(jid, &["a", "$(it's)"], json!({ "arg": arg })).await;
+        bus.ret(jid, "a", json!({ "retcode": 1 })).await;
+        bus.ret(jid, "$(it's)", json!({ "retcode": 1 })).await;
+        server.finished(jid).await;
+    }
+    assert_eq!(server.get("/jobs/whole/targets?status=failed").await.text, "'$(it'\\''s),a'\n");
+    assert_says(server.page("/jobs/whole").await.text, "/jobs/whole/do/run-again");
+    assert_says(server.page("/jobs/cut").await.text, "cannot be run again from here");
+    let post = |jid| {
+        Answer::to(
+            server
+                .request(reqwest::Method::POST, &format!("/jobs/{jid}/do/run-again"))
+                .body("user=u&password=p&eauth=e&digest=old&nonce=n"),
+        )
+    };
+    post("cut").await.assert_problem(409, "not stored exactly");
+    assert_says(post("whole").await.text, "have changed since you were asked");
+    assert!(api.calls("test.ping").is_empty());
 }

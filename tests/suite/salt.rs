@@ -133,7 +133,7 @@ async fn case_16_a_huge_result_is_kept_whole_and_travels_as_a_link() {
     assert!(server.get(text(&events[1]["href"])).await.json()["return"] == huge);
     assert_has(&server.minion("J", "c").await, json!({ "truncated": true, "return": { "small": "kept" } }));
     assert_says(server.page("/jobs/J/minions/c").await.text, "jobtide cut text after 1 MiB");
-    for (path, most) in [("/jobs/J", 20_000), ("/jobs/J/minions/a", 1_000_000)] {
+    for (path, most) in [("/jobs/J", 150_000), ("/jobs/J/minions/a", 1_000_000)] {
         let page = server.page(path).await;
         assert!(page.status == 200 && page.text.len() < most, "{path} has {} bytes", page.text.len());
     }

@@ -49,6 +49,7 @@ impl Demo {
             store,
             job_timeout: JOB_TIMEOUT,
             probe_after: JOB_TIMEOUT,
+            redirect_after: JOB_TIMEOUT,
             masters: Vec::new(),
             no_auth,
             is_demo: true,

@@ -3,15 +3,19 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::{Map, Value};
+
+use crate::job::MAX_NESTING;
 
 /// `==` does not make a keyword argument.
 static KEYWORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)^([^\d\W][\w.-]*)=([^=].*)?$").expect("a valid regex"));
 
 /// YAML 1.1 wants a dot in a float, so `1e3` stays text.
-static NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^(?:[-+]?\d+|[-+]?\d+\.\d*(?:[eE][-+]\d+)?|\.\d+)$").expect("a valid regex"));
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:[-+]?\d+|0x[0-9a-fA-F]+|[-+]?\d+\.\d*(?:[eE][-+]\d+)?|\.\d+)$").expect("a valid regex")
+});
 
 pub fn parse(words: &[String]) -> (Vec<Value>, Map<String, Value>) {
     let (mut positional, mut named) = (Vec::new(), Map::new());
@@ -25,21 +29,59 @@ pub fn parse(words: &[String]) -> (Vec<Value>, Map<String, Value>) {
 }
 
 fn value(word: &str) -> Value {
-    let read = match word {
-        "None" | "null" | "Null" | "NULL" | "~" => Some(Value::Null),
-        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(true.into()),
-        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some(false.into()),
-        _ if word.contains(['\t', '\r', '\n']) => None,
-        // Salt drops leading zeros, so `mode=0644` is 644 and not octal.
-        _ if NUMBER.is_match(word) => word
-            .parse::<i64>()
-            .map(Value::from)
+    match word {
+        "None" => Value::Null,
+        "" => word.into(),
+        _ if word.contains(['\t', '\r', '\n']) => word.into(),
+        _ if word.starts_with(['{', '[', '"', '\'']) => yaml(word).unwrap_or_else(|| word.into()),
+        _ => scalar(word),
+    }
+}
+
+/// An unquoted scalar, by the rules of Salt's loader and not those of any YAML library.
+fn scalar(word: &str) -> Value {
+    let number = match word {
+        "" | "null" | "Null" | "NULL" | "~" => return Value::Null,
+        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => return true.into(),
+        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => return false.into(),
+        _ if !NUMBER.is_match(word) => None,
+        _ if word.contains('.') => word.parse::<f64>().ok().map(Value::from),
+        // Leading zeros are dropped, so `mode=0644` is 644 and not octal. A jid is too long, and stays text.
+        _ => word
+            .strip_prefix("0x")
+            .map_or_else(|| word.parse(), |hex| i64::from_str_radix(hex, 16))
             .ok()
-            .or_else(|| word.contains('.').then(|| word.parse::<f64>().ok().map(Value::from)).flatten()),
-        _ if word.starts_with(['{', '[', '"', '\'']) => serde_saphyr::from_str(word).ok(),
-        _ => None,
+            .map(Value::from),
     };
-    read.unwrap_or_else(|| word.into())
+    number.unwrap_or_else(|| word.into())
+}
+
+/// None unless all of `text` is one plain YAML value.
+fn yaml(text: &str) -> Option<Value> {
+    let mut open = vec![Vec::new()];
+    for event in Parser::new_from_str(text) {
+        let value = match event.ok()?.0 {
+            Event::Scalar(word, ScalarStyle::Plain, ..) => scalar(&word),
+            Event::Scalar(quoted, ..) => quoted.as_ref().into(),
+            Event::SequenceStart(..) | Event::MappingStart(..) if open.len() <= MAX_NESTING => {
+                open.push(Vec::new());
+                continue;
+            }
+            Event::SequenceEnd => open.pop()?.into(),
+            Event::MappingEnd => {
+                let key = |key: &Value| key.as_str().map_or_else(|| key.to_string(), Into::into);
+                open.pop()?.as_chunks().0.iter().map(|[name, value]| (key(name), value.clone())).collect()
+            }
+            Event::StreamStart | Event::StreamEnd | Event::DocumentStart(_) | Event::DocumentEnd => continue,
+            _ => return None,
+        };
+        open.last_mut()?.push(value);
+    }
+    // `"a": b` parses as a map, which Salt takes for one only in braces.
+    <[Value; 1]>::try_from(open.pop()?)
+        .ok()
+        .map(|[value]| value)
+        .filter(|value| !value.is_object() || text.starts_with('{'))
 }
 
 #[cfg(test)]
@@ -65,6 +107,10 @@ mod tests {
             ("{a: {b: True}}", json!({ "a": { "b": true } })),
             ("echo a: b # c", json!("echo a: b # c")),
             ("[ -f x ] && echo", json!("[ -f x ] && echo")),
+            (
+                "{b: 0644, c: y, d: 'no', e: [010, 1e3, 0x1F]}",
+                json!({ "b": 644, "c": "y", "d": "no", "e": [10, "1e3", 31] }),
+            ),
             ("a==b", json!("a==b")),
             ("echo a=b", json!("echo a=b")),
         ] {

@@ -48,8 +48,8 @@ pub struct Run {
     /// Print the jid and exit, without watching
     #[arg(long = "async", conflicts_with_all = ["wait", "json"])]
     is_async: bool,
-    /// Launch at most once, however often this is run with the same key and credential [default: a new key]
-    #[arg(long, value_name = "KEY")]
+    /// Launch at most once, however often this is run with the same key and --salt-token [default: a new key]
+    #[arg(long, value_name = "KEY", requires = "salt_token")]
     idempotency_key: Option<String>,
     /// The master to launch on, if the server has several
     #[arg(long, value_name = "NAME")]
@@ -116,6 +116,14 @@ impl Run {
             say(jid);
             return Ok(Exit::Succeeded);
         }
-        self.watching.watch(&client, &jid).await
+        let exit = self.watching.watch(&client, &jid).await?;
+        if !self.watching.json && !matches!(exit, Exit::StillRunning | Exit::Nothing) {
+            // The verdict is what counts, so it is not given up for output that could not be fetched.
+            match client.get(&format!("{}/groups", jid.href())).await {
+                Ok(groups) => super::show::print_groups(&groups),
+                Err(error) => complain(error),
+            }
+        }
+        Ok(exit)
     }
 }

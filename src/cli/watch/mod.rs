@@ -34,7 +34,7 @@ pub struct Watching {
     wait: Option<Duration>,
     /// Print the job's events from its first, one JSON object per line
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 impl Watch {

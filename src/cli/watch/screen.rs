@@ -32,12 +32,19 @@ impl Screen {
         Self { json: false, bars: None, name_width: 0, heard: BTreeSet::new() }
     }
 
-    /// The job as it stands, finished or not.
-    pub fn summary(&mut self, job: &JobSnapshot) {
-        self.snapshot(job);
-        if job.status == JobStatus::Running {
-            self.verdict(job.status, job.counts);
-        }
+    /// The job as it stands, finished or not. `ended` prints the minions that are no longer awaited.
+    pub fn summary(&mut self, job: &JobSnapshot, ended: impl FnOnce()) {
+        self.heading(job);
+        job.minions.iter().filter(|row| row.status.is_awaited()).for_each(|row| self.row(row));
+        ended();
+        self.verdict(job.status, job.counts);
+    }
+
+    fn heading(&mut self, job: &JobSnapshot) {
+        let widest = job.minions.iter().map(|row| measure_text_width(row.minion.as_str())).max();
+        self.name_width = widest.unwrap_or(0).min(MAX_NAME_WIDTH);
+        let target = if job.tgt.is_empty() { String::new() } else { format!(" on {}", job.tgt) };
+        self.line(&one_line(&format!("job {}: {}{target}", job.jid, job.fun)));
     }
 
     pub fn wants_history(&self) -> bool {
@@ -48,10 +55,7 @@ impl Screen {
         if self.json {
             return;
         }
-        let widest = job.minions.iter().map(|row| measure_text_width(row.minion.as_str())).max();
-        self.name_width = widest.unwrap_or(0).min(MAX_NAME_WIDTH);
-        let target = if job.tgt.is_empty() { String::new() } else { format!(" on {}", job.tgt) };
-        self.line(&one_line(&format!("job {}: {}{target}", job.jid, job.fun)));
+        self.heading(job);
         if let Some(bars) = &mut self.bars {
             bars.set_total(job.counts.total);
         }

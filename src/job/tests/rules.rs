@@ -137,7 +137,7 @@ fn the_code_the_flag_or_any_step_makes_a_failure() {
         (Outcome { steps: vec![step("x", StepStatus::Failed)], ..fine() }, Some("x: why")),
         (Outcome { steps: vec![step("x", StepStatus::WouldChange)], ..fine() }, None),
     ] {
-        let returned = Return::from(outcome);
+        let returned = Return::new(&id("a"), outcome);
         assert_eq!((returned.status == MinionStatus::Failed, returned.reason.as_deref()), (reason.is_some(), reason));
         assert!(!returned.changed);
     }
@@ -223,6 +223,15 @@ fn a_queued_minions_denial_is_a_sign_of_life_until_its_run_has_begun() {
     }
     run.apply(&progressed("a", 1));
     run.apply(&denied("a"));
+    assert_eq!(run.wait(15), ["timed-out a lost", "finished timed-out"]);
+}
+
+#[test]
+fn a_minion_that_restarted_is_no_longer_believed_to_be_queued() {
+    let queued = Change::Announced(Announcement { queued: true, ..listing("a") });
+    let mut run = Run::new([queued, Change::Started(id("a"), Evidence::StartEvent)]);
+    run.wait(1);
+    run.apply(&Change::Denied { minion: id("a"), restarted_at: Some(run.now) });
     assert_eq!(run.wait(15), ["timed-out a lost", "finished timed-out"]);
 }
 

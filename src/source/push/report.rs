@@ -48,7 +48,7 @@ pub fn read(object: Map<String, Value>) -> Result<Report, Fault> {
         ReportType::Published => Change::Announced(announcement(&mut fields)?),
         ReportType::MinionStarted => Change::Started(fields.required("minion", id)?, Evidence::Reported),
         ReportType::MinionProgress => Change::Progressed(fields.required("minion", id)?, progress(&mut fields)?),
-        ReportType::MinionReturned => Change::Returned(fields.required("minion", id)?, outcome(&mut fields)?.into()),
+        ReportType::MinionReturned => Change::returned(fields.required("minion", id)?, outcome(&mut fields)?),
         ReportType::Closed => Change::Closed { verdict: fields.optional("status", word::<Verdict>)?.map(Into::into) },
     };
     fields.finish()?;

@@ -11,9 +11,11 @@ pub enum SaltError {
     NoApi,
     #[error("no minion matched the target, so nothing was run")]
     NoMatch,
-    #[error("this Idempotency-Key was first used with another credential, so nothing was run")]
+    #[error(
+        "this Idempotency-Key was first used with another credential. This request ran nothing, but that one may have: look at the job list before you use a new key"
+    )]
     KeyOfAnother,
-    #[error("this Idempotency-Key was first used with another request, so nothing was run")]
+    #[error("this Idempotency-Key was first used with another request. This one ran nothing, but that one may have")]
     KeyReused,
     #[error("{0}")]
     NothingToKill(&'static str),

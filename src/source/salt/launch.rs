@@ -17,7 +17,7 @@ use super::recover::CACHE_LIFE;
 use super::translate::{KILL, Translation};
 use super::{Master, SaltError, jids};
 use crate::clock;
-use crate::job::{Jid, MinionId};
+use crate::job::{Call, Jid, MinionId};
 use crate::store::{Launch, MinionQuery, StoredJob};
 
 /// Long enough for a look-up and a publish. After a crash, a retry waits this out.
@@ -33,23 +33,32 @@ pub struct Order {
     pub key: Option<String>,
 }
 
+impl Order {
+    /// A stored call, aimed at these minions.
+    pub fn again(call: &Call, minions: &[MinionId], key: String) -> Self {
+        let fun = if call.fun.contains(',') { call.fun.split(',').collect() } else { json!(call.fun) };
+        let fields = [("tgt", json!(minions)), ("tgt_type", "list".into()), ("fun", fun), ("arg", json!(call.arg))];
+        Self { call: fields.into_iter().map(|(key, value)| (key.into(), value)).collect(), key: Some(key) }
+    }
+}
+
 /// Who launches.
 #[derive(Clone)]
-pub enum Caller {
-    /// Their own token, so that Salt's ACL decides.
-    Salt(String),
+pub struct Caller {
+    /// Their own, so that Salt's ACL decides.
+    pub token: String,
+    /// What an idempotency key belongs to: the token, unless they have a new one for each request.
+    pub identity: String,
 }
 
 impl Caller {
     async fn call(&self, api: &Api, lowstate: &Value) -> Result<Value, ApiError> {
-        let Self::Salt(token) = self;
-        api.call(token, lowstate, PROMPT).await
+        api.call(&self.token, lowstate, PROMPT).await
     }
 
+    /// With the identity mixed in, a stored digest gives no way to guess a password among the arguments.
     fn digest(&self, of: &str) -> String {
-        let Self::Salt(token) = self;
-        // With the credential mixed in, the stored digest gives no way to guess a password among the arguments.
-        crate::digest::sha256(&[token, of])
+        crate::digest::sha256(&[&self.identity, of])
     }
 }
 
@@ -91,8 +100,7 @@ impl Master {
                 Claim::Busy => sleep(LEASE_POLL).await,
                 // So that a made-up token cannot take a key.
                 Claim::First(_) | Claim::Again(_) if !std::mem::replace(&mut is_vouched, true) => {
-                    let Caller::Salt(token) = caller;
-                    self.api()?.vouch(token).await?;
+                    self.api()?.vouch(&caller.token).await?;
                 }
                 Claim::First(_) | Claim::Again(_) => match self.take_lease(wanted.clone()).await? {
                     Claim::First(launch) => break (launch, true),
@@ -189,16 +197,14 @@ impl Master {
 
     /// Tells the minions that may still run a job to kill it. Gives them, and the jid of the job that does so.
     pub async fn kill(&self, caller: &Caller, stored: StoredJob) -> Result<(Jid, Vec<MinionId>), SaltError> {
-        let Caller::Salt(token) = caller;
-        self.api()?.vouch(token).await?;
+        self.api()?.vouch(&caller.token).await?;
         let key = stored.key;
         let (call, all) =
             self.reader.read(move |store| Ok((store.call(key)?, store.minions(key, &MinionQuery::default())?))).await?;
         if super::runs_on_master(&call.fun) {
             return Err(SaltError::NothingToKill("this job runs on the master, where Salt offers no way to stop it"));
         }
-        let running: Vec<_> =
-            all.into_iter().filter(|(_, minion)| minion.may_run() && !minion.awaits_turn()).map(|(id, _)| id).collect();
+        let running: Vec<_> = all.into_iter().filter(|(_, minion)| minion.may_be_killed()).map(|(id, _)| id).collect();
         let (Some(salts), false) = (self.jids.salts(&stored.job.jid), running.is_empty()) else {
             return Err(SaltError::NothingToKill("no minion still runs this job"));
         };

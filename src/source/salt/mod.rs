@@ -113,6 +113,11 @@ impl Master {
         self.api.as_ref().ok_or(SaltError::NoApi)
     }
 
+    /// How people most likely log in: as the server's own account does.
+    pub fn eauth(&self) -> &str {
+        self.account.as_ref().map_or("pam", |account| &account.credentials.eauth)
+    }
+
     /// Ends when the master has stopped answering, which a caller that waits on a long call cannot tell by itself.
     /// Without an account to ask with, it never ends.
     pub async fn hangs(&self) -> ApiError {
@@ -135,6 +140,7 @@ impl Master {
     }
 }
 
-fn runs_on_master(fun: &str) -> bool {
+/// A runner or wheel function.
+pub fn runs_on_master(fun: &str) -> bool {
     fun.starts_with("runner.") || fun.starts_with("wheel.")
 }

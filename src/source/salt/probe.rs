@@ -12,7 +12,7 @@ use super::api::{Account, PROMPT, lowstate};
 use super::translate::PROBE;
 use super::{Master, SaltError};
 use crate::clock;
-use crate::job::{Jid, Job, Minion, MinionId, OUR_DOWNTIME, Source, SourceState};
+use crate::job::{Jid, Job, Minion, MinionId, OUR_DOWNTIME, Source};
 use crate::store::{MinionQuery, Snapshot};
 
 /// When those who left a probe unanswered are asked once more.
@@ -110,7 +110,7 @@ impl Prober<'_> {
 /// Sorted. None while answers could not be heard, or while minions may still be finding their way back to a master
 /// that has restarted, which by default they spread over a minute.
 fn jobs_to_probe(store: &dyn Snapshot, source: &Source, settling: Duration) -> crate::store::Result<Vec<Jid>> {
-    let is_up = store.sources()?.iter().any(|(one, state)| one == source && matches!(state, SourceState::Up { .. }));
+    let is_up = store.sources()?.iter().any(|(one, state)| one == source && state.is_up());
     let recently = clock::now() - settling;
     if !is_up || store.gaps(source, recently, None, 1)?.iter().any(|gap| gap.reason != OUR_DOWNTIME) {
         return Ok(Vec::new());

@@ -39,6 +39,10 @@ pub enum Tag<'a> {
         minion: &'a str,
     },
     SyndicStart,
+    /// A syndic names the minions behind it that a job is for. Before 3008 it forwards this, and no `new`.
+    Listed {
+        jid: &'a str,
+    },
 }
 
 /// A syndic forwards its own master's events under `syndic/<id>/`, once for each level.
@@ -52,7 +56,11 @@ pub fn without_syndics(mut tag: &str) -> &str {
 impl<'a> Tag<'a> {
     /// A minion's name may hold slashes.
     pub fn parse(tag: &'a str) -> Option<Self> {
-        let mut parts = without_syndics(tag).strip_prefix("salt/")?.splitn(4, '/');
+        let own = without_syndics(tag);
+        if own != tag && own.starts_with(|c: char| c.is_ascii_digit()) && !own.contains('/') {
+            return Some(Self::Listed { jid: own });
+        }
+        let mut parts = own.strip_prefix("salt/")?.splitn(4, '/');
         Some(match (parts.next()?, parts.next()?, parts.next()?, parts.next()) {
             ("job", jid, "new", None) => Self::New { jid },
             ("job", jid, "start", Some(minion)) => Self::Start { jid, minion },

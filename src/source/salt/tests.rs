@@ -12,7 +12,7 @@ use super::bus::event::BusEvent;
 use super::bus::frame::{Damage, Frame, Splitter};
 use super::bus::{json, msgpack, translate};
 use super::*;
-use crate::job::testing::seeded;
+use crate::job::testing::{id, seeded};
 use crate::job::{Hearing, MinionStatus, Outcome, Return, StepStatus, Time};
 use crate::source::Tally;
 
@@ -166,13 +166,16 @@ fn states_become_steps_in_run_order() {
     let steps: Vec<_> = outcome.steps.iter().map(|step| (&*step.id, &*step.name, step.status, step.changed)).collect();
     use StepStatus::*;
     assert_eq!(steps, [("a", "vim", Succeeded, true), ("b", "make", Failed, false), ("c", "nginx", Skipped, false)]);
-    assert_eq!(Return::from(outcome).reason.unwrap(), "b: two");
+    assert_eq!(Return::new(&id("a"), outcome).reason.unwrap(), "b: two");
 }
 
 #[test]
 fn only_a_state_run_fails_by_returning_text() {
     for (fun, status) in [("state.sls", MinionStatus::Failed), ("state.show_states", MinionStatus::Succeeded)] {
-        assert_eq!(Return::from(outcome(json!({ "fun": fun, "retcode": 0, "return": ["base"] }))).status, status);
+        assert_eq!(
+            Return::new(&id("a"), outcome(json!({ "fun": fun, "retcode": 0, "return": ["base"] }))).status,
+            status
+        );
     }
 }
 
@@ -180,22 +183,25 @@ fn only_a_state_run_fails_by_returning_text() {
 fn a_look_up_does_not_take_on_the_outcome_that_it_found() {
     let found =
         json!({ "outputter": "highstate", "data": { "a": { "pkg_|-a_|-a_|-installed": { "result": false } } } });
-    let returned = Return::from(outcome(json!({ "fun": "runner.jobs.lookup_jid", "success": true, "return": found })));
+    let returned =
+        Return::new(&id("a"), outcome(json!({ "fun": "runner.jobs.lookup_jid", "success": true, "return": found })));
     assert_eq!(returned.status, MinionStatus::Succeeded);
 }
 
 #[test]
 fn a_return_of_which_nothing_is_left_is_no_success() {
     let states = json!({ "pkg_|-a_|-a_|-installed": { "result": "VALUE_TRIMMED" } });
-    let returned =
-        Return::from(outcome(json!({ "retcode": "VALUE_TRIMMED", "success": "VALUE_TRIMMED", "return": states })));
+    let returned = Return::new(
+        &id("a"),
+        outcome(json!({ "retcode": "VALUE_TRIMMED", "success": "VALUE_TRIMMED", "return": states })),
+    );
     assert!(returned.status == MinionStatus::Failed && returned.truncated.is_some());
 }
 
 #[test]
 fn state_test_is_a_dry_run() {
     let states = json!({ "pkg_|-a_|-a_|-installed": { "result": true, "changes": { "a": 1 } } });
-    assert!(!Return::from(outcome(json!({ "fun": "state.test", "return": states }))).changed);
+    assert!(!Return::new(&id("a"), outcome(json!({ "fun": "state.test", "return": states }))).changed);
 }
 
 #[test]
@@ -205,7 +211,7 @@ fn several_functions_fail_if_any_does_by_name_or_by_position() {
         json!({ "fun": fun, "retcode": { "test.ping": 0, "cmd.run": 4 }, "return": { "test.ping": true, "cmd.run": "" } }),
         json!({ "fun": fun, "retcode": [0, 4], "success": [true, false], "return": [true, ""] }),
     ] {
-        let returned = Return::from(outcome(data));
+        let returned = Return::new(&id("a"), outcome(data));
         assert_eq!((returned.retcode, returned.reason.unwrap().as_str()), (Some(4), "cmd.run failed with exit code 4"));
     }
 }

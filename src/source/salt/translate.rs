@@ -133,6 +133,10 @@ impl Translator {
                 }
                 self.restarts.insert(MinionId::lossy(minion), now);
             }
+            Tag::Listed { jid } => {
+                let listed = Announcement { minions: minions(event.get("minions")), ..Announcement::default() };
+                out.hearsay(self.jids.ours(jid), Change::Announced(listed));
+            }
             Tag::SyndicStart => {}
         }
         if let Some(parent) = out.reports.get(first).and_then(|report| self.family.vouched_for_by(&report.jid, now)) {
@@ -237,7 +241,7 @@ impl Translator {
             out.hearsay(blocker.clone(), Change::Started(minion.clone(), Evidence::Reported));
         }
         out.trimmed.extend(returns::was_trimmed(&outcome).then(|| jid.clone()));
-        out.reports.push(Report { jid, change: Change::Returned(minion, outcome.into()), if_unknown });
+        out.reports.push(Report { jid, change: Change::returned(minion, outcome), if_unknown });
         Ok(())
     }
 

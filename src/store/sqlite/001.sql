@@ -15,9 +15,10 @@ UPDATE head SET floor_tag = tag;
 CREATE TABLE jobs (
     key          INTEGER PRIMARY KEY,
     jid          TEXT NOT NULL UNIQUE,
-    source       TEXT NOT NULL,
-    source_name  TEXT NOT NULL,
+    source_path  TEXT NOT NULL, -- such as `salt` or `salt/east`
     status       TEXT NOT NULL,
+    fun          TEXT NOT NULL,
+    user         TEXT,
     parent       TEXT,
     published_at INTEGER NOT NULL,
     deadline     INTEGER,
@@ -26,21 +27,32 @@ CREATE TABLE jobs (
     finished_seq INTEGER,
     state        TEXT NOT NULL
 ) STRICT;
-CREATE INDEX jobs_by_time ON jobs (published_at);
-CREATE INDEX jobs_by_status ON jobs (status, published_at);
-CREATE INDEX jobs_by_parent ON jobs (parent, published_at) WHERE parent IS NOT NULL;
+-- Narrow enough to be read from end to end for a filter that almost nothing passes.
+CREATE INDEX jobs_listed ON jobs (key, status, fun, user, source_path, published_at);
+CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL;
 CREATE INDEX jobs_by_deadline ON jobs (deadline) WHERE deadline IS NOT NULL;
+
+-- The values that occur in a column of `jobs`, so that a glob is matched once against each and not against every job.
+CREATE TABLE names (
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    PRIMARY KEY (kind, name)
+) STRICT, WITHOUT ROWID;
 
 -- Apart from `jobs`, which every report rewrites. Long columns come last, as SQLite reads a row from its start.
 CREATE TABLE calls (
     job      INTEGER PRIMARY KEY,
-    fun      TEXT NOT NULL,
-    user     TEXT,
+    altered  INTEGER NOT NULL,
     tgt_type TEXT,
     search   TEXT NOT NULL,
     tgt      TEXT NOT NULL,
     arg      TEXT NOT NULL
 ) STRICT;
+
+-- Which jobs' `search` holds which three letters in a row.
+CREATE VIRTUAL TABLE trigrams USING fts5 (
+    search, tokenize = 'trigram case_sensitive 1', detail = none, content = '', contentless_delete = 1
+);
 
 CREATE TABLE minions (
     job      INTEGER NOT NULL,
@@ -50,6 +62,7 @@ CREATE TABLE minions (
     state    TEXT NOT NULL,
     PRIMARY KEY (job, name)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX minions_by_name ON minions (name, job);
 CREATE INDEX minions_by_deadline ON minions (deadline) WHERE deadline IS NOT NULL;
 
 CREATE TABLE returns (
@@ -66,8 +79,7 @@ CREATE TABLE events (
     seq         INTEGER PRIMARY KEY,
     tag         INTEGER NOT NULL,
     job         INTEGER NOT NULL,
-    source      TEXT NOT NULL,
-    source_name TEXT NOT NULL,
+    source_path TEXT NOT NULL,
     type        TEXT NOT NULL,
     minion      TEXT,
     status      TEXT,
@@ -76,15 +88,13 @@ CREATE TABLE events (
 CREATE INDEX events_by_job ON events (job);
 
 CREATE TABLE sources (
-    source      TEXT NOT NULL,
-    source_name TEXT NOT NULL,
+    source_path TEXT NOT NULL,
     state       TEXT NOT NULL,
-    PRIMARY KEY (source, source_name)
+    PRIMARY KEY (source_path)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE gaps (
-    source      TEXT NOT NULL,
-    source_name TEXT NOT NULL,
+    source_path TEXT NOT NULL,
     since       INTEGER NOT NULL,
     until       INTEGER NOT NULL,
     reason      TEXT NOT NULL,

@@ -8,7 +8,7 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::job::{EventType, Jid, MinionId, ReturnRole, Source, SourceKind, Time};
+use crate::job::{EventType, Jid, MinionId, ReturnRole, Source, Time};
 use crate::store::{Cursor, JobKey, Tag};
 
 pub struct Json<T>(pub T);
@@ -49,7 +49,7 @@ macro_rules! as_text {
         }
     )*};
 }
-as_text!(Jid, MinionId, SourceKind, EventType, ReturnRole);
+as_text!(Jid, MinionId, EventType, ReturnRole);
 
 macro_rules! as_integer {
     ($($name:ty: $make:expr, $take:expr;)*) => {$(
@@ -77,13 +77,16 @@ pub fn cursor(row: &Row<'_>, column: usize) -> rusqlite::Result<Cursor> {
     Ok(Cursor { seq: row.get(column)?, tag: row.get(column + 1)? })
 }
 
-/// From a `source` column and the `source_name` after it.
-pub fn source(row: &Row<'_>, column: usize) -> rusqlite::Result<Source> {
-    let name = row.get_ref(column + 1)?.as_str()?;
-    Ok(Source { kind: row.get(column)?, name: (!name.is_empty()).then(|| name.into()) })
+impl ToSql for Source {
+    fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
+        self.to_string().into_sql(to)
+    }
 }
 
-/// Empty and not NULL for no name, so that it can be part of a key.
-pub fn source_name(source: &Source) -> &str {
-    source.name.as_deref().unwrap_or("")
+impl FromSql for Source {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let path = value.as_str()?;
+        let (kind, name) = path.split_once('/').map_or((path, None), |(kind, name)| (kind, Some(name.into())));
+        Ok(Self { kind: kind.parse().map_err(FromSqlError::other)?, name })
+    }
 }

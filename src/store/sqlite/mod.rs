@@ -15,7 +15,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use rusqlite::{Connection, ErrorCode};
 
-use super::{Result, Snapshot, Store, StoreError, Transaction};
+use super::{JobKey, Result, Snapshot, Store, StoreError, Transaction};
 
 /// How long a write waits for another program's lock before its senders are told to try again.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -72,7 +72,8 @@ impl Sqlite {
 
     fn begin<'a>(&self, pool: &'a Pool, statement: &str) -> Result<Session<'a>> {
         let idle = pool.idle().pop();
-        let session = Session { connection: Some(idle.map_or_else(|| connect(&self.file), Ok)?), pool };
+        let session =
+            Session { connection: Some(idle.map_or_else(|| connect(&self.file), Ok)?), pool, unindexed: Vec::new() };
         session.db().prepare_cached(statement)?.execute([])?;
         Ok(session)
     }
@@ -102,6 +103,8 @@ impl Store for Sqlite {
 struct Session<'a> {
     connection: Option<Connection>,
     pool: &'a Pool,
+    /// Indexed together at the commit: FTS5 writes out what it holds whenever another table's statement needs a savepoint.
+    unindexed: Vec<(JobKey, String)>,
 }
 
 impl Session<'_> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rusqlite::{OptionalExtension, Params, Row, params};
 
 use super::Session;
-use super::columns::{Json, cursor, json, source, source_name};
+use super::columns::{Json, cursor, json};
 use crate::glob::Globs;
 use crate::job::{Call, Jid, Minion, MinionId, ReturnRole, Source, SourceState, Time};
 use crate::store::{
@@ -16,13 +16,13 @@ use crate::store::{
 };
 
 const ALL_EVENTS: &str = "
-    SELECT seq, tag, job, source, source_name, type, minion, status, json FROM events WHERE seq > ?1 ORDER BY seq";
+    SELECT seq, tag, job, source_path, type, minion, status, json FROM events WHERE seq > ?1 ORDER BY seq";
 
 // Two index scans, merged: with `job IN (...)` SQLite would sort all of the job's events before giving the first.
 const EVENTS_OF_JOB: &str = "
-    SELECT seq, tag, job, source, source_name, type, minion, status, json FROM events WHERE seq > ?1 AND job = ?2
+    SELECT seq, tag, job, source_path, type, minion, status, json FROM events WHERE seq > ?1 AND job = ?2
     UNION ALL
-    SELECT seq, tag, job, source, source_name, type, minion, status, json FROM events WHERE seq > ?1 AND job = 0
+    SELECT seq, tag, job, source_path, type, minion, status, json FROM events WHERE seq > ?1 AND job = 0
     ORDER BY seq";
 
 impl Session<'_> {
@@ -45,7 +45,7 @@ impl Session<'_> {
     }
 
     fn subject(&self, key: JobKey) -> rusqlite::Result<Subject> {
-        self.one("SELECT jid, fun, user FROM jobs JOIN calls ON job = key WHERE key = ?", [key], |row| {
+        self.one("SELECT jid, fun, user FROM jobs WHERE key = ?", [key], |row| {
             Ok(Subject { key, jid: row.get(0)?, fun: row.get(1)?, user: row.get(2)? })
         })
     }
@@ -81,18 +81,10 @@ impl Snapshot for Session<'_> {
                     Some(new.insert(Arc::new(subject)).clone())
                 }
             };
-            let json: String = row.get(8)?;
+            let json: String = row.get(7)?;
             bytes += json.len();
-            let (kind, minion, status) = (row.get(5)?, row.get(6)?, row.get(7)?);
-            events.push(StoredEvent {
-                cursor: cursor(row, 0)?,
-                job,
-                source: source(row, 3)?,
-                kind,
-                minion,
-                status,
-                json,
-            });
+            let (kind, minion, status) = (row.get(4)?, row.get(5)?, row.get(6)?);
+            events.push(StoredEvent { cursor: cursor(row, 0)?, job, source: row.get(3)?, kind, minion, status, json });
         }
         Ok((events, false))
     }
@@ -111,15 +103,20 @@ impl Snapshot for Session<'_> {
     }
 
     fn call(&self, job: JobKey) -> Result<Call> {
-        Ok(self.one("SELECT fun, user, tgt, arg, tgt_type FROM calls WHERE job = ?", [job], |row| {
-            Ok(Call {
-                fun: row.get(0)?,
-                user: row.get(1)?,
-                tgt: row.get(2)?,
-                arg: json(row, 3)?,
-                tgt_type: row.get(4)?,
-            })
-        })?)
+        Ok(self.one(
+            "SELECT fun, user, tgt, arg, tgt_type, altered FROM calls JOIN jobs ON key = job WHERE job = ?",
+            [job],
+            |row| {
+                Ok(Call {
+                    fun: row.get(0)?,
+                    user: row.get(1)?,
+                    tgt: row.get(2)?,
+                    arg: json(row, 3)?,
+                    tgt_type: row.get(4)?,
+                    altered: row.get(5)?,
+                })
+            },
+        )?)
     }
 
     fn jobs(&self, query: &JobQuery) -> Result<Vec<ListedJob>> {
@@ -160,13 +157,13 @@ impl Snapshot for Session<'_> {
     }
 
     fn due(&self, now: Time, paused: &[Source], limit: usize) -> Result<Vec<Due>> {
-        let paused: Vec<_> = paused.iter().map(|source| format!("{}/{}", source.kind, source_name(source))).collect();
+        let paused: Vec<_> = paused.iter().map(Source::to_string).collect();
         self.all(
             "SELECT jid, name FROM (
-                 SELECT jid, NULL AS name, source, source_name FROM jobs WHERE deadline <= ?1
+                 SELECT jid, NULL AS name, source_path FROM jobs WHERE deadline <= ?1
                  UNION ALL
-                 SELECT jid, name, source, source_name FROM minions CROSS JOIN jobs ON key = job WHERE minions.deadline <= ?1
-             ) WHERE source || '/' || source_name NOT IN (SELECT value FROM json_each(?2)) LIMIT ?3",
+                 SELECT jid, name, source_path FROM minions CROSS JOIN jobs ON key = job WHERE minions.deadline <= ?1
+             ) WHERE source_path NOT IN (SELECT value FROM json_each(?2)) LIMIT ?3",
             params![now, Json(paused), limit],
             |row| Ok(Due { jid: row.get(0)?, minion: row.get(1)? }),
         )
@@ -174,26 +171,26 @@ impl Snapshot for Session<'_> {
 
     fn unsettled(&self) -> Result<Vec<(Jid, Source)>> {
         self.all(
-            "SELECT jid, source, source_name FROM jobs WHERE key IN (
+            "SELECT jid, source_path FROM jobs WHERE key IN (
                  SELECT key FROM jobs WHERE deadline IS NOT NULL
                  UNION ALL
                  SELECT job FROM minions INDEXED BY minions_by_deadline WHERE deadline IS NOT NULL
              )",
             [],
-            |row| Ok((row.get(0)?, source(row, 1)?)),
+            |row| Ok((row.get(0)?, row.get(1)?)),
         )
     }
 
     fn sources(&self) -> Result<Vec<(Source, SourceState)>> {
-        self.all("SELECT source, source_name, state FROM sources", [], |row| Ok((source(row, 0)?, json(row, 2)?)))
+        self.all("SELECT source_path, state FROM sources", [], |row| Ok((row.get(0)?, json(row, 1)?)))
     }
 
     fn gaps(&self, source: &Source, from: Time, until: Option<Time>, limit: usize) -> Result<Vec<Gap>> {
         let mut gaps = self.all(
             "SELECT since, until, reason, recovered FROM gaps
-             WHERE source = ?1 AND source_name = ?2 AND until > ?3 AND (?4 IS NULL OR since < ?4)
-             ORDER BY until DESC LIMIT ?5",
-            params![source.kind, source_name(source), from, until, limit],
+             WHERE source_path = ?1 AND until > ?2 AND (?3 IS NULL OR since < ?3)
+             ORDER BY until DESC LIMIT ?4",
+            params![source, from, until, limit],
             |row| Ok(Gap { since: row.get(0)?, until: row.get(1)?, reason: row.get(2)?, recovered: row.get(3)? }),
         )?;
         gaps.reverse();
@@ -201,8 +198,8 @@ impl Snapshot for Session<'_> {
     }
 
     fn unrecovered(&self, source: &Source) -> Result<Option<(Time, Time)>> {
-        let sql = "SELECT min(since), max(until) FROM gaps WHERE source = ? AND source_name = ? AND NOT recovered";
-        Ok(self.one(sql, params![source.kind, source_name(source)], |row| Ok(Option::zip(row.get(0)?, row.get(1)?)))?)
+        let sql = "SELECT min(since), max(until) FROM gaps WHERE source_path = ? AND NOT recovered";
+        Ok(self.one(sql, params![source], |row| Ok(Option::zip(row.get(0)?, row.get(1)?)))?)
     }
 
     fn launch_with_key(&self, key: &str) -> Result<Option<Launch>> {

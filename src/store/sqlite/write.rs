@@ -3,7 +3,7 @@
 use rusqlite::{Params, params};
 
 use super::Session;
-use super::columns::{Json, source_name};
+use super::columns::Json;
 use super::list::search_text;
 use crate::job::{Call, Jid, KeptReturn, Minion, MinionId, Source, SourceState, Time};
 use crate::store::{Gap, Head, JobKey, Launch, NewEvent, Result, StoredJob, Transaction};
@@ -19,14 +19,12 @@ impl Transaction for Session<'_> {
     fn put_job(&mut self, stored: &StoredJob) -> Result<()> {
         let job = &stored.job;
         self.execute(
-            "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
-             ON CONFLICT (key) DO UPDATE SET status = ?5, parent = ?6, published_at = ?7,
-                 deadline = ?8, finished_seq = ?11, state = ?12",
+            "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, '', NULL, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT (key)
+             DO UPDATE SET status = ?4, parent = ?5, published_at = ?6, deadline = ?7, finished_seq = ?10, state = ?11",
             params![
                 stored.key,
                 job.jid,
-                job.source.kind,
-                source_name(&job.source),
+                job.source,
                 job.status().as_str(),
                 job.parent.as_ref().map(|parent| &parent.jid),
                 job.published_at,
@@ -39,23 +37,22 @@ impl Transaction for Session<'_> {
         )
     }
 
-    fn put_call(&mut self, stored: &StoredJob, call: &Call) -> Result<()> {
+    fn put_call(&mut self, StoredJob { key, job, .. }: &StoredJob, call: &Call) -> Result<()> {
+        let search = search_text(&job.jid, call);
+        self.execute("UPDATE jobs SET fun = ?, user = ? WHERE key = ?", params![call.fun, call.user, key])?;
         self.execute(
-            "REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?)",
-            params![
-                stored.key,
-                call.fun,
-                call.user,
-                call.tgt_type,
-                search_text(&stored.job.jid, call),
-                call.tgt,
-                call.arg.get()
-            ],
-        )
+            "REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)",
+            params![key, call.altered, call.tgt_type, search, call.tgt, call.arg.get()],
+        )?;
+        // OR IGNORE also passes over a NULL user.
+        let names = "INSERT OR IGNORE INTO names VALUES ('fun', ?), ('user', ?), ('source_path', ?)";
+        self.execute(names, params![call.fun, call.user, job.source])?;
+        self.unindexed.push((*key, search));
+        Ok(())
     }
 
     fn put_minions(&mut self, job: JobKey, minions: &[(&MinionId, &Minion)]) -> Result<()> {
-        let mut statement = self.db().prepare_cached("REPLACE INTO minions VALUES (?, ?, ?, ?, ?)")?;
+        let mut statement = self.db().prepare_cached("INSERT INTO minions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET status = ?3, deadline = ?4, state = ?5")?;
         for (name, minion) in minions {
             statement.execute(params![job, name, minion.status.as_str(), minion.deadline, Json(minion)])?;
         }
@@ -71,14 +68,13 @@ impl Transaction for Session<'_> {
     }
 
     fn add_events(&mut self, events: &[NewEvent]) -> Result<()> {
-        let mut statement = self.db().prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut statement = self.db().prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
         for event in events {
             statement.execute(params![
                 event.cursor.seq,
                 event.cursor.tag,
                 event.job.unwrap_or(JobKey::NONE),
-                event.source.kind,
-                source_name(&event.source),
+                event.source,
                 event.kind,
                 event.minion,
                 event.status,
@@ -89,18 +85,17 @@ impl Transaction for Session<'_> {
     }
 
     fn put_source(&mut self, source: &Source, state: &SourceState) -> Result<()> {
-        self.execute("REPLACE INTO sources VALUES (?, ?, ?)", params![source.kind, source_name(source), Json(state)])
+        self.execute("REPLACE INTO sources VALUES (?, ?)", params![source, Json(state)])
     }
 
     fn add_gap(&mut self, source: &Source, gap: &Gap) -> Result<()> {
-        let values = params![source.kind, source_name(source), gap.since, gap.until, gap.reason, gap.recovered];
-        self.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?, ?)", values)
+        let values = params![source, gap.since, gap.until, gap.reason, gap.recovered];
+        self.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", values)
     }
 
     fn mark_recovered(&mut self, source: &Source, until: Time) -> Result<()> {
-        let sql =
-            "UPDATE gaps SET recovered = true WHERE source = ? AND source_name = ? AND until <= ? AND NOT recovered";
-        self.execute(sql, params![source.kind, source_name(source), until])
+        let sql = "UPDATE gaps SET recovered = true WHERE source_path = ? AND until <= ? AND NOT recovered";
+        self.execute(sql, params![source, until])
     }
 
     fn put_launch(&mut self, launch: &Launch) -> Result<()> {
@@ -113,6 +108,9 @@ impl Transaction for Session<'_> {
     }
 
     fn commit(self: Box<Self>, head: &Head) -> Result<()> {
+        for (key, search) in &self.unindexed {
+            self.execute("REPLACE INTO trigrams (rowid, search) VALUES (?, ?)", params![key, search])?;
+        }
         self.execute(
             "UPDATE head SET seq = ?, tag = ?, floor_seq = ?, floor_tag = ?, last_job = ?, alive_at = ?",
             params![head.cursor.seq, head.cursor.tag, head.floor.seq, head.floor.tag, head.last_job, head.alive_at],

@@ -2,7 +2,9 @@
 
 use std::process::Stdio;
 
-use fantoccini::{Client, ClientBuilder};
+use fantoccini::actions::{InputSource, MouseActions, PointerAction};
+use fantoccini::elements::Element;
+use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -53,6 +55,21 @@ impl Browser {
 
     pub async fn eval(&self, expression: &str) -> Value {
         self.client.execute(&format!("return {expression}"), Vec::new()).await.unwrap()
+    }
+
+    pub async fn find(&self, selector: &str) -> Element {
+        self.client.wait().at_most(PATIENCE).for_element(Locator::Css(selector)).await.unwrap()
+    }
+
+    pub async fn point_at(&self, selector: &str) {
+        let action =
+            PointerAction::MoveToElement { element: self.find(selector).await, duration: None, x: 0.0, y: 0.0 };
+        self.client.perform_actions(MouseActions::new("mouse".into()).then(action)).await.unwrap();
+    }
+
+    /// Where the element is on the screen, to the pixel.
+    pub async fn top(&self, selector: &str) -> Value {
+        self.eval(&format!("Math.round(document.querySelector({}).getBoundingClientRect().top)", json!(selector))).await
     }
 
     /// The text of the first element that matches, with its white space folded.

@@ -61,11 +61,14 @@ impl Lab {
         self.settings["SALT_PORT_BASE"].parse::<u16>().unwrap() + offset
     }
 
-    /// One of the two further labs for which there are ports.
-    pub async fn another(&self, number: u16, minions: u8, master_settings: &str) -> OwnLab {
+    /// One of the two further labs for which there are ports, for a syndic.
+    pub async fn another(&self, number: u16, minions: u8, setting: (&str, &str)) -> OwnLab {
         let dir = tempfile::Builder::new().prefix("jobtide-lab.").tempdir_in("/tmp").unwrap();
         let mut up = Command::new(SCRIPT);
-        up.arg("up").arg(dir.path()).env("SALT_BIN", &self.settings["SALT_BIN"]).env("MASTER_EXTRA", master_settings);
+        up.arg("up")
+            .arg(dir.path())
+            .env("SALT_BIN", std::env::var_os("SALT_SYNDIC_BIN").unwrap())
+            .env(setting.0, setting.1);
         let (code, _, stderr) =
             outcome(up.env("MINIONS", minions.to_string()).env("PORT_BASE", self.port(8 * number).to_string())).await;
         assert_eq!(code, 0, "{stderr}");

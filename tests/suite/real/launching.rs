@@ -89,8 +89,9 @@ async fn other_calls_get_salt_apis_own_answers() {
     let lab = Lab::ready().await;
     let server = lab.full_server(&[]).await;
     let token = lab.login(&server, "lab").await;
-    let post =
-        |path, body: Value| Answer::to(server.request(Method::POST, path).header("x-auth-token", &token).json(&body));
+    let post = |path: &str, body: Value| {
+        Answer::to(server.request(Method::POST, path).header("x-auth-token", &token).json(&body))
+    };
     let ping = json!({ "client": "local", "tgt": "web1", "fun": "test.ping" });
 
     let quick = local_call(&server, &token, ping.clone()).await;
@@ -105,6 +106,15 @@ async fn other_calls_get_salt_apis_own_answers() {
     // salt-api cannot write this one as JSON.
     let bytes = local_call(&server, &token, with(ping.clone(), json!({ "fun": "lab.raw_bytes" }))).await;
     assert_eq!(bytes.status, 303);
+
+    assert_eq!(
+        post(bytes.headers["location"].to_str().unwrap(), ping.clone()).await.status,
+        200,
+        "as after `curl -L -X POST`"
+    );
+    Answer::to(server.request(Method::GET, "/salt/jobs/123").header("x-auth-token", &token))
+        .await
+        .assert_problem(404, "no job");
 
     assert_eq!(
         post("/salt/", json!([ping, ping])).await.expect(200),
@@ -198,7 +208,8 @@ async fn run_jobs_show_and_doctor() {
     let lab = Lab::ready().await;
     let mut server = lab.full_server(&[]).await;
     let (code, stdout, _) = server.run(&["run", "-L", "web1,db1", "state.apply", "failing"]).await;
-    assert_eq!((code, stdout.lines().last()), (1, Some("failed: 1 failed, 1 succeeded, 2 changed")));
+    assert_eq!(code, 1);
+    assert_says(stdout, "failed: 1 failed, 1 succeeded, 2 changed\n\n1 failed: db1\n");
     assert_eq!(server.run(&["run", "nobody", "test.ping"]).await.0, 4);
 
     // The same words through `salt` itself give the same arguments.
@@ -218,6 +229,9 @@ async fn run_jobs_show_and_doctor() {
         "n=1",
         "p={k: [True]}",
         "e=",
+        "q={b: 0644, c: y, d: 'no', e: }",
+        "[010, 1e3]",
+        "0x1F",
     ];
     let (_, ours, _) = server.run(&[&["run", "--async"], &words[..]].concat()).await;
     let salts = lab.publish(&words).await;

@@ -181,9 +181,8 @@ async fn a_batch_and_an_orchestration_are_each_one_action() {
 #[ignore = "needs Salt: run scripts/test-real"]
 async fn a_job_waits_for_the_minions_behind_a_syndic() {
     let lab = Lab::ready().await;
-    let top = lab.another(1, 1, "order_masters: true").await;
-    let below = format!("syndic_master: 127.0.0.1\nsyndic_master_port: {}", top.0.port(1));
-    let below = lab.another(2, 2, &below).await;
+    let top = lab.another(1, 1, ("MASTER_EXTRA", "order_masters: true")).await;
+    let below = lab.another(2, 2, ("UPSTREAM", &top.0.port(0).to_string())).await;
     let server = top.0.full_server(&[]).await;
     below.0.control("start", "syndic").await;
     until("the syndic", async || {

@@ -1,6 +1,7 @@
 //! Helpers that speak the product's language.
 
 mod bus;
+mod fleet;
 mod salt_api;
 mod server;
 mod stream;
@@ -8,6 +9,7 @@ mod stream;
 use std::time::{Duration, Instant};
 
 pub use bus::{Bus, frame, packed};
+pub use fleet::{FLEET_FAILURES, fleet_minion, push_fleet};
 pub use salt_api::{SaltApi, Script};
 pub use serde_json::{Value, json};
 pub use server::{Answer, Server, jobtide, outcome};

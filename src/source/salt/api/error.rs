@@ -61,7 +61,7 @@ impl Api {
     }
 
     /// salt-api's errors are HTML whatever was asked for, and only their text tells them apart.
-    pub(super) fn refusal(&self, answer: &Answer) -> ApiError {
+    pub fn refusal(&self, answer: &Answer) -> ApiError {
         let body = String::from_utf8_lossy(&answer.body);
         let paragraph =
             body.split_once("<p>").and_then(|(_, rest)| rest.split_once("</p>")).map(|(text, _)| one_line(text));
@@ -73,7 +73,7 @@ impl Api {
             StatusCode::UNAUTHORIZED => ApiError::BadToken,
             StatusCode::BAD_REQUEST => ApiError::Rejected(paragraph.unwrap_or_else(|| answer.status.to_string())),
             StatusCode::SERVICE_UNAVAILABLE if says("Master is not available") => ApiError::MasterDown,
-            StatusCode::INTERNAL_SERVER_ERROR => ApiError::Failed(paragraph.unwrap_or_else(|| "see its log".into())),
+            StatusCode::INTERNAL_SERVER_ERROR => ApiError::Failed(paragraph.unwrap_or_else(|| "a master that does not answer and a call that Salt cannot read, such as one to an unknown nodegroup, both cause this; see its log".into())),
             // From a proxy, or from salt-api when the master keeps it waiting.
             status if status.is_server_error() => ApiError::Broken(status.to_string()),
             status => self.strange(status.to_string()),

@@ -40,6 +40,13 @@ pub struct Answer {
 }
 
 impl Answer {
+    /// `GET /jobs/{jid}` answers 200 for a job that it has never heard of.
+    pub fn knows_no_job(&self) -> bool {
+        self.body.len() < 1024
+            && json::decode(&self.body)
+                .is_ok_and(|all| all["info"][0]["Error"].is_string() && all["return"] == json!([{}]))
+    }
+
     /// How salt-api says that no minion matched, in JSON or in YAML.
     pub fn is_empty(&self) -> bool {
         self.body.len() < 32
@@ -95,6 +102,13 @@ impl Api {
             other => other,
         });
         serde_json::from_value(session?.take_first()).map_err(|_| self.strange("a login without a token"))
+    }
+
+    /// A token that cannot be given back expires by itself.
+    pub async fn logout(&self, token: &str) {
+        let _ = self
+            .exchange(self.request(Method::POST, "/logout").header(TOKEN_HEADER, token).json(&json!([])), PROMPT)
+            .await;
     }
 
     async fn post(&self, path: &str, token: Option<&str>, body: &Value, limit: Duration) -> Result<Results, ApiError> {

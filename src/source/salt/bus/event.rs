@@ -64,7 +64,11 @@ pub fn call(fields: &Map<String, Value>, arg_key: &str) -> Call {
         field("tgt", Call::TGT_LIMIT),
         name("user"),
     );
-    Call { tgt_type: name("tgt_type"), ..call }
+    // A master that forwards a return, or trims an event, may leave the arguments out.
+    let is_whole = fields.get(arg_key).is_some_and(|arg| !arg.is_null()) && !call.fun.ends_with('…');
+    let altered = !is_whole
+        || [TRIMMED].iter().chain(&msgpack::STAND_INS).any(|mark| call.arg.get().contains(mark) || call.fun == *mark);
+    Call { tgt_type: name("tgt_type"), altered, ..call }
 }
 
 /// A list as it is, and anything else as a list of one.

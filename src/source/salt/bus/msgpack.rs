@@ -13,6 +13,9 @@ const EXT_CONSTANT: i8 = 79;
 /// Stands where a value was nested too deeply to keep.
 const TOO_DEEP: &str = "VALUE_TOO_DEEP";
 
+/// Text that shows a value to have been spelled out or cut, so that it cannot be sent back as it came.
+pub const STAND_INS: [&str; 4] = [TOO_DEEP, "\"$base64\"", "\"$constant\"", "\"$ext\""];
+
 pub struct Decoded {
     pub value: Value,
     /// Something was nested too deeply, and replaced by a marker.

@@ -1,0 +1,69 @@
+//! Shares one render among everyone who is watching a page, so that its cost does not grow with their number.
+//!
+//! This is no cache: a watcher only ever gets a render that began after it asked, so it is never shown an older state.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use tokio::time::{Instant, sleep_until};
+
+use crate::http::Shared;
+
+/// Sent by a page that is keeping itself fresh.
+const HEADER: &str = "x-jobtide-refresh";
+
+const LEAST_INTERVAL: Duration = Duration::from_millis(250);
+
+struct Render {
+    began: Instant,
+    answer: Option<(StatusCode, HeaderMap, Bytes)>,
+}
+
+type Slot = Arc<tokio::sync::Mutex<Option<Render>>>;
+
+/// The latest render of each URL that someone is waiting for, or asked for a moment ago.
+#[derive(Default)]
+pub struct Renders(Mutex<HashMap<String, Slot>>);
+
+impl Renders {
+    fn slot(&self, url: String) -> Slot {
+        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_recent = |slot: &Slot| {
+            slot.try_lock().is_ok_and(|last| last.as_ref().is_some_and(|last| last.began.elapsed() < LEAST_INTERVAL))
+        };
+        if !slots.contains_key(&url) {
+            slots.retain(|_, slot| Arc::strong_count(slot) > 1 || is_recent(slot));
+        }
+        slots.entry(url).or_default().clone()
+    }
+}
+
+pub async fn share(State(app): Shared, request: Request, next: Next) -> Response {
+    if request.method() != Method::GET
+        || !request.headers().contains_key(HEADER)
+        || !super::wants_html(request.headers())
+    {
+        return next.run(request).await;
+    }
+    let asked_at = Instant::now();
+    let slot = app.renders.slot(request.uri().to_string());
+    let mut last = slot.lock().await;
+    if let Some(Render { began, answer }) = &*last {
+        match answer {
+            Some(answer) if *began >= asked_at => return answer.clone().into_response(),
+            _ => sleep_until(*began + LEAST_INTERVAL).await,
+        }
+    }
+    // Noted first, so that a watcher who leaves in mid-render still counts against the rate.
+    let render = last.insert(Render { began: Instant::now(), answer: None });
+    let (head, body) = next.run(request).await.into_parts();
+    let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+    render.answer = Some((head.status, head.headers.clone(), body.clone()));
+    Response::from_parts(head, Body::from(body))
+}
