@@ -87,7 +87,8 @@ function morph(old, fresh, reader) {
     else old.setAttribute(name, value);
   }
 
-  // In a list that the reader is on, rows change in place but none comes or goes. Elsewhere only theirs is kept.
+  // In a list that the reader is on, rows change in place, none goes, and new ones come only below theirs.
+  // Elsewhere only theirs is kept.
   const isHeld = old.hasAttribute("data-rows") && old.contains(reader);
   const keyed = new Map(Array.from(old.children).filter(idOf).map((child) => [child.id, child]));
   const wanted = new Set(Array.from(fresh.children, idOf));
@@ -101,10 +102,14 @@ function morph(old, fresh, reader) {
     }
   }
   if (isHeld) {
-    for (const child of fresh.children) {
+    /** @type {Element | null} */
+    let belowReader = null;
+    for (const child of Array.from(fresh.children)) {
       const match = keyed.get(child.id);
       if (match) morph(match, child, reader);
+      else if (belowReader) belowReader.after(child);
       else isHolding = true;
+      if (belowReader || match?.contains(reader)) belowReader = match ?? child;
     }
     return;
   }
@@ -143,7 +148,7 @@ function patch(fresh) {
   const before = reader?.getBoundingClientRect().top ?? 0;
   isHolding = false;
   // Room to scroll into, on a page that is shorter than the window.
-  document.body.style.paddingBottom = reader ? "100vh" : document.body.style.paddingBottom;
+  document.body.style.paddingBottom = reader ? "100vh" : "";
   morph(main, fresh, reader);
   if (reader?.isConnected) scrollBy(0, reader.getBoundingClientRect().top - before);
 }

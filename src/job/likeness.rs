@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -15,7 +15,7 @@ const PASSING_KEYS: &[&str] =
 
 /// A length of time counts only with two decimals or more: `timeout 30s` in a diff is a setting, not a measurement.
 static PASSING_TEXT: LazyLock<Regex> = LazyLock::new(|| {
-    let time = r"(?:\d{4}-\d\d-\d\d[T ]|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \w{3} +\d+ |\b)\d\d:\d\d:\d\d(?:[.,]\d+)?\b";
+    let time = r"(?:\d{4}-\d\d-\d\d[T ]|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \w{3} +\d+ |\b)(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:[.,]\d+)?\b";
     Regex::new(&format!(r"(?-u){time}|(?i:\bpid)[ :=]+\d+|\b\d+\.\d{{2,}} ?(?:ms|s|secs?|seconds)\b"))
         .expect("a valid regex")
 });
@@ -61,6 +61,17 @@ impl<'a> Likeness<'a> {
         })
     }
 
+    /// What every failed step had to say. A failure's one-line reason is too little to tell causes apart by.
+    pub fn of_failure(minion: &'a MinionId, steps: &[Step]) -> u64 {
+        Self::of(minion, |likeness| {
+            for step in steps.iter().filter(|step| step.status == StepStatus::Failed) {
+                likeness.text(&step.id);
+                likeness.text(&step.comment);
+                likeness.value(&step.changes["stderr"]);
+            }
+        })
+    }
+
     pub fn of_step(minion: &'a MinionId, step: &Step) -> u64 {
         Self::of(minion, |likeness| likeness.step(step))
     }
@@ -83,7 +94,16 @@ impl<'a> Likeness<'a> {
     }
 
     fn text(&mut self, text: &str) {
-        self.token(b'"', &PASSING_TEXT.replace_all(&without_own_name(text, self.minion), ""));
+        let text = without_own_name(text, self.minion);
+        let lasting = PASSING_TEXT.replace_all(&text, |found: &Captures<'_>| {
+            let (before, after) = (&text[..found.get_match().start()], &text.as_bytes()[found.get_match().end()..]);
+            // Part of a MAC or an IPv6 address can look like a time.
+            let is_in_address =
+                before.strip_suffix(':').is_some_and(|rest| rest.ends_with(|c: char| c.is_ascii_hexdigit()))
+                    || matches!(after, [b':', next, ..] if next.is_ascii_hexdigit());
+            if is_in_address { found[0].to_owned() } else { String::new() }
+        });
+        self.token(b'"', &lasting);
     }
 
     fn token(&mut self, kind: u8, text: &str) {
@@ -138,6 +158,7 @@ mod tests {
             (json!("2026-01-01T10:00:00.5 PID 7 took 1.25s"), json!("2026-01-02T11:22:33.75 PID 88 took 13.50s"), true),
             (json!("talks to web10"), json!("talks to web10"), false),
             (json!("+timeout 30s"), json!("+timeout 60s"), false),
+            (json!("52:54:00:12:34:56"), json!("52:54:00:12:34:11"), false),
             (json!("nginx 1.24.0"), json!("nginx 1.26.0"), false),
             (json!(["a", "b"]), json!([["a"], "b"]), false),
             (json!(true), json!("true"), false),

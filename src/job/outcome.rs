@@ -51,7 +51,8 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    fn verdict(&self) -> (MinionStatus, Option<String>) {
+    /// The status, and the reason unless it succeeded.
+    pub fn verdict(&self) -> (MinionStatus, Option<String>) {
         if let Some(other) = &self.blocked_by {
             return (MinionStatus::Blocked, Some(format!("did not run: busy with job {other}")));
         }
@@ -137,8 +138,11 @@ pub struct Return {
 
 impl Return {
     pub fn new(minion: &MinionId, outcome: Outcome) -> Self {
-        let likeness = Likeness::of_return(minion, &outcome.value, &outcome.steps);
         let (status, reason) = outcome.verdict();
+        let likeness = match status {
+            MinionStatus::Succeeded => Likeness::of_return(minion, &outcome.value, &outcome.steps),
+            _ => Likeness::of_failure(minion, &outcome.steps),
+        };
         let fingerprint = outcome.fingerprint(status);
         let changed = outcome.changed || outcome.steps.iter().any(|step| step.changed);
         let output = Output { status, retcode: outcome.retcode, value: raw(&outcome.value), steps: outcome.steps };

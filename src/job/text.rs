@@ -38,6 +38,15 @@ pub fn cut(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]).into()
 }
 
+/// About `limit` bytes from the start and the end, which is where a command says what went wrong.
+pub fn cut_middle(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let (start, end) = (text.floor_char_boundary(limit / 2), text.ceil_char_boundary(text.len() - limit / 2));
+    format!("{}\n… {} bytes are left out here …\n{}", &text[..start], end - start, &text[end..]).into()
+}
+
 pub fn first_line(text: &str) -> Option<&str> {
     text.lines().map(str::trim).find(|line| !line.is_empty())
 }

@@ -64,6 +64,7 @@ impl Grid {
 pub struct Plot {
     /// An SVG path in a box of [`Plot::WIDTH`] by 100.
     pub line: String,
+    pub returns: usize,
     pub span: String,
     pub half: String,
     pub most: String,
@@ -94,6 +95,7 @@ impl Plot {
         let slowest = returns.iter().rev().take(Self::STRAGGLERS.min(returns.len() / 2));
         Some(Self {
             line: format!("{line}H{}", Self::WIDTH),
+            returns: returns.len(),
             span: text::duration(span),
             half: share(50),
             most: share(95),

@@ -153,13 +153,20 @@ impl JobPage {
             let is_repeat = |step| group.reason.is_none() && !seen.insert(Likeness::of_step(&group.sample, step));
             ShownGroup { repeats: group.steps.iter().map(is_repeat).collect(), group }
         });
-        let (results, failures) = shown.partition(|shown| shown.group.status == MinionStatus::Succeeded);
+        let (mut results, failures): (Vec<_>, _) =
+            shown.partition(|shown| shown.group.status == MinionStatus::Succeeded);
+        results.sort_by_key(ShownGroup::is_unchanged);
 
         let keeps_rows = minions.len() <= MAX_AWAITED && job.counts.awaited() > 0;
-        let awaited: Vec<_> = minions
+        let mut awaited: Vec<_> = minions
             .iter()
             .filter(|(_, one)| (keeps_rows || one.status.is_awaited()) && selection.shows(one.status))
             .collect();
+
+        if !keeps_rows {
+            // Those with progress to show come before those with none.
+            awaited.sort_by_key(|(_, minion)| minion.status);
+        }
 
         let (mut grouper, needle) = (Grouper::default(), selection.q.trim().to_lowercase());
         let mut is_selected = |id: &MinionId, minion: &Minion| {

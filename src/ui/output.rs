@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use crate::job::text;
 
 /// The most of one value that a page shows, and the least, however much it has shown before.
-const VALUE_BYTES: usize = 32 << 10;
+const VALUE_BYTES: usize = 20 << 10;
 const LEAST_BYTES: usize = 120;
 const MAX_FIELDS: usize = 200;
 
@@ -55,10 +55,13 @@ impl Budget {
 
     pub fn text(&self, label: &str, whole: &str) -> Block {
         let is_diff = label.ends_with("diff") || whole.starts_with("--- ") || whole.starts_with("@@ ");
-        let mut block = Block { label: text::one_line(label), runs: Vec::new(), more: whole.trim_end().len() };
-        let mut room = self.0.get().clamp(LEAST_BYTES, VALUE_BYTES);
+        let limit = self.0.get().clamp(LEAST_BYTES, VALUE_BYTES);
+        let whole = text::cut_middle(whole.trim_end(), limit);
+        let mut block = Block { label: text::one_line(label), runs: Vec::new(), more: whole.len() };
+        // Usually enough for all of it, with its markup.
+        let mut room = 2 * limit;
         self.spend(block.label.len() + MARKUP_BYTES);
-        for line in whole.trim_end().split_inclusive('\n') {
+        for line in whole.split_inclusive('\n') {
             let shown = &line[..line.floor_char_boundary(room)];
             let class = match line.as_bytes() {
                 _ if !is_diff => "",

@@ -33,7 +33,9 @@ pub struct Group {
     pub sample: MinionId,
     /// For a failure, the failed and skipped steps; otherwise those that changed something, or would.
     pub steps: Vec<Step>,
-    /// Only where there are no steps.
+    /// How many steps were skipped, of which `steps` may hold only some.
+    pub skipped: usize,
+    /// Only where the steps do not tell the story.
     #[serde(rename = "return", default, skip_serializing_if = "Option::is_none")]
     pub value: Option<Value>,
     /// Some of the sample was left out here.
@@ -64,9 +66,9 @@ impl Grouper {
                 .0
                 .entry(without_own_name(reason, id).into_owned())
                 .or_insert_with(|| Likeness::of_text(id, reason)),
-            None => minion.likeness.unwrap_or(0),
+            None => 0,
         };
-        Some((minion.status, minion.changed && minion.reason.is_none(), likeness))
+        Some((minion.status, minion.changed && minion.reason.is_none(), likeness ^ minion.likeness.unwrap_or(0)))
     }
 
     pub fn text((status, changed, likeness): (MinionStatus, bool, u64)) -> String {
@@ -117,6 +119,7 @@ impl Groups {
                 minions: members.iter().map(|(id, _)| id.clone()).collect(),
                 sample: id.clone(),
                 steps: Vec::new(),
+                skipped: 0,
                 value: None,
                 shortened: minion.has_returned() && unpacked > UNPACKED_BYTES,
                 since: minion.ended_at,
@@ -136,7 +139,10 @@ impl Groups {
 }
 
 impl Group {
-    fn take_sample(&mut self, detail: MinionDetail) {
+    fn take_sample(&mut self, mut detail: MinionDetail) {
+        // Last, so that a limit leaves them out before any step that failed.
+        detail.steps.sort_by_key(|step| step.status == StepStatus::Skipped);
+        self.skipped = detail.steps.iter().filter(|step| step.status == StepStatus::Skipped).count();
         let mut room = Room { bytes: SAMPLE_BYTES, has_cut: false };
         let went_wrong = |step: &Step| matches!(step.status, StepStatus::Failed | StepStatus::Skipped);
         let has_failed_step = detail.steps.iter().any(went_wrong);
@@ -176,7 +182,7 @@ impl Room {
     fn fit_text(&mut self, text: &mut String) {
         let limit = self.bytes.clamp(100, STRING_BYTES);
         if text.len() > limit {
-            (*text, self.has_cut) = (text::cut(text, limit).into_owned(), true);
+            (*text, self.has_cut) = (text::cut_middle(text, limit).into_owned(), true);
         }
         self.bytes = self.bytes.saturating_sub(text.len());
     }

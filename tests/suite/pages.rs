@@ -106,7 +106,10 @@ async fn alike_results_are_one_group_on_the_page_in_json_and_in_show() {
     );
 
     let page = server.page("/jobs/j").await.text;
-    assert_eq!((page.matches("<span class=\"removed\">-old").count(), page.matches("same as above").count()), (1, 1));
+    assert_eq!(
+        (page.matches("<span class=\"removed\">-old").count(), page.matches("shown in an earlier group").count()),
+        (1, 1)
+    );
     for part in ["2 failed, 5 succeeded, 3 changed", "1 skipped because of this", "no changes", ">w6,w7</pre>"] {
         assert_says(&page, part);
     }
@@ -224,4 +227,24 @@ async fn target_lists_are_safe_in_a_shell_and_a_cut_job_cannot_be_run_again() {
     post("cut").await.assert_problem(409, "not stored exactly");
     assert_says(post("whole").await.text, "have changed since you were asked");
     assert!(api.calls("test.ping").is_empty());
+}
+
+#[tokio::test]
+async fn a_failure_hides_behind_no_other_and_keeps_its_last_words() {
+    let server = Server::start(&[]).await;
+    let failed = |id: &str, detail: &str| json!({ "id": id, "status": "failed", "comment": format!("Problem encountered:\n{detail}") });
+    let long = failed("build", &format!("{}the real error\nbye", "noise\n".repeat(10_000)));
+    let skipped = vec![json!({ "id": "later", "status": "skipped" }); 150];
+    let parts = [
+        ("w1", vec![failed("pkg", "no space")]),
+        ("w2", vec![failed("pkg", "locked")]),
+        ("w3", [vec![failed("pkg", "locked")], skipped, vec![failed("db", "corrupt")]].concat()),
+        ("w4", vec![long]),
+    ];
+    server.push(parts.map(|(name, steps)| with(returned("j", name, 2), json!({ "steps": steps })))).await;
+    let page = server.page("/jobs/j").await.text;
+    for part in ["no space", "locked", "corrupt", "150 skipped because", "the real error"] {
+        assert_says(&page, part);
+    }
+    assert_says(server.page("/jobs/j/minions/w4").await.text, "the real error");
 }

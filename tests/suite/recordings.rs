@@ -115,6 +115,11 @@ async fn check_details(server: &Server, jid: impl Fn(&str, usize) -> String) {
     ] {
         assert_has(&server.minion(&jid(scenario, index), minion).await, expected);
     }
+    let last_stage = &server.minion(&jid("orchestrate", 0), "master").await["steps"][3];
+    assert_eq!(
+        last_stage["changes"],
+        json!({ "db1": "failed: migrate: schema is locked", "web1": "succeeded", "web2": "succeeded" })
+    );
     assert_has(&server.job(&jid("multi_function", 0)).await, json!({ "fun": "test.ping,test.echo,cmd.run" }));
     assert_has(&server.job(&jid("scheduled", 1)).await, json!({ "origin": "minion-initiated", "arg": ["tock"] }));
     assert_has(&server.job(&jid("salt_call", 1)).await, json!({ "origin": "minion-initiated" }));

@@ -197,7 +197,7 @@ fn step(key: &str, state: &Value) -> Step {
         Value::Bool(false) => StepStatus::Failed,
         _ => StepStatus::Succeeded,
     };
-    let changes = state.get("changes").cloned().unwrap_or_else(|| Map::new().into());
+    let changes = stage_summary(state).or_else(|| state.get("changes").cloned()).unwrap_or_else(|| Map::new().into());
     let has_changes = changes.as_object().map_or(!changes.is_null(), |changes| !changes.is_empty());
     Step {
         id: field("__id__", 1),
@@ -208,4 +208,20 @@ fn step(key: &str, state: &Value) -> Step {
         changes,
         duration_ms: state["duration"].as_f64(),
     }
+}
+
+/// An orchestration's stage holds every state of every minion. Its child job shows those, so here a line for each
+/// minion will do, failures first.
+fn stage_summary(stage: &Value) -> Option<Value> {
+    let changes = stage.get("__jid__").and(stage.get("changes")).filter(|changes| changes["out"] == "highstate")?;
+    let summarise = |(minion, states): (&String, &Value)| {
+        // Salt has `false` for a minion that did not return.
+        let mut outcome = Outcome { success: states.as_bool(), ..Outcome::default() };
+        read_value(&mut outcome, "state.apply", states);
+        let (status, reason) = outcome.verdict();
+        (status, minion.clone(), reason.map_or_else(|| status.to_string(), |reason| format!("{status}: {reason}")))
+    };
+    let mut lines: Vec<_> = changes["ret"].as_object()?.iter().map(summarise).collect();
+    lines.sort();
+    Some(lines.into_iter().map(|(_, minion, line)| (minion, line)).collect())
 }

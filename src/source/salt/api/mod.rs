@@ -89,7 +89,12 @@ impl Api {
 
     /// Whether salt-api knows this token. It runs nothing, and does not need the master.
     pub async fn vouch(&self, token: &str) -> Result<(), ApiError> {
-        self.post("/", Some(token), &json!([]), PROMPT).await.map(drop)
+        let ask = async || self.post("/", Some(token), &json!([]), PROMPT).await.map(drop);
+        match ask().await {
+            // salt-api 3006 has been seen to fail one of two such requests that came at once.
+            Err(ApiError::Failed(_)) => ask().await,
+            answer => answer,
+        }
     }
 
     pub async fn login(&self, credentials: &Credentials) -> Result<Session, ApiError> {
