@@ -8,8 +8,8 @@
 //! | `job` | the rules: reports, statuses and events, without I/O. Start here |
 //! | `store` | keeps jobs and the log |
 //! | `journal` | runs the rules inside the store's transactions |
-//! | `source` | translates Salt's events and pushed JSON into reports |
 //! | `feed` | gives each subscriber its events, once and in order |
+//! | `source` | translates Salt's events and pushed JSON into reports, and launches Salt jobs |
 //! | `view` | snapshots for readers |
 //! | `ui`, `http` | pages and routes |
 //! | `server` | starts and stops all of the above |
