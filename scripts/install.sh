@@ -1,14 +1,19 @@
 # shellcheck shell=bash
 # What the other scripts use to get the programs that they need.
 
+PATH=$PATH:/usr/sbin:/sbin
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 # need_packages PROGRAM:PACKAGE...: installs the Debian package of each program that is not on PATH.
 need_packages() {
-  local pair missing=() sudo=()
+  local pair missing=()
   for pair; do command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}"); done
   ((${#missing[@]} > 0)) || return 0
-  ((EUID == 0)) || sudo=(sudo)
-  "${sudo[@]}" apt-get update -qq >&2
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
 # need_venv NAME REQUIREMENT...: prints the path of a virtual environment that has them.

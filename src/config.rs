@@ -4,10 +4,13 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
-use jiff::{Span, SpanRelativeTo};
+use anyhow::ensure;
 
-use crate::job::MAX_TIMEOUT;
+use crate::glob::Globs;
+use crate::http::site::Site;
+use crate::http::{Limits, TlsFiles};
+use crate::journal::Retention;
+use crate::redact::Rules;
 use crate::source::salt;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:7520";
@@ -21,7 +24,21 @@ pub struct Config {
     pub redirect_after: Duration,
     pub masters: Vec<salt::Settings>,
     pub no_auth: bool,
+    pub salt_readers: Option<Globs>,
+    pub site: Site,
+    pub tls: Option<TlsFiles>,
+    pub limits: Limits,
+    pub redaction: Rules,
+    pub retention: Retention,
+    pub pid_file: Option<PathBuf>,
+    pub log_format: LogFormat,
     pub is_demo: bool,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 impl Config {
@@ -39,19 +56,15 @@ impl Config {
                 master.source()
             );
         }
-        if let Some(why) = self.needs_sign_in() {
-            bail!(
-                "this server would need sign-in, as {why}, but has none: whoever can reach its port could read all job output; pass --no-auth to accept that"
-            );
-        }
         Ok(())
     }
 
-    /// Why people must sign in to this server, if they must.
-    fn needs_sign_in(&self) -> Option<&'static str> {
+    /// Why people must sign in to this server even before it has a token, if they must.
+    pub fn needs_sign_in(&self) -> Option<&'static str> {
         match self {
             Self { no_auth: true, .. } => None,
             _ if !self.masters.is_empty() => Some("it has a Salt source"),
+            _ if self.site.public_url.is_some() => Some("it has a public URL"),
             _ => (!self.listen.ip().is_loopback()).then_some("it listens beyond loopback"),
         }
     }
@@ -66,43 +79,4 @@ pub fn parse_listen(text: &str) -> Result<SocketAddr, String> {
         Err(_) => text.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6)),
     };
     address.ok_or_else(|| format!("expected an address and a port, such as {DEFAULT_LISTEN}"))
-}
-
-/// Seconds, or a length with units, such as `90s`, `10m`, `1h30m` or `30d`.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let text = text.trim();
-    let duration = match text.parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => text
-            .to_lowercase()
-            .parse::<Span>()
-            .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()))
-            .ok()
-            .and_then(|signed| signed.try_into().ok()),
-    };
-    duration
-        .filter(|duration| *duration <= 100 * MAX_TIMEOUT)
-        .ok_or_else(|| "expected seconds, or a length such as 90s, 10m or 2h".into())
-}
-
-pub fn parse_timeout(text: &str) -> Result<Duration, String> {
-    let timeout = Some(parse_duration(text)?).filter(|timeout| !timeout.is_zero() && *timeout <= MAX_TIMEOUT);
-    timeout.ok_or_else(|| "must be above zero, and a year at most".into())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn lengths_of_time_are_read_as_people_type_them() {
-        for (text, seconds) in
-            [("600", 600.0), (" 0.5 ", 0.5), ("90s", 90.0), ("10M", 600.0), ("1h 30m", 5400.0), ("30d", 2_592_000.0)]
-        {
-            assert_eq!(parse_duration(text), Ok(Duration::from_secs_f64(seconds)), "{text}");
-        }
-        for text in ["", "-1", "-5s", "NaN", "inf", "1e18", "soon", "1 month"] {
-            assert!(parse_duration(text).is_err(), "{text}");
-        }
-    }
 }

@@ -6,6 +6,7 @@
 //! | Module | Its one job |
 //! |---|---|
 //! | `job` | the rules: reports, statuses and events, without I/O. Start here |
+//! | `redact` | takes secrets out of reports, before anything else sees them |
 //! | `store` | keeps jobs and the log |
 //! | `journal` | runs the rules inside the store's transactions |
 //! | `feed` | gives each subscriber its events, once and in order |
@@ -22,6 +23,7 @@ mod cli;
 mod client;
 mod clock;
 mod config;
+mod credential;
 mod digest;
 mod feed;
 mod fields;
@@ -30,10 +32,13 @@ mod http;
 mod job;
 mod journal;
 mod net;
+mod redact;
 mod server;
 mod source;
 mod store;
 mod ui;
+mod units;
 mod view;
+mod yaml;
 
 pub use cli::main;

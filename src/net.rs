@@ -2,10 +2,12 @@
 
 use std::error::Error;
 use std::net::IpAddr;
+use std::path::Path;
 use std::time::Duration;
 
+use anyhow::Context;
 use reqwest::redirect::Policy;
-use reqwest::{Client, ClientBuilder, Url};
+use reqwest::{Certificate, Client, ClientBuilder, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -25,7 +27,8 @@ pub fn parse_url(text: &str) -> Result<Url, String> {
 }
 
 /// A client for one server. It follows no redirect, so a credential goes only where it was meant to.
-pub fn client(url: &Url) -> ClientBuilder {
+/// `ca` is a PEM file whose certificates are trusted in place of the system's.
+pub fn client(url: &Url, ca: Option<&Path>) -> anyhow::Result<ClientBuilder> {
     let mut builder = Client::builder().connect_timeout(CONNECT_TIMEOUT).http1_only().redirect(Policy::none());
     let host = url.host_str().unwrap_or("").trim_matches(['[', ']']);
     if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
@@ -36,7 +39,13 @@ pub fn client(url: &Url) -> ClientBuilder {
         // Loading the system's certificates is slow, and fails on a machine that has none.
         builder = builder.tls_certs_only([]);
     }
-    builder
+    if let Some(ca) = ca {
+        let pem = std::fs::read(ca).with_context(|| format!("cannot read the CA file {}", ca.display()))?;
+        let certificates = Certificate::from_pem_bundle(&pem).ok().filter(|certificates| !certificates.is_empty());
+        builder =
+            builder.tls_certs_only(certificates.with_context(|| format!("{} holds no PEM certificate", ca.display()))?);
+    }
+    Ok(builder)
 }
 
 /// The innermost cause, which is the one that says "connection refused".

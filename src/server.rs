@@ -6,103 +6,166 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::task::{block_in_place, spawn_blocking};
-use tokio::time::timeout;
+use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::config::Config;
 use crate::feed::Feed;
-use crate::http::{self, App};
+use crate::http::{self, App, Door, Limits, Policy, Tls};
 use crate::journal::{self, Journal, JournalThread};
-use crate::source::salt;
-use crate::store::{Reader, Sqlite};
+use crate::redact::Redactor;
+use crate::source::{Core, salt};
+use crate::store::{Held, Reader, Sqlite};
 
 /// How long connections and sources have to finish, and then the journal. Together well under five seconds.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// How long a server that was told to stop can still hold the store or the pid file. The port it closes at once.
+pub const HANDOVER: Duration = Duration::from_secs(5);
+const PORT_HANDOVER: Duration = Duration::from_secs(1);
+
 /// Room for all subscribers reconnecting at once after a restart. The kernel may lower it.
 const BACKLOG: u32 = 4096;
 
+/// Kept from clients: for the store, the sources, and telling clients past the cap that they are.
+const RESERVED_FILES: u64 = 128;
+const MOST_FILES: u64 = 1 << 20;
+
 pub struct Server {
-    pub address: SocketAddr,
+    address: SocketAddr,
     listener: TcpListener,
     app: Arc<App>,
+    door: Arc<Door>,
+    pub core: Core,
     journal: JournalThread,
+    tasks: TaskTracker,
     stop: CancellationToken,
 }
 
 impl Server {
-    /// Takes the store and the port, and starts the sources. Everything that it starts ends with `stop`.
-    pub async fn start(config: Config, stop: CancellationToken) -> anyhow::Result<Self> {
+    /// Takes the store, and last of all the port. None if `stop` comes first. Everything that it starts ends with `stop`.
+    pub async fn start(config: Config, stop: CancellationToken) -> anyhow::Result<Option<Self>> {
+        let starting = Self::assemble(config, stop.clone());
+        // Biased, so that no step is taken once the stop is known.
+        tokio::select! {
+            biased;
+            () = stop.cancelled() => Ok(None),
+            server = starting => server.map(Some),
+        }
+    }
+
+    async fn assemble(config: Config, stop: CancellationToken) -> anyhow::Result<Self> {
         config.check()?;
-        let listener = bind(config.listen)?;
-        let store = Arc::new(block_in_place(|| Sqlite::open(&config.store))?);
+        let policy = Policy {
+            is_waived: config.no_auth,
+            required_as: config.needs_sign_in(),
+            salt_readers: config.salt_readers,
+        };
+        let tls = config.tls.map(Tls::load).transpose()?.map(Arc::new);
+        let limits = Limits { connections: config.limits.connections.min(raise_file_limit()), ..config.limits };
+        let door = Arc::new(Door { limits, tls, places: Arc::new(Semaphore::new(limits.connections)) });
 
-        let listening = config.masters.iter().map(salt::Settings::source).collect();
-        let settings = journal::Settings { job_timeout: config.job_timeout, listening };
-        let (journal, thread) = block_in_place(|| Journal::start(store.clone(), settings))
-            .with_context(|| format!("cannot write to the store {}", config.store.display()))?;
-
-        let reader = Reader::new(store);
+        let open = async || {
+            let dir = config.store.clone();
+            spawn_blocking(move || Sqlite::open(&dir)).await?
+        };
+        let store = Arc::new(retry_for(HANDOVER, anyhow::Error::is::<Held>, open).await?);
+        let settings = journal::Settings {
+            job_timeout: config.job_timeout,
+            listening: config.masters.iter().map(salt::Settings::source).collect(),
+            retention: config.retention,
+            root: config.site.root().into(),
+        };
+        let reader = Reader::new(store.clone());
+        let started = spawn_blocking(move || Journal::start(store, settings)).await?;
+        let (journal, thread) =
+            started.with_context(|| format!("cannot write to the store {}", config.store.display()))?;
         let feed = Feed::start(reader.clone(), journal.committed(), stop.child_token()).await?;
+        let core = Core { redactor: Redactor::new(config.redaction), journal, reader, feed };
+        let masters =
+            config.masters.into_iter().map(|settings| salt::Master::new(settings, core.clone()).map(Arc::new));
+        let masters = masters.collect::<anyhow::Result<Vec<_>>>()?;
+
+        let is_taken = |error: &std::io::Error| error.kind() == ErrorKind::AddrInUse;
+        let listener = retry_for(PORT_HANDOVER, is_taken, async || bind(config.listen)).await.map_err(|error| {
+            let cause = if is_taken(&error) {
+                "the port is already in use; choose another with --listen".into()
+            } else {
+                error.to_string()
+            };
+            anyhow!("cannot listen on {}: {cause}", config.listen)
+        })?;
+
         let tasks = TaskTracker::new();
-        let master =
-            |settings| salt::Master::new(settings, journal.clone(), reader.clone(), feed.clone()).map(Arc::new);
-        let masters = config.masters.into_iter().map(master).collect::<anyhow::Result<Vec<_>>>()?;
         masters.iter().for_each(|master| master.start(config.probe_after, &tasks, &stop));
-        let listeners = masters.iter().map(|master| master.listener.clone()).collect();
-        let (is_loopback, is_demo) = (config.listen.ip().is_loopback(), config.is_demo);
-        let app = Arc::new(App {
-            journal,
-            reader,
-            feed,
-            listeners,
-            masters,
-            tasks,
+        if let Some(tls) = door.tls.clone() {
+            tokio::spawn(tls.renew());
+        }
+        let settings = http::Settings {
+            site: config.site,
+            policy,
             redirect_after: config.redirect_after,
-            renders: http::Renders::default(),
-            is_loopback,
-            is_demo,
-        });
-        Ok(Self { address: listener.local_addr()?, listener, app, journal: thread, stop })
+            is_demo: config.is_demo,
+        };
+        let app = Arc::new(App::new(settings, core.clone(), masters, door.clone(), tasks.clone(), stop.clone()));
+        Ok(Self { address: listener.local_addr()?, listener, app, door, core, journal: thread, tasks, stop })
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+        format!("{}://{}", if self.door.tls.is_some() { "https" } else { "http" }, self.address)
     }
 
     /// Serves until `stop`.
     pub async fn run(self) -> anyhow::Result<()> {
-        let Self { listener, app, journal, stop, .. } = self;
-        let mut committed = app.journal.committed();
+        let Self { listener, app, door, core, journal, tasks, stop, .. } = self;
+        let mut committed = core.journal.committed();
         let journal_ended = async move { while committed.changed().await.is_ok() {} };
         let result = tokio::select! {
-            () = http::serve(listener, http::router(app.clone()), app.tasks.clone(), stop.clone()) => Ok(()),
+            () = door.serve(listener, http::router(app), tasks.clone(), stop.clone()) => Ok(()),
             // A server that cannot record must not look as if it did.
             () = journal_ended => Err(anyhow!("the journal has stopped unexpectedly")),
         };
         stop.cancel();
-        app.tasks.close();
+        tasks.close();
         // Whatever misses these limits was never acknowledged, so leaving it behind is as safe as a crash.
-        let _ = timeout(GRACE, app.tasks.wait()).await;
+        let _ = timeout(GRACE, tasks.wait()).await;
         let _ = timeout(GRACE, spawn_blocking(|| journal.stop())).await;
         result
     }
 }
 
-fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() };
-    let listener = socket.and_then(|socket| {
-        socket.set_reuseaddr(true)?;
-        socket.bind(address)?;
-        socket.listen(BACKLOG)
-    });
-    listener.map_err(|error| match error.kind() {
-        ErrorKind::AddrInUse => {
-            anyhow!("cannot listen on {address}: the port is already in use; choose another with --listen")
+/// Tries again while the error `is_passing`, for as long as `patience`.
+pub async fn retry_for<T, E>(
+    patience: Duration,
+    is_passing: impl Fn(&E) -> bool,
+    attempt: impl AsyncFn() -> Result<T, E>,
+) -> Result<T, E> {
+    let give_up_at = Instant::now() + patience;
+    loop {
+        match attempt().await {
+            Err(error) if is_passing(&error) && Instant::now() < give_up_at => sleep(Duration::from_millis(20)).await,
+            result => return result,
         }
-        _ => anyhow!("cannot listen on {address}: {error}"),
-    })
+    }
+}
+
+/// Gives the connections that there is then room for.
+fn raise_file_limit() -> usize {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.unwrap_or(MOST_FILES).min(MOST_FILES);
+    let is_raised = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok();
+    let files = if is_raised { wanted } else { current.unwrap_or(MOST_FILES) };
+    usize::try_from(files.saturating_sub(RESERVED_FILES).max(files / 4)).unwrap_or(usize::MAX)
+}
+
+fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
 }

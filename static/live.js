@@ -171,6 +171,8 @@ async function refresh() {
     try {
       const headers = { Accept: "text/html", "X-Jobtide-Refresh": "1" };
       const response = await fetch(location.href, { headers, signal: AbortSignal.timeout(SILENCE_MS) });
+      // The sign-in has ended, and the same address now asks for a new one.
+      if (response.status === 401) return location.reload();
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       const fresh = page.getElementById("main");
       if (!response.ok || !fresh) throw new Error(`the server answered ${response.status}`);
@@ -190,7 +192,7 @@ async function refresh() {
 
 // Starts from the cursor of what is on the screen, so nothing falls between the page and the stream.
 function connect() {
-  const url = new URL(`/ws?${main.dataset.filter}&after=${main.dataset.cursor}`, location.href);
+  const url = new URL(`../ws?${main.dataset.filter}&after=${main.dataset.cursor}`, import.meta.url);
   url.protocol = url.protocol.replace("http", "ws");
   const socket = new WebSocket(url);
   const reconnect = () => {
@@ -199,6 +201,8 @@ function connect() {
     socket.close();
     isConnected = false;
     showConnection();
+    // A browser does not say why a handshake failed, but a fetch does.
+    refresh();
     setTimeout(connect, 500 + Math.random() * 1500);
   };
   let watchdog = setTimeout(reconnect, SILENCE_MS);

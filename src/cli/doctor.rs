@@ -19,6 +19,8 @@ pub struct Doctor {
 
 impl Doctor {
     pub async fn run(self) -> anyhow::Result<Exit> {
+        super::start_logging("warn", crate::config::LogFormat::Text);
+        super::settings::warn_of_unknown_variables();
         let mut masters = self.settings.resolve::<Self>()?.masters;
         if masters.is_empty() {
             masters.push(salt::Settings { socket: Some(DEFAULT_SOCKET.into()), ..salt::Settings::default() });

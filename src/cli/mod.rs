@@ -1,5 +1,7 @@
 //! The command line: one file per command.
 
+mod backup;
+mod daemon;
 mod demo;
 mod doctor;
 mod exec;
@@ -8,17 +10,19 @@ mod run;
 mod serve;
 mod settings;
 mod show;
-mod signals;
+mod token;
 mod watch;
 
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use reqwest::Url;
 use tracing_subscriber::EnvFilter;
 
 use crate::client::Client;
+use crate::config::LogFormat;
 use crate::job::{JobStatus, text};
 use crate::net::parse_url;
 
@@ -50,6 +54,12 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Run a command as a minion of a job, and exit as it did
     Exec(exec::Exec),
+    /// Create, list and revoke tokens, even while the server runs
+    Token(token::Tokens),
+    /// Copy the store to a file, even while the server runs
+    Backup(backup::Backup),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     DemoWorker(demo::Worker),
 }
@@ -60,11 +70,17 @@ struct Connection {
     /// Where the server is
     #[arg(long, env = "JOBTIDE_URL", default_value = "http://127.0.0.1:7520", value_parser = parse_url)]
     url: Url,
+    /// A token from `jobtide token create`. The variable keeps it out of the process list
+    #[arg(long, env = "JOBTIDE_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// Trust only this CA for the server's certificate
+    #[arg(long, env = "JOBTIDE_CA", value_name = "PEM_FILE")]
+    ca: Option<PathBuf>,
 }
 
 impl Connection {
     fn client(&self) -> anyhow::Result<Client> {
-        Client::new(&self.url)
+        Client::new(&self.url, self.token.as_deref(), self.ca.as_deref())
     }
 }
 
@@ -103,33 +119,43 @@ impl From<Exit> for ExitCode {
 
 /// Runs the `jobtide` program with this process's arguments.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
-    let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let result = runtime.block_on(command.run());
-        // A read that is stuck on a bad disk must not keep the process alive.
-        runtime.shutdown_background();
-        result
-    });
-    result.unwrap_or_else(|error| {
+    Cli::parse().command.run().unwrap_or_else(|error| {
         complain(format_args!("{error:#}"));
         Exit::Error.into()
     })
 }
 
 impl Command {
-    async fn run(self) -> anyhow::Result<ExitCode> {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        let done = |()| ExitCode::SUCCESS;
         match self {
-            Self::Serve(serve) => serve.run().await.map(|()| ExitCode::SUCCESS),
-            Self::Demo(demo) => demo.run().await.map(|()| ExitCode::SUCCESS),
-            Self::Watch(watch) => watch.run().await.map(Into::into),
-            Self::Run(run) => run.run().await.map(Into::into),
-            Self::Jobs(jobs) => jobs.run().await.map(Into::into),
-            Self::Show(show) => show.run().await.map(Into::into),
-            Self::Doctor(doctor) => doctor.run().await.map(Into::into),
-            Self::Exec(exec) => exec.run().await,
-            Self::DemoWorker(worker) => worker.run().await.map(|()| ExitCode::SUCCESS),
+            Self::Serve(serve) => Err(serve.run()),
+            Self::Demo(demo) => block_on(demo.run()).map(done),
+            Self::Watch(watch) => block_on(watch.run()).map(Into::into),
+            Self::Run(run) => block_on(run.run()).map(Into::into),
+            Self::Jobs(jobs) => block_on(jobs.run()).map(Into::into),
+            Self::Show(show) => block_on(show.run()).map(Into::into),
+            Self::Doctor(doctor) => block_on(doctor.run()).map(Into::into),
+            Self::Exec(exec) => block_on(exec.run()),
+            Self::Token(tokens) => tokens.run().map(done),
+            Self::Backup(backup) => backup.run().map(done),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "jobtide", &mut script);
+                say(String::from_utf8_lossy(&script).trim_end());
+                Ok(ExitCode::SUCCESS)
+            }
+            Self::DemoWorker(worker) => block_on(worker.run()).map(done),
         }
     }
+}
+
+fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(command);
+    // A read that is stuck must not keep the process alive.
+    runtime.shutdown_background();
+    result
 }
 
 /// Like `println!`, but a closed pipe is no reason to panic, and text from jobs cannot drive the terminal.
@@ -149,8 +175,12 @@ fn complain(line: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "jobtide: {}", text::printable(&line.to_string()));
 }
 
-fn start_logging(default: &str) {
+fn start_logging(default: &str, format: LogFormat) {
     let filter = EnvFilter::try_from_env("JOBTIDE_LOG").unwrap_or_else(|_| default.into());
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).log_internal_errors(false);
-    logger.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).init();
+    let logger = logger.with_writer(io::stderr);
+    match format {
+        LogFormat::Text => logger.with_ansi(io::stderr().is_terminal()).init(),
+        LogFormat::Json => logger.json().flatten_event(true).init(),
+    }
 }

@@ -1,10 +1,21 @@
 //! `jobtide serve`.
 
-use clap::Args;
+use std::time::Duration;
 
+use clap::Args;
+use rustix::io::Errno;
+use sd_notify::NotifyState;
+
+use super::daemon::Daemon;
 use super::settings::Settings;
-use super::{say, signals, start_logging};
+use super::{Exit, complain, say, start_logging};
+use crate::clock;
+use crate::config::Config;
+use crate::credential::TokenStatus;
 use crate::server::Server;
+
+/// For the store to close its files. A read that is stuck on a bad disk is left behind.
+const LAST_WAIT: Duration = Duration::from_millis(300);
 
 #[derive(Args)]
 pub struct Serve {
@@ -13,13 +24,61 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let stop = signals::stop_token()?;
-        start_logging("info");
-        let config = self.settings.resolve::<Self>()?;
-        let store = config.store.clone();
-        let server = Server::start(config, stop).await?;
-        say(format_args!("jobtide is listening on {}, with its store in {}", server.url(), store.display()));
-        server.run().await
+    /// Returns only if it cannot heed signals.
+    pub fn run(self) -> anyhow::Error {
+        let daemon = match Daemon::heed_signals() {
+            Ok(daemon) => daemon,
+            Err(error) => return error.into(),
+        };
+        let served = self.settings.resolve::<Self>().and_then(|config| {
+            start_logging("info", config.log_format);
+            super::settings::warn_of_unknown_variables();
+            let runtime = tokio::runtime::Runtime::new()?;
+            let served = runtime.block_on(serve(config, &daemon));
+            runtime.shutdown_timeout(LAST_WAIT);
+            served
+        });
+        let Err(error) = served else { daemon.exit(0) };
+        complain(format_args!("{error:#}"));
+        // An init script that waits for readiness has no other way to learn that none is coming.
+        let _ = sd_notify::notify(&[NotifyState::Errno(Errno::CANCELED.raw_os_error().unsigned_abs())]);
+        daemon.exit(Exit::Error as u8)
     }
+}
+
+async fn serve(config: Config, daemon: &Daemon) -> anyhow::Result<()> {
+    if let Some(path) = &config.pid_file {
+        daemon.take_pid_file(path).await?;
+    }
+    let Some(server) = Server::start(config.clone(), daemon.stop.clone()).await? else { return Ok(()) };
+    let tokens = server.core.reader.read(|store| store.tokens()).await?;
+    let listening = format!("jobtide is listening on {}, with its store in {}", server.url(), config.store.display());
+    let has_way_in = tokens.iter().any(|token| token.status(clock::now()) == TokenStatus::Active);
+    let why = config.needs_sign_in().or((!config.no_auth && !tokens.is_empty()).then_some("it has had a token"));
+    match why.filter(|_| !has_way_in) {
+        Some(why) => say(format_args!("{listening}\n{}", how_to_get_in(&config, why, &server.url()))),
+        None => say(&listening),
+    }
+
+    if let Err(error) = sd_notify::notify(&[NotifyState::Status(&listening), NotifyState::Ready]) {
+        tracing::warn!(%error, "cannot tell the service manager that the server is ready");
+    }
+    let stop = daemon.stop.clone();
+    tokio::spawn(async move {
+        stop.cancelled().await;
+        let _ = sd_notify::notify(&[NotifyState::Stopping]);
+    });
+    server.run().await
+}
+
+fn how_to_get_in(config: &Config, why: &str, url: &str) -> String {
+    let store = std::path::absolute(&config.store).unwrap_or_else(|_| config.store.clone()).display().to_string();
+    let is_plain = store.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+    let store = if is_plain { store } else { format!("'{}'", store.replace('\'', r"'\''")) };
+    let url = config.site.public_url.as_ref().map_or(url, |url| url.as_str());
+    format!(
+        "It requires sign-in, as {why}, and has no token. To get in, run this as the same user:\n\n  \
+         jobtide token create admin --scope read,push --store {store}\n\n\
+         Then paste the token at {url}, set JOBTIDE_TOKEN for commands, or give curl -H \"Authorization: Bearer TOKEN\"."
+    )
 }

@@ -51,7 +51,7 @@ impl Show {
         }
         let mut job: Value = client.get(&format!("{}?returns=true", self.jid.href())).await?;
         while let Some(Value::String(next)) = job.get_mut("next").map(Value::take) {
-            let mut page: Value = client.get(&next).await?;
+            let mut page: Value = client.get_next(&next).await?;
             if let (Some(all), Some(more)) = (job["minions"].as_array_mut(), page["minions"].as_array_mut()) {
                 all.append(more);
             }

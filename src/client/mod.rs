@@ -4,9 +4,11 @@ mod follow;
 mod wire;
 
 use std::error::Error;
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
+use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, header};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -43,13 +45,27 @@ impl ClientError {
 pub struct Client {
     /// Without a trailing slash. It may have a path, for a server behind a proxy.
     base: String,
+    origin: String,
     http: reqwest::Client,
     salt_token: Option<String>,
 }
 
 impl Client {
-    pub fn new(url: &Url) -> anyhow::Result<Self> {
-        Ok(Self { base: url.as_str().trim_end_matches('/').into(), http: net::client(url).build()?, salt_token: None })
+    pub fn new(url: &Url, token: Option<&str>, ca: Option<&Path>) -> anyhow::Result<Self> {
+        let mut headers = HeaderMap::new();
+        if let Some(token) = token.map(str::trim).filter(|token| !token.is_empty()) {
+            let mut value =
+                HeaderValue::try_from(format!("Bearer {token}")).context("the token holds a control character")?;
+            value.set_sensitive(true);
+            headers.insert(header::AUTHORIZATION, value);
+        }
+        let http = net::client(url, ca)?.default_headers(headers).build()?;
+        Ok(Self {
+            base: url.as_str().trim_end_matches('/').into(),
+            origin: url.origin().ascii_serialization(),
+            http,
+            salt_token: None,
+        })
     }
 
     pub fn use_salt_token(&mut self, token: String) {
@@ -91,7 +107,7 @@ impl Client {
         // `wait` gives a job that was launched a moment ago time to arrive.
         let mut job: JobSnapshot = self.get(&format!("{}?wait=0", jid.href())).await?;
         while let Some(next) = job.next.take() {
-            let page: JobSnapshot = self.get(&next).await?;
+            let page: JobSnapshot = self.get_next(&next).await?;
             job.minions.extend(page.minions);
             job.next = page.next;
         }
@@ -100,6 +116,12 @@ impl Client {
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ClientError> {
         self.json(self.request(Method::GET, path)).await
+    }
+
+    /// The server's links already have its path.
+    pub async fn get_next<T: DeserializeOwned>(&self, next: &str) -> Result<T, ClientError> {
+        let path = self.base.strip_prefix(&self.origin).and_then(|root| next.strip_prefix(root));
+        self.get(path.unwrap_or(next)).await
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {

@@ -1,14 +1,18 @@
 //! Messages about a stream itself. They have no `seq`, and pass every filter.
 
 use bytes::Bytes;
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::json;
 
 use super::batch::write_frame;
 use crate::clock;
+use crate::job::Time;
 use crate::store::Cursor;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames, Serialize, JsonSchema)]
 #[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
 pub enum ControlType {
     Ready,
     Reset,
@@ -24,13 +28,21 @@ pub struct Control {
     pub reason: Option<String>,
 }
 
+/// A message about the stream itself.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Control")]
+pub struct ControlBody<'a> {
+    id: Cursor,
+    r#type: ControlType,
+    time: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+}
+
 impl Control {
     pub fn json(&self) -> String {
-        let mut message = json!({ "id": self.id, "type": <&str>::from(self.kind), "time": clock::now() });
-        if let Some(reason) = &self.reason {
-            message["reason"] = reason.as_str().into();
-        }
-        message.to_string()
+        json!(ControlBody { id: self.id, r#type: self.kind, time: clock::now(), reason: self.reason.as_deref() })
+            .to_string()
     }
 
     pub fn sse(&self) -> Bytes {

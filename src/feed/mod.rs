@@ -8,6 +8,7 @@ mod control;
 mod filter;
 mod subscription;
 mod tailer;
+mod tenure;
 mod wait;
 
 use std::str::FromStr;
@@ -17,9 +18,10 @@ use async_broadcast::InactiveReceiver;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub use control::{Control, ControlType};
+pub use control::{Control, ControlBody, ControlType};
 pub use filter::Filter;
-pub use subscription::{Delivery, Subscription};
+pub use subscription::{Delivery, HEARTBEAT_AFTER, Subscription};
+pub use tenure::Tenure;
 
 use crate::store::{self, Cursor, Reader, Seq};
 use batch::Batch;
@@ -34,7 +36,7 @@ struct Shared {
     reader: Reader,
     /// Inactive, so that the bus stays open, and keeps nothing, while nobody listens.
     bus: InactiveReceiver<Arc<Batch>>,
-    stop: CancellationToken,
+    until_stop: Tenure,
 }
 
 /// Where a subscription starts.
@@ -66,10 +68,10 @@ impl Feed {
         let head = reader.read(|store| store.head()).await?.cursor;
         let tailer = tailer::run(reader.with_own_queue(), head.seq, committed, sender);
         tokio::spawn(stop.clone().run_until_cancelled_owned(tailer));
-        Ok(Self(Arc::new(Shared { reader, bus: receiver.deactivate(), stop })))
+        Ok(Self(Arc::new(Shared { reader, bus: receiver.deactivate(), until_stop: Tenure::until(&stop) })))
     }
 
-    pub async fn subscribe(&self, start: Start, filter: Filter) -> store::Result<Subscription> {
-        Subscription::open(self.0.clone(), start, filter).await
+    pub async fn subscribe(&self, start: Start, filter: Filter, tenure: Tenure) -> store::Result<Subscription> {
+        Subscription::open(self.0.clone(), start, filter, tenure).await
     }
 }

@@ -11,10 +11,10 @@ use tokio_stream::Stream;
 use tokio_util::sync::CancellationToken;
 
 use super::batch::{Batch, Selection};
-use super::{Control, ControlType, Filter, Shared, Start};
+use super::{Control, ControlType, Filter, Shared, Start, Tenure};
 use crate::store::{Cursor, Head, JobKey, Result, Snapshot};
 
-const HEARTBEAT_AFTER: Duration = Duration::from_secs(15);
+pub const HEARTBEAT_AFTER: Duration = Duration::from_secs(15);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 const PRUNED: &str = "pruned: events after this cursor are no longer kept";
@@ -35,7 +35,7 @@ pub struct Subscription {
     bus: Option<Receiver<Arc<Batch>>>,
     /// At most `ready` and `reset`.
     opening: VecDeque<Control>,
-    /// A child of the feed's, so that subscribers do not contend for one lock.
+    tenure: Tenure,
     stop: CancellationToken,
     heartbeat_at: Instant,
     ended: bool,
@@ -52,7 +52,7 @@ fn fault(store: &dyn Snapshot, head: &Head, cursor: Cursor) -> Result<Option<&'s
 }
 
 impl Subscription {
-    pub(super) async fn open(feed: Arc<Shared>, start: Start, filter: Filter) -> Result<Self> {
+    pub(super) async fn open(feed: Arc<Shared>, start: Start, filter: Filter, tenure: Tenure) -> Result<Self> {
         // The bus first, then the store: whatever the read misses is then on the bus.
         let bus = feed.bus.activate_cloned();
         let (head, requested, fault) = feed
@@ -70,13 +70,14 @@ impl Subscription {
         let mut opening = VecDeque::from([Control { kind: ControlType::Ready, id: requested, reason: None }]);
         opening.extend(fault.map(|reason| reset(head.floor, reason)));
         let position = if fault.is_some() { head.floor } else { requested };
-        let (bus, stop) = ((position == head.cursor).then_some(bus), feed.stop.child_token());
+        let (bus, stop) = ((position == head.cursor).then_some(bus), tenure.token());
         Ok(Self {
             feed,
             filter,
             position,
             bus,
             opening,
+            tenure,
             stop,
             heartbeat_at: Instant::now() + HEARTBEAT_AFTER,
             ended: false,
@@ -102,7 +103,7 @@ impl Subscription {
         Delivery::Control(Control { kind: ControlType::StreamError, id: self.position, reason: Some(reason) })
     }
 
-    /// None after the `stream-error` that says that the server is stopping. Nothing is lost if this is cancelled.
+    /// None after the `stream-error` that ends its tenure. Nothing is lost if this is cancelled.
     pub async fn next(&mut self) -> Option<Delivery> {
         if let Some(control) = self.opening.pop_front() {
             return Some(Delivery::Control(control));
@@ -116,7 +117,7 @@ impl Subscription {
         let (kind, reason) = match waited {
             Some(Ok(delivery)) => return Some(delivery),
             Some(Err(_)) => (ControlType::Heartbeat, None),
-            None => (ControlType::StreamError, Some("the server is stopping; resume from this id".into())),
+            None => (ControlType::StreamError, Some(format!("{}; resume from this id", self.tenure.reason()))),
         };
         self.ended = kind == ControlType::StreamError;
         Some(Delivery::Control(Control { kind, id: self.position, reason }))

@@ -17,7 +17,7 @@ impl Feed {
     ) -> Result<Option<StoredJob>> {
         // Subscribed before the first look, so that a change in between is not missed.
         let filter = Filter { kind: "published,finished".parse().ok(), ..Filter::job(jid) };
-        let mut subscription = self.subscribe(Start::Live, filter).await?;
+        let mut subscription = self.subscribe(Start::Live, filter, self.0.until_stop.clone()).await?;
         let mut is_last_look = false;
         loop {
             let job = self.0.reader.job(jid).await?;

@@ -1,51 +1,133 @@
-//! Request bodies, within their limit.
+//! Request bodies, within their limits: of size, of time, and of the memory that all of them take together.
 
-use axum::body::Bytes;
-use axum::extract::{FromRequest, Request};
-use axum::http::{StatusCode, header};
+use std::ops::Deref;
+use std::time::Duration;
 
-use tokio::sync::Semaphore;
+use axum::body::{Body, Bytes, HttpBody};
+use axum::http::{HeaderMap, StatusCode, header};
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::timeout;
+use tokio_stream::StreamExt;
 
 use super::problem::Problem;
 
-pub const MAX_BYTES: usize = 32 << 20;
-
-/// A body up to this size is parsed where it is: that takes less time than handing the thread's work to another.
+const MAX_BYTES: usize = 32 << 20;
+/// A body up to this size needs no room, as the cap on connections bounds those. It is parsed where it is, which
+/// takes less time than handing the thread's work to another.
 const SMALL_BYTES: usize = 16 << 10;
+/// For all larger bodies, from their first byte until their reports are stored.
+const ROOM_BYTES: usize = 2 * MAX_BYTES;
+const ROOM_WAIT: Duration = Duration::from_secs(10);
 
-pub async fn read(request: Request) -> Result<Bytes, Problem> {
-    let too_large = || {
-        Problem::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("the body is larger than {} MiB; send less at a time", MAX_BYTES >> 20),
-        )
-    };
-    let headers = request.headers();
-    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
-    if header(header::CONTENT_LENGTH)
-        .and_then(|length| length.parse().ok())
-        .is_some_and(|length: usize| length > MAX_BYTES)
-    {
-        return Err(too_large());
-    }
-    if header(header::CONTENT_ENCODING).is_some_and(|encoding| !encoding.eq_ignore_ascii_case("identity")) {
-        return Err(Problem::new(
-            StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            "the body has a Content-Encoding; send it uncompressed",
-        ));
-    }
-    Bytes::from_request(request, &()).await.map_err(|rejection| match rejection.status() {
-        StatusCode::PAYLOAD_TOO_LARGE => too_large(),
-        status => Problem::new(status, format!("the body could not be read: {}", rejection.body_text())),
-    })
+pub struct Bodies {
+    room: Semaphore,
+    /// For a whole body, once there is room for it.
+    time_limit: Duration,
 }
 
-/// Runs `parse` so that a large body holds up no stream, and so that few are in their parsed size at once.
-pub async fn parse<T>(bytes: &[u8], parse: impl FnOnce(&[u8]) -> T) -> T {
-    static TURNS: Semaphore = Semaphore::const_new(2);
-    if bytes.len() <= SMALL_BYTES {
-        return parse(bytes);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sender {
+    /// It has shown no credential yet, so it gets no room.
+    Stranger,
+    /// It can be told to try again.
+    Known,
+}
+
+/// A body, which keeps its room until it is dropped.
+pub struct Received<'a> {
+    pub bytes: Bytes,
+    _room: Option<SemaphorePermit<'a>>,
+}
+
+impl Bodies {
+    pub fn new(time_limit: Duration) -> Self {
+        Self { room: Semaphore::new(ROOM_BYTES), time_limit }
     }
-    let _turn = TURNS.acquire().await;
-    tokio::task::block_in_place(|| parse(bytes))
+
+    pub async fn read(&self, headers: &HeaderMap, body: Body, sender: Sender) -> Result<Received<'_>, Problem> {
+        let limit = if sender == Sender::Stranger { SMALL_BYTES } else { MAX_BYTES };
+        let too_large = || {
+            let detail = format!("the body is larger than {}; send less at a time", bytesize::ByteSize(limit as u64));
+            Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail.replace(".0 ", " "))
+        };
+        let length = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
+        if length.is_some_and(|length| length > limit) {
+            return Err(too_large());
+        }
+        if headers
+            .get(header::CONTENT_ENCODING)
+            .is_some_and(|encoding| !encoding.as_bytes().eq_ignore_ascii_case(b"identity"))
+        {
+            return Err(Problem::new(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "the body has a Content-Encoding; send it uncompressed",
+            ));
+        }
+
+        let (mut chunks, mut bytes, mut room) = (body.into_data_stream(), Vec::new(), None);
+        if !self.fill(&mut bytes, &mut chunks, SMALL_BYTES).await? {
+            if sender == Sender::Stranger {
+                return Err(too_large());
+            }
+            let permit = room.insert(self.make_room(length.unwrap_or(MAX_BYTES)).await?);
+            bytes.reserve_exact(length.unwrap_or(0).saturating_sub(bytes.len()));
+            if !self.fill(&mut bytes, &mut chunks, MAX_BYTES).await? {
+                return Err(too_large());
+            }
+            drop(permit.split(permit.num_permits().saturating_sub(bytes.len())));
+        }
+        Ok(Received { bytes: bytes.into(), _room: room })
+    }
+
+    /// True at the body's end, and false once there is more than `limit`.
+    async fn fill(
+        &self,
+        bytes: &mut Vec<u8>,
+        chunks: &mut axum::body::BodyDataStream,
+        limit: usize,
+    ) -> Result<bool, Problem> {
+        let fill = async {
+            while bytes.len() <= limit {
+                let Some(chunk) = chunks.next().await else { return Ok(true) };
+                let broken =
+                    |error| Problem::new(StatusCode::BAD_REQUEST, format!("the body could not be read: {error}"));
+                bytes.extend_from_slice(&chunk.map_err(broken)?);
+            }
+            Ok(false)
+        };
+        timeout(self.time_limit, fill).await.unwrap_or_else(|_| {
+            let detail = format!("the body did not arrive within {}", crate::job::text::duration(self.time_limit));
+            Err(Problem::new(StatusCode::REQUEST_TIMEOUT, detail))
+        })
+    }
+
+    async fn make_room(&self, bytes: usize) -> Result<SemaphorePermit<'_>, Problem> {
+        let room = timeout(ROOM_WAIT, self.room.acquire_many(u32::try_from(bytes).unwrap_or(u32::MAX))).await;
+        room.ok().and_then(Result::ok).ok_or_else(|| {
+            Problem::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "too many large bodies are arriving at once; send this one again",
+            )
+        })
+    }
+}
+
+impl Received<'_> {
+    /// Runs `parse` so that a large body holds up no stream, and so that only one is in its parsed size at a time.
+    pub async fn parse<T>(&self, parse: impl FnOnce(&[u8]) -> T) -> T {
+        static TURN: Semaphore = Semaphore::const_new(1);
+        if self.len() <= SMALL_BYTES {
+            return parse(self);
+        }
+        let _turn = TURN.acquire().await;
+        tokio::task::block_in_place(|| parse(self))
+    }
+}
+
+impl Deref for Received<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes
+    }
 }

@@ -1,45 +1,60 @@
 //! Keeps other web sites out. A browser on the server's machine can reach loopback, and so can any page that it shows.
 
-use std::net::IpAddr;
-
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 
 use super::Shared;
 use super::problem::Problem;
+use super::site::Site;
+use crate::job::text;
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-pub async fn check_host_and_origin(State(app): Shared, request: Request, next: Next) -> Result<Response, Problem> {
-    let headers = request.headers();
-    let text = |name| headers.get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
-    let host = text(header::HOST);
-    // Any other name that leads to loopback is one that someone has pointed here, to read us as their own site.
-    if app.is_loopback && host.is_some_and(|host| !is_local(host)) {
-        let detail =
-            "the Host header does not name this server, which listens on loopback; use localhost or its address";
-        return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+const ALLOWED_HEADERS: &str = "authorization, content-type, idempotency-key, last-event-id, x-auth-token";
+
+pub async fn check_host_and_origin(State(app): Shared, mut request: Request, next: Next) -> Result<Response, Problem> {
+    let allowed = other_site(&app.site, &request)?;
+    if let Some(routed) = app.site.routed(request.uri()) {
+        *request.uri_mut() = routed;
     }
-    let is_own =
-        |origin: &str| origin.split_once("://").zip(host).is_some_and(|((_, from), to)| from.eq_ignore_ascii_case(to));
-    if text(header::ORIGIN).is_some_and(|origin| !is_own(origin)) {
-        return Err(Problem::new(
-            StatusCode::FORBIDDEN,
-            "the Origin header names another site, and only this server's own pages may call it",
-        ));
-    }
-    Ok(next.run(request).await)
+    let Some(origin) = allowed else { return Ok(next.run(request).await) };
+    let response = match *request.method() {
+        Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
+        _ => next.run(request).await,
+    };
+    let permissions = [
+        (header::ACCESS_CONTROL_ALLOW_CREDENTIALS, "true"),
+        (header::ACCESS_CONTROL_ALLOW_HEADERS, ALLOWED_HEADERS),
+        (header::ACCESS_CONTROL_EXPOSE_HEADERS, "location, retry-after"),
+    ];
+    Ok(([(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)], permissions, response).into_response())
 }
 
-fn is_local(host: &str) -> bool {
-    host.parse::<Authority>().is_ok_and(|authority| {
-        let name = authority.host();
-        name.eq_ignore_ascii_case("localhost") || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-    })
+/// The origin of a request from another site, which must be an allowed one.
+fn other_site(site: &Site, request: &Request) -> Result<Option<HeaderValue>, Problem> {
+    let header = |name| request.headers().get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
+    // HTTP/2 has it in the URI.
+    let host = request.uri().authority().map(Authority::as_str).or_else(|| header(header::HOST));
+    if let Some(host) = host.filter(|host| !site.answers_to(host)) {
+        let detail = format!(
+            "the Host header says `{}`, which is no name of this server; use its address, or give it that name with --public-url or --allowed-hosts",
+            text::one_line(host)
+        );
+        return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+    }
+    let foreign = header(header::ORIGIN).filter(|origin| !site.is_own(origin, host));
+    if let Some(origin) = foreign.filter(|origin| !site.allowed_origins.iter().any(|allowed| allowed == origin)) {
+        let detail = format!(
+            "the Origin header names another site, `{}`; if that is this server's proxy set --public-url, and else see --allowed-origins",
+            text::one_line(origin)
+        );
+        return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+    }
+    Ok(foreign.and_then(|_| request.headers().get(header::ORIGIN).cloned()))
 }
 
 pub async fn add_security_headers(request: Request, next: Next) -> Response {
@@ -47,6 +62,7 @@ pub async fn add_security_headers(request: Request, next: Next) -> Response {
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(CONTENT_SECURITY_POLICY));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));
     // A cached answer would be an older truth.
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     response

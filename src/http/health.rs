@@ -3,32 +3,46 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::Shared;
 use super::params::Params;
 use super::problem::Problem;
+use super::{App, Shared};
 use crate::view::SourceHealth;
 
-/// The process answers. It says nothing of the store, which a restart would not mend.
-pub async fn alive() -> Json<Value> {
-    Json(json!({ "status": "ok" }))
+#[derive(Serialize, JsonSchema)]
+pub struct Health {
+    status: &'static str,
 }
 
-/// Reports are being taken.
-pub async fn ready(State(app): Shared) -> Result<Json<Value>, Problem> {
-    match app.journal.failure() {
+#[derive(Serialize, JsonSchema)]
+pub struct Sources {
+    sources: Vec<SourceHealth>,
+}
+
+/// The process answers. It says nothing of the store, which a restart would not mend.
+pub async fn alive() -> Json<Health> {
+    Json(Health { status: "ok" })
+}
+
+/// Why reports cannot be relied on to be taken.
+pub fn fault(app: &App) -> Option<String> {
+    let full = app.reader.is_full().then(|| "the store's disk is full".into());
+    full.or_else(|| app.journal.failure().map(|error| error.to_string()))
+}
+
+pub async fn ready(State(app): Shared) -> Result<Json<Health>, Problem> {
+    match fault(&app) {
         None => Ok(alive().await),
-        Some(error) => Err(Problem::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            format!("{error}; reports are refused until it can write"),
-        )),
+        Some(why) => {
+            Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, format!("{why}; reports are refused until it can write")))
+        }
     }
 }
 
-pub async fn sources(State(app): Shared, params: Params) -> Result<Json<Value>, Problem> {
+pub async fn sources(State(app): Shared, params: Params) -> Result<Json<Sources>, Problem> {
     params.finish()?;
     let listeners = app.listeners.clone();
-    let sources = app.reader.read(move |store| SourceHealth::read(store, &listeners)).await?;
-    Ok(Json(json!({ "sources": sources })))
+    Ok(Json(Sources { sources: app.reader.read(move |store| SourceHealth::read(store, &listeners)).await? }))
 }

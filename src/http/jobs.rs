@@ -11,6 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use strum::VariantNames;
 use tokio::time::Instant;
 
+use super::auth::{Seeing, Viewer};
 use super::params::{Ids, Params};
 use super::problem::Problem;
 use super::{App, Shared};
@@ -27,12 +28,12 @@ const MAX_WAIT: Duration = Duration::from_secs(86_400);
 /// A caller can learn a jid from Salt a moment before we do.
 const UNKNOWN_JOB_WAIT: Duration = Duration::from_secs(2);
 
-pub async fn list(State(app): Shared, uri: Uri, params: Params) -> Result<Json<JobList>, Problem> {
-    read_list(&app, uri.path(), params).await.map(Json)
+pub async fn list(State(app): Shared, viewer: Seeing, uri: Uri, params: Params) -> Result<Json<JobList>, Problem> {
+    read_list(&app, &viewer, uri.path(), params).await.map(Json)
 }
 
-pub async fn read_list(app: &App, path: &str, mut params: Params) -> Result<JobList, Problem> {
-    let (path, asked) = (path.to_owned(), params.clone());
+pub async fn read_list(app: &App, viewer: &Viewer, path: &str, mut params: Params) -> Result<JobList, Problem> {
+    let (path, asked) = (app.link(path), params.clone());
     let query = JobQuery {
         status: params.take_words("status", JobStatus::VARIANTS)?,
         fun: params.take_globs("fun")?,
@@ -40,6 +41,7 @@ pub async fn read_list(app: &App, path: &str, mut params: Params) -> Result<JobL
         user: params.take_globs("user")?,
         source: params.take_globs("source")?,
         parent: params.take_globs("parent")?,
+        launcher: viewer.only_own(),
         words: params.take_with("q", words)?.unwrap_or_default(),
         since: params.take_with("since", time)?,
         until: params.take_with("until", time)?,
@@ -48,7 +50,9 @@ pub async fn read_list(app: &App, path: &str, mut params: Params) -> Result<JobL
     };
     params.finish()?;
     let link = move |position| format!("{path}?{}", asked.with("before", &format!("{position}")));
-    Ok(app.reader.read(move |store| JobList::read(store, &query, link)).await?)
+    let mut list = app.reader.read(move |store| JobList::read(store, &query, link)).await?;
+    list.jobs.iter_mut().for_each(|job| job.href = app.link(&job.href));
+    Ok(list)
 }
 
 pub async fn job(State(app): Shared, Ids(jid): Ids<Jid>, uri: Uri, params: Params) -> Result<Json<JobView>, Problem> {
@@ -69,11 +73,15 @@ pub async fn read_job(app: &App, jid: &Jid, path: &str, mut params: Params) -> R
             app.feed.await_end(jid, began + wait).await?;
         }
     }
-    let (id, path) = (jid.clone(), path.to_owned());
-    app.reader
-        .read(move |store| JobView::read(store, &id, &page, &path))
-        .await?
-        .ok_or_else(|| Problem::no_such_job(jid))
+    view(app, jid, page, path).await
+}
+
+pub async fn view(app: &App, jid: &Jid, page: MinionPage, path: &str) -> Result<JobView, Problem> {
+    let (id, path) = (jid.clone(), app.link(path));
+    let view = app.reader.read(move |store| JobView::read(store, &id, &page, &path)).await?;
+    let mut view = view.ok_or_else(|| Problem::no_such_job(jid))?;
+    view.header.href = app.link(&view.header.href);
+    Ok(view)
 }
 
 pub async fn groups(State(app): Shared, Ids(jid): Ids<Jid>, mut params: Params) -> Result<Json<Groups>, Problem> {
@@ -119,7 +127,7 @@ fn limit(text: &str) -> Result<usize, String> {
 }
 
 pub fn wait(text: &str) -> Result<Duration, String> {
-    let wait = crate::config::parse_duration(text).ok().filter(|wait| *wait <= MAX_WAIT);
+    let wait = crate::units::parse_duration(text).ok().filter(|wait| *wait <= MAX_WAIT);
     wait.ok_or_else(|| format!("must be a number of seconds from 0 to {}", MAX_WAIT.as_secs()))
 }
 
@@ -132,7 +140,7 @@ fn time(text: &str) -> Result<Time, String> {
     let instant = with_plus.as_deref().unwrap_or(text).parse::<Timestamp>().ok();
     let civil = || text.parse::<DateTime>().ok().and_then(|time| TimeZone::UTC.to_timestamp(time).ok());
     let age = || {
-        let age = crate::config::parse_duration(text).ok().filter(|_| text.ends_with(char::is_alphabetic))?;
+        let age = crate::units::parse_duration(text).ok().filter(|_| text.ends_with(char::is_alphabetic))?;
         clock::now().timestamp().checked_sub(SignedDuration::try_from(age).ok()?).ok()
     };
     let time = instant.or_else(civil).or_else(age).map(Time::from);

@@ -3,25 +3,31 @@
 use std::time::Duration;
 
 use axum::Json;
-use axum::extract::{Request, State};
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
+use super::auth::{self, Peer, Viewer};
+use super::body::Sender;
 use super::params::{Ids, Params};
 use super::problem::Problem;
-use super::{Shared, body, jobs};
+use super::{App, Shared, jobs};
 use crate::fields::{self, Converted, Fault, Fields, must_be};
-use crate::job::{Jid, JobStatus};
+use crate::job::{Jid, JobStatus, MinionId};
 use crate::source::push::parse_object;
-use crate::source::salt::api::TOKEN_HEADER;
+use crate::source::salt::Master;
 use crate::source::salt::launch::{Caller, Order};
-use crate::view::{JobView, MinionPage};
+use crate::view::MinionPage;
 
 const MAX_KEY_BYTES: usize = 255;
 
-const TARGET_TYPES: &[&str] = &[
+pub const TARGET_TYPES: &[&str] = &[
     "glob",
     "list",
     "pcre",
@@ -36,57 +42,83 @@ const TARGET_TYPES: &[&str] = &[
     "ipcidr",
 ];
 
-pub async fn launch(State(app): Shared, params: Params, request: Request) -> Result<Response, Problem> {
+#[derive(Serialize, JsonSchema)]
+pub struct Killed {
+    jid: Jid,
+    /// Those that were told to kill it.
+    minions: Vec<MinionId>,
+    /// The job that tells them.
+    kill_jid: Jid,
+}
+
+pub async fn launch(State(app): Shared, params: Params, head: Parts, body: Body) -> Result<Response, Problem> {
     let began = Instant::now();
     params.finish()?;
-    let (caller, key) = (caller(request.headers())?, idempotency_key(request.headers())?);
-    let bytes = body::read(request).await?;
-    let object = body::parse(&bytes, parse_object)
-        .await
-        .map_err(|invalid| Problem::new(StatusCode::BAD_REQUEST, invalid.to_string()))?;
+    let key = idempotency_key(&head.headers)?;
+    // With several masters, only the body says which of them can vouch for a Salt token.
+    let early = match app.masters.as_slice() {
+        [only] => Some(runner(&app, &head, only).await?),
+        _ => None,
+    };
+    let body = app.bodies.read(&head.headers, body, Sender::Known).await?;
+    let object = body.parse(parse_object).await;
+    let object = object.map_err(|invalid| Problem::new(StatusCode::BAD_REQUEST, invalid.to_string()))?;
     let Asked { call, wait, source_name } =
         read(object).map_err(|fault| Problem::parameter(&fault.field, fault.message))?;
-
-    let jid = app.master(source_name.as_deref())?.clone().launch(caller, Order { call, key }).await?;
-    if let Some(wait) = wait {
-        app.feed.await_end(&jid, began + wait).await?;
-    }
-    let id = jid.clone();
-    let job = app.reader.read(move |store| {
-        let returns = wait.is_some() && store.job(&id)?.is_some_and(|stored| stored.end().is_some());
-        JobView::read(store, &id, &MinionPage { returns, ..MinionPage::default() }, &id.href())
-    });
-    let job = job.await?.ok_or_else(|| Problem::no_such_job(&jid))?;
-    let status = match (wait, job.header.status) {
-        (None, _) => StatusCode::ACCEPTED,
-        (Some(_), JobStatus::Running) => StatusCode::SEE_OTHER,
-        (Some(_), _) => StatusCode::OK,
+    let master = app.master(source_name.as_deref())?;
+    let viewer = match early {
+        Some(viewer) => viewer,
+        None => runner(&app, &head, master).await?,
     };
-    Ok((status, [(header::LOCATION, format!("/jobs/{}", jid.in_url()))], Json(job)).into_response())
+    let jid = master.clone().launch(caller(&viewer)?, Order { call, key }).await?;
+    tracing::info!(%jid, by = viewer.name, from = %Peer::of(&head).0, "launched");
+    drop(body);
+
+    let mut returns = false;
+    if let Some(wait) = wait {
+        // If the credential ends first, the caller still learns which job it launched, but not what came of it.
+        let tenure = app.gate.tenure(&viewer);
+        tokio::select! {
+            ended = app.feed.await_end(&jid, began + wait) => returns = ended?.is_some_and(|stored| stored.end().is_some()),
+            _ = tenure.withdrawn() => {}
+        }
+    }
+    let job = jobs::view(&app, &jid, MinionPage { returns, ..MinionPage::default() }, &jid.href()).await?;
+    let status = match (wait, returns && job.header.status != JobStatus::Running) {
+        (None, _) => StatusCode::ACCEPTED,
+        (Some(_), false) => StatusCode::SEE_OTHER,
+        (Some(_), true) => StatusCode::OK,
+    };
+    Ok((status, [(header::LOCATION, app.page_of(&jid))], Json(job)).into_response())
 }
 
-pub async fn kill(
-    State(app): Shared,
-    Ids(jid): Ids<Jid>,
-    params: Params,
-    headers: HeaderMap,
-) -> Result<Response, Problem> {
+pub async fn kill(State(app): Shared, Ids(jid): Ids<Jid>, params: Params, head: Parts) -> Result<Response, Problem> {
     params.finish()?;
-    let caller = caller(&headers)?;
-    let stored = app.reader.job(&jid).await?.ok_or_else(|| Problem::no_such_job(&jid))?;
-    let (killer, minions) = app.master_of(&stored.job)?.kill(&caller, stored).await?;
-    let answer = Json(json!({ "jid": jid, "minions": minions, "kill_jid": killer }));
-    Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/jobs/{}", jid.in_url()))], answer).into_response())
+    let stored = app.reader.job(&jid).await?;
+    let master = stored.as_ref().map(|stored| app.master_of(&stored.job));
+    // Before anything is said of the job.
+    let viewer = runner(&app, &head, master.clone().and_then(Result::ok).map_or_else(|| app.master(None), Ok)?).await?;
+    let (stored, master) = stored.zip(master).ok_or_else(|| Problem::no_such_job(&jid))?;
+    let (kill_jid, minions) = master?.kill(&caller(&viewer)?, stored).await?;
+    tracing::info!(%jid, by = viewer.name, from = %Peer::of(&head).0, "killed");
+    let location = [(header::LOCATION, app.page_of(&jid))];
+    Ok((StatusCode::ACCEPTED, location, Json(Killed { jid, minions, kill_jid })).into_response())
 }
 
-fn caller(headers: &HeaderMap) -> Result<Caller, Problem> {
-    let token = headers.get(TOKEN_HEADER).and_then(|token| token.to_str().ok()).filter(|token| !token.is_empty());
-    token.map(|token| Caller { token: token.into(), identity: token.into() }).ok_or_else(|| {
-        Problem::new(
-            StatusCode::UNAUTHORIZED,
-            "launching and killing need a credential: log in at /salt/login, and send that token as X-Auth-Token",
-        )
-    })
+/// Whoever met [`auth::Need::Run`], or else the holder of a Salt token.
+async fn runner(app: &App, head: &Parts, master: &Master) -> Result<Viewer, Problem> {
+    match head.extensions.get::<Viewer>() {
+        Some(viewer) => Ok(viewer.clone()),
+        None => app.gate.salt_token(auth::salt_token(head).unwrap_or_default(), Some(master), Peer::of(head)).await,
+    }
+}
+
+pub fn caller(viewer: &Viewer) -> Result<Caller, Problem> {
+    let known = viewer.credential.as_ref().zip(viewer.launcher.clone());
+    let (credential, launcher) =
+        known.ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "launching needs a credential"))?;
+    let identity = credential.secret().to_owned();
+    Ok(Caller { token: viewer.is_salt_account.then(|| identity.clone()), identity, launcher })
 }
 
 /// The standard has it in quotes, and most clients send it bare.

@@ -1,16 +1,21 @@
 //! The HTTP face: routes, and what they share.
 
+mod auth;
 mod body;
 mod guard;
 mod health;
 mod jobs;
 mod launch;
 mod listen;
+mod metrics;
+mod openapi;
 mod pages;
 mod params;
 mod problem;
 mod reports;
+mod routes;
 mod salt_api;
+pub mod site;
 mod sse;
 mod subscribe;
 mod ws;
@@ -18,38 +23,92 @@ mod ws;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::middleware::{from_fn, from_fn_with_state};
-use axum::routing::{get, post};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use listen::serve;
-pub use pages::refresh::Renders;
+pub use auth::Policy;
+pub use listen::{Door, Limits, Tls, TlsFiles};
 
 use crate::feed::Feed;
-use crate::job::{Job, SourceKind};
+use crate::job::{Jid, Job, SourceKind};
 use crate::journal::Journal;
-use crate::source::Listener;
+use crate::redact::Redactor;
 use crate::source::salt::{Master, SaltError};
+use crate::source::{Core, Listener};
 use crate::store::Reader;
+use auth::{Gate, Need};
 use problem::Problem;
+use site::Site;
 
-pub struct App {
-    pub journal: Journal,
-    pub reader: Reader,
-    pub feed: Feed,
-    pub listeners: Vec<Listener>,
-    pub masters: Vec<Arc<Master>>,
-    /// Connections, so that the server can wait for them to say goodbye.
-    pub tasks: TaskTracker,
-    pub renders: Renders,
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub site: Site,
+    pub policy: Policy,
     pub redirect_after: std::time::Duration,
-    pub is_loopback: bool,
     pub is_demo: bool,
 }
 
+pub struct App {
+    redactor: Redactor,
+    journal: Journal,
+    reader: Reader,
+    feed: Feed,
+    listeners: Vec<Listener>,
+    masters: Vec<Arc<Master>>,
+    /// Connections, so that the server can wait for them to say goodbye.
+    tasks: TaskTracker,
+    door: Arc<Door>,
+    site: Site,
+    gate: Arc<Gate>,
+    bodies: body::Bodies,
+    renders: pages::refresh::Renders,
+    subscribers: metrics::Subscribers,
+    redirect_after: std::time::Duration,
+    is_demo: bool,
+}
+
 impl App {
+    pub fn new(
+        settings: Settings,
+        core: Core,
+        masters: Vec<Arc<Master>>,
+        door: Arc<Door>,
+        tasks: TaskTracker,
+        stop: CancellationToken,
+    ) -> Self {
+        let Settings { site, policy, redirect_after, is_demo } = settings;
+        let gate = Arc::new(Gate::new(policy, &core, masters.clone(), stop));
+        let Core { redactor, journal, reader, feed } = core;
+        Self {
+            redactor,
+            journal,
+            reader,
+            feed,
+            listeners: masters.iter().map(|master| master.listener.clone()).collect(),
+            masters,
+            tasks,
+            bodies: body::Bodies::new(door.limits.stall_timeout),
+            door,
+            site,
+            gate,
+            renders: Default::default(),
+            subscribers: Default::default(),
+            redirect_after,
+            is_demo,
+        }
+    }
+
+    /// A path of ours, as a link to it must spell it.
+    fn link(&self, path: impl std::fmt::Display) -> String {
+        format!("{}{path}", self.site.root())
+    }
+
+    fn page_of(&self, jid: &Jid) -> String {
+        self.link(format_args!("/jobs/{}", jid.in_url()))
+    }
+
     /// The master through which to act on a job. One that several masters share can be reached through any of them.
     fn master_of(&self, job: &Job) -> Result<&Arc<Master>, Problem> {
         if job.source.kind != SourceKind::Salt {
@@ -82,36 +141,21 @@ impl App {
 type Shared = axum::extract::State<Arc<App>>;
 
 pub fn router(app: Arc<App>) -> Router {
-    let pages = Router::new()
-        .route("/", get(pages::list))
-        .route("/jobs/{jid}", get(pages::job))
-        .route("/jobs/{jid}/minions/{minion}", get(pages::minion))
-        .route("/minions/{minion}", get(pages::history))
-        .route("/sources", get(pages::sources))
-        .route_layer(from_fn_with_state(app.clone(), pages::refresh::share))
-        .route("/jobs/{jid}/targets", get(pages::targets))
-        .route("/jobs/{jid}/do/{action}", get(pages::actions::ask).post(pages::actions::act));
+    let routes = routes::all().into_iter().fold(Router::new(), |router, route| {
+        let mut handler = route.handler;
+        if route.is_live_page {
+            handler = handler.route_layer(from_fn_with_state(app.clone(), pages::refresh::share));
+        }
+        if !matches!(route.need, Need::Nothing | Need::Salt) {
+            handler = handler.route_layer(from_fn_with_state((app.clone(), route.need), auth::admit));
+        }
+        router.route(route.path, handler)
+    });
+    let routes = routes.fallback(problem::no_such_route).method_not_allowed_fallback(problem::no_such_method);
+    // Outside the routes, because the guard takes the public URL's path off before they are matched.
     Router::new()
-        .route("/events", get(sse::events))
-        .route("/ws", get(ws::upgrade))
-        .route("/api/v1/jobs", get(jobs::list).post(launch::launch))
-        .route("/api/v1/jobs/{jid}/kill", post(launch::kill))
-        .route("/api/v1/jobs/{jid}", get(jobs::job))
-        .route("/api/v1/jobs/{jid}/events", get(sse::job_events))
-        .route("/api/v1/jobs/{jid}/minions/{minion}", get(jobs::minion))
-        .route("/api/v1/jobs/{jid}/groups", get(jobs::groups))
-        .route("/api/v1/reports", post(reports::push))
-        .route("/api/v1/sources", get(health::sources))
-        .merge(salt_api::routes())
-        .route("/healthz", get(health::alive))
-        .route("/readyz", get(health::ready))
-        .merge(pages)
-        .route("/static/{name}", get(pages::asset))
-        .fallback(problem::no_such_route)
-        .method_not_allowed_fallback(problem::no_such_method)
-        .layer(DefaultBodyLimit::max(body::MAX_BYTES))
+        .fallback_service(routes.with_state(app.clone()))
         .layer(from_fn_with_state(app.clone(), guard::check_host_and_origin))
-        .layer(from_fn_with_state(app.clone(), pages::render_problems))
+        .layer(from_fn_with_state(app, pages::render_problems))
         .layer(from_fn(guard::add_security_headers))
-        .with_state(app)
 }

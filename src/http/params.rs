@@ -24,6 +24,10 @@ impl Params {
         Self { pairs, known: Vec::new() }
     }
 
+    pub fn from_form(bytes: &[u8]) -> Self {
+        Self::new(form_urlencoded::parse(bytes).into_owned().collect())
+    }
+
     /// A form sends its empty fields too. Elsewhere an empty value is more likely an unset shell variable.
     pub fn without_blanks(mut self) -> Self {
         self.pairs.retain(|(_, value)| !value.trim().is_empty());
@@ -106,7 +110,7 @@ impl<S: Sync> FromRequestParts<S> for Params {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
-        Ok(Self::new(form_urlencoded::parse(parts.uri.query().unwrap_or("").as_bytes()).into_owned().collect()))
+        Ok(Self::from_form(parts.uri.query().unwrap_or("").as_bytes()))
     }
 }
 

@@ -2,6 +2,8 @@
 
 use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::json;
 
 use crate::job::{Jid, Refusal};
@@ -19,11 +21,19 @@ pub struct Problem {
     field: Option<String>,
     /// The job that may have been published.
     pub jid: Option<Jid>,
+    retry_after: Option<u64>,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self { status, detail: detail.into(), line: None, field: None, jid: None }
+        Self {
+            status,
+            detail: detail.into(),
+            line: None,
+            field: None,
+            jid: None,
+            retry_after: (status == StatusCode::SERVICE_UNAVAILABLE).then_some(1),
+        }
     }
 
     /// `fault` goes on from the parameter's name, as in "must be a number".
@@ -39,27 +49,52 @@ impl Problem {
         Self { detail: format!("{}. {advice}", self.detail), ..self }
     }
 
+    pub fn retry_after(self, seconds: u64) -> Self {
+        Self { retry_after: Some(seconds), ..self }
+    }
+
     pub fn title(&self) -> &'static str {
         self.status.canonical_reason().unwrap_or("Error")
     }
 }
 
+/// What was wrong, and what to do.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Problem")]
+pub struct ProblemBody<'a> {
+    r#type: &'a str,
+    title: &'a str,
+    status: u16,
+    detail: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    /// A job that may have been published.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    jid: &'a Option<Jid>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: &'a Option<String>,
+}
+
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let mut body = json!({ "type": "about:blank", "title": self.title(), "status": self.status.as_u16(), "detail": self.detail });
-        if let Some(line) = self.line {
-            body["line"] = line.into();
-        }
-        if let Some(jid) = &self.jid {
-            body["jid"] = json!(jid);
-        }
-        if let Some(field) = &self.field {
-            body["field"] = field.as_str().into();
-        }
+        let Self { status, ref detail, line, ref field, ref jid, retry_after } = self;
+        let body = json!(ProblemBody {
+            r#type: "about:blank",
+            title: self.title(),
+            status: status.as_u16(),
+            detail,
+            line,
+            jid,
+            field
+        });
         let mut response =
-            (self.status, [(header::CONTENT_TYPE, "application/problem+json")], format!("{body}\n")).into_response();
-        if self.status == StatusCode::SERVICE_UNAVAILABLE {
-            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+            (status, [(header::CONTENT_TYPE, "application/problem+json")], format!("{body}\n")).into_response();
+        response.headers_mut().extend(retry_after.map(|seconds| (header::RETRY_AFTER, seconds.into())));
+        if status == StatusCode::UNAUTHORIZED {
+            // Not `Basic`, which would make a browser ask in a box of its own.
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer realm=\"jobtide\""));
         }
         // For the layer that shows browsers a page instead.
         response.extensions_mut().insert(self);
@@ -104,7 +139,7 @@ impl From<SaltError> for Problem {
         let about =
             |field: &str| Self { field: Some(field.into()), ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, &detail) };
         match error {
-            SaltError::NoApi => Self::new(StatusCode::NOT_IMPLEMENTED, detail),
+            SaltError::NoApi | SaltError::NoAccount => Self::new(StatusCode::NOT_IMPLEMENTED, detail),
             SaltError::NoMatch => about("tgt"),
             SaltError::KeyOfAnother | SaltError::KeyReused => about("Idempotency-Key"),
             SaltError::NothingToKill(_) => Self::new(StatusCode::CONFLICT, detail),

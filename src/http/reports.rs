@@ -1,19 +1,24 @@
 //! `POST /api/v1/reports`.
 
 use axum::Json;
-use axum::extract::{Request, State};
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::Shared;
+use super::body::Sender;
 use super::params::Params;
 use super::problem::Problem;
-use super::{Shared, body};
 use crate::job::SourceKind;
-use crate::journal::{Receipt, Submission};
+use crate::journal::{self, Submission};
 use crate::source::push;
 use crate::store::Cursor;
 
-#[derive(Serialize)]
-pub struct Answer {
+/// The reports are durable.
+#[derive(Serialize, JsonSchema)]
+pub struct Receipt {
     accepted: usize,
     duplicates: usize,
     other_returns: usize,
@@ -21,16 +26,20 @@ pub struct Answer {
     timeout: Option<f64>,
 }
 
-pub async fn push(State(app): Shared, params: Params, request: Request) -> Result<Json<Answer>, Problem> {
+impl From<journal::Receipt> for Receipt {
+    fn from(journal::Receipt { accepted, duplicates, other_returns, cursor, timeout }: journal::Receipt) -> Self {
+        Self { accepted, duplicates, other_returns, cursor, timeout: timeout.map(|timeout| timeout.as_secs_f64()) }
+    }
+}
+
+pub async fn push(
+    State(app): Shared,
+    params: Params,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Receipt>, Problem> {
     params.finish()?;
-    let reports = body::parse(&body::read(request).await?, push::parse).await?;
-    let submission = Submission::Reports(SourceKind::Push.into(), reports.into());
-    let Receipt { accepted, duplicates, other_returns, cursor, timeout } = app.journal.submit(submission).await?;
-    Ok(Json(Answer {
-        accepted,
-        duplicates,
-        other_returns,
-        cursor,
-        timeout: timeout.map(|timeout| timeout.as_secs_f64()),
-    }))
+    let body = app.bodies.read(&headers, body, Sender::Known).await?;
+    let reports = body.parse(|bytes| push::parse(bytes, &app.redactor)).await?;
+    Ok(Json(app.journal.submit(Submission::Reports(SourceKind::Push.into(), reports.into())).await?.into()))
 }

@@ -2,29 +2,40 @@
 
 use std::convert::Infallible;
 
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use tokio_stream::{Stream, StreamExt};
 
+use super::auth::{Seeing, Staying};
+use super::metrics::Counted;
 use super::params::{Ids, Params};
 use super::problem::Problem;
-use super::{Shared, subscribe};
+use super::{App, Shared, subscribe};
 use crate::feed::{Delivery, Filter, Start, Subscription};
 use crate::job::{EventType, Jid};
 use crate::store::Reader;
 
-pub async fn events(State(app): Shared, headers: HeaderMap, params: Params) -> Result<Response, Problem> {
-    let (start, filter) = subscribe::read(params)?;
+pub async fn events(
+    State(app): Shared,
+    viewer: Seeing,
+    Extension(tenure): Staying,
+    headers: HeaderMap,
+    params: Params,
+) -> Result<Response, Problem> {
+    let (start, filter) = subscribe::read(params, viewer.only_own())?;
     let start = last_event_id(&headers)?.unwrap_or(start);
-    Ok(respond(app.feed.subscribe(start, filter).await?.into_stream()))
+    Ok(respond(&app, app.feed.subscribe(start, filter, tenure).await?.into_stream()))
 }
 
 /// One job, from its first event to its latest `finished`.
 pub async fn job_events(
     State(app): Shared,
     Ids(jid): Ids<Jid>,
+    viewer: Seeing,
+    Extension(tenure): Staying,
     headers: HeaderMap,
     mut params: Params,
 ) -> Result<Response, Problem> {
@@ -35,7 +46,8 @@ pub async fn job_events(
         Some(resumed @ Start::After(_)) => resumed,
         _ => Start::After(stored.start),
     };
-    let subscription = app.feed.subscribe(start, Filter::job(&jid)).await?;
+    let subscription =
+        app.feed.subscribe(start, Filter { launcher: viewer.only_own(), ..Filter::job(&jid) }, tenure).await?;
 
     // Read again, now that the position is fixed: a job that is at its end here has nothing left to tell.
     let end = app.reader.job(&jid).await?.and_then(|stored| stored.end());
@@ -45,9 +57,9 @@ pub async fn job_events(
             return Ok(StatusCode::NO_CONTENT.into_response());
         }
         // Its events are gone: `ready` and `reset` say so, and that is all.
-        return Ok(respond(subscription.into_stream().take(2)));
+        return Ok(respond(&app, subscription.into_stream().take(2)));
     }
-    Ok(respond(until_finished(subscription, app.reader.clone(), jid)))
+    Ok(respond(&app, until_finished(subscription, app.reader.clone(), jid)))
 }
 
 fn until_finished(subscription: Subscription, reader: Reader, jid: Jid) -> impl Stream<Item = Delivery> {
@@ -72,8 +84,10 @@ fn last_event_id(headers: &HeaderMap) -> Result<Option<Start>, Problem> {
     id.map(|id| id.parse()).transpose().map_err(|fault| Problem::parameter("Last-Event-ID", fault))
 }
 
-fn respond(deliveries: impl Stream<Item = Delivery> + Send + 'static) -> Response {
-    let frames = deliveries.map(|delivery| {
+fn respond(app: &App, deliveries: impl Stream<Item = Delivery> + Send + 'static) -> Response {
+    let counted = Counted::among(&app.subscribers.sse);
+    let frames = deliveries.map(move |delivery| {
+        let _counted = &counted;
         Ok::<_, Infallible>(match delivery {
             Delivery::Control(control) => control.sse(),
             Delivery::Events(selection) => selection.sse(),

@@ -4,10 +4,11 @@ use strum::VariantNames;
 
 use super::params::Params;
 use super::problem::Problem;
+use crate::credential::Launcher;
 use crate::feed::{ControlType, Filter, Start};
 use crate::job::{EventType, JobStatus, MinionStatus};
 
-pub fn read(mut params: Params) -> Result<(Start, Filter), Problem> {
+pub fn read(mut params: Params, launcher: Option<Launcher>) -> Result<(Start, Filter), Problem> {
     let mut statuses = [MinionStatus::VARIANTS, JobStatus::VARIANTS].concat();
     statuses.sort_unstable();
     statuses.dedup();
@@ -19,6 +20,7 @@ pub fn read(mut params: Params) -> Result<(Start, Filter), Problem> {
         user: params.take_globs("user")?,
         source: params.take_globs("source")?,
         status: params.take_words("status", &statuses)?,
+        launcher,
     };
     let start = params.take("after")?.unwrap_or_default();
     params.finish()?;

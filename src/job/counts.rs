@@ -1,12 +1,13 @@
 //! How many minions of a job have each status.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::MinionStatus;
 
 /// Kept with the job and updated by differences, so that a report costs the same however many minions there are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Counts {
     pub total: usize,

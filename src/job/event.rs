@@ -1,5 +1,6 @@
 //! What the journal records. These types are the wire format: an event is serialised once, when it is written.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -25,7 +26,7 @@ words! {
 }
 
 /// Untagged, because the journal writes [`EventBody::kind`] among the fields that all events share.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum EventBody {
     Published {

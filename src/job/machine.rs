@@ -11,8 +11,8 @@ use bytes::Bytes;
 use super::text::one_line;
 use super::transition::Transition;
 use super::{
-    Call, Change, Event, IfUnknown, Jid, Job, MAX_MINIONS, Minion, MinionId, Origin, Report, ReturnRole, Source,
-    SourceKind, Time,
+    Call, Change, Event, IfUnknown, Jid, Job, MAX_MINIONS, Minion, MinionId, Origin, Progress, Report, ReturnRole,
+    Source, SourceKind, Time,
 };
 
 /// One job, and as many of its minions as the work in hand needs.
@@ -72,6 +72,17 @@ impl Machine {
             next.publish_unannounced(Origin::MinionInitiated);
         }
         Some((machine, effect))
+    }
+
+    pub fn take(&mut self, report: &Report, now: Time) -> Effect {
+        self.job.had_secrets |= report.knew_secrets;
+        match &report.change {
+            // A step's name may hold a secret that could not be recognised.
+            Change::Progressed(id, progress) if self.job.had_secrets && !report.knew_secrets => {
+                self.apply(&Change::Progressed(id.clone(), Progress { step: None, ..*progress }), now)
+            }
+            change => self.apply(change, now),
+        }
     }
 
     pub fn apply(&mut self, change: &Change, now: Time) -> Effect {

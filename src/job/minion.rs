@@ -6,6 +6,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -24,7 +25,7 @@ const MAX_RETURNS: usize = 100;
 /// How many steps with the same `done` are remembered, to tell a repeat from news.
 const MAX_STEPS_SEEN: usize = 32;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     pub step: Option<String>,
     pub done: Option<u64>,

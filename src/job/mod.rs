@@ -30,7 +30,7 @@ pub use machine::{Effect, KeptReturn, Machine, Refusal};
 pub use minion::{Minion, Progress};
 pub use outcome::{Outcome, Output, Return, ReturnRole, Step};
 pub use record::{Call, Job, Origin, Parent};
-pub use report::{Announcement, Change, IfUnknown, Report};
+pub use report::{Announcement, Change, Draft, IfUnknown, Report};
 pub use source::{Hearing, OUR_DOWNTIME, Source, SourceKind, SourceState};
 pub use status::{Cause, Evidence, JobStatus, MinionStatus, StepStatus, Stop};
 pub use time::Time;

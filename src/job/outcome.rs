@@ -3,6 +3,7 @@
 use std::io;
 
 use bytes::Bytes;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -12,7 +13,7 @@ use super::status::words;
 use super::text::{first_line, last_line, one_line};
 use super::{INLINE_LIMIT, Jid, Likeness, MinionId, MinionStatus, StepStatus};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
     pub id: String,
     pub name: String,
@@ -186,7 +187,7 @@ words! {
 }
 
 /// The bulky part of a return, which is read only when someone asks for it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Output {
     pub status: MinionStatus,
     pub retcode: Option<i64>,

@@ -37,6 +37,10 @@ impl Call {
         Self { fun, arg: raw(&arg), tgt, tgt_type: None, user, altered: false }
     }
 
+    pub fn replace_arg(&mut self, arg: &[Value]) {
+        (self.arg, self.altered) = (raw(&arg), true);
+    }
+
     /// Why this call must not be made again from what is stored, if it must not.
     pub fn why_not_again(&self) -> Option<&'static str> {
         (self.altered || self.fun.is_empty()).then_some("its arguments were not stored exactly as they were given")
@@ -104,6 +108,8 @@ pub struct Job {
     pub recovered: bool,
     /// Until then other masters may still announce minions of theirs.
     pub(super) gathering_until: Option<Time>,
+    /// Its call had secrets, whose values only the process that heard it knows.
+    pub(super) had_secrets: bool,
     pub(super) guessed: bool,
     pub(super) queued: bool,
     pub(super) hold: Hold,
@@ -127,6 +133,7 @@ impl Job {
             truncated: false,
             recovered: false,
             gathering_until: None,
+            had_secrets: false,
             guessed: false,
             queued: false,
             hold: Hold::None,

@@ -2,14 +2,19 @@
 
 use std::time::Duration;
 
-use super::{Call, Evidence, Jid, JobStatus, MinionId, Outcome, Parent, Progress, Return, Stop, Time};
+use super::{Call, Evidence, Jid, JobStatus, MinionId, Outcome, Parent, Progress, Return, Stop, Time, text};
 
 #[derive(Clone, Debug)]
-pub struct Report {
+pub struct Report<R = Return> {
     pub jid: Jid,
-    pub change: Change,
+    pub change: Change<R>,
     pub if_unknown: IfUnknown,
+    /// The job's call is known to have had secrets, and they were taken out of this report.
+    pub knew_secrets: bool,
 }
+
+/// A report as its source makes it. The journal takes none: only the redactor turns one into a [`Report`].
+pub type Draft = Report<Box<Outcome>>;
 
 /// What to do with a report about a job that is not in the store.
 #[derive(Clone, Debug)]
@@ -23,12 +28,12 @@ pub enum IfUnknown {
 }
 
 #[derive(Clone, Debug)]
-pub enum Change {
+pub enum Change<R = Return> {
     Announced(Announcement),
     /// The minion is running the job. A repeat is a sign of life.
     Started(MinionId, Evidence),
     Progressed(MinionId, Progress),
-    Returned(MinionId, Return),
+    Returned(MinionId, R),
     Stopped {
         minion: MinionId,
         stop: Stop,
@@ -75,17 +80,42 @@ pub struct Announcement {
     pub timeout: Option<Duration>,
 }
 
-impl Report {
+impl<R> Report<R> {
     /// A report that makes its job if need be, and knows nothing of the call.
-    pub fn new(jid: Jid, change: Change) -> Self {
-        Self { jid, change, if_unknown: IfUnknown::AwaitAnnouncement(Call::default()) }
+    pub fn new(jid: Jid, change: Change<R>) -> Self {
+        Self { if_unknown: IfUnknown::AwaitAnnouncement(Call::default()), ..Self::hearsay(jid, change) }
     }
 
     /// A report that counts only if its job is already known.
-    pub fn hearsay(jid: Jid, change: Change) -> Self {
-        Self { jid, change, if_unknown: IfUnknown::Ignore }
+    pub fn hearsay(jid: Jid, change: Change<R>) -> Self {
+        Self { jid, change, if_unknown: IfUnknown::Ignore, knew_secrets: false }
     }
+}
 
+impl Draft {
+    /// Judges and packs its return, if it has one.
+    pub fn seal(self) -> Report {
+        let change = match self.change {
+            Change::Returned(minion, outcome) => {
+                let returned = Return::new(&minion, *outcome);
+                Change::Returned(minion, returned)
+            }
+            Change::Announced(announcement) => Change::Announced(announcement),
+            Change::Started(minion, evidence) => Change::Started(minion, evidence),
+            Change::Progressed(minion, progress) => {
+                Change::Progressed(minion, Progress { step: progress.step.as_deref().map(text::one_line), ..progress })
+            }
+            Change::Stopped { minion, stop, reason } => Change::Stopped { minion, stop, reason },
+            Change::Probed { probe, minions } => Change::Probed { probe, minions },
+            Change::Denied { minion, restarted_at } => Change::Denied { minion, restarted_at },
+            Change::Closed { verdict } => Change::Closed { verdict },
+            Change::Linked(parent) => Change::Linked(parent),
+        };
+        Report { jid: self.jid, change, if_unknown: self.if_unknown, knew_secrets: self.knew_secrets }
+    }
+}
+
+impl Report {
     /// Roughly the bytes that this report holds, for bounding queues.
     pub fn weight(&self) -> usize {
         let call = match (&self.change, &self.if_unknown) {
@@ -98,12 +128,7 @@ impl Report {
     }
 }
 
-impl Change {
-    pub fn returned(minion: MinionId, outcome: Outcome) -> Self {
-        let returned = Return::new(&minion, outcome);
-        Self::Returned(minion, returned)
-    }
-
+impl<R> Change<R> {
     /// The minions that this change names.
     pub fn minions(&self) -> impl Iterator<Item = &MinionId> {
         let lists: [&[MinionId]; 3] = match self {

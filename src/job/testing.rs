@@ -48,7 +48,7 @@ pub fn returned(name: &str, retcode: i64) -> Change {
 }
 
 pub fn outcome(name: &str, outcome: Outcome) -> Change {
-    Change::returned(id(name), outcome)
+    Change::Returned(id(name), super::Return::new(&id(name), outcome))
 }
 
 pub fn killed(name: &str) -> Change {

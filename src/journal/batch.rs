@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::log::Log;
 use super::{Receipt, Settings, Submission};
+use crate::credential::Launcher;
 use crate::job::{
     Change, Effect, EventType, Hearing, Jid, KeptReturn, MAX_MINIONS, Machine, MinionId, Refusal, Report, ReturnRole,
     Source, SourceState, Time,
@@ -23,7 +24,7 @@ pub struct Batch<'a> {
     store: Box<dyn Transaction + 'a>,
     settings: &'a Settings,
     now: Time,
-    log: Log,
+    log: Log<'a>,
     jobs: BTreeMap<Jid, OpenJob>,
 }
 
@@ -32,6 +33,7 @@ struct OpenJob {
     key: JobKey,
     start: Cursor,
     finished_seq: Option<Seq>,
+    launcher: Option<Launcher>,
     machine: Machine,
     has_all_minions: bool,
     unsaved: Option<Unsaved>,
@@ -58,7 +60,7 @@ pub fn due(store: &dyn Snapshot, settings: &Settings, now: Time, limit: usize) -
 
 impl<'a> Batch<'a> {
     pub fn begin(store: Box<dyn Transaction + 'a>, settings: &'a Settings, tag: Tag, now: Time) -> Result<Self> {
-        let log = Log::new(store.head()?, tag, now);
+        let log = Log::new(store.head()?, tag, now, &settings.root);
         Ok(Self { store, settings, now, log, jobs: BTreeMap::new() })
     }
 
@@ -115,6 +117,15 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
+    /// One step of retention, which must be all that this batch does. True if there is more to do.
+    pub fn retain(&mut self) -> Result<bool> {
+        self.settings.retention.step(&mut *self.store, &mut self.log.head, self.now)
+    }
+
+    pub fn tidy(&mut self) -> Result<()> {
+        self.settings.retention.tidy(&mut *self.store, self.now)
+    }
+
     /// For writes that make no event.
     pub fn store(&mut self) -> &mut dyn Transaction {
         &mut *self.store
@@ -132,9 +143,9 @@ impl<'a> Batch<'a> {
     fn save(&mut self) -> Result<()> {
         let mut jobs: Vec<_> = std::mem::take(&mut self.jobs).into_values().collect();
         jobs.sort_unstable_by_key(|open| open.key);
-        for OpenJob { key, start, finished_seq, machine, unsaved, .. } in jobs {
+        for OpenJob { key, start, finished_seq, launcher, machine, unsaved, .. } in jobs {
             let Some(unsaved) = unsaved else { continue };
-            let stored = StoredJob { key, job: machine.job, start, finished_seq };
+            let stored = StoredJob { key, job: machine.job, start, finished_seq, launcher };
             self.store.put_job(&stored)?;
             if let (true, Some(call)) = (unsaved.call, &machine.call) {
                 self.store.put_call(&stored, call)?;
@@ -183,7 +194,11 @@ impl<'a> Batch<'a> {
                 let begun = Machine::begin(unknown.key(), report, source, self.settings.job_timeout, self.now);
                 let Some((machine, effect)) = begun else { return Ok(()) };
                 let (key, start) = (self.log.next_job_key(), self.log.head.cursor);
-                let open = OpenJob { key, start, finished_seq: None, machine, has_all_minions: true, unsaved: None };
+                // Only a job that we published has a launcher: a pushed one could claim any jid.
+                let launch = (!source.kind.awaits_answer()).then(|| self.store.launch(unknown.key())).transpose()?;
+                let launcher = launch.flatten().map(|launch| launch.launcher);
+                let open =
+                    OpenJob { key, start, finished_seq: None, launcher, machine, has_all_minions: true, unsaved: None };
                 let open = unknown.insert(open);
                 open.record(effect, &mut self.log)?;
                 open
@@ -197,7 +212,7 @@ impl<'a> Batch<'a> {
         }
         open.load_minions(&*self.store, report.change.minions())?;
 
-        let effect = open.machine.apply(&report.change, self.now);
+        let effect = open.machine.take(report, self.now);
         *(if effect.news { &mut receipt.accepted } else { &mut receipt.duplicates }) += 1;
         receipt.other_returns += effect.returns.iter().filter(|kept| kept.role == ReturnRole::Other).count();
         let timeout = open.machine.job.timeout;
@@ -247,9 +262,17 @@ fn load<'a>(jobs: &'a mut BTreeMap<Jid, OpenJob>, store: &dyn Snapshot, jid: &Ji
     Ok(match jobs.entry(jid.clone()) {
         Entry::Occupied(loaded) => Some(loaded.into_mut()),
         Entry::Vacant(slot) => {
-            let Some(StoredJob { key, job, start, finished_seq }) = store.job(jid)? else { return Ok(None) };
+            let Some(StoredJob { key, job, start, finished_seq, launcher }) = store.job(jid)? else { return Ok(None) };
             let machine = Machine { job, call: None, minions: BTreeMap::new() };
-            Some(slot.insert(OpenJob { key, start, finished_seq, machine, has_all_minions: false, unsaved: None }))
+            Some(slot.insert(OpenJob {
+                key,
+                start,
+                finished_seq,
+                launcher,
+                machine,
+                has_all_minions: false,
+                unsaved: None,
+            }))
         }
     })
 }
@@ -280,10 +303,11 @@ impl OpenJob {
         Ok(())
     }
 
-    fn record(&mut self, effect: Effect, log: &mut Log) -> Result<()> {
-        for event in &effect.events {
+    fn record(&mut self, effect: Effect, log: &mut Log<'_>) -> Result<()> {
+        for event in effect.events {
+            let kind = event.body.kind();
             let seq = log.append_of_job(self.key, &self.machine.job, event)?;
-            if event.body.kind() == EventType::Finished {
+            if kind == EventType::Finished {
                 self.finished_seq = Some(seq);
             }
         }

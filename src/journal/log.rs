@@ -1,20 +1,24 @@
 //! Gives events their place in the log, and their one serialisation.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::job::{Event, EventBody, EventType, Jid, Job, JobStatus, Source, Time};
 use crate::store::{Cursor, Head, JobKey, NewEvent, Result, Seq, StoreError, Tag};
 
 /// The events of one transaction.
-pub struct Log {
+pub struct Log<'a> {
     pub head: Head,
     pub events: Vec<NewEvent>,
     tag: Tag,
     now: Time,
+    root: &'a str,
 }
 
-#[derive(Serialize)]
-struct Envelope<'a> {
+/// One event, the same on every transport.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Event")]
+pub struct Envelope<'a> {
     id: Cursor,
     seq: Seq,
     #[serde(rename = "type")]
@@ -30,9 +34,9 @@ struct Envelope<'a> {
     body: &'a EventBody,
 }
 
-impl Log {
-    pub fn new(head: Head, tag: Tag, now: Time) -> Self {
-        Self { head, events: Vec::new(), tag, now }
+impl<'a> Log<'a> {
+    pub fn new(head: Head, tag: Tag, now: Time, root: &'a str) -> Self {
+        Self { head, events: Vec::new(), tag, now, root }
     }
 
     pub fn next_job_key(&mut self) -> JobKey {
@@ -40,7 +44,12 @@ impl Log {
         self.head.last_job
     }
 
-    pub fn append_of_job(&mut self, key: JobKey, job: &Job, event: &Event) -> Result<Seq> {
+    pub fn append_of_job(&mut self, key: JobKey, job: &Job, mut event: Event) -> Result<Seq> {
+        if let EventBody::Published { href: Some(href), .. } | EventBody::MinionReturned { href: Some(href), .. } =
+            &mut event.body
+        {
+            href.insert_str(0, self.root);
+        }
         self.append(&job.source, Some((key, &job.jid, event.job_status)), &event.body)
     }
 
@@ -54,6 +63,7 @@ impl Log {
         let envelope = Envelope { id: cursor, seq: cursor.seq, kind, time: self.now, source, jid, job_status, body };
         self.events.push(NewEvent {
             cursor,
+            time: self.now,
             job: job.map(|job| job.0),
             source: source.clone(),
             kind,

@@ -5,11 +5,14 @@
 
 mod batch;
 mod log;
+mod retention;
 mod writer;
 
 #[cfg(test)]
 mod tests;
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -18,6 +21,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 
 use crate::job::{Hearing, Refusal, Report, Source};
 use crate::store::{Cursor, Seq, Store, StoreError, Tag, Transaction};
+pub use log::Envelope;
+pub use retention::Retention;
 use writer::Writer;
 
 /// The bytes that may wait to be written. When they are spent, senders wait; see [`QUEUE_WAIT`].
@@ -35,6 +40,9 @@ pub struct Settings {
     pub job_timeout: Duration,
     /// The sources that this server connects to. Their jobs' deadlines wait while they are not heard.
     pub listening: Vec<Source>,
+    pub retention: Retention,
+    /// The public URL's path, for the links in events.
+    pub root: String,
 }
 
 /// What one sender hands in. It is taken whole or not at all.
@@ -88,6 +96,8 @@ pub struct Journal {
     /// Bounded by `room`, in bytes: every message but the last holds a permit.
     queue: mpsc::Sender<Message>,
     room: Arc<Semaphore>,
+    /// In microseconds.
+    lag: Arc<AtomicU64>,
     committed: watch::Receiver<Seq>,
     failure: watch::Receiver<Option<StoreError>>,
 }
@@ -109,11 +119,15 @@ impl Journal {
         writer.write(batch::Batch::resume)?;
         let thread = std::thread::Builder::new().name("journal".into()).spawn(move || writer.run(&messages))?;
         let room = Arc::new(Semaphore::new(QUEUE_BYTES as usize));
-        Ok((Self { queue: queue.clone(), room, committed, failure }, JournalThread { queue, thread }))
+        Ok((
+            Self { queue: queue.clone(), room, lag: Arc::default(), committed, failure },
+            JournalThread { queue, thread },
+        ))
     }
 
     /// Returns once the submission is durable.
     pub async fn submit(&self, submission: Submission) -> Result<Receipt, SubmitError> {
+        let began = std::time::Instant::now();
         let weight = size_of::<Waiting>()
             + match &submission {
                 Submission::Reports(_, reports) => reports.iter().map(Report::weight).sum(),
@@ -122,7 +136,9 @@ impl Journal {
         let (answer, answered) = oneshot::channel();
         let waiting = Waiting { submission, answer, room: self.make_room(weight).await? };
         self.queue.send(Message::Submit(waiting)).map_err(|_| SubmitError::Stopping)?;
-        answered.await.map_err(|_| SubmitError::Stopping)?
+        let answer = answered.await.map_err(|_| SubmitError::Stopping)?;
+        self.lag.store(began.elapsed().as_micros().try_into().unwrap_or(u64::MAX), Relaxed);
+        answer
     }
 
     /// Runs a small write that makes no event, in turn with the others, and returns once it is durable.
@@ -151,6 +167,16 @@ impl Journal {
     /// The newest event that this journal has committed. Closes if the journal's thread ends.
     pub fn committed(&self) -> watch::Receiver<Seq> {
         self.committed.clone()
+    }
+
+    /// How long the latest submission took.
+    pub fn lag(&self) -> Duration {
+        Duration::from_micros(self.lag.load(Relaxed))
+    }
+
+    /// What is waiting to be written.
+    pub fn queued_bytes(&self) -> usize {
+        QUEUE_BYTES as usize - self.room.available_permits()
     }
 
     /// Why the latest write failed, if it did.

@@ -22,8 +22,12 @@ struct Bench {
 impl Bench {
     fn new(listening: &[SourceKind]) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let settings =
-            Settings { job_timeout: TIMEOUT, listening: listening.iter().map(|&kind| kind.into()).collect() };
+        let settings = Settings {
+            job_timeout: TIMEOUT,
+            listening: listening.iter().map(|&kind| kind.into()).collect(),
+            retention: Retention { age: Duration::from_secs(3600), bytes: None },
+            root: String::new(),
+        };
         let bench =
             Self { store: Sqlite::open(dir.path()).unwrap(), settings, now: Time::from_millis(1_000_000), _dir: dir };
         bench.write(|batch| batch.resume().unwrap());

@@ -14,8 +14,10 @@ use crate::store::{Result, Seq, Store, StoreError, Tag};
 /// How often deadlines are looked at. They are a column, so nothing has to be scheduled or restored.
 const DEADLINE_INTERVAL: Duration = Duration::from_millis(100);
 
-/// An idle journal still commits this often. That dates a crash, and finds out when a failed store works again.
+/// Retention commits this often even when idle. That dates a crash, and finds out when a failed store works again.
 const PULSE_INTERVAL: Duration = Duration::from_secs(2);
+
+const TIDY_INTERVAL: Duration = Duration::from_secs(60);
 
 /// A batch takes no more submissions once it holds this much, so that a transaction stays short.
 const BATCH_BYTES: usize = 8 << 20;
@@ -30,27 +32,36 @@ pub struct Writer {
 
 impl Writer {
     pub fn run(&self, messages: &Receiver<Message>) {
-        let (mut deadlines_at, mut pulse_at) = (Instant::now(), Instant::now() + PULSE_INTERVAL);
+        let began = Instant::now();
+        let (mut deadlines_at, mut pulse_at, mut tidy_at) = (began, began + PULSE_INTERVAL, began + TIDY_INTERVAL);
+        // `write` logs any failure of these timed writes, and the next round tries again.
         loop {
-            let (waiting, other) = gather(messages, deadlines_at);
+            let (waiting, other) = gather(messages, deadlines_at.min(pulse_at));
             if !waiting.is_empty() {
                 self.submit(waiting);
-                pulse_at = Instant::now() + PULSE_INTERVAL;
             }
             match other {
                 Some(Message::Edit(edit)) => edit(self),
                 Some(_) => break,
                 None => {}
             }
-            if Instant::now() >= deadlines_at {
-                // A failing store is tried once a pulse: each attempt may keep senders waiting for a lock.
-                let is_due = self.failure.borrow().is_none() && self.has_due();
-                if is_due || Instant::now() >= pulse_at {
-                    // `write` has logged any failure, and the next round tries again.
+            let now = Instant::now();
+            if now >= pulse_at {
+                let has_more = self.write(Batch::retain).unwrap_or(false);
+                // Reports get at least as much of the time as retention does.
+                pulse_at = Instant::now() + if has_more { now.elapsed() } else { PULSE_INTERVAL };
+            }
+            // A failing store is tried only once a pulse: each attempt may keep senders waiting for a lock.
+            let is_failing = self.failure.borrow().is_some();
+            if now >= deadlines_at {
+                if !is_failing && self.has_due() {
                     let _ = self.write(Batch::expire);
-                    pulse_at = Instant::now() + PULSE_INTERVAL;
                 }
                 deadlines_at = Instant::now() + DEADLINE_INTERVAL;
+            }
+            if now >= tidy_at && !is_failing {
+                let _ = self.write(Batch::tidy);
+                tidy_at = now + TIDY_INTERVAL;
             }
         }
         if self.failure.borrow().is_none() {

@@ -9,7 +9,20 @@ use std::sync::atomic::AtomicU64;
 
 pub use finding::{Finding, Verdict};
 
+use crate::feed::Feed;
 use crate::job::Source;
+use crate::journal::Journal;
+use crate::redact::Redactor;
+use crate::store::Reader;
+
+/// What a source works with.
+#[derive(Clone)]
+pub struct Core {
+    pub redactor: Redactor,
+    pub journal: Journal,
+    pub reader: Reader,
+    pub feed: Feed,
+}
 
 /// A source that this server connects to, and what it has counted since the server started.
 #[derive(Clone, Debug)]
@@ -18,7 +31,7 @@ pub struct Listener {
     pub tally: Arc<Tally>,
 }
 
-#[derive(Debug, Default, serde::Serialize)]
+#[derive(Debug, Default, serde::Serialize, schemars::JsonSchema)]
 pub struct Tally {
     pub received: AtomicU64,
     /// Skipped because they could not be read.

@@ -19,8 +19,9 @@ impl Tag {
 }
 
 /// The position just after event `seq`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String", description = "A position in the event log. Opaque.")]
 pub struct Cursor {
     pub seq: Seq,
     pub tag: Tag,

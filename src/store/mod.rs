@@ -11,10 +11,11 @@ mod sqlite;
 pub use cursor::{Cursor, Seq, Tag};
 pub use query::{EventQuery, JobQuery, MinionQuery};
 pub use reader::Reader;
-pub use rows::{Due, Gap, Head, JobKey, Launch, ListedJob, NewEvent, StoredEvent, StoredJob, Subject};
+pub use rows::{Due, Gap, Head, JobKey, Launch, ListedJob, NewEvent, Size, StoredEvent, StoredJob, Subject};
 pub use sqlite::Sqlite;
 
-use crate::job::{Call, Jid, KeptReturn, Minion, MinionId, ReturnRole, Source, SourceState, Time};
+use crate::credential::{SignIn, Token};
+use crate::job::{Call, Jid, JobStatus, KeptReturn, Minion, MinionId, ReturnRole, Source, SourceState, Time};
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -26,6 +27,11 @@ pub enum StoreError {
     #[error("the store failed: {0}")]
     Failed(String),
 }
+
+/// Perhaps by a server that is just stopping.
+#[derive(Debug, thiserror::Error)]
+#[error("the store {0} is held by another jobtide process; stop that one, or choose another --store")]
+pub struct Held(String);
 
 impl StoreError {
     pub fn failed(cause: impl std::fmt::Display) -> Self {
@@ -39,6 +45,9 @@ pub trait Store: Send + Sync {
 
     /// Takes the log's head lock. Dropping the transaction undoes it.
     fn write(&self) -> Result<Box<dyn Transaction + '_>>;
+
+    /// Whether its disk is known to be full. Small writes can then still succeed, in room that a failed one claimed.
+    fn is_full(&self) -> bool;
 }
 
 pub trait Snapshot {
@@ -82,7 +91,16 @@ pub trait Snapshot {
     /// The start of the first and the end of the last blind period of `source` that are not yet recovered.
     fn unrecovered(&self, source: &Source) -> Result<Option<(Time, Time)>>;
 
+    fn launch(&self, jid: &Jid) -> Result<Option<Launch>>;
     fn launch_with_key(&self, key: &str) -> Result<Option<Launch>>;
+
+    fn token(&self, digest: &str) -> Result<Option<Token>>;
+    /// Revoked and expired ones too.
+    fn tokens(&self) -> Result<Vec<Token>>;
+    fn sign_in(&self, digest: &str) -> Result<Option<SignIn>>;
+
+    fn count_jobs(&self) -> Result<Vec<(JobStatus, u64)>>;
+    fn size(&self) -> Result<Size>;
 }
 
 pub trait Transaction: Snapshot {
@@ -106,6 +124,19 @@ pub trait Transaction: Snapshot {
     fn put_launch(&mut self, launch: &Launch) -> Result<()>;
 
     fn remove_launch(&mut self, jid: &Jid) -> Result<()>;
+    fn put_token(&mut self, token: &Token) -> Result<()>;
+    fn put_sign_in(&mut self, sign_in: &SignIn) -> Result<()>;
+    fn remove_sign_in(&mut self, digest: &str) -> Result<()>;
+
+    /// Removes up to `limit` of the events after `floor`, stopping at the first that is not older than `before`.
+    /// Gives the last one removed.
+    fn prune_events(&mut self, floor: Seq, before: Time, limit: usize) -> Result<Option<Cursor>>;
+    /// Removes up to `limit` jobs that finished by `floor`, await no minion and have no event left. True if there were any.
+    fn discard_jobs(&mut self, floor: Seq, limit: usize) -> Result<bool>;
+    /// Removes up to `limit` minions or returns of discarded jobs. True if there was anything to do.
+    fn sweep(&mut self, limit: usize) -> Result<bool>;
+    /// Removes what is older than `before` and concerns no job that is kept, and sign-ins that expired by `lapsed`.
+    fn tidy(&mut self, before: Time, lapsed: Time) -> Result<()>;
 
     /// Moves the head, and returns once everything is durable.
     fn commit(self: Box<Self>, head: &Head) -> Result<()>;

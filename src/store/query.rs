@@ -1,6 +1,7 @@
 //! The questions that a store answers with lists.
 
 use super::{JobKey, Seq};
+use crate::credential::Launcher;
 use crate::glob::Globs;
 use crate::job::{MinionId, Time};
 
@@ -22,6 +23,7 @@ pub struct JobQuery {
     pub user: Option<Globs>,
     pub source: Option<Globs>,
     pub parent: Option<Globs>,
+    pub launcher: Option<Launcher>,
     /// Words that must all occur in the jid, function, user, target or arguments, in any case.
     pub words: Vec<String>,
     pub since: Option<Time>,

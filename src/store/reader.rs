@@ -26,6 +26,10 @@ impl Reader {
         Self::new(self.store.clone())
     }
 
+    pub fn is_full(&self) -> bool {
+        self.store.is_full()
+    }
+
     pub async fn job(&self, jid: &Jid) -> Result<Option<StoredJob>> {
         let jid = jid.clone();
         self.read(move |store| store.job(&jid)).await

@@ -4,10 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Cursor, Seq};
+use crate::credential::Launcher;
 use crate::job::{EventType, Jid, Job, MinionId, Source, Time};
 
 /// The store's own number for a job. Unlike jids these ascend, which keeps inserts cheap.
@@ -54,6 +56,7 @@ pub struct StoredJob {
     pub start: Cursor,
     /// Its latest `finished` event.
     pub finished_seq: Option<Seq>,
+    pub launcher: Option<Launcher>,
 }
 
 impl StoredJob {
@@ -78,6 +81,7 @@ pub struct ListedJob {
 #[derive(Debug)]
 pub struct NewEvent {
     pub cursor: Cursor,
+    pub time: Time,
     pub job: Option<JobKey>,
     pub source: Source,
     pub kind: EventType,
@@ -105,6 +109,7 @@ pub struct Subject {
     pub jid: Jid,
     pub fun: String,
     pub user: Option<String>,
+    pub launcher: Option<Launcher>,
 }
 
 /// A deadline that has passed: a minion's, or the job's own.
@@ -115,7 +120,7 @@ pub struct Due {
 }
 
 /// A period in which a source was not heard.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Gap {
     pub since: Time,
     /// None while it lasts.
@@ -129,6 +134,7 @@ pub struct Gap {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Launch {
     pub jid: Jid,
+    pub launcher: Launcher,
     pub key: Option<String>,
     /// A digest of the credential that asked.
     pub credential: String,
@@ -137,4 +143,12 @@ pub struct Launch {
     pub first_sent_at: Time,
     /// Until then someone is sending it, and nobody else may.
     pub sending_until: Time,
+}
+
+/// The room that a store takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Size {
+    /// Without what it has freed for reuse.
+    pub used: u64,
+    pub on_disk: u64,
 }

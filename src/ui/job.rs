@@ -190,14 +190,19 @@ impl JobPage {
                     inline: (list.len() <= INLINE_LIST_BYTES).then_some(list),
                 }
             });
-        let children =
-            JobQuery { parent: Some(Globs::literal(jid.as_str())), limit: MAX_CHILDREN, ..JobQuery::default() };
+        let children = JobQuery {
+            parent: Some(Globs::literal(jid.as_str())),
+            launcher: frame.only_own.clone(),
+            limit: MAX_CHILDREN,
+            ..JobQuery::default()
+        };
         let can_launch = can_launch(job) && !crate::source::salt::runs_on_master(&call.fun);
+        let all_children = format!("{}/?{}", frame.root, format::filter("parent", jid.as_str()));
         Ok(Some(Self {
             frame,
             cursor: store.head()?.cursor,
             gaps: gaps(store, job)?,
-            children: JobList::read(store, &children, |_| format!("/?{}", format::filter("parent", jid.as_str())))?,
+            children: JobList::read(store, &children, |_| all_children)?,
             failures,
             results,
             left_out,

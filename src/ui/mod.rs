@@ -13,6 +13,7 @@ use strum::VariantArray;
 
 pub use job::{JobPage, Selection, target_list};
 
+use crate::credential::Launcher;
 use crate::job::{Jid, JobStatus, MinionId, MinionStatus, StepStatus, Time, text};
 use crate::store::{Cursor, Gap};
 use crate::view::{JobHeader, JobList, MinionDetail, MinionRow, SourceHealth};
@@ -20,6 +21,10 @@ use crate::view::{JobHeader, JobList, MinionDetail, MinionRow, SourceHealth};
 /// What surrounds every page.
 pub struct Frame {
     pub is_demo: bool,
+    /// What every link starts with.
+    pub root: String,
+    pub signed_in_as: Option<String>,
+    pub only_own: Option<Launcher>,
     pub sources: Vec<SourceHealth>,
     pub now: Time,
 }
@@ -124,9 +129,23 @@ pub struct ConfirmPage {
     /// Sent back with the form, so that exactly what was shown is done, and only once.
     pub digest: String,
     pub nonce: String,
+    pub asks_password: bool,
     pub user: String,
     pub eauth: String,
     pub error: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+pub struct SignInPage<'a> {
+    pub frame: Frame,
+    /// The page to go on to.
+    pub next: &'a str,
+    pub user: &'a str,
+    /// None if there is no salt-api to sign in with.
+    pub eauth: Option<&'a str>,
+    pub masters: Vec<&'a str>,
+    pub error: Option<&'a str>,
 }
 
 #[derive(Template)]

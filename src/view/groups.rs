@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,7 +19,7 @@ const STRING_BYTES: usize = 16 << 10;
 /// Once this much has been unpacked, further groups go without a sample.
 const UNPACKED_BYTES: usize = 16 << 20;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Group {
     /// The same for as long as the group exists.
     pub id: String,
@@ -43,7 +44,7 @@ pub struct Group {
     pub since: Option<Time>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Groups {
     /// Worst status first, and then in the order in which they appeared, so that none moves as the job goes on.
     pub groups: Vec<Group>,

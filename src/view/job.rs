@@ -1,5 +1,6 @@
 //! One job, with a page of its minions.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -14,7 +15,7 @@ const RETURN_BYTES_PER_PAGE: usize = 32 << 20;
 const MAX_GAPS: usize = 100;
 
 /// What the list and the job's own view both say of it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct JobHeader {
     pub jid: Jid,
     #[serde(flatten)]
@@ -100,7 +101,7 @@ impl MinionPage {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct JobView {
     #[serde(flatten)]
     pub header: JobHeader,

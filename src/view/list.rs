@@ -1,11 +1,12 @@
 //! A page of the job list.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::JobHeader;
 use crate::store::{Cursor, JobKey, JobQuery, Result, Snapshot};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct JobList {
     pub jobs: Vec<JobHeader>,
     pub next: Option<String>,

@@ -1,5 +1,6 @@
 //! One minion's part in a job.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -8,7 +9,7 @@ use crate::job::{
 };
 use crate::store::{Cursor, JobKey, Result, Snapshot, StoreError, StoredJob};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct MinionRow {
     pub minion: MinionId,
     pub status: MinionStatus,
@@ -80,7 +81,7 @@ impl MinionRow {
 }
 
 /// The row, with everything that the minion returned.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct MinionDetail {
     pub jid: Jid,
     #[serde(flatten)]

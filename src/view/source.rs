@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::job::{Source, SourceState};
 use crate::source::{Listener, Tally};
 use crate::store::{Result, Snapshot};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct SourceHealth {
     #[serde(flatten)]
     pub source: Source,

@@ -29,6 +29,9 @@ async fn a_bad_file_is_one_line_that_names_the_cause_and_quotes_no_password() {
     for (content, cause) in [
         ("job_timout = 5", "unknown key `job_timout`"),
         ("job_timeout = 'soon'", "invalid value 'soon' for '--job-timeout"),
+        ("retention = 30", "with its unit"),
+        ("redact_keys = ['[a']", "--redact-keys has a `[`"),
+        ("tls_key = 'k'", "must be given together"),
         ("store = ['a']", "`store` must be text"),
         ("\n[[salt]]\npassword = hunter2", "line 3"),
         ("[[salt]]\nsockett = 'x'", "[[salt]] number 1: unknown key `sockett`"),
@@ -40,4 +43,38 @@ async fn a_bad_file_is_one_line_that_names_the_cause_and_quotes_no_password() {
         assert_eq!((code, stderr.lines().count(), stderr.contains("hunter2")), (2, 1, false), "{stderr}");
         assert_says(stderr, cause);
     }
+}
+
+#[tokio::test]
+async fn the_packaged_file_has_every_key_and_each_of_its_examples_is_valid() {
+    let file = std::fs::read_to_string(source_file("packaging/jobtide.toml")).unwrap();
+    let keys =
+        file.lines().map(|line| line.trim_start_matches('#')).filter(|line| line.starts_with(char::is_alphabetic));
+    let keys: Vec<_> = keys.collect();
+    let (_, _, stderr) = outcome(&mut configured("stray = 1").command()).await;
+    for key in stderr.split_once("the keys are ").unwrap().1.split_once(", and salt").unwrap().0.split(", ") {
+        assert!(keys.iter().any(|line| line.starts_with(&format!("{key} = "))), "{key} is missing");
+    }
+    // Reading the certificate is the first thing that a server does with settings that are all valid.
+    let server = configured(keys.join("\n"));
+    assert_says(
+        outcome(server.command().arg("--pid-file").arg(server.dir.path().join("pid"))).await.2,
+        "cannot read /etc/jobtide/cert.pem",
+    );
+}
+
+#[tokio::test]
+async fn an_unknown_variable_is_a_warning_in_the_chosen_log_format_and_token_reads_the_files_store() {
+    let mut server = configured("log_format = 'json'");
+    let (log, mut command) = (server.dir.path().join("log"), server.command());
+    command.envs([("JOBTIDE_LOG", "warn"), ("JOBTIDE_RETENSION", "1d"), ("JOBTIDE_TOKEN", "x")]);
+    command.stderr(std::fs::File::create(&log).unwrap());
+    server.resume_by(command).await;
+    let logged: Value = serde_json::from_str(&std::fs::read_to_string(log).unwrap()).unwrap();
+    assert_has(&logged, json!({ "level": "WARN", "variable": "JOBTIDE_RETENSION" }));
+
+    let other = configured(format!("store = {:?}", server.store()));
+    assert_eq!(other.run(&["token", "create", "ci", "--scope", "push"]).await.0, 0);
+    assert_eq!(server.get("/api/v1/jobs").await.status, 401);
+    assert_says(other.run(&["completions", "bash"]).await.1, "--retention-size");
 }

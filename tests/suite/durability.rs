@@ -87,18 +87,6 @@ async fn a_full_disk_loses_nothing_that_was_acknowledged_and_the_server_recovers
 }
 
 #[tokio::test]
-async fn sigterm_tells_every_stream_and_exits_0() {
-    let mut server = Server::start(&[]).await;
-    let receipt = server.push([published("j", &["a"])]).await;
-    let (mut sse, mut ws) = (server.sse("/events").await, server.ws("").await);
-    let (status, sse, ws) = tokio::join!(server.stop(Signal::TERM), sse.rest(), ws.rest());
-    assert_eq!(status.code(), Some(0));
-    for events in [sse, ws] {
-        assert_has(&json!(events), json!([{ "type": "ready" }, { "type": "stream-error", "id": receipt["cursor"] }]));
-    }
-}
-
-#[tokio::test]
 async fn a_start_that_cannot_succeed_is_one_clear_line() {
     let running = Server::start(&[]).await;
     let refused = async |mut command: tokio::process::Command, why| {
@@ -124,7 +112,6 @@ async fn a_start_that_cannot_succeed_is_one_clear_line() {
     refused(other.command(), "it has format 99").await;
     other.database().execute_batch("PRAGMA application_id = 0").unwrap();
     refused(other.command(), "not a jobtide store").await;
-    refused(Server::stopped(&["--salt-socket", other.dir.path().to_str().unwrap()]).command(), "--no-auth").await;
 }
 
 #[tokio::test]

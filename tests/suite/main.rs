@@ -4,16 +4,24 @@
 
 #![allow(clippy::unwrap_used, reason = "the exemption for tests does not reach their helpers")]
 
+mod access;
 mod api;
 mod commands;
 mod configuration;
+mod daemon;
 mod durability;
 mod launching;
+mod limits;
+mod openapi;
 mod pages;
 mod real;
 mod recordings;
+mod redaction;
+mod retention;
+mod routes;
 mod salt;
 mod salt_ends;
 mod salt_families;
+mod site;
 mod streams;
 mod support;

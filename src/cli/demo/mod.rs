@@ -8,14 +8,16 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::Args;
 use serde_json::json;
 use tokio::process::{Child, Command};
 
 pub use worker::Worker;
 
-use super::{complain, say, signals, start_logging};
+use super::daemon::Daemon;
+use super::settings::Settings;
+use super::{complain, say, start_logging};
 use crate::client::Client;
 use crate::config::{Config, DEFAULT_LISTEN, parse_listen};
 use crate::net::parse_url;
@@ -38,23 +40,19 @@ pub struct Demo {
 
 impl Demo {
     pub async fn run(self) -> anyhow::Result<()> {
-        let stop = signals::stop_token()?;
-        start_logging("warn");
+        let stop = Daemon::heed_signals()?.stop;
         let dir =
             tempfile::Builder::new().prefix("jobtide-demo-").tempdir().context("cannot create a temporary store")?;
         let Self { listen, no_auth } = self;
-        let store = dir.path().join("store");
-        let config = Config {
-            listen,
-            store,
-            job_timeout: JOB_TIMEOUT,
-            probe_after: JOB_TIMEOUT,
-            redirect_after: JOB_TIMEOUT,
-            masters: Vec::new(),
-            no_auth,
-            is_demo: true,
-        };
-        let server = Server::start(config, stop.clone()).await?;
+        let defaults = Settings::defaults(dir.path().join("store"))?;
+        let mut config = Config { listen, job_timeout: JOB_TIMEOUT, no_auth, is_demo: true, ..defaults };
+        config.site.allowed_hosts.extend(gethostname::gethostname().into_string());
+        start_logging("warn", config.log_format);
+        ensure!(
+            config.needs_sign_in().is_none(),
+            "the demo has no sign-in; pass --no-auth to let it listen beyond loopback"
+        );
+        let Some(server) = Server::start(config, stop.clone()).await? else { return Ok(()) };
         let url = server.url();
         let workers =
             WORKERS.iter().map(|name| start_worker(name, &url, dir.path())).collect::<anyhow::Result<Vec<_>>>()?;
@@ -64,7 +62,7 @@ impl Demo {
              Page:    {url}/\n  Stream:  curl -N {url}/events\n",
             WORKERS.len()
         ));
-        let client = Client::new(&parse_url(&url).map_err(anyhow::Error::msg)?)?;
+        let client = Client::new(&parse_url(&url).map_err(anyhow::Error::msg)?, None, None)?;
         tokio::spawn(stop.run_until_cancelled_owned(publish_samples(client)));
         let served = server.run().await;
         for mut worker in workers {

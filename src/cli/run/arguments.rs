@@ -3,10 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::{Map, Value};
-
-use crate::job::MAX_NESTING;
 
 /// `==` does not make a keyword argument.
 static KEYWORD: LazyLock<Regex> =
@@ -56,32 +53,10 @@ fn scalar(word: &str) -> Value {
     number.unwrap_or_else(|| word.into())
 }
 
-/// None unless all of `text` is one plain YAML value.
+/// None unless all of `text` is one YAML value.
 fn yaml(text: &str) -> Option<Value> {
-    let mut open = vec![Vec::new()];
-    for event in Parser::new_from_str(text) {
-        let value = match event.ok()?.0 {
-            Event::Scalar(word, ScalarStyle::Plain, ..) => scalar(&word),
-            Event::Scalar(quoted, ..) => quoted.as_ref().into(),
-            Event::SequenceStart(..) | Event::MappingStart(..) if open.len() <= MAX_NESTING => {
-                open.push(Vec::new());
-                continue;
-            }
-            Event::SequenceEnd => open.pop()?.into(),
-            Event::MappingEnd => {
-                let key = |key: &Value| key.as_str().map_or_else(|| key.to_string(), Into::into);
-                open.pop()?.as_chunks().0.iter().map(|[name, value]| (key(name), value.clone())).collect()
-            }
-            Event::StreamStart | Event::StreamEnd | Event::DocumentStart(_) | Event::DocumentEnd => continue,
-            _ => return None,
-        };
-        open.last_mut()?.push(value);
-    }
     // `"a": b` parses as a map, which Salt takes for one only in braces.
-    <[Value; 1]>::try_from(open.pop()?)
-        .ok()
-        .map(|[value]| value)
-        .filter(|value| !value.is_object() || text.starts_with('{'))
+    crate::yaml::parse(text, scalar).ok().filter(|value| !value.is_object() || text.starts_with('{'))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ mod arguments;
 
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::bail;
 use clap::Args;
 use reqwest::StatusCode;
 use serde_json::json;
@@ -48,8 +48,8 @@ pub struct Run {
     /// Print the jid and exit, without watching
     #[arg(long = "async", conflicts_with_all = ["wait", "json"])]
     is_async: bool,
-    /// Launch at most once, however often this is run with the same key and --salt-token [default: a new key]
-    #[arg(long, value_name = "KEY", requires = "salt_token")]
+    /// Launch at most once, however often this is run with the same key and token [default: a new key]
+    #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
     /// The master to launch on, if the server has several
     #[arg(long, value_name = "NAME")]
@@ -66,16 +66,18 @@ pub struct Run {
 impl Run {
     pub async fn run(self) -> anyhow::Result<Exit> {
         let mut client = self.connection.client()?;
-        let token = match &self.salt_token {
-            Some(token) => token.clone(),
-            None => {
-                let credentials = credentials_from_environment()?;
-                let needed = "launching needs a Salt account: set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH, or pass --salt-token";
-                client.salt_login(&credentials.context(needed)?).await?
+        // With both a token of ours and a Salt account, Salt's ACL decides what runs.
+        match (&self.salt_token, credentials_from_environment()?) {
+            (Some(token), _) => client.use_salt_token(token.clone()),
+            (None, Some(credentials)) if self.idempotency_key.is_none() => {
+                client.use_salt_token(client.salt_login(&credentials).await?);
             }
-        };
-        client.use_salt_token(token);
-
+            (None, _) if self.connection.token.is_some() => {}
+            (None, Some(_)) => bail!("a key belongs to one token, so --idempotency-key needs --token or --salt-token"),
+            (None, None) => bail!(
+                "launching needs a credential: set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH, or pass --salt-token, or a --token with the scope `run`"
+            ),
+        }
         let flags = [
             (self.list, "list"),
             (self.pcre, "pcre"),

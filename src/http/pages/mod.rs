@@ -2,21 +2,22 @@
 
 pub mod actions;
 pub mod refresh;
-
-use std::sync::Arc;
+pub mod sign_in;
 
 use askama::Template;
 use axum::Json;
 use axum::extract::{Path, Request, State};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use strum::VariantNames;
 
+use super::auth::{Seeing, Viewer};
 use super::params::{Ids, Params};
 use super::problem::{Problem, no_such_route};
 use super::{App, Shared, jobs};
 use crate::clock;
+use crate::credential::Credential;
 use crate::glob::Globs;
 use crate::job::{Jid, MinionId, MinionStatus, Time};
 use crate::store::{JobQuery, MinionQuery, Snapshot};
@@ -33,18 +34,28 @@ fn wants_html(headers: &HeaderMap) -> bool {
         .is_some_and(|accept| accept.contains("text/html"))
 }
 
+/// Without the sources, which need the store.
+fn frame(app: &App, viewer: Option<&Viewer>) -> Frame {
+    let signed_in = viewer.filter(|viewer| matches!(viewer.credential, Some(Credential::Cookie(_))));
+    Frame {
+        is_demo: app.is_demo,
+        root: app.site.root().into(),
+        signed_in_as: signed_in.map(|viewer| viewer.name.clone()),
+        only_own: viewer.and_then(Viewer::only_own),
+        sources: Vec::new(),
+        now: clock::now(),
+    }
+}
+
 /// Builds a page from one snapshot, and renders it, off the async threads.
 async fn render<T: Template>(
-    app: &Arc<App>,
+    app: &App,
+    viewer: &Viewer,
     build: impl FnOnce(&dyn Snapshot, Frame) -> Result<T, Problem> + Send + 'static,
 ) -> Result<Response, Problem> {
-    let shared = app.clone();
+    let (frame, listeners) = (frame(app, Some(viewer)), app.listeners.clone());
     let html = app.reader.read(move |store| {
-        let frame = Frame {
-            is_demo: shared.is_demo,
-            sources: SourceHealth::read(store, &shared.listeners)?,
-            now: clock::now(),
-        };
+        let frame = Frame { sources: SourceHealth::read(store, &listeners)?, now: clock::now(), ..frame };
         Ok(build(store, frame).and_then(|page| Ok(page.render()?)))
     });
     Ok(varying(Html(html.await??).into_response()))
@@ -55,16 +66,17 @@ fn varying(mut response: Response) -> Response {
     response
 }
 
-pub async fn list(State(app): Shared, params: Params) -> Result<Response, Problem> {
+pub async fn list(State(app): Shared, viewer: Seeing, params: Params) -> Result<Response, Problem> {
     let params = params.without_blanks();
     let form = ListForm(ListForm::FIELDS.map(|name| (name, params.peek(name).unwrap_or("").to_owned())));
     let is_filtered = !params.is_empty();
-    let list = jobs::read_list(&app, "/", params).await?;
-    render(&app, move |_, frame| Ok(ListPage { frame, list, form, is_filtered })).await
+    let list = jobs::read_list(&app, &viewer, "/", params).await?;
+    render(&app, &viewer, move |_, frame| Ok(ListPage { frame, list, form, is_filtered })).await
 }
 
 pub async fn job(
     State(app): Shared,
+    viewer: Seeing,
     Ids(jid): Ids<Jid>,
     uri: Uri,
     headers: HeaderMap,
@@ -81,9 +93,9 @@ pub async fn job(
         page: params.take_with("page", |page| page.parse().map_err(|_| "must be a whole number".into()))?.unwrap_or(1),
     };
     params.finish()?;
-    let shared = app.clone();
-    render(&app, move |store, frame| {
-        JobPage::read(store, frame, &jid, selection, |job| shared.master_of(job).is_ok())?
+    let (shared, may_act) = (app.clone(), viewer.may_act());
+    render(&app, &viewer, move |store, frame| {
+        JobPage::read(store, frame, &jid, selection, |job| may_act && shared.master_of(job).is_ok())?
             .ok_or_else(|| Problem::no_such_job(&jid))
     })
     .await
@@ -100,6 +112,7 @@ pub async fn targets(State(app): Shared, Ids(jid): Ids<Jid>, mut params: Params)
 
 pub async fn minion(
     State(app): Shared,
+    viewer: Seeing,
     Ids(ids): Ids<(Jid, MinionId)>,
     headers: HeaderMap,
     params: Params,
@@ -109,18 +122,29 @@ pub async fn minion(
     if !wants_html(&headers) {
         return Ok(varying(Json(minion).into_response()));
     }
-    render(&app, move |store, frame| {
+    render(&app, &viewer, move |store, frame| {
         let stored = store.job(&minion.jid)?.ok_or_else(|| Problem::no_such_job(&minion.jid))?;
         Ok(MinionPage { frame, job: JobHeader::new(&stored.job, store.call(stored.key)?), minion })
     })
     .await
 }
 
-pub async fn history(State(app): Shared, Ids(minion): Ids<MinionId>, mut params: Params) -> Result<Response, Problem> {
+pub async fn history(
+    State(app): Shared,
+    viewer: Seeing,
+    Ids(minion): Ids<MinionId>,
+    mut params: Params,
+) -> Result<Response, Problem> {
     let (before, globs) = (params.take("before")?, Some(Globs::literal(minion.as_str())));
     params.finish()?;
-    render(&app, move |store, frame| {
-        let query = JobQuery { minion: globs, before, limit: HISTORY_PER_PAGE, ..JobQuery::default() };
+    render(&app, &viewer, move |store, frame| {
+        let query = JobQuery {
+            minion: globs,
+            launcher: frame.only_own.clone(),
+            before,
+            limit: HISTORY_PER_PAGE,
+            ..JobQuery::default()
+        };
         let JobList { jobs, next, cursor } = JobList::read(store, &query, |key| format!("?before={key}"))?;
         let mut parts = Vec::new();
         for header in jobs {
@@ -136,9 +160,9 @@ pub async fn history(State(app): Shared, Ids(minion): Ids<MinionId>, mut params:
     .await
 }
 
-pub async fn sources(State(app): Shared, params: Params) -> Result<Response, Problem> {
+pub async fn sources(State(app): Shared, viewer: Seeing, params: Params) -> Result<Response, Problem> {
     params.finish()?;
-    render(&app, |store, frame| {
+    render(&app, &viewer, |store, frame| {
         let latest = |health: &SourceHealth| store.gaps(&health.source, Time::from_millis(0), None, GAPS_PER_SOURCE);
         let mut gaps = frame.sources.iter().map(latest).collect::<Result<Vec<_>, _>>()?;
         gaps.iter_mut().for_each(|gaps| gaps.reverse());
@@ -154,20 +178,32 @@ pub async fn asset(Path(name): Path<String>, uri: Uri) -> Result<Response, Probl
     Ok((StatusCode::OK, headers, asset.body).into_response())
 }
 
-/// Shows a browser a page in place of a problem's JSON.
+/// Shows a browser a page in place of a problem's JSON: the sign-in page, if that is what it lacks.
 pub async fn render_problems(State(app): Shared, request: Request, next: Next) -> Response {
-    let is_browser = wants_html(request.headers());
+    let asked_for = wants_html(request.headers()).then(|| (request.method().clone(), request.uri().clone()));
     let mut response = next.run(request).await;
-    if is_browser && let Some(problem) = response.extensions_mut().remove::<Problem>() {
-        let frame = Frame { is_demo: app.is_demo, sources: Vec::new(), now: clock::now() };
-        if let Ok(html) =
-            (ErrorPage { frame, title: problem.title(), detail: &problem.detail, jid: problem.jid.as_ref() }).render()
-        {
-            let (mut head, _) = response.into_parts();
-            head.headers.remove(header::CONTENT_TYPE);
-            head.headers.remove(header::CONTENT_LENGTH);
-            return (head, Html(html)).into_response();
+    let Some(((method, uri), problem)) = asked_for.zip(response.extensions_mut().remove::<Problem>()) else {
+        return response;
+    };
+    let html = match problem.status {
+        StatusCode::UNAUTHORIZED => {
+            let uri = app.site.routed(&uri).unwrap_or(uri);
+            let next = uri.path_and_query().filter(|_| method == Method::GET).map_or("/", |path| path.as_str());
+            sign_in::page(&app, &sign_in::Form::leading_to(next), None)
         }
-    }
-    response
+        _ => {
+            let frame = frame(&app, response.extensions().get());
+            ErrorPage { frame, title: problem.title(), detail: &problem.detail, jid: problem.jid.as_ref() }.render()
+        }
+    };
+    html.map_or_else(|_| problem.clone().into_response(), |html| in_place_of(response, html))
+}
+
+/// A page with the status and the headers of a problem.
+fn in_place_of(problem: Response, html: String) -> Response {
+    let (mut head, _) = problem.into_parts();
+    head.headers.remove(header::CONTENT_TYPE);
+    head.headers.remove(header::CONTENT_LENGTH);
+    head.extensions.remove::<Problem>();
+    (head, Html(html)).into_response()
 }

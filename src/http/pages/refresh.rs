@@ -14,6 +14,7 @@ use axum::response::{IntoResponse, Response};
 use tokio::time::{Instant, sleep_until};
 
 use crate::http::Shared;
+use crate::http::auth::Seeing;
 
 /// Sent by a page that is keeping itself fresh.
 const HEADER: &str = "x-jobtide-refresh";
@@ -44,7 +45,7 @@ impl Renders {
     }
 }
 
-pub async fn share(State(app): Shared, request: Request, next: Next) -> Response {
+pub async fn share(State(app): Shared, viewer: Seeing, request: Request, next: Next) -> Response {
     if request.method() != Method::GET
         || !request.headers().contains_key(HEADER)
         || !super::wants_html(request.headers())
@@ -52,7 +53,9 @@ pub async fn share(State(app): Shared, request: Request, next: Next) -> Response
         return next.run(request).await;
     }
     let asked_at = Instant::now();
-    let slot = app.renders.slot(request.uri().to_string());
+    // Only those whose pages are the same in every way share one.
+    let who = (&viewer.name, &viewer.scopes, &viewer.launcher);
+    let slot = app.renders.slot(format!("{} {who:?}", request.uri()));
     let mut last = slot.lock().await;
     if let Some(Render { began, answer }) = &*last {
         match answer {

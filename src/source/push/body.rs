@@ -75,18 +75,21 @@ fn check(json: &str) -> Result<(), String> {
     if json.contains(&format!("{{\"{}", crate::job::RESERVED_KEY)) {
         return Err(format!("a key must not start with `{}`", crate::job::RESERVED_KEY));
     }
-    // Commas inside strings count too, so only a suspect is looked at closely.
-    let is_suspect = memchr::memchr_iter(b',', json.as_bytes()).nth(MAX_VALUES).is_some();
-    let is_in_string = |(inside, escaped): &mut (bool, bool), byte: u8| {
-        (*inside, *escaped) = (*inside ^ (byte == b'"' && !*escaped), byte == b'\\' && !*escaped);
-        Some(!*inside && byte == b',')
-    };
-    match is_suspect
-        && json.bytes().scan((false, false), is_in_string).filter(|&is_comma| is_comma).nth(MAX_VALUES).is_some()
-    {
-        true => Err(format!("it holds more than {MAX_VALUES} values; send bulk data as one string")),
-        false => Ok(()),
+    if has_too_many_values(json.as_bytes()) {
+        return Err(format!("it holds more than {MAX_VALUES} values; send bulk data as one string"));
     }
+    Ok(())
+}
+
+/// Each value follows a comma or a bracket.
+pub fn has_too_many_values(json: &[u8]) -> bool {
+    // Those inside strings count too here, so only a suspect is looked at closely.
+    let is_suspect = memchr::memchr3_iter(b',', b'[', b'{', json).nth(MAX_VALUES).is_some();
+    let starts_value = |(inside, escaped): &mut (bool, bool), &byte: &u8| {
+        (*inside, *escaped) = (*inside ^ (byte == b'"' && !*escaped), byte == b'\\' && !*escaped);
+        Some(!*inside && b",[{".contains(&byte))
+    };
+    is_suspect && json.iter().scan((false, false), starts_value).filter(|&starts| starts).nth(MAX_VALUES).is_some()
 }
 
 /// Files joined with `cat` bring their byte order marks along.

@@ -10,10 +10,14 @@ use std::fmt;
 
 use serde_json::{Map, Value};
 
-pub use body::decode as decode_text;
+pub use body::{decode as decode_text, has_too_many_values};
 
 use crate::fields::Fault;
 use crate::job::Report;
+use crate::redact::Redactor;
+
+/// In one body, and so in one transaction. Enough for a start and a return from each minion of the largest job.
+const MAX_REPORTS: usize = 2 * crate::job::MAX_MINIONS;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Invalid {
@@ -44,12 +48,19 @@ pub fn parse_object(body: &[u8]) -> Result<Map<String, Value>, Invalid> {
 }
 
 /// Reads one object, an array of them, or one after another.
-pub fn parse(body: &[u8]) -> Result<Vec<Report>, Invalid> {
+pub fn parse(body: &[u8], redactor: &Redactor) -> Result<Vec<Report>, Invalid> {
     let text = body::decode(body)?;
     let mut reports = Vec::new();
     body::for_each_object(&text, |line, object| {
+        if reports.len() == MAX_REPORTS {
+            return Err(Invalid {
+                line,
+                field: None,
+                fault: format!("the body holds more than {MAX_REPORTS} reports; send fewer at a time"),
+            });
+        }
         let invalid = |fault: Fault| Invalid { line, field: Some(fault.field), fault: fault.message };
-        reports.push(report::read(object).map_err(invalid)?);
+        reports.push(redactor.seal(report::read(object).map_err(invalid)?));
         Ok(())
     })?;
     Ok(reports)

@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 
 use crate::fields::{Converted, Fault, Fields, boolean, id, joined, json, must_be, scalar, string, word};
 use crate::job::{
-    Announcement, Call, Change, Evidence, JobStatus, MAX_MINIONS, MAX_TIMEOUT, Outcome, Parent, Progress, Report, Step,
-    StepStatus, text,
+    Announcement, Call, Change, Draft, Evidence, JobStatus, MAX_MINIONS, MAX_TIMEOUT, Outcome, Parent, Progress,
+    Report, Step, StepStatus,
 };
 
 #[derive(strum::EnumString, strum::VariantNames)]
@@ -40,7 +40,7 @@ impl From<Verdict> for JobStatus {
     }
 }
 
-pub fn read(object: Map<String, Value>) -> Result<Report, Fault> {
+pub fn read(object: Map<String, Value>) -> Result<Draft, Fault> {
     let mut fields = Fields::new(object, String::new());
     let kind = fields.required("type", word)?;
     let jid = fields.required("jid", id)?;
@@ -48,7 +48,7 @@ pub fn read(object: Map<String, Value>) -> Result<Report, Fault> {
         ReportType::Published => Change::Announced(announcement(&mut fields)?),
         ReportType::MinionStarted => Change::Started(fields.required("minion", id)?, Evidence::Reported),
         ReportType::MinionProgress => Change::Progressed(fields.required("minion", id)?, progress(&mut fields)?),
-        ReportType::MinionReturned => Change::returned(fields.required("minion", id)?, outcome(&mut fields)?),
+        ReportType::MinionReturned => Change::Returned(fields.required("minion", id)?, outcome(&mut fields)?.into()),
         ReportType::Closed => Change::Closed { verdict: fields.optional("status", word::<Verdict>)?.map(Into::into) },
     };
     fields.finish()?;
@@ -87,7 +87,7 @@ fn timeout(value: Value) -> Converted<Duration> {
 fn progress(fields: &mut Fields) -> Result<Progress, Fault> {
     let count = |value| scalar::<u64>(value, "a whole number, 0 or more");
     let progress = Progress {
-        step: fields.optional("step", string)?.as_deref().map(text::one_line),
+        step: fields.optional("step", string)?,
         done: fields.optional("done", count)?,
         total: fields.optional("total", count)?,
     };

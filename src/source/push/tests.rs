@@ -1,7 +1,10 @@
-use super::*;
 use crate::job::{Change, MinionStatus, Output};
 
 const STARTED: &str = r#"{"type":"minion-started","jid":"j","minion":"a"}"#;
+
+fn parse(body: &[u8]) -> Result<Vec<crate::job::Report>, super::Invalid> {
+    super::parse(body, &crate::redact::Redactor::default())
+}
 
 fn error(body: &str) -> String {
     parse(body.as_bytes()).unwrap_err().to_string()

@@ -9,6 +9,10 @@ use crate::store::StoreError;
 pub enum SaltError {
     #[error("this server has no salt-api to go through; start it with --salt-api URL")]
     NoApi,
+    #[error(
+        "a `run` token launches as the server's Salt account, and it has none; set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH there"
+    )]
+    NoAccount,
     #[error("no minion matched the target, so nothing was run")]
     NoMatch,
     #[error(

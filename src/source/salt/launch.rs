@@ -10,13 +10,14 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::api::{Api, ApiError, PROMPT, lowstate};
+use super::api::{ApiError, PROMPT, lowstate};
 use super::bus::event::{BusEvent, list, minions};
 use super::cache::{self, Cached};
 use super::recover::CACHE_LIFE;
 use super::translate::{KILL, Translation};
 use super::{Master, SaltError, jids};
 use crate::clock;
+use crate::credential::Launcher;
 use crate::job::{Call, Jid, MinionId};
 use crate::store::{Launch, MinionQuery, StoredJob};
 
@@ -45,15 +46,24 @@ impl Order {
 /// Who launches.
 #[derive(Clone)]
 pub struct Caller {
-    /// Their own, so that Salt's ACL decides.
-    pub token: String,
-    /// What an idempotency key belongs to: the token, unless they have a new one for each request.
+    /// Their own, which Salt has vouched for, so that its ACL decides. Without one, the server's account is used.
+    pub token: Option<String>,
+    /// What an idempotency key belongs to: the credential, unless they have a new one for each request. Never stored.
     pub identity: String,
+    pub launcher: Launcher,
 }
 
 impl Caller {
-    async fn call(&self, api: &Api, lowstate: &Value) -> Result<Value, ApiError> {
-        api.call(&self.token, lowstate, PROMPT).await
+    async fn call(&self, master: &Master, lowstate: &Value) -> Result<Value, ApiError> {
+        match (&self.token, &master.api, &master.account) {
+            (Some(token), Some(api), _) => api.call(token, lowstate, PROMPT).await,
+            // It is the server that is refused, which must not read as the caller's fault.
+            (None, _, Some(account)) => account.call(lowstate, PROMPT).await.map_err(|error| match error {
+                ApiError::BadPassword { .. } | ApiError::BadToken => ApiError::Rejected(error.to_string()),
+                other => other,
+            }),
+            _ => Err(ApiError::Rejected(SaltError::NoAccount.to_string())),
+        }
     }
 
     /// With the identity mixed in, a stored digest gives no way to guess a password among the arguments.
@@ -74,8 +84,33 @@ enum Claim {
 impl Master {
     /// Gives the jid once the job is in the store. It carries on if the caller goes away.
     pub async fn launch(self: Arc<Self>, caller: Caller, order: Order) -> Result<Jid, SaltError> {
+        self.can_serve(&caller)?;
         let launching = tokio::spawn(async move { self.launch_once(&caller, order).await });
         launching.await.map_err(crate::store::StoreError::failed)?
+    }
+
+    fn can_serve(&self, caller: &Caller) -> Result<(), SaltError> {
+        self.api()?;
+        if caller.token.is_none() && self.account.is_none() { Err(SaltError::NoAccount) } else { Ok(()) }
+    }
+
+    /// Notes who is about to publish under this jid by other means. False if it is already taken.
+    pub async fn reserve(&self, jid: Jid, launcher: Launcher) -> Result<bool, SaltError> {
+        let reserved = self.journal.edit(move |store| {
+            if store.job(&jid)?.is_some() || store.launch(&jid)?.is_some() {
+                return Ok(false);
+            }
+            let (credential, request, now) = (String::new(), String::new(), clock::now());
+            let launch =
+                Launch { jid, launcher, key: None, credential, request, first_sent_at: now, sending_until: now };
+            store.put_launch(&launch).map(|()| true)
+        });
+        Ok(reserved.await?)
+    }
+
+    /// Salt has surely not published it.
+    pub async fn release(&self, jid: Jid) -> Result<(), SaltError> {
+        Ok(self.journal.edit(move |store| store.remove_launch(&jid)).await?)
     }
 
     async fn launch_once(&self, caller: &Caller, order: Order) -> Result<Jid, SaltError> {
@@ -84,13 +119,14 @@ impl Master {
         let now = clock::now();
         let wanted = Launch {
             jid: self.jids.ours(&jids::choose()),
+            launcher: caller.launcher.clone(),
             key: order.key,
             credential: caller.digest(""),
             request: caller.digest(&format!("{} {call}", self.listener.source)),
             first_sent_at: now,
             sending_until: now,
         };
-        let (mut is_vouched, give_up_at) = (false, Instant::now() + 2 * LEASE);
+        let give_up_at = Instant::now() + 2 * LEASE;
         let (launch, is_first) = loop {
             // A read first: the answer to a retry needs neither a write nor salt-api.
             let asked = wanted.clone();
@@ -98,10 +134,6 @@ impl Master {
                 Claim::Published(jid) => return Ok(jid),
                 Claim::Busy if Instant::now() > give_up_at => return Err(ApiError::Silent(LEASE).into()),
                 Claim::Busy => sleep(LEASE_POLL).await,
-                // So that a made-up token cannot take a key.
-                Claim::First(_) | Claim::Again(_) if !std::mem::replace(&mut is_vouched, true) => {
-                    self.api()?.vouch(&caller.token).await?;
-                }
                 Claim::First(_) | Claim::Again(_) => match self.take_lease(wanted.clone()).await? {
                     Claim::First(launch) => break (launch, true),
                     Claim::Again(launch) => break (launch, false),
@@ -144,14 +176,14 @@ impl Master {
         mut call: Map<String, Value>,
         is_first: bool,
     ) -> Result<(), SaltError> {
-        let (api, jid) = (self.api()?, &launch.jid);
+        let jid = &launch.jid;
         let salts = self.jids.salts(jid).unwrap_or(jid.as_str());
         let unclear = |cause| SaltError::Unclear { jid: jid.clone(), cause };
         if !is_first {
             let look_up = cache::job_call(salts);
             let entry = match &self.account {
                 Some(account) => account.call(&look_up, PROMPT).await,
-                None => caller.call(api, &look_up).await,
+                None => caller.call(self, &look_up).await,
             };
             match cache::read(salts, entry.map_err(unclear)?, clock::now()) {
                 Cached::Found(events) if !events.is_empty() => return self.record_recovered(events).await,
@@ -162,7 +194,7 @@ impl Master {
 
         lowstate::ask_for_evidence(&mut call, salts);
         call.insert("client".into(), "local_async".into());
-        let published = match caller.call(api, &Value::Object(call.clone())).await {
+        let published = match caller.call(self, &Value::Object(call.clone())).await {
             Ok(published) if published.get("jid").is_none() => return Err(SaltError::NoMatch),
             Err(error) if !error.is_unclear() => return Err(error.into()),
             published => published,
@@ -197,7 +229,7 @@ impl Master {
 
     /// Tells the minions that may still run a job to kill it. Gives them, and the jid of the job that does so.
     pub async fn kill(&self, caller: &Caller, stored: StoredJob) -> Result<(Jid, Vec<MinionId>), SaltError> {
-        self.api()?.vouch(&caller.token).await?;
+        self.can_serve(caller)?;
         let key = stored.key;
         let (call, all) =
             self.reader.read(move |store| Ok((store.call(key)?, store.minions(key, &MinionQuery::default())?))).await?;
@@ -208,7 +240,7 @@ impl Master {
         let (Some(salts), false) = (self.jids.salts(&stored.job.jid), running.is_empty()) else {
             return Err(SaltError::NothingToKill("no minion still runs this job"));
         };
-        let published = caller.call(self.api()?, &lowstate::about_job(KILL, salts, &running)).await?;
+        let published = caller.call(self, &lowstate::about_job(KILL, salts, &running)).await?;
         let killer = published["jid"].as_str().ok_or(SaltError::NoMatch)?;
         Ok((self.jids.ours(killer), running))
     }

@@ -32,10 +32,11 @@ use tokio_util::task::TaskTracker;
 pub use answer::JobAnswer;
 pub use error::SaltError;
 
-use super::Listener;
+use super::{Core, Listener};
 use crate::feed::Feed;
 use crate::job::{Report, Source, SourceKind};
 use crate::journal::{Journal, Submission};
+use crate::redact::Redactor;
 use crate::store::Reader;
 use api::{Account, Api, ApiError, Credentials, PROMPT};
 use jids::Jids;
@@ -72,13 +73,15 @@ pub struct Master {
     account: Option<Account>,
     syndic_wait: Option<Duration>,
     wanted: recover::Wanted,
+    redactor: Redactor,
     journal: Journal,
     reader: Reader,
     feed: Feed,
 }
 
 impl Master {
-    pub fn new(settings: Settings, journal: Journal, reader: Reader, feed: Feed) -> anyhow::Result<Self> {
+    pub fn new(settings: Settings, core: Core) -> anyhow::Result<Self> {
+        let Core { redactor, journal, reader, feed } = core;
         let api = settings.api.as_ref().map(|url| Api::new(url, settings.ca.as_deref())).transpose()?;
         Ok(Self {
             listener: Listener { source: settings.source(), tally: Arc::default() },
@@ -89,6 +92,7 @@ impl Master {
             api,
             syndic_wait: settings.syndic_wait,
             wanted: recover::Wanted::default(),
+            redactor,
             journal,
             reader,
             feed,
@@ -131,7 +135,7 @@ impl Master {
     }
 
     fn translator(&self) -> Translator {
-        Translator::new(self.jids.clone(), self.syndic_wait)
+        Translator::new(self.jids.clone(), self.redactor.clone(), self.syndic_wait)
     }
 
     async fn report(&self, reports: Vec<Report>) -> Result<(), SaltError> {

@@ -13,9 +13,10 @@ use super::jids::Jids;
 use super::tag::{Tag, without_syndics};
 use super::{cache, returns};
 use crate::job::{
-    Announcement, Change, Evidence, IfUnknown, Jid, JobStatus, MAX_MINIONS, MinionId, Parent, Progress, Report, Stop,
-    Time, text,
+    Announcement, Change, Draft, Evidence, IfUnknown, Jid, JobStatus, MAX_MINIONS, MinionId, Outcome, Parent, Progress,
+    Report, Stop, Time,
 };
+use crate::redact::Redactor;
 
 /// The minion of a runner or wheel job.
 const MASTER: &str = "master";
@@ -42,14 +43,15 @@ static SIGNALLED: LazyLock<Regex> =
 
 #[derive(Default)]
 pub struct Translation {
+    drafts: Vec<Draft>,
     pub reports: Vec<Report>,
     /// Jobs of which the master cut something from an event. Its job cache has that whole.
     pub trimmed: Vec<Jid>,
 }
 
 impl Translation {
-    fn hearsay(&mut self, jid: Jid, change: Change) {
-        self.reports.push(Report::hearsay(jid, change));
+    fn hearsay(&mut self, jid: Jid, change: Change<Box<Outcome>>) {
+        self.drafts.push(Report::hearsay(jid, change));
     }
 
     fn infer(&mut self, links: impl IntoIterator<Item = Link>) {
@@ -62,12 +64,13 @@ impl Translation {
 #[derive(Default)]
 pub struct Translator {
     jids: Jids,
+    redactor: Redactor,
     syndic_wait: Option<Duration>,
     /// When each minion last started. This only words a reason, so it need not outlive the process.
     restarts: HashMap<MinionId, Time>,
     family: Family,
     /// The latest starts and progress, which count only for a known job and so are said again if it is announced after them.
-    early: VecDeque<(Time, Report)>,
+    early: VecDeque<(Time, Draft)>,
 }
 
 fn master() -> MinionId {
@@ -75,8 +78,8 @@ fn master() -> MinionId {
 }
 
 impl Translator {
-    pub fn new(jids: Jids, syndic_wait: Option<Duration>) -> Self {
-        Self { jids, syndic_wait, ..Self::default() }
+    pub fn new(jids: Jids, redactor: Redactor, syndic_wait: Option<Duration>) -> Self {
+        Self { jids, redactor, syndic_wait, ..Self::default() }
     }
 
     pub fn translate(&mut self, mut event: BusEvent, now: Time, out: &mut Translation) -> Result<(), Undecodable> {
@@ -85,7 +88,6 @@ impl Translator {
         if without_syndics(&text) != text || matches!(tag, Tag::SyndicStart) {
             self.syndic_wait.get_or_insert(SYNDIC_WAIT);
         }
-        let first = out.reports.len();
         match tag {
             Tag::New { jid } if event.get("fun") == PROBE => self.probe(jid, &event, out),
             Tag::Return { minion, .. } if event.get("fun") == PROBE => {
@@ -139,20 +141,21 @@ impl Translator {
             }
             Tag::SyndicStart => {}
         }
-        if let Some(parent) = out.reports.get(first).and_then(|report| self.family.vouched_for_by(&report.jid, now)) {
+        if let Some(parent) = out.drafts.first().and_then(|report| self.family.vouched_for_by(&report.jid, now)) {
             out.hearsay(parent, Change::Started(master(), Evidence::Progress));
         }
+        out.reports.extend(out.drafts.drain(..).map(|draft| self.redactor.seal(draft)));
         Ok(())
     }
 
     /// These make no job: salt-call sends progress under a jid that nothing else ever uses.
-    fn sign_of_life(&mut self, jid: &str, change: Change, now: Time, out: &mut Translation) {
+    fn sign_of_life(&mut self, jid: &str, change: Change<Box<Outcome>>, now: Time, out: &mut Translation) {
         let report = Report::hearsay(self.jids.ours(jid), change);
         if self.early.len() == MAX_EARLY {
             self.early.pop_front();
         }
         self.early.push_back((now, report.clone()));
-        out.reports.push(report);
+        out.drafts.push(report);
     }
 
     fn new_job(&mut self, jid: Jid, event: &BusEvent, now: Time, out: &mut Translation) -> Result<(), Undecodable> {
@@ -173,7 +176,7 @@ impl Translator {
         };
         self.announce(jid.clone(), announcement, now, out);
         let early = self.early.iter().filter(|(at, report)| report.jid == jid && now.since(*at) <= EARLY_BY);
-        out.reports.extend(early.map(|(_, report)| report.clone()));
+        out.drafts.extend(early.map(|(_, report)| report.clone()));
         Ok(())
     }
 
@@ -182,7 +185,7 @@ impl Translator {
         // Its own link goes in the announcement, so that the `published` event has it.
         let own = links.pop_if(|(child, _)| *child == jid);
         announcement.parent = own.map(|(_, jid)| Parent { jid, inferred: true });
-        out.reports.push(Report::new(jid, Change::Announced(announcement)));
+        out.drafts.push(Report::new(jid, Change::Announced(announcement)));
         out.infer(links);
     }
 
@@ -241,7 +244,7 @@ impl Translator {
             out.hearsay(blocker.clone(), Change::Started(minion.clone(), Evidence::Reported));
         }
         out.trimmed.extend(returns::was_trimmed(&outcome).then(|| jid.clone()));
-        out.reports.push(Report { jid, change: Change::returned(minion, outcome), if_unknown });
+        out.drafts.push(Report { if_unknown, ..Report::hearsay(jid, Change::Returned(minion, outcome.into())) });
         Ok(())
     }
 
@@ -279,7 +282,7 @@ impl Translator {
         let queued = is_true(kwarg(list(state.get("arg")), "queue").as_ref());
         let announced = Change::Announced(Announcement { call, later, queued, open: true, ..Announcement::default() });
         if phase == "new" {
-            out.reports.push(Report::new(jid, announced));
+            out.drafts.push(Report::new(jid, announced));
             out.infer(ping);
         } else {
             out.hearsay(jid.clone(), announced);
@@ -291,7 +294,7 @@ impl Translator {
 /// Sent when state number `index` has ended.
 fn progress(event: &BusEvent, index: u64) -> Progress {
     let (state, total) = (&event.get("data")["ret"], event.get("data")["len"].as_u64());
-    let step = state.get("__id__").or_else(|| state.get("name")).map(|name| text::one_line(&plain(name)));
+    let step = state.get("__id__").or_else(|| state.get("name")).map(plain);
     Progress { step, done: Some(index.saturating_add(1)), total }
 }
 

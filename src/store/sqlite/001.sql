@@ -20,6 +20,7 @@ CREATE TABLE jobs (
     fun          TEXT NOT NULL,
     user         TEXT,
     parent       TEXT,
+    launcher     TEXT,
     published_at INTEGER NOT NULL,
     deadline     INTEGER,
     start_seq    INTEGER NOT NULL,
@@ -30,12 +31,15 @@ CREATE TABLE jobs (
 -- Narrow enough to be read from end to end for a filter that almost nothing passes.
 CREATE INDEX jobs_listed ON jobs (key, status, fun, user, source_path, published_at);
 CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL;
+CREATE INDEX jobs_by_launcher ON jobs (launcher) WHERE launcher IS NOT NULL;
+CREATE INDEX jobs_by_end ON jobs (finished_seq) WHERE finished_seq IS NOT NULL;
 CREATE INDEX jobs_by_deadline ON jobs (deadline) WHERE deadline IS NOT NULL;
 
 -- The values that occur in a column of `jobs`, so that a glob is matched once against each and not against every job.
 CREATE TABLE names (
-    kind TEXT NOT NULL,
-    name TEXT NOT NULL,
+    kind     TEXT NOT NULL,
+    name     TEXT NOT NULL,
+    last_job INTEGER NOT NULL,
     PRIMARY KEY (kind, name)
 ) STRICT, WITHOUT ROWID;
 
@@ -74,10 +78,14 @@ CREATE TABLE returns (
     UNIQUE (job, minion, ordinal)
 ) STRICT;
 
+-- Removed jobs whose minions and returns are still to be swept away.
+CREATE TABLE discarded (job INTEGER PRIMARY KEY) STRICT;
+
 -- `job` is 0 for an event about a source.
 CREATE TABLE events (
     seq         INTEGER PRIMARY KEY,
     tag         INTEGER NOT NULL,
+    time        INTEGER NOT NULL,
     job         INTEGER NOT NULL,
     source_path TEXT NOT NULL,
     type        TEXT NOT NULL,
@@ -106,5 +114,17 @@ CREATE INDEX gaps_by_end ON gaps (until);
 CREATE TABLE launches (
     jid             TEXT PRIMARY KEY,
     idempotency_key TEXT UNIQUE,
+    first_sent_at   INTEGER NOT NULL,
     state           TEXT NOT NULL
 ) STRICT;
+
+CREATE TABLE tokens (
+    digest TEXT PRIMARY KEY,
+    state  TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE sign_ins (
+    digest     TEXT PRIMARY KEY,
+    expires_at INTEGER NOT NULL,
+    state      TEXT NOT NULL
+) STRICT, WITHOUT ROWID;

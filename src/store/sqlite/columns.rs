@@ -8,7 +8,8 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::job::{EventType, Jid, MinionId, ReturnRole, Source, Time};
+use crate::credential::Launcher;
+use crate::job::{EventType, Jid, JobStatus, MinionId, ReturnRole, Source, Time};
 use crate::store::{Cursor, JobKey, Tag};
 
 pub struct Json<T>(pub T);
@@ -49,7 +50,7 @@ macro_rules! as_text {
         }
     )*};
 }
-as_text!(Jid, MinionId, EventType, ReturnRole);
+as_text!(Jid, MinionId, EventType, ReturnRole, JobStatus, Launcher);
 
 macro_rules! as_integer {
     ($($name:ty: $make:expr, $take:expr;)*) => {$(

@@ -117,6 +117,9 @@ pub fn jobs(session: &Session<'_>, query: &JobQuery) -> Result<Vec<ListedJob>> {
         Some((globs, None)) => all.and("EXISTS (SELECT 1 FROM minions WHERE job = jobs.key AND matches(?, name))", globs.as_str().to_owned()),
         None => {}
     }
+    if let Some(launcher) = &query.launcher {
+        all.and("launcher = ?", launcher.clone());
+    }
     for word in &query.words {
         all.and("instr(search, ?)", word.to_lowercase());
     }
@@ -173,6 +176,11 @@ fn sieves(session: &Session<'_>, query: &JobQuery, names: &Names) -> Result<Vec<
     if let Some(parents) = query.parent.as_ref().and_then(Globs::literals) {
         sieves.push(Sieve::new("jobs INDEXED BY jobs_by_parent", "key", |sieve| {
             sieve.and_one_of("parent", parents.iter().cloned().collect())
+        }));
+    }
+    if let Some(launcher) = &query.launcher {
+        sieves.push(Sieve::new("jobs INDEXED BY jobs_by_launcher", "key", |sieve| {
+            sieve.and("launcher = ?", launcher.clone())
         }));
     }
     if let Some(globs) = &query.minion {

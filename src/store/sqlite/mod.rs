@@ -1,18 +1,19 @@
 //! The default store: one SQLite file in a directory that one server holds.
 
 mod columns;
+mod files;
 mod list;
+mod prune;
 mod read;
 mod schema;
 mod write;
 
-use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, ensure};
 use rusqlite::{Connection, ErrorCode};
 
 use super::{JobKey, Result, Snapshot, Store, StoreError, Transaction};
@@ -20,13 +21,16 @@ use super::{JobKey, Result, Snapshot, Store, StoreError, Transaction};
 /// How long a write waits for another program's lock before its senders are told to try again.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// With less than this free, the disk counts as full.
+const LEAST_FREE_BYTES: u64 = 1 << 20;
+
 pub struct Sqlite {
     file: PathBuf,
     // Readers close first, so that the writer's close can fold the log into the file.
     readers: Pool,
     writer: Pool,
     /// Released by the kernel however the process ends, so it is never stale.
-    _lock: File,
+    _lock: Option<File>,
 }
 
 /// Idle connections. Callers bound their own number: one journal, and a few reads at once.
@@ -40,34 +44,37 @@ impl Pool {
 }
 
 impl Sqlite {
-    /// Creates the directory and the store if need be, and brings an older format up to date.
+    /// For the one server that holds it. Creates the store if need be, and brings an older format up to date.
     pub fn open(dir: &Path) -> anyhow::Result<Self> {
-        let shown = dir.display();
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(dir)
-            .with_context(|| format!("cannot create the store directory {shown}"))?;
-        let private_file = |name| {
-            let file = OpenOptions::new().create(true).append(true).mode(0o600).open(dir.join(name));
-            file.with_context(|| format!("cannot write in the store directory {shown}"))
-        };
-        let lock = private_file("lock")?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                bail!("the store {shown} is held by another jobtide process; stop that one, or choose another --store")
-            }
-            Err(TryLockError::Error(error)) => return Err(error).context(format!("cannot lock the store {shown}")),
-        }
-        // SQLite gives its log the mode of the database file.
-        private_file("jobtide.db")?;
-
-        let store =
-            Self { file: dir.join("jobtide.db"), readers: Pool::default(), writer: Pool::default(), _lock: lock };
+        let lock = files::hold(dir)?;
+        let store = Self::at(dir, Some(lock));
         let opened = connect(&store.file).map_err(anyhow::Error::from).and_then(schema::migrate);
         store.writer.idle().push(opened.with_context(|| format!("cannot open {}", store.file.display()))?);
         Ok(store)
+    }
+
+    /// For a command that works beside a running server. It takes the store for itself only to create or migrate it.
+    pub fn visit(dir: &Path, may_create: bool) -> anyhow::Result<Self> {
+        let store = Self::at(dir, None);
+        let exists = store.file.try_exists().with_context(|| format!("cannot read the store {}", dir.display()))?;
+        ensure!(exists || may_create, "there is no store in {}; pass the server's --store or --config", dir.display());
+        let is_current = || schema::is_current(&connect(&store.file)?);
+        if exists && is_current().with_context(|| format!("cannot open {}", store.file.display()))? {
+            return Ok(store);
+        }
+        Self::open(dir)
+    }
+
+    fn at(dir: &Path, lock: Option<File>) -> Self {
+        Self { file: dir.join(files::DATABASE), readers: Pool::default(), writer: Pool::default(), _lock: lock }
+    }
+
+    /// Writes a copy of one instant to a file that must not exist, without holding up the server.
+    pub fn back_up(&self, to: &Path) -> anyhow::Result<()> {
+        files::create_whole(to, |draft| {
+            let draft = draft.to_str().context("its name is not UTF-8")?;
+            Ok(connect(&self.file)?.execute("VACUUM INTO ?", [draft]).map(drop)?)
+        })
     }
 
     fn begin<'a>(&self, pool: &'a Pool, statement: &str) -> Result<Session<'a>> {
@@ -96,6 +103,11 @@ impl Store for Sqlite {
 
     fn write(&self) -> Result<Box<dyn Transaction + '_>> {
         Ok(Box::new(self.begin(&self.writer, "BEGIN IMMEDIATE")?))
+    }
+
+    fn is_full(&self) -> bool {
+        let disk = rustix::fs::statvfs(&self.file);
+        disk.is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_FREE_BYTES)
     }
 }
 

@@ -5,14 +5,16 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rusqlite::{OptionalExtension, Params, Row, params};
+use serde::de::DeserializeOwned;
 
 use super::Session;
 use super::columns::{Json, cursor, json};
+use crate::credential::{SignIn, Token};
 use crate::glob::Globs;
-use crate::job::{Call, Jid, Minion, MinionId, ReturnRole, Source, SourceState, Time};
+use crate::job::{Call, Jid, JobStatus, Minion, MinionId, ReturnRole, Source, SourceState, Time};
 use crate::store::{
-    Due, EventQuery, Gap, Head, JobKey, JobQuery, Launch, ListedJob, MinionQuery, Result, Seq, Snapshot, StoredEvent,
-    StoredJob, Subject, Tag,
+    Due, EventQuery, Gap, Head, JobKey, JobQuery, Launch, ListedJob, MinionQuery, Result, Seq, Size, Snapshot,
+    StoredEvent, StoredJob, Subject, Tag,
 };
 
 const ALL_EVENTS: &str = "
@@ -26,7 +28,7 @@ const EVENTS_OF_JOB: &str = "
     ORDER BY seq";
 
 impl Session<'_> {
-    fn one<T>(
+    pub(super) fn one<T>(
         &self,
         sql: &str,
         params: impl Params,
@@ -44,9 +46,13 @@ impl Session<'_> {
         Ok(self.db().prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
     }
 
+    fn state<T: DeserializeOwned>(&self, sql: &str, key: &str) -> Result<Option<T>> {
+        Ok(self.one(sql, [key], |row| json(row, 0)).optional()?)
+    }
+
     fn subject(&self, key: JobKey) -> rusqlite::Result<Subject> {
-        self.one("SELECT jid, fun, user FROM jobs WHERE key = ?", [key], |row| {
-            Ok(Subject { key, jid: row.get(0)?, fun: row.get(1)?, user: row.get(2)? })
+        self.one("SELECT jid, fun, user, launcher FROM jobs WHERE key = ?", [key], |row| {
+            Ok(Subject { key, jid: row.get(0)?, fun: row.get(1)?, user: row.get(2)?, launcher: row.get(3)? })
         })
     }
 }
@@ -90,15 +96,19 @@ impl Snapshot for Session<'_> {
     }
 
     fn job(&self, jid: &Jid) -> Result<Option<StoredJob>> {
-        let job =
-            self.one("SELECT key, state, start_seq, start_tag, finished_seq FROM jobs WHERE jid = ?", [jid], |row| {
+        let job = self.one(
+            "SELECT key, state, start_seq, start_tag, finished_seq, launcher FROM jobs WHERE jid = ?",
+            [jid],
+            |row| {
                 Ok(StoredJob {
                     key: row.get(0)?,
                     job: json(row, 1)?,
                     start: cursor(row, 2)?,
                     finished_seq: row.get(4)?,
+                    launcher: row.get(5)?,
                 })
-            });
+            },
+        );
         Ok(job.optional()?)
     }
 
@@ -202,7 +212,34 @@ impl Snapshot for Session<'_> {
         Ok(self.one(sql, params![source], |row| Ok(Option::zip(row.get(0)?, row.get(1)?)))?)
     }
 
+    fn launch(&self, jid: &Jid) -> Result<Option<Launch>> {
+        self.state("SELECT state FROM launches WHERE jid = ?", jid.as_str())
+    }
+
     fn launch_with_key(&self, key: &str) -> Result<Option<Launch>> {
-        Ok(self.one("SELECT state FROM launches WHERE idempotency_key = ?", [key], |row| json(row, 0)).optional()?)
+        self.state("SELECT state FROM launches WHERE idempotency_key = ?", key)
+    }
+
+    fn token(&self, digest: &str) -> Result<Option<Token>> {
+        self.state("SELECT state FROM tokens WHERE digest = ?", digest)
+    }
+
+    fn tokens(&self) -> Result<Vec<Token>> {
+        self.all("SELECT state FROM tokens", [], |row| json(row, 0))
+    }
+
+    fn sign_in(&self, digest: &str) -> Result<Option<SignIn>> {
+        self.state("SELECT state FROM sign_ins WHERE digest = ?", digest)
+    }
+
+    fn count_jobs(&self) -> Result<Vec<(JobStatus, u64)>> {
+        let sql = "SELECT status, count(*) FROM jobs INDEXED BY jobs_listed GROUP BY status";
+        self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    fn size(&self) -> Result<Size> {
+        let sql = "SELECT (page_count - freelist_count) * page_size, page_count * page_size
+                   FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+        Ok(self.one(sql, [], |row| Ok(Size { used: row.get(0)?, on_disk: row.get(1)? }))?)
     }
 }

@@ -2,14 +2,15 @@
 
 use rusqlite::{Params, params};
 
-use super::Session;
 use super::columns::Json;
 use super::list::search_text;
+use super::{Session, prune};
+use crate::credential::{SignIn, Token};
 use crate::job::{Call, Jid, KeptReturn, Minion, MinionId, Source, SourceState, Time};
-use crate::store::{Gap, Head, JobKey, Launch, NewEvent, Result, StoredJob, Transaction};
+use crate::store::{Cursor, Gap, Head, JobKey, Launch, NewEvent, Result, Seq, StoredJob, Transaction};
 
 impl Session<'_> {
-    fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
+    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
         self.db().prepare_cached(sql)?.execute(params)?;
         Ok(())
     }
@@ -19,7 +20,7 @@ impl Transaction for Session<'_> {
     fn put_job(&mut self, stored: &StoredJob) -> Result<()> {
         let job = &stored.job;
         self.execute(
-            "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, '', NULL, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT (key)
+            "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, '', NULL, ?5, ?12, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT (key)
              DO UPDATE SET status = ?4, parent = ?5, published_at = ?6, deadline = ?7, finished_seq = ?10, state = ?11",
             params![
                 stored.key,
@@ -33,6 +34,7 @@ impl Transaction for Session<'_> {
                 stored.start.tag,
                 stored.finished_seq,
                 Json(job),
+                stored.launcher,
             ],
         )
     }
@@ -44,9 +46,10 @@ impl Transaction for Session<'_> {
             "REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)",
             params![key, call.altered, call.tgt_type, search, call.tgt, call.arg.get()],
         )?;
-        // OR IGNORE also passes over a NULL user.
-        let names = "INSERT OR IGNORE INTO names VALUES ('fun', ?), ('user', ?), ('source_path', ?)";
-        self.execute(names, params![call.fun, call.user, job.source])?;
+        // OR IGNORE passes over a NULL user.
+        let names = "INSERT OR IGNORE INTO names VALUES ('fun', ?1, ?4), ('user', ?2, ?4), ('source_path', ?3, ?4)
+                     ON CONFLICT DO UPDATE SET last_job = max(last_job, ?4)";
+        self.execute(names, params![call.fun, call.user, job.source, key])?;
         self.unindexed.push((*key, search));
         Ok(())
     }
@@ -68,11 +71,12 @@ impl Transaction for Session<'_> {
     }
 
     fn add_events(&mut self, events: &[NewEvent]) -> Result<()> {
-        let mut statement = self.db().prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut statement = self.db().prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         for event in events {
             statement.execute(params![
                 event.cursor.seq,
                 event.cursor.tag,
+                event.time,
                 event.job.unwrap_or(JobKey::NONE),
                 event.source,
                 event.kind,
@@ -99,12 +103,43 @@ impl Transaction for Session<'_> {
     }
 
     fn put_launch(&mut self, launch: &Launch) -> Result<()> {
-        let sql = "INSERT INTO launches VALUES (?1, ?2, ?3) ON CONFLICT (jid) DO UPDATE SET state = ?3";
-        self.execute(sql, params![launch.jid, launch.key, Json(launch)])
+        let sql = "INSERT INTO launches VALUES (?1, ?2, ?3, ?4) ON CONFLICT (jid) DO UPDATE SET state = ?4";
+        self.execute(sql, params![launch.jid, launch.key, launch.first_sent_at, Json(launch)])
     }
 
     fn remove_launch(&mut self, jid: &Jid) -> Result<()> {
         self.execute("DELETE FROM launches WHERE jid = ?", [jid])
+    }
+
+    fn put_token(&mut self, token: &Token) -> Result<()> {
+        self.execute("REPLACE INTO tokens VALUES (?, ?)", params![token.digest, Json(token)])
+    }
+
+    fn put_sign_in(&mut self, sign_in: &SignIn) -> Result<()> {
+        self.execute(
+            "REPLACE INTO sign_ins VALUES (?, ?, ?)",
+            params![sign_in.digest, sign_in.expires_at, Json(sign_in)],
+        )
+    }
+
+    fn remove_sign_in(&mut self, digest: &str) -> Result<()> {
+        self.execute("DELETE FROM sign_ins WHERE digest = ?", [digest])
+    }
+
+    fn prune_events(&mut self, floor: Seq, before: Time, limit: usize) -> Result<Option<Cursor>> {
+        prune::events(self, floor, before, limit)
+    }
+
+    fn discard_jobs(&mut self, floor: Seq, limit: usize) -> Result<bool> {
+        prune::jobs(self, floor, limit)
+    }
+
+    fn sweep(&mut self, limit: usize) -> Result<bool> {
+        prune::sweep(self, limit)
+    }
+
+    fn tidy(&mut self, before: Time, lapsed: Time) -> Result<()> {
+        prune::tidy(self, before, lapsed)
     }
 
     fn commit(self: Box<Self>, head: &Head) -> Result<()> {

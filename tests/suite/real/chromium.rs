@@ -37,7 +37,7 @@ impl Browser {
         let url = format!("http://127.0.0.1:{}", port.await);
 
         let quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-            --disable-component-update --disable-sync --no-proxy-server --window-size=1280,900";
+            --disable-component-update --disable-sync --no-proxy-server --ignore-certificate-errors --window-size=1280,900";
         let mut args: Vec<_> = quiet.split_whitespace().collect();
         args.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*");
         // Chromium's sandbox refuses to run as root.

@@ -2,7 +2,10 @@
 
 mod browser;
 mod chromium;
+mod isolated;
 mod lab;
 mod launching;
+mod nginx;
 mod salt;
+mod salt_access;
 mod salt_ends;

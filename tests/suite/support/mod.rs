@@ -6,6 +6,7 @@ mod salt_api;
 mod server;
 mod stream;
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use bus::{Bus, frame, packed};
@@ -87,4 +88,17 @@ pub fn progress(jid: &str, minion: &str, done: usize, total: usize) -> Value {
 
 pub fn returned(jid: &str, minion: &str, retcode: i32) -> Value {
     json!({ "type": "minion-returned", "jid": jid, "minion": minion, "retcode": retcode, "return": format!("{minion} says {retcode}") })
+}
+
+/// Writes a certificate and its key, and gives the certificate.
+pub fn self_signed(host: &str, cert: &Path, key: &Path) -> String {
+    let made = rcgen::generate_simple_self_signed([host.into()]).unwrap();
+    std::fs::write(key, made.signing_key.serialize_pem()).unwrap();
+    std::fs::write(cert, made.cert.pem()).unwrap();
+    made.cert.pem()
+}
+
+/// A file of the repository.
+pub fn source_file(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }

@@ -51,11 +51,20 @@ impl SaltApi {
 
     /// A bus, and a server that has it, this salt-api and an account.
     pub async fn with_server(&self, args: &[&str]) -> (Bus, Server) {
+        self.connect(Server::stopped(&[&["--no-auth"], args].concat())).await
+    }
+
+    /// The same, but it requires sign-in, and the helpers use a token that may read and push.
+    pub async fn with_sign_in(&self, args: &[&str]) -> (Bus, Server) {
+        let mut server = Server::stopped(args);
+        server.token = Some(server.new_token("admin", "read,push", &[]).await);
+        self.connect(server).await
+    }
+
+    async fn connect(&self, mut server: Server) -> (Bus, Server) {
         let mut bus = Bus::down();
         bus.listen();
-        let mut server = Server::stopped(
-            &[&["--no-auth", "--salt-api", &self.url, "--salt-socket", bus.path().to_str().unwrap()], args].concat(),
-        );
+        server.args.extend(["--salt-api", &self.url, "--salt-socket", bus.path().to_str().unwrap()].map(Into::into));
         server.env = vec![("SALTAPI_USER", "lab".into()), ("SALTAPI_PASS", "secret".into())];
         server.resume().await;
         bus.accept().await;

@@ -25,8 +25,10 @@ pub struct Server {
     pub url: String,
     pub args: Vec<String>,
     pub env: Vec<(&'static str, String)>,
+    /// Sent with each request.
+    pub token: Option<String>,
     child: Option<Child>,
-    http: reqwest::Client,
+    pub http: reqwest::Client,
     pub dir: TempDir,
 }
 
@@ -88,6 +90,7 @@ impl Server {
             url: format!("http://{}", own_address()),
             args,
             env: Vec::new(),
+            token: None,
             child: None,
             http,
             dir: tempfile::tempdir().unwrap(),
@@ -117,7 +120,11 @@ impl Server {
 
     /// Starts it, on the port and the store that it had before.
     pub async fn resume(&mut self) {
-        let mut child = self.command().stdout(Stdio::piped()).spawn().unwrap();
+        self.resume_by(self.command()).await;
+    }
+
+    pub async fn resume_by(&mut self, mut command: Command) {
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let line = soon("the server", lines.next_line()).await.unwrap().expect("the server ended at its start");
         self.url = line.split([' ', ',']).find(|word| word.starts_with("http")).unwrap().into();
@@ -139,7 +146,42 @@ impl Server {
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.token.iter().fold(self.anonymous(method, path), RequestBuilder::bearer_auth)
+    }
+
+    pub fn anonymous(&self, method: Method, path: &str) -> RequestBuilder {
         self.http.request(method, format!("{}{path}", self.url))
+    }
+
+    /// A command that works on this server's store.
+    pub async fn on_store(&self, args: &[&str]) -> (i32, String, String) {
+        outcome(jobtide(args).arg("--store").arg(self.store())).await
+    }
+
+    pub async fn new_token(&self, name: &str, scopes: &str, more: &[&str]) -> String {
+        let (code, stdout, stderr) =
+            self.on_store(&[&["token", "create", name, "--scope", scopes], more].concat()).await;
+        assert_eq!((code, stdout.lines().count()), (0, 1), "{stderr}");
+        stdout.trim().into()
+    }
+
+    pub async fn metric(&self, name: &str) -> f64 {
+        let all = self.get("/metrics").await.text;
+        let value = all.lines().find_map(|line| line.strip_prefix("jobtide_")?.strip_prefix(name)?.strip_prefix(' '));
+        value.unwrap_or_else(|| panic!("no {name} in {all}")).parse().unwrap()
+    }
+
+    /// Every byte of the store's files, and every return once more, decompressed.
+    pub fn stored_text(&self) -> String {
+        let files = std::fs::read_dir(self.store()).unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
+        let mut all: Vec<_> = files.collect();
+        let database = self.database();
+        let mut returns = database.prepare("SELECT packed FROM returns").unwrap();
+        let returns = returns.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap().map(Result::unwrap);
+        all.extend(
+            returns.filter(|packed| !packed.starts_with(b"{")).map(|packed| zstd::decode_all(&packed[..]).unwrap()),
+        );
+        String::from_utf8_lossy(&all.concat()).into()
     }
 
     pub async fn get(&self, path: &str) -> Answer {
@@ -207,13 +249,20 @@ impl Server {
     }
 
     pub async fn ws(&self, query: &str) -> Ws {
-        Ws::open(&format!("ws://{}/ws?{query}", self.address())).await
+        Ws::open(
+            &format!("ws://{}/ws?{query}", self.address()),
+            self.token.iter().map(|token| ("authorization", format!("Bearer {token}"))),
+        )
+        .await
     }
 
     /// A client command, pointed at this server.
     pub fn client(&self, args: &[&str]) -> Command {
         let mut command = jobtide(args);
-        command.env("JOBTIDE_URL", &self.url).envs(self.env.clone());
+        command
+            .env("JOBTIDE_URL", &self.url)
+            .envs(self.token.iter().map(|token| ("JOBTIDE_TOKEN", token)))
+            .envs(self.env.clone());
         command
     }
 

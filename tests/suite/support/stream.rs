@@ -4,6 +4,7 @@ use bytes::BytesMut;
 use futures_util::{SinkExt, StreamExt};
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async};
 
 use super::*;
@@ -71,8 +72,18 @@ impl Events for Sse {
 pub struct Ws(WebSocketStream<MaybeTlsStream<TcpStream>>);
 
 impl Ws {
-    pub async fn open(url: &str) -> Self {
-        Self(soon("a WebSocket", connect_async(url)).await.unwrap().0)
+    pub async fn open(url: &str, headers: impl IntoIterator<Item = (&'static str, String)>) -> Self {
+        Self::try_open(url, headers).await.unwrap()
+    }
+
+    /// The error is the status that refused it.
+    pub async fn try_open(url: &str, headers: impl IntoIterator<Item = (&'static str, String)>) -> Result<Self, u16> {
+        let mut request = url.into_client_request().unwrap();
+        headers.into_iter().for_each(|(name, value)| _ = request.headers_mut().insert(name, value.parse().unwrap()));
+        match soon("a WebSocket", connect_async(request)).await {
+            Err(tokio_tungstenite::tungstenite::Error::Http(response)) => Err(response.status().as_u16()),
+            opened => Ok(Self(opened.unwrap().0)),
+        }
     }
 
     pub async fn send(&mut self, message: impl ToString) {

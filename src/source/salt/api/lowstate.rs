@@ -56,7 +56,7 @@ impl Body {
                 }
                 Some(Self::Form(bytes.into(), lowstate))
             }
-            "application/json" | "text/plain" => {
+            "application/json" | "text/plain" if !crate::source::push::has_too_many_values(bytes) => {
                 let one = || serde_json::from_slice(bytes).map(|lowstate| vec![lowstate]);
                 serde_json::from_slice(bytes).or_else(|_| one()).ok().map(Self::Json)
             }
@@ -78,11 +78,18 @@ impl Body {
             .all(|one| one.get("client").and_then(Value::as_str).is_some_and(|client| client.ends_with("_async")))
     }
 
-    /// The call, if this is a single one with `client=local`.
-    pub fn local_call(&self) -> Option<LocalCall> {
+    /// Whom it logs in as.
+    pub fn username(&self) -> Option<&str> {
+        self.lowstates().iter().find_map(|lowstate| lowstate.get("username")?.as_str())
+    }
+
+    /// The call, if this is a single one that publishes a job. `/minions` overrides the `client`.
+    pub fn local_call(&self, is_to_minions: bool) -> Option<LocalCall> {
         let [lowstate] = self.lowstates() else { return None };
         let text = |key| lowstate.get(key).map(crate::source::salt::bus::event::plain).filter(|text| !text.is_empty());
-        (text("client")? == "local").then(|| LocalCall {
+        let is_async = is_to_minions || text("client")? == "local_async";
+        (is_async || text("client")? == "local").then(|| LocalCall {
+            is_async,
             jid: text("jid"),
             timeout: text("timeout").and_then(|seconds| Duration::try_from_secs_f64(seconds.trim().parse().ok()?).ok()),
             // As in Python, any text in a form is true.
@@ -114,6 +121,7 @@ impl Body {
 }
 
 pub struct LocalCall {
+    pub is_async: bool,
     pub jid: Option<String>,
     pub timeout: Option<Duration>,
     pub full_return: bool,

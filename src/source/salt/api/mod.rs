@@ -10,13 +10,15 @@ use std::time::Duration;
 use anyhow::Context;
 use bytes::{Bytes, BytesMut};
 use reqwest::header::{ACCEPT, HeaderMap};
-use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Url};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use serde_json::{Value, json};
 
 pub use account::{Account, Credentials};
 pub use error::ApiError;
 
 use super::bus::json;
+use crate::credential::SaltAccount;
+use crate::job::Time;
 
 pub const TOKEN_HEADER: &str = "x-auth-token";
 
@@ -47,6 +49,17 @@ impl Answer {
                 .is_ok_and(|all| all["info"][0]["Error"].is_string() && all["return"] == json!([{}]))
     }
 
+    /// Of `POST /login`, in JSON or in YAML.
+    pub fn session(&self) -> Option<Session> {
+        let yaml = || crate::yaml::parse(str::from_utf8(&self.body).ok()?, crate::yaml::as_in_json).ok();
+        let mut session = json::decode(&self.body).ok().or_else(yaml)?.pointer_mut("/return/0")?.take();
+        // The header has the same token, and no YAML reader can take that one for a number.
+        if let (Some(token), Some(session)) = (self.headers.get(TOKEN_HEADER), session.as_object_mut()) {
+            session.insert("token".into(), token.to_str().ok()?.into());
+        }
+        serde_json::from_value(session).ok()
+    }
+
     /// How salt-api says that no minion matched, in JSON or in YAML.
     pub fn is_empty(&self) -> bool {
         self.body.len() < 32
@@ -59,13 +72,7 @@ impl Api {
     /// `ca` is a PEM file whose certificates are trusted in place of the system's.
     pub fn new(url: &Url, ca: Option<&Path>) -> anyhow::Result<Self> {
         // A connection that salt-api closed while it was idle would make a publish fail in a way that proves nothing.
-        let mut builder = crate::net::client(url).pool_max_idle_per_host(0).tcp_keepalive(Duration::from_secs(15));
-        if let Some(ca) = ca {
-            let pem = std::fs::read(ca).with_context(|| format!("cannot read the CA file {}", ca.display()))?;
-            let certificates = Certificate::from_pem_bundle(&pem).ok().filter(|certificates| !certificates.is_empty());
-            builder = builder
-                .tls_certs_only(certificates.with_context(|| format!("{} holds no PEM certificate", ca.display()))?);
-        }
+        let builder = crate::net::client(url, ca)?.pool_max_idle_per_host(0).tcp_keepalive(Duration::from_secs(15));
         Ok(Self {
             base: url.as_str().trim_end_matches('/').into(),
             http: builder.build().context("cannot set up TLS for salt-api")?,
@@ -156,6 +163,20 @@ impl Api {
 #[derive(serde::Deserialize)]
 pub struct Session {
     pub token: String,
+    user: String,
+    eauth: String,
+    /// In seconds since 1970.
+    expire: f64,
+}
+
+impl Session {
+    pub fn account(&self) -> SaltAccount {
+        SaltAccount { eauth: self.eauth.clone(), user: self.user.clone() }
+    }
+
+    pub fn expires_at(&self) -> Time {
+        Time::from_millis((self.expire * 1000.0) as i64)
+    }
 }
 
 struct Results(Vec<Value>);

@@ -1,0 +1,203 @@
+//! Accepts connections, within limits that `axum::serve` does not set.
+
+mod socket;
+mod tls;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::{Request, StatusCode, header};
+use axum::response::IntoResponse;
+use hyper::server::conn::{http1, http2};
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use tls::{Tls, TlsFiles};
+
+use super::auth::Peer;
+use super::problem::Problem;
+use crate::job::text;
+use socket::{Activity, Socket};
+
+/// Bounds a request's head, and what is buffered for a client that has stopped reading.
+const BUFFER_BYTES: usize = 64 << 10;
+const STREAMS_PER_CONNECTION: u32 = 100;
+/// Connections past the cap that are being told so at once, and how long each may take. Any more are just closed.
+const REFUSALS: usize = 32;
+const REFUSAL_TIME: Duration = Duration::from_secs(2);
+/// Out of file descriptors, most likely: trying again at once would only spin.
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub header_timeout: Duration,
+    /// For a client that takes nothing of what is written to it, and for a request's body.
+    pub stall_timeout: Duration,
+    pub connections: usize,
+}
+
+pub struct Door {
+    pub limits: Limits,
+    pub tls: Option<Arc<Tls>>,
+    /// A permit for each connection that may still be opened.
+    pub places: Arc<Semaphore>,
+}
+
+impl Door {
+    /// Returns, with the port closed, as soon as `stop` is cancelled. Connections then finish in `tasks`.
+    pub async fn serve(
+        self: Arc<Self>,
+        listener: TcpListener,
+        router: Router,
+        tasks: TaskTracker,
+        stop: CancellationToken,
+    ) {
+        let (refusals, refuser) = (Arc::new(Semaphore::new(REFUSALS)), self.refuser());
+        while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
+            let Ok((stream, from)) = accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept a connection"))
+            else {
+                sleep(ACCEPT_RETRY).await;
+                continue;
+            };
+            let connection = |place, router: &Router| {
+                let socket = Socket::new(stream, place, self.limits.stall_timeout);
+                self.clone().connection(socket, Peer(from.ip()), router.clone(), stop.child_token())
+            };
+            if let Ok(place) = self.places.clone().try_acquire_owned() {
+                tasks.spawn(connection(place, &router));
+            } else if let Ok(place) = refusals.clone().try_acquire_owned() {
+                tasks.spawn(timeout(REFUSAL_TIME, connection(place, &refuser)));
+            }
+        }
+    }
+
+    fn refuser(&self) -> Router {
+        let detail = format!(
+            "this server already has its {} connections; try again, or raise its limit on open files or --max-connections",
+            self.limits.connections
+        );
+        let problem = Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail);
+        Router::new().fallback(async || ([(header::CONNECTION, "close")], problem).into_response())
+    }
+
+    async fn connection(self: Arc<Self>, mut socket: Socket, peer: Peer, router: Router, stop: CancellationToken) {
+        let Some(tls) = &self.tls else { return self.http1(socket, peer, router, stop).await };
+        let activity = socket.activity.clone();
+        let handshake = async move {
+            if !socket.starts_with_tls().await {
+                refuse(&mut socket, StatusCode::BAD_REQUEST, "this port speaks TLS; use https://").await;
+                return None;
+            }
+            tls.acceptor()
+                .accept(socket)
+                .await
+                .inspect_err(|error| tracing::debug!(%error, "a TLS handshake failed"))
+                .ok()
+        };
+        // Boxed, so that a plain connection does not carry the size of these.
+        let stream = stop.run_until_cancelled(Box::pin(timeout(self.limits.header_timeout, handshake))).await;
+        match stream.and_then(Result::ok).flatten().map(Box::new) {
+            Some(stream) if stream.get_ref().1.alpn_protocol() == Some(b"h2") => {
+                Box::pin(self.http2(stream, activity, peer, router, stop)).await;
+            }
+            Some(stream) => Box::pin(self.http1(stream, peer, router, stop)).await,
+            None => {}
+        }
+    }
+
+    async fn http1(&self, stream: impl Stream, peer: Peer, router: Router, stop: CancellationToken) {
+        let router = TowerToHyperService::new(router);
+        let service = service_fn(move |request| Box::pin(router.call(from(peer, request))));
+        let mut connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(self.limits.header_timeout)
+            .max_buf_size(BUFFER_BYTES)
+            .serve_connection(TokioIo::new(stream), service)
+            .with_upgrades();
+        let ended = match stop.run_until_cancelled(&mut connection).await {
+            Some(ended) => ended,
+            None => {
+                std::pin::Pin::new(&mut connection).graceful_shutdown();
+                (&mut connection).await
+            }
+        };
+        let Err(error) = ended else { return };
+        tracing::debug!(%error, "a connection ended badly");
+        // One that was merely idle is closed in silence.
+        if let Some(parts) = connection.into_parts().filter(|parts| error.is_timeout() && !parts.read_buf.is_empty()) {
+            let detail =
+                format!("the request's headers did not arrive within {}", text::duration(self.limits.header_timeout));
+            Box::pin(refuse(&mut parts.io.into_inner(), StatusCode::REQUEST_TIMEOUT, &detail)).await;
+        }
+    }
+
+    async fn http2(
+        &self,
+        stream: impl Stream,
+        activity: Arc<Activity>,
+        peer: Peer,
+        router: Router,
+        stop: CancellationToken,
+    ) {
+        let (router, handlers) = (TowerToHyperService::new(router), TaskTracker::new());
+        let tracker = handlers.clone();
+        let service = service_fn(move |request| tracker.track_future(router.call(from(peer, request))));
+        let mut connection = std::pin::pin!(
+            http2::Builder::new(TokioExecutor::new())
+                .timer(TokioTimer::new())
+                .max_concurrent_streams(STREAMS_PER_CONNECTION)
+                .max_send_buf_size(BUFFER_BYTES)
+                .serve_connection(TokioIo::new(stream), service)
+        );
+        // Here a client stalls by flow control, which the socket does not show. A healthy stream has heartbeats.
+        let idle = async {
+            // The handshake counts as the first write.
+            while activity.has_written.swap(false, Relaxed) || !handlers.is_empty() {
+                sleep(self.limits.stall_timeout.max(2 * crate::feed::HEARTBEAT_AFTER)).await;
+            }
+        };
+        tokio::select! {
+            _ = connection.as_mut() => return,
+            () = stop.cancelled() => {}
+            () = idle => {}
+        }
+        connection.as_mut().graceful_shutdown();
+        let _ = timeout(REFUSAL_TIME, connection).await;
+    }
+}
+
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for T {}
+
+fn from<B>(peer: Peer, mut request: Request<B>) -> Request<B> {
+    request.extensions_mut().insert(peer);
+    request
+}
+
+/// Answers where there is no request to answer.
+async fn refuse(stream: &mut impl Stream, status: StatusCode, detail: &str) {
+    let body = axum::body::to_bytes(Problem::new(status, detail).into_response().into_body(), usize::MAX)
+        .await
+        .unwrap_or_default();
+    let head = format!(
+        "HTTP/1.1 {status}\r\ncontent-type: application/problem+json\r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
+        body.len()
+    );
+    let tell = async {
+        stream.write_all(&[head.as_bytes(), &body].concat()).await?;
+        stream.shutdown().await?;
+        // Closing with input unread would reset the connection, and the answer with it.
+        tokio::io::copy(stream, &mut tokio::io::sink()).await
+    };
+    let _ = timeout(REFUSAL_TIME, tell).await;
+}

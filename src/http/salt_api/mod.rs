@@ -1,0 +1,174 @@
+//! salt-api's own routes, under `/salt/`, so that an existing script changes only its URL.
+//!
+//! Requests go through with the caller's own token. A single call that publishes a job gets a jid of ours first, so
+//! that the caller is known as its launcher; and if it waits for that job, it has a [`race`].
+
+mod forward;
+mod race;
+
+use axum::Json;
+use axum::body::{Body, Bytes};
+use axum::extract::State;
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Map, Value, json};
+
+use super::auth::{self, Attempt, Peer, Seeing};
+use super::body::{Received, Sender};
+use super::params::{Ids, Params};
+use super::problem::Problem;
+use super::{App, Shared};
+use crate::credential::Credential;
+use crate::job::{Jid, JobStatus, SourceKind};
+use crate::source::salt::api::{ApiError, PROMPT, lowstate};
+use crate::source::salt::{JobAnswer, jids};
+use forward::{forward, pass_through, relay};
+
+async fn read<'a>(
+    app: &'a App,
+    head: &Parts,
+    body: Body,
+    sender: Sender,
+) -> Result<(Received<'a>, Option<lowstate::Body>), Problem> {
+    let body = app.bodies.read(&head.headers, body, sender).await?;
+    let content_type = head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or("");
+    let parsed = body.parse(|bytes| lowstate::Body::parse(content_type, bytes)).await;
+    Ok((body, parsed))
+}
+
+/// Any route that is not named below.
+pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
+    let (master, peer) = (app.master(None)?, Peer::of(&head));
+    let route = head.uri.path().trim_start_matches("/salt").trim_matches('/');
+    let is_post = head.method == Method::POST;
+    let launcher = match auth::salt_token(&head).filter(|_| is_post && route != "run") {
+        Some(token) => app.gate.salt_token(token, Some(master), peer).await?.launcher,
+        None => None,
+    };
+    let (body, parsed) =
+        read(&app, &head, body, if launcher.is_some() { Sender::Known } else { Sender::Stranger }).await?;
+    // Its room is given back here, as a call can last for hours.
+    let bytes = { body }.bytes;
+    let is_prompt = match route {
+        "" | "run" if is_post => parsed.as_ref().is_some_and(lowstate::Body::is_async),
+        _ => is_post || matches!(route, "" | "login"),
+    };
+    if route == "run" {
+        // It carries a password, so it is a way to guess one.
+        let attempt = Attempt { peer, user: parsed.as_ref().and_then(lowstate::Body::username) };
+        app.gate.throttle.check(attempt)?;
+        let answer = pass_through(master, &head, bytes, is_prompt).await?;
+        if answer.status == StatusCode::UNAUTHORIZED {
+            app.gate.throttle.fail(attempt);
+        }
+        return Ok(relay(answer));
+    }
+    if let Some((launcher, parsed)) = launcher.zip(parsed)
+        && let Some(call) = parsed.local_call(route == "minions")
+        && let salts = call.jid.clone().unwrap_or_else(jids::choose)
+        && let jid = master.jids.ours(&salts)
+        // A call that reuses a jid must not be shown the earlier job's result as its own.
+        && master.reserve(jid.clone(), launcher).await?
+    {
+        let body = parsed.asking_for_evidence(&salts);
+        let response = match call.is_async {
+            true => pass_through(master, &head, body.into(), true).await.map(relay),
+            false => race::race(&app, master, &head, body, salts, call).await,
+        };
+        if response.as_ref().map_or_else(|problem| problem.status, Response::status).is_client_error() {
+            master.release(jid).await?;
+        }
+        return response;
+    }
+    pass_through(master, &head, bytes, is_prompt).await.map(relay)
+}
+
+pub async fn login(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
+    let master = app.master(None)?;
+    let (body, parsed) = read(&app, &head, body, Sender::Stranger).await?;
+    let attempt = Attempt { peer: Peer::of(&head), user: parsed.as_ref().and_then(lowstate::Body::username) };
+    let (sent, mut refusal) = (forward(master, &head, body.bytes, PROMPT)?, None);
+    let ask = async {
+        let answer = sent.await?;
+        if answer.status == StatusCode::UNAUTHORIZED {
+            // The throttle counts it, and the caller gets it in salt-api's own words.
+            refusal = Some(answer);
+            return Err(ApiError::BadToken);
+        }
+        Ok(answer)
+    };
+    let logged_in = app.gate.log_in(attempt, ask).await;
+    let answer = refusal.map_or(logged_in, Ok)?;
+    if let Some(session) = answer.session() {
+        app.gate.note_login(master, &session).await?;
+    }
+    Ok(relay(answer))
+}
+
+pub async fn logout(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
+    let body = app.bodies.read(&head.headers, body, Sender::Stranger).await?;
+    if let Some(token) = auth::salt_token(&head) {
+        app.gate.sign_out(&Credential::Salt(token.into())).await?;
+    }
+    pass_through(app.master(None)?, &head, body.bytes, true).await.map(relay)
+}
+
+/// salt-api lists every job to any token.
+pub async fn jobs(State(app): Shared, viewer: Seeing, mut head: Parts) -> Result<Response, Problem> {
+    let master = app.master(None)?.clone();
+    let Some(launcher) = viewer.only_own() else {
+        return pass_through(&master, &head, Bytes::new(), false).await.map(relay);
+    };
+    let accept = head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
+    // salt-api also takes the jid of one job from the query.
+    head.uri = axum::http::Uri::from_static("/salt/jobs");
+    let answer = pass_through(&master, &head, Bytes::new(), false).await?;
+    if !answer.status.is_success() {
+        return Ok(relay(answer));
+    }
+    let own = app.reader.read(move |store| {
+        let mut own = Map::new();
+        let all = serde_json::from_slice::<Value>(&answer.body).unwrap_or_default();
+        for (salts, job) in all["return"][0].as_object().into_iter().flatten() {
+            if store.launch(&master.jids.ours(salts))?.is_some_and(|launch| launch.launcher == launcher) {
+                own.insert(salts.clone(), job.clone());
+            }
+        }
+        Ok(own)
+    });
+    Ok((as_asked(accept.as_ref()), Json(json!({ "return": [own.await?] }))).into_response())
+}
+
+/// JSON is also YAML.
+fn as_asked(accept: Option<&HeaderValue>) -> Option<[(header::HeaderName, &'static str); 1]> {
+    accept
+        .is_some_and(|accept| accept == "application/x-yaml")
+        .then_some([(header::CONTENT_TYPE, "application/x-yaml")])
+}
+
+/// From our store if the job is there: 202 while it runs, and 200 once it has finished.
+pub async fn job(
+    State(app): Shared,
+    Ids(salts): Ids<Jid>,
+    mut params: Params,
+    mut head: Parts,
+) -> Result<Response, Problem> {
+    let full_return = params.take_flag("full_return")?;
+    let master = app.master(None)?;
+    head.method = Method::GET;
+    let Some(job) = read_job(&app, master.jids.ours(salts.as_str()), salts.to_string(), full_return).await? else {
+        let answer = pass_through(master, &head, Bytes::new(), false).await?;
+        return if answer.knows_no_job() { Err(Problem::no_such_job(&salts)) } else { Ok(relay(answer)) };
+    };
+    let status = if job.status == JobStatus::Running { StatusCode::ACCEPTED } else { StatusCode::OK };
+    Ok((status, as_asked(head.headers.get(header::ACCEPT)), Json(job)).into_response())
+}
+
+async fn read_job(app: &App, jid: Jid, salts: String, full_return: bool) -> Result<Option<JobAnswer>, Problem> {
+    let read = app.reader.read(move |store| {
+        let stored = store.job(&jid)?.filter(|stored| stored.job.source.kind == SourceKind::Salt);
+        stored.map(|stored| JobAnswer::read(store, &stored, &salts, full_return)).transpose()
+    });
+    Ok(read.await?)
+}

@@ -1,0 +1,86 @@
+//! The names under which this server is reached, and the other sites that may call it.
+
+use std::net::IpAddr;
+
+use axum::http::Uri;
+use axum::http::uri::Authority;
+use reqwest::Url;
+
+#[derive(Clone, Debug, Default)]
+pub struct Site {
+    pub public_url: Option<Url>,
+    /// As browsers spell them.
+    pub allowed_origins: Vec<String>,
+    /// Without ports.
+    pub allowed_hosts: Vec<String>,
+}
+
+impl Site {
+    /// The path that every link starts with: empty, or such as `/jobtide`.
+    pub fn root(&self) -> &str {
+        self.public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'))
+    }
+
+    pub fn is_https(&self) -> bool {
+        self.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
+    }
+
+    /// Any other name that leads here is one that someone has pointed at us, to read us as their own site.
+    pub(super) fn answers_to(&self, host: &str) -> bool {
+        let Ok(authority) = host.parse::<Authority>() else { return false };
+        let name = authority.host().trim_end_matches('.');
+        let public = self.public_url.as_ref().and_then(Url::host_str);
+        let mut names = self.allowed_hosts.iter().map(String::as_str).chain(public).chain(["localhost"]);
+        name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok() || names.any(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    pub(super) fn is_own(&self, origin: &str, host: Option<&str>) -> bool {
+        origin.split_once("://").zip(host).is_some_and(|((_, from), to)| from.eq_ignore_ascii_case(to))
+            || self.public_url.as_ref().is_some_and(|url| url.origin().ascii_serialization() == origin)
+    }
+
+    /// The URI as routes know it, if that differs. A proxy may strip the root or leave it.
+    pub(super) fn routed(&self, uri: &Uri) -> Option<Uri> {
+        let below = uri.path().strip_prefix(self.root()).filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        let path = match below.unwrap_or(uri.path()) {
+            "" => "/",
+            // salt-api takes its routes with a trailing slash too.
+            path if path.starts_with("/salt/") => path.strip_suffix('/').unwrap_or(path),
+            path => path,
+        };
+        (path != uri.path())
+            .then(|| uri.query().map_or_else(|| path.into(), |query| format!("{path}?{query}")).parse().ok())?
+    }
+}
+
+pub fn parse_public_url(text: &str) -> Result<Url, String> {
+    let url = with_scheme(text)?;
+    let path = url.path().trim_end_matches('/');
+    let first = path.split('/').nth(1).unwrap_or_default();
+    match () {
+        () if path.contains("//") || !path.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.~".contains(c)) => {
+            Err("its path may hold only letters, digits, `-`, `_`, `.` and `~`".into())
+        }
+        () if !first.is_empty()
+            && super::routes::all().iter().any(|route| route.path.split('/').nth(1) == Some(first)) =>
+        {
+            Err(format!("its path must not start with /{first}, which is one of jobtide's own routes"))
+        }
+        () => Ok(url),
+    }
+}
+
+pub fn parse_origin(text: &str) -> Result<String, String> {
+    let url = Some(with_scheme(text)?).filter(|url| url.path() == "/" && !text.contains('*'));
+    url.map(|url| url.origin().ascii_serialization()).ok_or_else(|| "must be one site, with no path or wildcard".into())
+}
+
+pub fn parse_host(text: &str) -> Result<String, String> {
+    let host = crate::net::parse_url(text).ok().and_then(|url| url.host_str().map(String::from));
+    host.filter(|host| !host.contains('*')).ok_or_else(|| "must be one name, such as jobs.example.org".into())
+}
+
+fn with_scheme(text: &str) -> Result<Url, String> {
+    let url = crate::net::parse_url(text).ok().filter(|url| text.contains("://") && url.username().is_empty());
+    url.ok_or_else(|| "expected a URL such as https://jobs.example.org".into())
+}

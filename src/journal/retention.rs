@@ -1,0 +1,47 @@
+//! Gives up the oldest events, and then the jobs that have none left. A job that still runs is never removed.
+//!
+//! Age and size work the same way: both only say how far the floor of the log may rise.
+
+use std::time::{Duration, Instant};
+
+use crate::job::Time;
+use crate::store::{Head, Result, Transaction};
+
+/// Rows removed by one statement.
+const STRIDE: usize = 200;
+/// How long one transaction goes on, while reports wait.
+const STEP_TIME: Duration = Duration::from_millis(20);
+/// However large the store, whoever is waiting for a job gets this long to read its end.
+const LEAST_AGE: Duration = Duration::from_secs(10);
+/// An expired sign-in is remembered this long, to be refused as such; and so is a launch that made no job.
+const LAPSED_AFTER: Duration = Duration::from_secs(86_400);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Retention {
+    pub age: Duration,
+    pub bytes: Option<u64>,
+}
+
+impl Retention {
+    /// True if there is more to do.
+    pub(super) fn step(&self, store: &mut dyn Transaction, head: &mut Head, now: Time) -> Result<bool> {
+        let began = Instant::now();
+        while began.elapsed() < STEP_TIME {
+            // Whatever is already given up goes first, so that the size counts only what is meant to stay.
+            if store.sweep(STRIDE)? || store.discard_jobs(head.floor.seq, STRIDE)? {
+                continue;
+            }
+            let is_too_large = self.bytes.map(|bytes| store.size().map(|size| size.used > bytes)).transpose()?;
+            let before = now - if is_too_large == Some(true) { self.age.min(LEAST_AGE) } else { self.age };
+            match store.prune_events(head.floor.seq, before, STRIDE)? {
+                Some(floor) => head.floor = floor,
+                None => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn tidy(&self, store: &mut dyn Transaction, now: Time) -> Result<()> {
+        store.tidy(now - self.age, now - LAPSED_AFTER)
+    }
+}

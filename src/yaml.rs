@@ -1,0 +1,196 @@
+//! YAML as plain JSON data. Tags mean nothing here, and neither aliases nor nesting can make a document grow without bound.
+
+use std::collections::HashMap;
+
+use saphyr_parser::{Event, Parser, ScalarStyle};
+use serde_json::{Map, Value};
+
+use crate::job::{MAX_NESTING, RESERVED_KEY, text};
+
+/// In one document, with its aliases spelled out.
+const MAX_VALUES: usize = 2_000_000;
+/// What anchors and aliases together may copy, counted as in [`Size`].
+const MAX_COPIED_BYTES: usize = 64 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {fault}")]
+pub struct YamlError {
+    pub line: usize,
+    pub fault: String,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    values: usize,
+    text_bytes: usize,
+}
+
+/// A list or map whose end is still to come.
+struct Open {
+    items: Vec<Value>,
+    anchor: usize,
+    size_before: Size,
+    deepest: usize,
+}
+
+struct Anchored {
+    value: Value,
+    size: Size,
+    depth: usize,
+}
+
+struct Builder {
+    /// The first is the document.
+    open: Vec<Open>,
+    anchors: HashMap<usize, Anchored>,
+    size: Size,
+    copied_bytes: usize,
+    plain: fn(&str) -> Value,
+}
+
+/// One document. `plain` reads an unquoted scalar, on which the versions and users of YAML disagree.
+pub fn parse(text: &str, plain: fn(&str) -> Value) -> Result<Value, YamlError> {
+    let root = Open { items: Vec::new(), anchor: 0, size_before: Size::default(), deepest: 0 };
+    let mut builder =
+        Builder { open: vec![root], anchors: HashMap::new(), size: Size::default(), copied_bytes: 0, plain };
+    for parsed in Parser::new_from_str(text) {
+        let (event, span) =
+            parsed.map_err(|error| YamlError { line: error.marker().line(), fault: text::one_line(error.info()) })?;
+        builder.take(event).map_err(|fault| YamlError { line: span.start.line(), fault })?;
+    }
+    Ok(builder.open.pop().and_then(|mut root| root.items.pop()).unwrap_or_default())
+}
+
+/// Null, flags and numbers as JSON spells them, and anything else as text.
+pub fn as_in_json(word: &str) -> Value {
+    match word {
+        "" | "~" | "null" => Value::Null,
+        "true" => true.into(),
+        "false" => false.into(),
+        _ if word.starts_with(|c: char| c.is_ascii_digit() || c == '-') => {
+            word.parse().map_or_else(|_| word.into(), Value::Number)
+        }
+        _ => word.into(),
+    }
+}
+
+impl Builder {
+    fn take(&mut self, event: Event<'_>) -> Result<(), String> {
+        let size_before = self.size;
+        match event {
+            Event::DocumentStart(..) if self.size.values > 0 => Err("there is more than one document".into()),
+            Event::Scalar(word, style, anchor, _) => {
+                self.grow(Size { values: 1, text_bytes: word.len() })?;
+                let value = if style == ScalarStyle::Plain { (self.plain)(&word) } else { word.into_owned().into() };
+                self.add(value, 0, anchor, size_before)
+            }
+            Event::SequenceStart(anchor, ..) | Event::MappingStart(anchor, ..) => {
+                self.grow(Size { values: 1, text_bytes: 0 })?;
+                self.check_depth(1)?;
+                self.open.push(Open { items: Vec::new(), anchor, size_before, deepest: 0 });
+                Ok(())
+            }
+            Event::SequenceEnd | Event::MappingEnd => {
+                let Open { items, anchor, size_before, deepest } =
+                    self.open.pop().ok_or("a bracket is never opened")?;
+                let value = if matches!(event, Event::SequenceEnd) { items.into() } else { map(items)?.into() };
+                self.add(value, deepest + 1, anchor, size_before)
+            }
+            Event::Alias(anchor) => {
+                let &Anchored { size, depth, .. } = self.anchors.get(&anchor).ok_or("an alias refers to itself")?;
+                self.grow(size)?;
+                self.copy(size)?;
+                self.check_depth(depth)?;
+                self.add(self.anchors[&anchor].value.clone(), depth, 0, size_before)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Anchor 0 is none.
+    fn add(&mut self, value: Value, depth: usize, anchor: usize, before: Size) -> Result<(), String> {
+        if anchor != 0 {
+            let size =
+                Size { values: self.size.values - before.values, text_bytes: self.size.text_bytes - before.text_bytes };
+            self.copy(size)?;
+            self.anchors.insert(anchor, Anchored { value: value.clone(), size, depth });
+        }
+        let parent = self.open.last_mut().ok_or("a bracket is never opened")?;
+        parent.deepest = parent.deepest.max(depth);
+        parent.items.push(value);
+        Ok(())
+    }
+
+    fn grow(&mut self, by: Size) -> Result<(), String> {
+        self.size = Size { values: self.size.values + by.values, text_bytes: self.size.text_bytes + by.text_bytes };
+        if self.size.values > MAX_VALUES { Err(format!("it holds more than {MAX_VALUES} values")) } else { Ok(()) }
+    }
+
+    fn copy(&mut self, size: Size) -> Result<(), String> {
+        self.copied_bytes += size.values * size_of::<Value>() + size.text_bytes;
+        match self.copied_bytes > MAX_COPIED_BYTES {
+            true => Err(format!("its aliases expand to more than {} MiB", MAX_COPIED_BYTES >> 20)),
+            false => Ok(()),
+        }
+    }
+
+    fn check_depth(&self, depth: usize) -> Result<(), String> {
+        match self.open.len() - 1 + depth > MAX_NESTING {
+            true => Err(format!("nesting is deeper than {MAX_NESTING}")),
+            false => Ok(()),
+        }
+    }
+}
+
+/// From keys and values in turn.
+fn map(items: Vec<Value>) -> Result<Map<String, Value>, String> {
+    let (mut map, mut items) = (Map::with_capacity(items.len() / 2), items.into_iter());
+    while let (Some(key), Some(value)) = (items.next(), items.next()) {
+        match (key, value) {
+            (Value::String(key), _) if key.starts_with(RESERVED_KEY) => {
+                return Err(format!("a key must not start with `{RESERVED_KEY}`"));
+            }
+            (key, Value::Object(merged)) if key == "<<" => {
+                merged.into_iter().for_each(|(key, value)| _ = map.entry(key).or_insert(value));
+            }
+            (Value::String(key), value) => drop(map.insert(key, value)),
+            // A key that is itself a map would double its escapes at each level.
+            (Value::Array(_) | Value::Object(_), value) => drop(map.insert(format!("key {}", map.len() + 1), value)),
+            (key, value) => drop(map.insert(key.to_string(), value)),
+        }
+    }
+    Ok(map)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn tags_are_plain_data_and_aliases_are_spelled_out() {
+        let text = "--- !ruby/object:A\na: &x !ruby/object:B {n: 1, mode: 0644}\nb: {<<: *x, n: '2'}\n3: [~, true]\n";
+        let expected = json!({ "a": { "n": 1, "mode": "0644" }, "b": { "n": "2", "mode": "0644" }, "3": [null, true] });
+        assert_eq!(parse(text, as_in_json).unwrap(), expected);
+    }
+
+    #[test]
+    fn what_would_grow_without_bound_is_refused() {
+        let aliases = |first: &str, each: &dyn Fn(usize) -> String, count| {
+            format!("a0: &a0 {first}\n")
+                + &(1..count).map(|n| format!("a{n}: &a{n} {}\n", each(n - 1))).collect::<String>()
+        };
+        for (text, cause) in [
+            (aliases("x", &|n| format!("[{}]", format!("*a{n},").repeat(9)), 12), "aliases expand"),
+            (aliases(&"x".repeat(1 << 20), &|_| "[*a0]".into(), 100), "aliases expand"),
+            (aliases("x", &|n| format!("[*a{n}]"), 200), "nesting"),
+            ("- ".repeat(5000), "nesting"),
+            ("a: &a [*a]".into(), "itself"),
+            ("a: 1\n---\nb: 2".into(), "more than one"),
+        ] {
+            let error = parse(&text, as_in_json).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Clients that take too much, or too long. Each gets a clear refusal, and the rest are served.
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::support::*;
+
+/// Starts a server under a shell's `ulimit`.
+async fn start_under(ulimits: &str, args: &[&str]) -> Server {
+    let mut server = Server::stopped(args);
+    let (serve, mut shell) = (server.command(), tokio::process::Command::new("sh"));
+    shell
+        .args(["-c", &format!(r#"{ulimits} && exec "$0" "$@""#)])
+        .arg(serve.as_std().get_program())
+        .args(serve.as_std().get_args());
+    shell.env_clear().env("JOBTIDE_LOG", "error").kill_on_drop(true);
+    server.resume_by(shell).await;
+    server
+}
+
+async fn send(server: &Server, bytes: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(server.address()).await.unwrap();
+    stream.write_all(bytes.as_bytes()).await.unwrap();
+    stream
+}
+
+/// Until the server closes it.
+async fn answer(mut stream: TcpStream) -> String {
+    let mut answer = Vec::new();
+    let _ = soon("the server to close", stream.read_to_end(&mut answer)).await;
+    String::from_utf8_lossy(&answer).into()
+}
+
+#[tokio::test]
+async fn slow_headers_and_bodies_get_408_and_huge_ones_are_refused_unread() {
+    let server = Server::start(&["--header-timeout", "1", "--stall-timeout", "1"]).await;
+    let post =
+        |path, length| format!("POST {path} HTTP/1.1\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{{");
+    for (request, status, says) in [
+        ("GET / HTTP/1.1\r\nhost: local".into(), 408, "headers did not arrive within 1 s"),
+        (post("/api/v1/reports", 9), 408, "body did not arrive within 1 s"),
+        (post("/api/v1/reports", 1 << 30), 413, "32 MiB"),
+        (post("/sign-in", 1 << 20), 413, "16 KiB"),
+        (format!("GET / HTTP/1.1\r\nx: {}", "x".repeat(70_000)), 431, "Too Large"),
+    ] {
+        let answer = answer(send(&server, &request).await).await;
+        assert!(answer.starts_with(&format!("HTTP/1.1 {status}")) && answer.contains(says), "{answer}");
+    }
+    assert_eq!(answer(send(&server, "").await).await, "", "an idle connection is closed in silence");
+}
+
+#[tokio::test]
+async fn subscribers_that_stop_reading_are_cut_off() {
+    let server = Server::start(&["--stall-timeout", "2"]).await;
+    let (_sse, _ws) = (send(&server, "GET /events HTTP/1.1\r\n\r\n").await, server.ws("").await);
+    let subscribers = async || {
+        server.metric(r#"subscribers{transport="sse"}"#).await
+            + server.metric(r#"subscribers{transport="websocket"}"#).await
+    };
+    until("both", async || (subscribers().await == 2.0).then_some(())).await;
+    for job in 0..10 {
+        let report = |minion: usize| {
+            with(returned(&format!("j{job}"), &minion.to_string(), 0), json!({ "return": "x".repeat(4000) }))
+        };
+        server.push((0..500).map(report)).await;
+    }
+    until("both to be cut off", async || (subscribers().await == 0.0).then_some(())).await;
+}
+
+#[tokio::test]
+async fn the_cap_on_connections_follows_the_raised_file_limit_and_counts_websockets() {
+    let server = start_under("ulimit -S -n 64 && ulimit -H -n 200", &[]).await;
+    assert_eq!(server.metric("connections_limit").await, 72.0);
+    let (mut sockets, url) = (Vec::new(), format!("ws://{}/ws", server.address()));
+    while sockets.len() < 72 {
+        sockets.push(until("a place", async || Ws::try_open(&url, []).await.ok()).await);
+    }
+    for _ in 0..3 {
+        server.get("/healthz").await.assert_problem(503, "already has its 72 connections");
+    }
+    sockets.pop();
+    until("a free place", async || {
+        (server.post_reports(published("j", &[]).to_string()).await.status == 200).then_some(())
+    })
+    .await;
+    sockets[0].next_of("published").await;
+}
+
+#[tokio::test]
+async fn the_worst_bodies_at_once_are_answered_under_a_memory_cap() {
+    let server = start_under("ulimit -d 1000000", &[]).await;
+    let returning =
+        |value: String| format!(r#"{{"type":"minion-returned","jid":"j","minion":"a","retcode":0,"return":{value}}}"#);
+    let list = |item: &str, count| format!("[{}0]", format!("{item},").repeat(count));
+    let started = |n| format!(r#"{{"type":"closed","jid":"{n}"}}"#);
+    let bodies = [
+        (returning(format!("\"{}\"", "x".repeat(31 << 20))), 200, ""),
+        (returning(list("0", 990_000)), 200, ""),
+        (returning(list("0", 15_000_000)), 400, "more than 1000000 values"),
+        (returning(list(&format!("{}{}", "[".repeat(15), "]".repeat(15)), 990_000)), 400, "more than 1000000 values"),
+        (returning("[".repeat(30 << 20)), 400, ""),
+        ((0..900_000).map(started).collect(), 400, "more than 200000 reports"),
+    ];
+    let post = async |(body, status, says): &(String, u16, &str)| {
+        let answer =
+            until("room", async || Some(server.post_reports(body.clone()).await).filter(|answer| answer.status != 503))
+                .await;
+        assert_says(answer.expect(*status).to_string(), says);
+    };
+    futures_util::future::join_all(bodies.iter().chain(&bodies).map(post)).await;
+    assert_eq!(server.get("/readyz").await.status, 200);
+}

@@ -1,0 +1,100 @@
+//! Secrets that must reach neither the store nor anyone who reads it.
+
+use std::fs::File;
+
+use crate::support::*;
+
+const CANARY: &str = "tweety-Zq81x";
+
+fn state(index: usize) -> (String, Value) {
+    let name = format!("mysql -p{CANARY} < {index}.sql");
+    let changes = json!({ "diff": format!("{}+dsn {CANARY}\n", " context\n".repeat(100)), "stderr": format!("denied: {CANARY}") });
+    let state =
+        json!({ "__id__": name, "name": name, "result": false, "comment": format!("ran {name}"), "changes": changes });
+    (format!("cmd_|-{name}_|-{name}_|-run"), state)
+}
+
+#[tokio::test]
+async fn case_17_a_secret_in_the_arguments_is_nowhere_even_after_a_restart() {
+    let mut bus = Bus::down();
+    bus.listen();
+    let mut server = Server::stopped(&["--no-auth", "--salt-socket", bus.path().to_str().unwrap()]);
+    let log = server.dir.path().join("log");
+    let start = async |server: &mut Server, bus: &mut Bus| {
+        let mut command = server.command();
+        command.env("JOBTIDE_LOG", "trace").stderr(File::options().create(true).append(true).open(&log).unwrap());
+        server.resume_by(command).await;
+        bus.accept().await;
+    };
+    let arg = json!(["db", { "pillar": { "db_password": CANARY }, "__kwarg__": true }]);
+    let progress = async |bus: &mut Bus, index| {
+        bus.fire(&format!("salt/job/j/prog/a/{index}"), json!({ "data": { "ret": state(index).1, "len": 3 } })).await;
+    };
+    let ret =
+        json!({ "fun": "state.sls", "fun_args": arg, "retcode": 2, "return": Value::from_iter([state(0), state(1)]) });
+
+    start(&mut server, &mut bus).await;
+    bus.new_job("j", &["a", "b"], json!({ "fun": "state.sls", "arg": arg })).await;
+    progress(&mut bus, 0).await;
+    bus.ret(
+        "probe",
+        "a",
+        json!({ "fun": "saltutil.find_job", "fun_args": ["j"], "return": { "jid": "j", "arg": arg } }),
+    )
+    .await;
+    bus.ret("j", "b", ret.clone()).await;
+    bus.ret("running", "a", json!({ "fun": "saltutil.running", "return": [{ "jid": "j", "arg": arg }] })).await;
+    bus.ret("pillar", "a", json!({ "fun": "pillar.items", "return": { "unlabelled": CANARY } })).await;
+    bus.settle(&server).await;
+    server.stop(rustix::process::Signal::KILL).await;
+    start(&mut server, &mut bus).await;
+    progress(&mut bus, 1).await;
+    bus.ret("j", "a", ret).await;
+
+    assert_has(
+        &server.finished("j").await,
+        json!({ "status": "failed", "arg": ["db", { "pillar": { "db_password": "[redacted]" } }] }),
+    );
+    let events = server.history("j").await;
+    let steps: Vec<_> =
+        events.iter().filter(|event| event["type"] == "minion-progress").map(|event| &event["step"]).collect();
+    assert_eq!(json!(steps), json!(["mysql -p[redacted] < 0.sql", null]));
+    assert_eq!(server.minion("pillar", "a").await["return"], "[redacted]");
+    assert_eq!(server.jobs(&format!("q={CANARY}")).await.len(), 0);
+
+    let stored = server.stored_text();
+    assert_says(&stored, "context\\n+dsn [redacted]");
+    let mut everything = vec![stored, std::fs::read_to_string(&log).unwrap(), json!(events).to_string()];
+    for path in ["/", "/jobs/j", "/jobs/j/minions/a", "/api/v1/jobs/j?returns=true", "/api/v1/jobs/j/groups"] {
+        everything.push(server.page(path).await.text);
+    }
+    for (index, text) in everything.iter().enumerate() {
+        assert!(!text.contains(CANARY), "in number {index}");
+    }
+}
+
+#[tokio::test]
+async fn exec_and_the_configured_rules_are_redacted_too() {
+    let server = Server::start(&["--redact-keys", "*_PIN", "--keep-keys", "page_token"]).await;
+    let script = r#"echo "${0#*=} $1"; echo "card_pin=$((1111111 * 7))""#;
+    server
+        .run(&[
+            "exec",
+            "--jid",
+            "j",
+            "--minion",
+            "a",
+            "--",
+            "sh",
+            "-c",
+            script,
+            &format!("--api-key={CANARY}"),
+            "page_token=abcdefgh",
+        ])
+        .await;
+    assert_eq!(
+        server.minion("j", "a").await["return"]["stdout"],
+        "[redacted] page_token=abcdefgh\ncard_pin=[redacted]\n"
+    );
+    assert!(!server.stored_text().contains(CANARY));
+}

@@ -1,0 +1,79 @@
+//! Removing old jobs, and backing up the rest.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::support::*;
+
+/// Finished jobs of some 100 KB each, which does not compress.
+async fn push_bulk(server: &Server, round: usize, jobs: usize) {
+    for job in 0..jobs {
+        let (jid, noise) = (format!("r{round}-{job}"), || {
+            std::iter::repeat_with(fastrand::alphanumeric).take(6000).collect::<String>()
+        });
+        let returns = (0..20).map(|minion| with(returned(&jid, &minion.to_string(), 0), json!({ "return": noise() })));
+        server.push(returns.chain([published(&jid, &[])]).collect::<Vec<_>>()).await;
+    }
+}
+
+#[tokio::test]
+async fn old_jobs_go_whole_and_their_room_is_reused_but_a_running_job_keeps_its_returns() {
+    let server = Server::start(&["--retention", "1s"]).await;
+    let first = server.push([published("long", &["a", "b"]), returned("long", "a", 0)]).await;
+    let mut sizes = Vec::new();
+    for round in 0..3 {
+        push_bulk(&server, round, 20).await;
+        until("retention", async || (server.metric("store_used_bytes").await < 400_000.0).then_some(())).await;
+        sizes.push(server.metric("store_size_bytes").await);
+    }
+    assert!(sizes[2] < 3_000_000.0, "6 MB were pushed, and the store grew to {sizes:?}");
+    until("the last job to go", async || (server.jobs("").await.len() == 1).then_some(())).await;
+    assert_eq!((server.get("/api/v1/jobs/r0-0").await.status, server.jobs("q=r0-").await.len()), (404, 0));
+    assert_eq!(server.minion("long", "a").await["return"], "a says 0");
+    let mut resumed = server.sse(&format!("/events?after={}", text(&first["cursor"]))).await;
+    assert_says(text(&resumed.next_of("reset").await["reason"]), "pruned");
+
+    server.push([returned("long", "b", 0)]).await;
+    assert_has(&resumed.next_of("finished").await, json!({ "jid": "long", "counts": { "succeeded": 2 } }));
+    let tables = ["jobs", "calls", "trigrams", "minions", "returns", "events", "discarded"];
+    let rows = format!("SELECT {}", tables.map(|table| format!("(SELECT count(*) FROM {table})")).join(" + "));
+    until("an empty store", async || (server.database().query_row(&rows, [], |row| row.get(0)) == Ok(0)).then_some(()))
+        .await;
+}
+
+#[tokio::test]
+async fn past_its_size_the_store_gives_up_the_oldest_jobs_and_no_more() {
+    let server = Server::start(&["--retention", "forever", "--retention-size", "3MB"]).await;
+    push_bulk(&server, 0, 60).await;
+    until("retention", async || (server.metric("store_used_bytes").await <= 3e6).then_some(())).await;
+    let kept = server.jobs("limit=100").await;
+    assert!((10..30).contains(&kept.len()), "{}", kept.len());
+    assert!(kept.iter().zip((0..60).rev()).all(|(job, number)| job["jid"] == format!("r0-{number}")));
+}
+
+#[tokio::test]
+async fn a_backup_taken_under_load_restores_whole_and_later_cursors_are_recognised_as_foreign() {
+    let mut server = Server::start(&[]).await;
+    server.token = Some(server.new_token("admin", "read,push", &[]).await);
+    let before = server.push([published("j", &["a", "b"]), returned("j", "a", 1)]).await;
+    let file = server.dir.path().join("back up.db");
+    let args = ["backup", file.to_str().unwrap()];
+    let ((code, _, stderr), ()) = tokio::join!(server.on_store(&args), push_bulk(&server, 0, 20));
+    assert_eq!((code, file.metadata().unwrap().permissions().mode() & 0o777), (0, 0o600), "{stderr}");
+    assert_says(server.on_store(&args).await.2, "already exists");
+    let after = server.push([returned("j", "b", 0)]).await;
+
+    let mut restored = Server::stopped(&[]);
+    assert_says(restored.on_store(&args).await.2, "there is no store");
+    std::fs::create_dir(restored.store()).unwrap();
+    std::fs::write(restored.store().join("jobtide.db"), std::fs::read(&file).unwrap()).unwrap();
+    restored.token = server.token.clone();
+    restored.resume().await;
+    assert_eq!(restored.store().join("jobtide.db").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_has(&restored.job("j").await, json!({ "status": "running", "counts": { "failed": 1, "pending": 1 } }));
+    assert!(restored.jobs("q=r0-").await.iter().all(|job| job["counts"]["succeeded"] == 20));
+    restored.push([returned("j", "b", 0)]).await;
+    for (receipt, second) in [(before, "minion-returned"), (after, "reset")] {
+        let mut events = restored.sse(&format!("/events?jid=j&after={}", text(&receipt["cursor"]))).await;
+        assert_eq!(events.through("minion-returned").await[1]["type"], second);
+    }
+}
