@@ -1,14 +1,14 @@
 //! What makes a process a well-behaved daemon: it stops when told, at any instant, and its pid file tells the truth.
 
 use std::fs::{File, OpenOptions, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use tokio_util::sync::CancellationToken;
 
@@ -27,11 +27,13 @@ impl Daemon {
     /// even if all others are blocked.
     pub fn heed_signals() -> io::Result<Self> {
         // Once handled, a file size limit is a failed write, like a full disk, and no longer ends the process.
-        let mut signals = Signals::new([SIGTERM, SIGINT, SIGXFSZ])?;
+        let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGXFSZ])?;
         let daemon = Self { stop: CancellationToken::new(), pid_file: Arc::default() };
         let watcher = Self { stop: daemon.stop.clone(), pid_file: daemon.pid_file.clone() };
         std::thread::Builder::new().name("signals".into()).spawn(move || {
-            signals.forever().find(|&signal| signal != SIGXFSZ);
+            // SIGHUP means that our terminal has closed, if we have one, and otherwise that someone hopes for a reload.
+            let has_terminal = io::stderr().is_terminal();
+            signals.forever().find(|&signal| signal != SIGXFSZ && (signal != SIGHUP || has_terminal));
             watcher.stop.cancel();
             std::thread::sleep(DEADLINE);
             watcher.exit(0);

@@ -18,6 +18,7 @@ use super::body::Sender;
 use super::params::{Ids, Params};
 use super::problem::Problem;
 use super::{App, Shared, jobs};
+use crate::credential::Credential;
 use crate::fields::{self, Converted, Fault, Fields, must_be};
 use crate::job::{Jid, JobStatus, MinionId};
 use crate::source::push::parse_object;
@@ -60,7 +61,11 @@ pub async fn launch(State(app): Shared, params: Params, head: Parts, body: Body)
         [only] => Some(runner(&app, &head, only).await?),
         _ => None,
     };
-    let body = app.bodies.read(&head.headers, body, Sender::Known).await?;
+    let is_known = match auth::salt_token(&head).filter(|_| early.is_none()) {
+        Some(token) => app.gate.identify(Credential::Salt(token.into())).await.is_ok(),
+        None => true,
+    };
+    let body = app.bodies.read(&head.headers, body, if is_known { Sender::Known } else { Sender::Stranger }).await?;
     let object = body.parse(parse_object).await;
     let object = object.map_err(|invalid| Problem::new(StatusCode::BAD_REQUEST, invalid.to_string()))?;
     let Asked { call, wait, source_name } =

@@ -71,6 +71,11 @@ impl Redactor {
         Self { rules: rules.into(), memory: Arc::default() }
     }
 
+    /// With a memory of its own, so that what one source says of a jid cannot touch another's job.
+    pub fn apart(&self) -> Self {
+        Self { rules: self.rules.clone(), memory: Arc::default() }
+    }
+
     pub fn seal(&self, mut draft: Draft) -> Report {
         if !self.rules.is_off {
             self.redact(&mut draft);
@@ -108,19 +113,16 @@ impl Redactor {
         }
         let mut args: Vec<Value> = serde_json::from_str(call.arg.get()).unwrap_or_default();
         let first_arg = args.first().and_then(Value::as_str).map(str::to_owned);
-        let funs = call.fun.split(',');
-        let withheld: Vec<String> =
-            funs.clone().filter(|fun| self.rules.gives_secrets(fun, first_arg.as_deref())).map(Into::into).collect();
-        let withholds_all = withheld.len() == funs.count();
-
-        let mut scan = Scan::new(&self.rules);
-        let names_secret =
-            call.fun.contains(".set") && first_arg.as_deref().is_some_and(|key| self.rules.is_secret(key));
-        if names_secret || self.rules.takes_secrets(&call.fun) {
-            let mut plain: Vec<_> = args.iter_mut().filter(|arg| arg.get("__kwarg__").is_none()).collect();
-            let name = usize::from(plain.len() > 1);
-            plain[name..].iter_mut().for_each(|arg| scan.hide(arg));
+        let (mut scan, mut withheld) = (Scan::new(&self.rules), Vec::new());
+        let funs: Vec<_> = call.fun.split(',').collect();
+        for (index, &fun) in funs.iter().enumerate() {
+            // Several functions each have a list of their own.
+            let own = if funs.len() == 1 { Some(&mut args) } else { args.get_mut(index).and_then(Value::as_array_mut) };
+            if scan.function(fun, own.map_or(&mut [], |own| own)) {
+                withheld.push(fun.to_owned());
+            }
         }
+        let withholds_all = withheld.len() == funs.len();
         scan.list(&mut args, Scan::argument);
         scan.text(&mut call.tgt);
         scan.text(&mut call.fun);

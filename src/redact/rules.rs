@@ -80,14 +80,17 @@ impl Rules {
         key.len() <= MAX_KEY_BYTES && (looks_secret(key) || is_listed(&self.keys)) && !is_listed(&self.kept_keys)
     }
 
-    /// Whether its whole return is secret. For a look-up such as `config.get`, that depends on the first argument.
-    pub fn gives_secrets(&self, fun: &str, first_arg: Option<&str>) -> bool {
+    /// Whether its whole return is secret. For a look-up such as `config.get`, that depends on the key that it names.
+    pub fn gives_secrets(&self, fun: &str, names_secret: bool) -> bool {
         let is_listed = |globs| has(globs, fun) || has(globs, bare(fun));
         let is_look_up = fun.ends_with(".get") || fun.ends_with(".option");
         !is_listed(&self.kept_funs)
-            && (GIVE_SECRETS.matches(bare(fun))
-                || is_listed(&self.funs)
-                || (is_look_up && first_arg.is_some_and(|key| self.is_secret(key))))
+            && (GIVE_SECRETS.matches(bare(fun)) || is_listed(&self.funs) || (is_look_up && names_secret))
+    }
+
+    /// It calls the function that one of its first two arguments names.
+    pub fn wraps_another(fun: &str) -> bool {
+        ["salt.cmd", "salt.execute", "saltutil.runner", "saltutil.wheel", "saltutil.cmd"].contains(&bare(fun))
     }
 
     pub fn takes_secrets(&self, fun: &str) -> bool {
@@ -109,9 +112,10 @@ fn looks_secret(key: &str) -> bool {
     let is_secret = |(index, word): (usize, &String)| {
         let (before, is_last) = (index.checked_sub(1).map(|index| words[index].as_str()), index + 1 == words.len());
         match word.strip_suffix('s').filter(|_| !word.ends_with("ss")).unwrap_or(word) {
-            "pass" => is_last,
-            // Alone, it is the working directory.
-            "pwd" => before.is_some_and(|before| before != "old"),
+            "bypass" | "compass" | "askpass" | "nopasswd" => false,
+            word if word.ends_with("pass") => is_last,
+            // Alone it is the working directory, except as a connection string spells it.
+            "pwd" => key == "Pwd" || before.is_some_and(|before| before != "old"),
             "key" => before.is_some_and(|kind| KINDS_OF_KEY.contains(&kind)),
             word => ENDINGS.iter().any(|ending| word.ends_with(ending)),
         }

@@ -1,8 +1,10 @@
 //! The two passes over a call or a return: mask what is labelled as secret, then the same values wherever they recur.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use regex::Regex;
 use serde_json::Value;
 
 use super::{Rules, text};
@@ -116,6 +118,14 @@ fn rewrite_keys(
     true
 }
 
+/// A package may be called `passwd`. Such as `1:4.13+dfsg1-1`, or the `old` and `new` of one.
+fn is_package_version(value: &Value) -> bool {
+    static VERSION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(\d+:)?\d+\.\d[0-9a-z.+~]*-[0-9a-z.+~_]+$").expect("a valid regex"));
+    let is_version = |value: &Value| value.as_str().is_some_and(|text| text.is_empty() || VERSION.is_match(text));
+    is_version(value) || value.as_object().is_some_and(|change| change.values().all(is_version))
+}
+
 /// The first pass.
 pub struct Scan<'a> {
     rules: &'a Rules,
@@ -128,12 +138,28 @@ impl<'a> Scan<'a> {
         Self { rules, secrets: Secrets::default(), has_masked: false }
     }
 
-    /// Here `KEY=VALUE` runs to the end of the argument, spaces and all.
+    /// Masks the plain arguments of a function that takes secrets so. True if its return is secret.
+    pub fn function(&mut self, fun: &str, args: &mut [Value]) -> bool {
+        let key = args.iter().find_map(|arg| arg["key"].as_str().or_else(|| arg.as_str()?.strip_prefix("key=")));
+        let key = key.or_else(|| args.first()?.as_str());
+        let names_secret = key.is_some_and(|key| self.rules.is_secret(key));
+        let wrapped = args.iter().take(2).filter_map(Value::as_str).filter(|_| Rules::wraps_another(fun));
+        let gives_secrets = [fun].into_iter().chain(wrapped).any(|fun| self.rules.gives_secrets(fun, names_secret));
+        if (names_secret && fun.contains(".set")) || self.rules.takes_secrets(fun) {
+            let mut plain: Vec<_> = args.iter_mut().filter(|arg| arg.get("__kwarg__").is_none()).collect();
+            let name = usize::from(plain.len() > 1);
+            plain[name..].iter_mut().for_each(|arg| self.hide(arg));
+        }
+        gives_secrets
+    }
+
+    /// Here `key=value` runs to the end of the argument, spaces and all. `KEY=value` starts a shell command.
     pub fn argument(&mut self, arg: &mut Value) {
         let pair =
             arg.as_str().and_then(|text| text.split_once('=')).map(|(key, value)| (key.to_owned(), value.to_owned()));
         self.value(arg);
-        if let Some((key, value)) = pair.filter(|(key, value)| !key.contains(' ') && value.contains(' '))
+        if let Some((key, value)) =
+            pair.filter(|(key, value)| !key.contains(' ') && key.contains(char::is_lowercase) && value.contains(' '))
             && self.rules.is_secret(&key)
         {
             self.hide(&mut value.into());
@@ -149,8 +175,11 @@ impl<'a> Scan<'a> {
                 // A Salt state's key holds its name, which may be a whole command.
                 let rules = self.rules;
                 rewrite_keys(map, |key| !text::find(key, rules).is_empty(), |key| self.text(key));
+                // As in a container's `env`.
+                let names_secret = map.get("name").and_then(Value::as_str).is_some_and(|name| rules.is_secret(name));
                 for (key, item) in map {
-                    if self.rules.is_secret(key) { self.hide(item) } else { self.value(item) }
+                    let is_secret = rules.is_secret(key) || (names_secret && key == "value");
+                    if is_secret && !is_package_version(item) { self.hide(item) } else { self.value(item) }
                 }
             }
             _ => {}
@@ -182,9 +211,11 @@ impl<'a> Scan<'a> {
                 Some(mut nested) => self.hide(&mut nested),
                 None if is_doubtful => {}
                 None => {
+                    for line in secret.lines().map(|line| line.trim_start_matches([' ', '+', '-'])) {
+                        let word = line.trim_start_matches("Bearer ").split(" #").next().unwrap_or(line);
+                        self.secrets.learn(word.trim_end_matches([',', ';', ')']));
+                    }
                     self.secrets.learn(secret);
-                    self.secrets
-                        .learn(secret.strip_prefix("Bearer ").unwrap_or(secret).trim_end_matches([',', ';', ')']));
                 }
             }
             masked.extend([&text[copied..at.start], MASK]);
@@ -200,7 +231,19 @@ impl<'a> Scan<'a> {
             Value::Null | Value::Bool(_) => return,
             Value::String(text) if text.is_empty() => return,
             Value::Array(items) => return items.iter_mut().for_each(|item| self.hide(item)),
-            Value::Object(map) => return map.values_mut().for_each(|item| self.hide(item)),
+            Value::Object(map) => {
+                for (key, item) in map {
+                    // Who and where are masked here, but are too common to be masked everywhere.
+                    let is_common = ["user", "username", "name", "host", "port", "database"].contains(&key.as_str());
+                    if is_common && !item.is_object() {
+                        *item = MASK.into()
+                    } else {
+                        self.hide(item)
+                    }
+                    self.has_masked |= is_common;
+                }
+                return;
+            }
             Value::String(text) => self.secrets.learn(text),
             Value::Number(number) => self.secrets.learn(number.as_str()),
         }

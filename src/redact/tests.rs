@@ -42,6 +42,17 @@ fn a_labelled_secret_is_masked_in_the_call_and_wherever_it_recurs() {
         json!([{ "pillar": { "db": { "password": "hunter-22" } }, "__kwarg__": true }]),
         json!([{ "secrets": { "db": ["hunter-22"] } }]),
         json!(["password=hunter-22"]),
+        json!(["password: |\n  hunter-22\nport: 1"]),
+        json!(["local:\n    db_password:\n        hunter-22\n    port:"]),
+        json!(["password\t= hunter-22"]),
+        json!(["\x1b[0;36mpassword\x1b[0m: \x1b[32mhunter-22\x1b[0m"]),
+        json!(["SSHPASS=hunter-22 ssh x"]),
+        json!(["Server=x;Pwd=hunter-22;Port=1"]),
+        json!(["$cfg['password'] = 'hunter-22';"]),
+        json!(["<password>hunter-22</password>"]),
+        json!([{ "name": "DB_PASSWORD", "value": "hunter-22" }]),
+        json!(["password: hunter-22 # rotated"]),
+        json!([r#"curl -H "X-Api-Key: hunter-22" x"#]),
         json!([r#"pillar={"db_password": "hunter-22", "port": 1}"#]),
         json!(["pillar={'db_password':'hunter-22'}"]),
         json!(["pillar={db_password: hunter-22, port: 1}"]),
@@ -72,10 +83,21 @@ fn only_the_secret_is_masked() {
         (r#"{"pass": 1, "port": 2}"#, r#"{"pass": [redacted], "port": 2}"#),
         ("bad token: expired\nit has expired", "bad token: [redacted]\nit has expired"),
         ("PASS: test_login\n/etc/passwd: OK\nuse_token=true token==x PASSWORD= run", ""),
+        ("Unexpected token: ' in line 3\nit's here", "Unexpected token: '[redacted]\nit's here"),
+        ("passwd: password updated successfully\nme ALL=NOPASSWD: /bin/ls", ""),
         ("docker login --password-stdin registry; https://example.org:443/a@b", ""),
     ] {
         assert_eq!(stored(&Redactor::default(), text.into()), if expected.is_empty() { text } else { expected });
     }
+}
+
+#[test]
+fn commands_package_versions_and_user_names_stay_readable() {
+    let redactor = Redactor::default();
+    let args = json!(["PGPASSWORD=hunter-22 psql -c 'drop table x'", { "secrets": { "user": "postgres" } }]);
+    assert!(announce(&redactor, "cmd.run", args).arg.get().contains("=[redacted] psql -c 'drop table x'"));
+    let output = json!({ "passwd": { "old": "", "new": "1:4.13+dfsg1-1" }, "home": "/var/lib/postgresql" });
+    assert_eq!(stored(&redactor, output.clone()), output);
 }
 
 #[test]
@@ -97,6 +119,12 @@ fn functions_that_deal_in_secrets_are_known_and_the_lists_can_be_changed() {
         assert_eq!(returns(&default, fun, json!([])), MASK);
     }
     assert_eq!(returns(&default, "config.get", json!(["db:password"])), MASK);
+    assert_eq!(returns(&default, "config.get", json!([{ "key": "db_password", "__kwarg__": true }])), MASK);
+    assert_eq!(returns(&default, "runner.salt.execute", json!(["*", "pillar.items"])), MASK);
+    assert_eq!(
+        returns(&default, "shadow.set_password,x.y", json!([["root", "hunter-22"], []]))["pin"],
+        "set [redacted]"
+    );
     assert_eq!(returns(&default, "config.get", json!(["db:port"])), whole);
     assert_eq!(returns(&default, "pillar.get,x.y", json!([])), json!({ "pillar.get": MASK, "pin": "set hunter-22" }));
     assert_eq!(returns(&default, "shadow.set_password", json!(["root", "hunter-22"]))["pin"], "set [redacted]");
@@ -112,7 +140,7 @@ proptest! {
     #![proptest_config(crate::job::testing::seeded(2000))]
 
     #[test]
-    fn any_text_can_be_scanned(text in r#"(password|--token|://|-----BEGIN PRIVATE KEY-----|[ =:@'"\\{}\[\],\n>é-]|abcdef){0,12}"#) {
+    fn any_text_can_be_scanned(text in r#"(password|<token>|</|\x1b\[0m|m|\||\t|;|--token|://|-----BEGIN PRIVATE KEY-----|[ =:@'"\\{}\[\],\n>é-]|abcdef){0,12}"#) {
         let found = text::find(&text, &Rules::default());
         prop_assert!(found.iter().all(|one| text.get(one.at.clone()).is_some()));
         prop_assert!(found.windows(2).all(|two| two[0].at.end <= two[1].at.start));

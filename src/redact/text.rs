@@ -25,7 +25,7 @@ pub struct Found {
 /// In order, and without overlaps.
 pub fn find(text: &str, rules: &Rules) -> Vec<Found> {
     let mut found: Vec<Found> = Vec::new();
-    for at in memchr::memchr3_iter(b'=', b':', b'-', text.as_bytes()) {
+    for (at, _) in text.bytes().enumerate().filter(|(_, byte)| matches!(byte, b'=' | b':' | b'-' | b'<')) {
         if found.last().is_some_and(|last| at < last.at.end) {
             continue;
         }
@@ -39,6 +39,7 @@ pub fn find(text: &str, rules: &Rules) -> Vec<Found> {
             rest if rest.starts_with(b"-----BEGIN ") => capture(&PRIVATE_KEY, 16 << 10),
             [b'-', b'-', ..] => after_flag(text, at, rules).map(sure),
             [b'-', ..] => None,
+            [b'<', ..] => in_element(text, at, rules).map(sure),
             _ => after_key(text, at, rules),
         });
     }
@@ -57,35 +58,105 @@ fn after_flag(text: &str, at: usize, rules: &Rules) -> Option<Range<usize>> {
     }
     let rest = text[at..].trim_start_matches(is_in_key);
     let flag = &text[at + 2..text.len() - rest.len()];
-    let value = rest.strip_prefix(' ').filter(|value| !value.starts_with('-'))?;
+    let value =
+        rest.strip_prefix(' ').map(|value| value.trim_start_matches(' ')).filter(|value| !value.starts_with('-'))?;
     (rules.is_secret(flag) && !flag.starts_with("no-") && !flag.ends_with("-stdin"))
         .then(|| value_at(text, text.len() - value.len(), char::is_whitespace))
 }
 
+/// `<password>VALUE<`.
+fn in_element(text: &str, at: usize, rules: &Rules) -> Option<Range<usize>> {
+    let rest = text[at + 1..].trim_start_matches(is_in_key);
+    let (name, inside) = (&text[at + 1..text.len() - rest.len()], rest.strip_prefix('>')?);
+    let length =
+        rules.is_secret(name).then(|| inside.find(['<', '\n']))?.filter(|&end| inside[end..].starts_with("</"))?;
+    Some(text.len() - inside.len()..text.len() - inside.len() + length)
+}
+
+/// Without the terminal's colours and the `padding` at its end.
+fn trim_end<'a>(text: &'a str, padding: &[char]) -> &'a str {
+    let mut text = text.trim_end_matches(padding);
+    while let Some(plain) =
+        text.strip_suffix('m').and_then(|rest| rest.trim_end_matches(is_in_colour).strip_suffix("\x1b["))
+    {
+        text = plain.trim_end_matches(padding);
+    }
+    text
+}
+
+fn trim_start<'a>(text: &'a str, padding: &[char]) -> &'a str {
+    let mut text = text.trim_start_matches(padding);
+    while let Some(plain) =
+        text.strip_prefix("\x1b[").and_then(|rest| rest.trim_start_matches(is_in_colour).strip_prefix('m'))
+    {
+        text = plain.trim_start_matches(padding);
+    }
+    text
+}
+
+fn is_in_colour(c: char) -> bool {
+    c.is_ascii_digit() || c == ';'
+}
+
+/// The lines after the one that `at` is in which are indented further, as YAML and Salt's outputter set a value.
+fn block_below(text: &str, at: usize) -> Option<Range<usize>> {
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '+', '-']).len();
+    let own = indent(&text[text[..at].rfind('\n').map_or(0, |end| end + 1)..]);
+    let start = at + text[at..].find('\n')? + 1;
+    let length: usize = text[start..].split_inclusive('\n').take_while(|line| indent(line) > own).map(str::len).sum();
+    let block = text[start..start + length].trim_end();
+    Some(start + indent(block)..start + block.len()).filter(|range| !range.is_empty())
+}
+
 /// `KEY=VALUE` or `KEY: VALUE`, with the sign at `at`.
 fn after_key(text: &str, at: usize, rules: &Rules) -> Option<Found> {
-    let to_key = text[..at].trim_end_matches([' ', '"', '\'', '\\']);
-    let before = to_key.trim_end_matches(is_in_key);
+    let to_key = trim_end(&text[..at], &[' ', '\t', '"', '\'', '\\', ']']);
+    let mut before = to_key.trim_end_matches(is_in_key);
+    if before.ends_with(['[', ';'])
+        && let Some(colour) = to_key[before.len()..].trim_start_matches(is_in_colour).strip_prefix('m')
+    {
+        let with_colour = &to_key[..to_key.len() - colour.len()];
+        before = if trim_end(with_colour, &[]).len() < with_colour.len() { with_colour } else { before };
+    }
     let key = to_key[before.len()..].trim_start_matches('-');
     if !rules.is_secret(key) || before.ends_with('/') || text[at + 1..].starts_with([':', '=']) {
         return None;
     }
     let (is_assignment, rest) = (text[at..].starts_with('='), &text[at + 1..]);
     // `PASSWORD= ./run` gives it no value, but `password = x` and `password => x` do.
-    let rest = match is_assignment && !text[..at].ends_with(' ') {
+    let rest = match is_assignment && !text[..at].ends_with([' ', '\t']) {
         true => rest,
-        false => rest.trim_start_matches('>').trim_start_matches([' ', '\t']),
+        false => trim_start(rest.strip_prefix('>').unwrap_or(rest), &[' ', '\t']),
     };
     let start = text.len() - rest.len();
     let is_quoted_key = before.ends_with(['"', '\'']) && text[to_key.len()..at].contains(['"', '\'']);
-    let before = before.trim_end_matches([' ', '\t', '"', '\'', '\\', '+']);
+    let before = trim_end(before, &[' ', '\t', '"', '\'', '\\', '+']);
+    let starts_line = before.is_empty() || before.ends_with(['\n', '-']);
+    // The program of that name, and nsswitch.conf, start their lines so.
+    if key == "passwd"
+        && !is_assignment
+        && !is_quoted_key
+        && starts_line
+        && rest.lines().next().is_some_and(|line| line.contains(' '))
+    {
+        return None;
+    }
+    if !is_assignment && starts_line && rest.trim_start_matches(['|', '>', '-', '+', '\r']).starts_with('\n') {
+        return block_below(text, at).map(|at| Found { at, is_doubtful: false });
+    }
     let ends: fn(char) -> bool = match () {
         () if before.ends_with(['?', '&']) => |c| c.is_whitespace() || "&\"'".contains(c),
+        () if is_assignment && before.ends_with(';') => |c| c.is_whitespace() || c == ';',
         () if is_assignment => char::is_whitespace,
         () if before.ends_with(['{', ',']) || is_quoted_key => |c| ",}\r\n".contains(c),
-        () if before.is_empty() || before.ends_with(['\n', '-']) => |c| "\r\n".contains(c),
-        () if key.eq_ignore_ascii_case("authorization") => |c| "\"'\r\n".contains(c),
-        () => return Some(Found { at: value_at(text, start, char::is_whitespace), is_doubtful: true }),
+        () if before.ends_with("-H") || key.eq_ignore_ascii_case("authorization") => |c| "\"'\r\n".contains(c),
+        () if starts_line => |c| "\x1b\r\n".contains(c),
+        () => {
+            return Some(Found {
+                at: value_at(&text[..line_end(text, start)], start, char::is_whitespace),
+                is_doubtful: true,
+            });
+        }
     };
     // Test runners print "PASS: name".
     (key != "PASS" || is_assignment).then(|| Found { at: value_at(text, start, ends), is_doubtful: false })
@@ -115,11 +186,16 @@ fn value_at(text: &str, start: usize, ends: fn(char) -> bool) -> Range<usize> {
             let closed = rest.bytes().position(is_closing);
             (
                 0,
-                closed
-                    .and_then(|end| rest[end + 1..].find(|c| ends(c) || "\"'".contains(c)).map(|more| end + 1 + more)),
+                closed.map(|end| {
+                    rest[end + 1..].find(|c| ends(c) || "\"'".contains(c)).map_or(rest.len(), |more| end + 1 + more)
+                }),
             )
         }
         _ => (0, Some(rest[..rest.find(ends).unwrap_or(rest.len())].trim_end_matches([' ', '"', '\'']).len())),
     };
-    start + skipped..length.map_or(text.len(), |length| start + skipped + length)
+    start + skipped..length.map_or_else(|| line_end(text, start), |length| start + skipped + length)
+}
+
+fn line_end(text: &str, from: usize) -> usize {
+    text[from..].find('\n').map_or(text.len(), |length| from + length)
 }

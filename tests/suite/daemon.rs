@@ -47,6 +47,7 @@ async fn case_31_sigterm_with_streams_a_long_poll_and_a_stuck_client_tells_each_
     let (mut server, pid_file) = with_pid_file();
     server.resume().await;
     assert!(matches!(File::open(&pid_file).unwrap().try_lock(), Err(TryLockError::WouldBlock)));
+    kill_process(server.pid(), Signal::HUP).unwrap();
     let receipt = server.push([published("j", &["a"])]).await;
     let (mut sse, mut ws) = (server.sse("/events").await, server.ws("").await);
     let poll = tokio::spawn(Answer::to(server.request(reqwest::Method::GET, "/api/v1/jobs/j?wait=600")));

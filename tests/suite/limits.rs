@@ -40,6 +40,7 @@ async fn slow_headers_and_bodies_get_408_and_huge_ones_are_refused_unread() {
         ("GET / HTTP/1.1\r\nhost: local".into(), 408, "headers did not arrive within 1 s"),
         (post("/api/v1/reports", 9), 408, "body did not arrive within 1 s"),
         (post("/api/v1/reports", 1 << 30), 413, "32 MiB"),
+        (post("/api/v1/jobs", 1 << 20).replace("close", "close\r\nx-auth-token: made-up"), 413, "16 KiB"),
         (post("/sign-in", 1 << 20), 413, "16 KiB"),
         (format!("GET / HTTP/1.1\r\nx: {}", "x".repeat(70_000)), 431, "Too Large"),
     ] {

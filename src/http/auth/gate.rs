@@ -1,6 +1,6 @@
 //! Turns a credential into a viewer. It asks the store every time, so a change there counts at once and on every node.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -32,6 +32,9 @@ const VOUCHED_FOR: Duration = Duration::from_secs(5);
 const VOUCH_WAIT: Duration = Duration::from_secs(2);
 /// More at once would let a guesser get its attempts in before any has failed.
 const CONCURRENT_LOGINS: usize = 4;
+/// Salt has refused a wrong password by then. A call that takes longer is running a job, and lets the next one go.
+const LOGIN_TIME: Duration = Duration::from_secs(4);
+const MAX_DISOWNED: usize = 10_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
@@ -51,6 +54,8 @@ pub struct Gate {
     logins: Semaphore,
     /// When Salt was last asked about each token, by its digest.
     vouched: Mutex<HashMap<String, Instant>>,
+    /// Tokens that a master has said are not its own.
+    disowned: Mutex<HashSet<String>>,
     /// One for each credential that a request or a stream is using.
     tenures: Mutex<HashMap<Option<Credential>, Tenure>>,
     stop: CancellationToken,
@@ -74,6 +79,7 @@ impl Gate {
             throttle: Throttle::default(),
             logins: Semaphore::new(CONCURRENT_LOGINS),
             vouched: Mutex::default(),
+            disowned: Mutex::default(),
             tenures: Mutex::default(),
             stop,
         }
@@ -153,7 +159,18 @@ impl Gate {
                 let master =
                     master.or(first).ok_or_else(|| refused("this server has no salt-api to vouch for that token"))?;
                 let api = master.api()?;
-                self.log_in(Attempt { peer, user: None }, api.vouch(token)).await?;
+                // A script that polls with a stale token fails once, and does not get its neighbours throttled.
+                let asked = format!("{} {digest}", master.listener.source);
+                if locked(&self.disowned).contains(&asked) {
+                    return Err(ApiError::BadToken.into());
+                }
+                self.log_in(Attempt { peer, user: None }, api.vouch(token)).await.inspect_err(|problem| {
+                    let mut disowned = locked(&self.disowned);
+                    disowned.extend((problem.status == StatusCode::UNAUTHORIZED).then_some(asked));
+                    if disowned.len() > MAX_DISOWNED {
+                        disowned.clear();
+                    }
+                })?;
                 let master = master.listener.source.clone();
                 let viewer = self.salt_viewer(&master, None, credential);
                 self.record(digest, clock::now() + SIGN_IN_LIFE, Holder::Salt { master, account: None }).await?;
@@ -202,9 +219,17 @@ impl Gate {
         attempt: Attempt<'_>,
         ask: impl Future<Output = Result<T, ApiError>>,
     ) -> Result<T, Problem> {
-        let _turn = self.logins.acquire().await;
+        let mut turn = Some(self.logins.acquire().await);
         self.throttle.check(attempt)?;
-        let answer = ask.await;
+        let give_way = async {
+            sleep(LOGIN_TIME).await;
+            turn.take();
+            std::future::pending().await
+        };
+        let answer = tokio::select! {
+            answer = ask => answer,
+            never = give_way => never,
+        };
         if let Err(ApiError::BadPassword { .. } | ApiError::BadToken) = answer {
             self.throttle.fail(attempt);
         }

@@ -14,16 +14,16 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Map, Value, json};
 
-use super::auth::{self, Attempt, Peer, Seeing};
+use super::auth::{self, Attempt, Peer, Seeing, Viewer};
 use super::body::{Received, Sender};
 use super::params::{Ids, Params};
 use super::problem::Problem;
 use super::{App, Shared};
 use crate::credential::Credential;
 use crate::job::{Jid, JobStatus, SourceKind};
-use crate::source::salt::api::{ApiError, PROMPT, lowstate};
+use crate::source::salt::api::{Answer, ApiError, lowstate};
 use crate::source::salt::{JobAnswer, jids};
-use forward::{forward, pass_through, relay};
+use forward::{pass_through, relay};
 
 async fn read<'a>(
     app: &'a App,
@@ -42,12 +42,12 @@ pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Respons
     let (master, peer) = (app.master(None)?, Peer::of(&head));
     let route = head.uri.path().trim_start_matches("/salt").trim_matches('/');
     let is_post = head.method == Method::POST;
-    let launcher = match auth::salt_token(&head).filter(|_| is_post && route != "run") {
-        Some(token) => app.gate.salt_token(token, Some(master), peer).await?.launcher,
+    let viewer = match auth::salt_token(&head).filter(|_| is_post && route != "run") {
+        Some(token) => Some(app.gate.salt_token(token, Some(master), peer).await?),
         None => None,
     };
     let (body, parsed) =
-        read(&app, &head, body, if launcher.is_some() { Sender::Known } else { Sender::Stranger }).await?;
+        read(&app, &head, body, if viewer.is_some() { Sender::Known } else { Sender::Stranger }).await?;
     // Its room is given back here, as a call can last for hours.
     let bytes = { body }.bytes;
     let is_prompt = match route {
@@ -55,22 +55,16 @@ pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Respons
         _ => is_post || matches!(route, "" | "login"),
     };
     if route == "run" {
-        // It carries a password, so it is a way to guess one.
-        let attempt = Attempt { peer, user: parsed.as_ref().and_then(lowstate::Body::username) };
-        app.gate.throttle.check(attempt)?;
-        let answer = pass_through(master, &head, bytes, is_prompt).await?;
-        if answer.status == StatusCode::UNAUTHORIZED {
-            app.gate.throttle.fail(attempt);
-        }
-        return Ok(relay(answer));
+        return with_password(&app, &head, parsed, pass_through(master, &head, bytes, is_prompt)).await.map(relay);
     }
-    if let Some((launcher, parsed)) = launcher.zip(parsed)
+    if let Some((Viewer { name, launcher: Some(launcher), .. }, parsed)) = viewer.zip(parsed)
         && let Some(call) = parsed.local_call(route == "minions")
         && let salts = call.jid.clone().unwrap_or_else(jids::choose)
         && let jid = master.jids.ours(&salts)
         // A call that reuses a jid must not be shown the earlier job's result as its own.
         && master.reserve(jid.clone(), launcher).await?
     {
+        tracing::info!(%jid, by = name, from = %peer.0, "launching");
         let body = parsed.asking_for_evidence(&salts);
         let response = match call.is_async {
             true => pass_through(master, &head, body.into(), true).await.map(relay),
@@ -84,23 +78,29 @@ pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Respons
     pass_through(master, &head, bytes, is_prompt).await.map(relay)
 }
 
+/// A call that carries a password is a way to guess one, so it is throttled. A refusal stays in salt-api's own words.
+async fn with_password(
+    app: &App,
+    head: &Parts,
+    parsed: Option<lowstate::Body>,
+    send: impl Future<Output = Result<Answer, Problem>>,
+) -> Result<Answer, Problem> {
+    let (attempt, mut sent) =
+        (Attempt { peer: Peer::of(head), user: parsed.as_ref().and_then(lowstate::Body::username) }, None);
+    let ask = async {
+        let is_refused = sent.insert(send.await).as_ref().is_ok_and(|answer| answer.status == StatusCode::UNAUTHORIZED);
+        if is_refused { Err(ApiError::BadToken) } else { Ok(()) }
+    };
+    let throttled = app.gate.log_in(attempt, ask).await.err();
+    sent.or(throttled.map(Err)).unwrap_or_else(|| Err(ApiError::BadToken.into()))
+}
+
 pub async fn login(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
     let master = app.master(None)?;
     let (body, parsed) = read(&app, &head, body, Sender::Stranger).await?;
-    let attempt = Attempt { peer: Peer::of(&head), user: parsed.as_ref().and_then(lowstate::Body::username) };
-    let (sent, mut refusal) = (forward(master, &head, body.bytes, PROMPT)?, None);
-    let ask = async {
-        let answer = sent.await?;
-        if answer.status == StatusCode::UNAUTHORIZED {
-            // The throttle counts it, and the caller gets it in salt-api's own words.
-            refusal = Some(answer);
-            return Err(ApiError::BadToken);
-        }
-        Ok(answer)
-    };
-    let logged_in = app.gate.log_in(attempt, ask).await;
-    let answer = refusal.map_or(logged_in, Ok)?;
+    let answer = with_password(&app, &head, parsed, pass_through(master, &head, body.bytes, true)).await?;
     if let Some(session) = answer.session() {
+        tracing::info!(account = session.account().to_string(), from = %Peer::of(&head).0, "signed in");
         app.gate.note_login(master, &session).await?;
     }
     Ok(relay(answer))

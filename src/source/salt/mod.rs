@@ -92,7 +92,7 @@ impl Master {
             api,
             syndic_wait: settings.syndic_wait,
             wanted: recover::Wanted::default(),
-            redactor,
+            redactor: redactor.apart(),
             journal,
             reader,
             feed,

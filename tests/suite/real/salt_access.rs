@@ -58,9 +58,17 @@ async fn a_salt_account_sees_only_what_it_launched_on_every_route_and_stream() {
     assert!(own.iter().all(|jid| list.contains(text(jid))) && !list.contains(&theirs));
     let reader = lab.login(&server, "lab").await;
     Answer::to(holding(&server, &reader, Method::GET, &format!("/api/v1/jobs/{theirs}"))).await.expect(200);
-    Answer::to(holding(&server, "0123abcd", Method::GET, "/api/v1/jobs"))
-        .await
-        .assert_problem(401, "does not know this token");
+    for _ in 0..20 {
+        Answer::to(holding(&server, "0123abcd", Method::GET, "/api/v1/jobs"))
+            .await
+            .assert_problem(401, "does not know this token");
+    }
+    let guess = json!([{ "client": "local", "tgt": "web1", "fun": "test.ping", "username": "nobody", "password": "x", "eauth": "sharedsecret" }]);
+    let guesses = futures_util::future::join_all(
+        (0..20).map(|_| Answer::to(server.anonymous(Method::POST, "/salt/run").json(&guess))),
+    )
+    .await;
+    assert!(guesses.iter().filter(|answer| answer.status == 429).count() >= 10);
 
     assert_eq!(Answer::to(post("/salt/logout").json(&json!([]))).await.status, 200);
     assert_eq!(stream.rest().await.last().unwrap()["type"], "stream-error");
@@ -69,7 +77,7 @@ async fn a_salt_account_sees_only_what_it_launched_on_every_route_and_stream() {
     while statuses.last() != Some(&429) && statuses.len() < 30 {
         statuses.push(sign_in("guess").await.status);
     }
-    assert_eq!((statuses[0], statuses.last()), (401, Some(&429)));
+    assert_eq!(statuses.last(), Some(&429));
     let login = json!({ "username": "pinger", "password": "guess", "eauth": "sharedsecret" });
     assert_eq!(Answer::to(server.anonymous(Method::POST, "/salt/login").json(&login)).await.status, 429);
 }
