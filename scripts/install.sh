@@ -40,3 +40,20 @@ free_ports() {
   done
   return 1
 }
+
+# lab_dir NAME: sets LAB_DIR to a directory for tests/lab/NAME-lab, which is taken down and removed on exit.
+# Unix socket paths are short, so it cannot live under the checkout.
+lab_dir() {
+  LAB_DIR=$(mktemp -d "/tmp/jobtide-$1.XXXXXX")
+  LAB_CLEANUP="tests/lab/$1-lab down $LAB_DIR; rm -rf $LAB_DIR; ${LAB_CLEANUP:-}"
+  trap 'set +e; eval "$LAB_CLEANUP"' EXIT
+}
+
+# need_postgres: starts one on a free port, and exports POSTGRES_LAB and POSTGRES_LAB_URL.
+need_postgres() {
+  need_packages openssl:openssl
+  compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need_packages initdb:postgresql
+  lab_dir postgres
+  POSTGRES_LAB=$LAB_DIR POSTGRES_LAB_URL=$(PORT=$(free_ports 1) tests/lab/postgres-lab up "$LAB_DIR")
+  export POSTGRES_LAB POSTGRES_LAB_URL
+}

@@ -12,13 +12,14 @@ use crate::http::{Limits, TlsFiles};
 use crate::journal::Retention;
 use crate::redact::Rules;
 use crate::source::salt;
+use crate::store::Location;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:7520";
 
 #[derive(Clone, Debug)]
 pub struct Config {
     pub listen: SocketAddr,
-    pub store: PathBuf,
+    pub store: Location,
     pub job_timeout: Duration,
     pub probe_after: Duration,
     pub redirect_after: Duration,

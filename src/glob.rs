@@ -56,6 +56,15 @@ impl Globs {
         literal.map(String::as_str).or((!words.iter().any(|word| self.matches(word))).then_some(&self.text))
     }
 
+    /// What matches the values that are not plain, in a dialect that PostgreSQL shares.
+    pub fn wildcard_regex(&self) -> Option<String> {
+        self.wildcards.as_ref().map(|regex| regex.as_str().replacen("(?s:", "(?:", 1))
+    }
+
+    pub fn plain_values(&self) -> impl Iterator<Item = &str> {
+        self.literals.iter().map(String::as_str)
+    }
+
     /// Text that parses to the same globs.
     pub fn as_str(&self) -> &str {
         &self.text

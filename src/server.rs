@@ -17,10 +17,11 @@ use tokio_util::task::TaskTracker;
 use crate::config::Config;
 use crate::feed::Feed;
 use crate::http::{self, App, Door, Limits, Policy, Tls};
+use crate::job::Node;
 use crate::journal::{self, Journal, JournalThread};
 use crate::redact::Redactor;
 use crate::source::{Core, salt};
-use crate::store::{Held, Reader, Sqlite};
+use crate::store::{Held, Reader};
 
 /// How long connections and sources have to finish, and then the journal. Together well under five seconds.
 const GRACE: Duration = Duration::from_secs(2);
@@ -71,20 +72,21 @@ impl Server {
         let door = Arc::new(Door { limits, tls, places: Arc::new(Semaphore::new(limits.connections)) });
 
         let open = async || {
-            let dir = config.store.clone();
-            spawn_blocking(move || Sqlite::open(&dir)).await?
+            let location = config.store.clone();
+            spawn_blocking(move || location.open()).await?
         };
-        let store = Arc::new(retry_for(HANDOVER, anyhow::Error::is::<Held>, open).await?);
+        let store = retry_for(HANDOVER, anyhow::Error::is::<Held>, open).await?;
         let settings = journal::Settings {
             job_timeout: config.job_timeout,
             listening: config.masters.iter().map(salt::Settings::source).collect(),
+            node: Node(fastrand::u32(..)),
+            is_alone: store.shared().is_none(),
             retention: config.retention,
             root: config.site.root().into(),
         };
         let reader = Reader::new(store.clone());
         let started = spawn_blocking(move || Journal::start(store, settings)).await?;
-        let (journal, thread) =
-            started.with_context(|| format!("cannot write to the store {}", config.store.display()))?;
+        let (journal, thread) = started.with_context(|| format!("cannot write to the store {}", config.store))?;
         let feed = Feed::start(reader.clone(), journal.committed(), stop.child_token()).await?;
         let core = Core { redactor: Redactor::new(config.redaction), journal, reader, feed };
         let masters =

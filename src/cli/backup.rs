@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use anyhow::bail;
 use clap::Args;
 
 use super::settings::StoreChoice;
+use crate::store::{Location, Sqlite};
 
 #[derive(Args)]
 pub struct Backup {
@@ -16,6 +18,11 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(self) -> anyhow::Result<()> {
-        self.store.visit(false)?.back_up(&self.file)
+        match self.store.location()? {
+            Location::Directory(dir) => Sqlite::visit(&dir, false)?.back_up(&self.file),
+            Location::Postgres(_) => {
+                bail!("a PostgreSQL store is backed up with its own tools, as by `pg_dump --schema=jobtide`")
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The command line: one file per command.
 
 mod backup;
+mod copy;
 mod daemon;
 mod demo;
 mod doctor;
@@ -58,6 +59,8 @@ enum Command {
     Token(token::Tokens),
     /// Copy the store to a file, even while the server runs
     Backup(backup::Backup),
+    /// Copy a store into PostgreSQL, with its cursors and tokens
+    Copy(copy::Copy),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -139,6 +142,7 @@ impl Command {
             Self::Exec(exec) => block_on(exec.run()),
             Self::Token(tokens) => tokens.run().map(done),
             Self::Backup(backup) => backup.run().map(done),
+            Self::Copy(copy) => copy.run().map(done),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "jobtide", &mut script);

@@ -52,7 +52,7 @@ async fn serve(config: Config, daemon: &Daemon) -> anyhow::Result<()> {
     }
     let Some(server) = Server::start(config.clone(), daemon.stop.clone()).await? else { return Ok(()) };
     let tokens = server.core.reader.read(|store| store.tokens()).await?;
-    let listening = format!("jobtide is listening on {}, with its store in {}", server.url(), config.store.display());
+    let listening = format!("jobtide is listening on {}, with its store in {}", server.url(), config.store);
     let has_way_in = tokens.iter().any(|token| token.status(clock::now()) == TokenStatus::Active);
     let why = config.needs_sign_in().or((!config.no_auth && !tokens.is_empty()).then_some("it has had a token"));
     match why.filter(|_| !has_way_in) {
@@ -72,8 +72,8 @@ async fn serve(config: Config, daemon: &Daemon) -> anyhow::Result<()> {
 }
 
 fn how_to_get_in(config: &Config, why: &str, url: &str) -> String {
-    let store = std::path::absolute(&config.store).unwrap_or_else(|_| config.store.clone()).display().to_string();
-    let is_plain = store.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+    let store = config.store.to_string();
+    let is_plain = store.chars().all(|c| c.is_ascii_alphanumeric() || "/._-:@,%".contains(c));
     let store = if is_plain { store } else { format!("'{}'", store.replace('\'', r"'\''")) };
     let url = config.site.public_url.as_ref().map_or(url, |url| url.as_str());
     format!(

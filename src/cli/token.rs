@@ -55,7 +55,7 @@ fn parse_scope(text: &str) -> Result<Scope, String> {
 
 impl Tokens {
     pub fn run(self) -> anyhow::Result<()> {
-        let store = self.store.visit(matches!(self.action, Action::Create { .. }))?;
+        let store = self.store.location()?.visit(matches!(self.action, Action::Create { .. }))?;
         let now = clock::now();
         match self.action {
             Action::Create { name, scope, expires } => {
@@ -68,7 +68,7 @@ impl Tokens {
                     expires_at: expires.map(|life| now + life),
                     revoked_at: None,
                 };
-                edit(&store, |store| {
+                edit(&*store, |store| {
                     let name = &token.name;
                     let is_taken =
                         store.tokens()?.iter().any(|one| one.name == *name && one.status(now) == TokenStatus::Active);
@@ -78,7 +78,7 @@ impl Tokens {
                 say(secret);
             }
             Action::List { json } => list(store.read()?.tokens()?, now, json),
-            Action::Revoke { name } => edit(&store, |store| {
+            Action::Revoke { name } => edit(&*store, |store| {
                 let named: Vec<_> = store.tokens()?.into_iter().filter(|token| token.name == name).collect();
                 ensure!(!named.is_empty(), "there is no token `{name}`; `jobtide token list` shows their names");
                 let mut unrevoked = named.into_iter().filter(|token| token.revoked_at.is_none());

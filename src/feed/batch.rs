@@ -8,7 +8,7 @@ use bytes::Bytes;
 use tokio::sync::OnceCell;
 
 use crate::job::{EventType, MinionId};
-use crate::store::{Cursor, EventQuery, JobKey, Result, Seq, Snapshot, StoredEvent};
+use crate::store::{Cursor, EventQuery, Head, JobKey, Result, Seq, Snapshot, StoredEvent};
 
 const MAX_EVENTS: usize = 1024;
 const MAX_BYTES: usize = 256 << 10;
@@ -34,9 +34,13 @@ pub struct Entry {
 }
 
 impl Batch {
+    /// Follows on from no position, so that everyone goes back to the store and has theirs checked.
+    pub fn after_rewind(head: Cursor) -> Self {
+        Self { after: Seq::MAX, until: head, more: false, entries: Vec::new(), frames: Bytes::new() }
+    }
+
     /// The events after `after`; with `job`, only its own and those of no job.
-    pub fn read(store: &dyn Snapshot, after: Seq, job: Option<JobKey>) -> Result<Self> {
-        let head = store.head()?;
+    pub fn read(store: &dyn Snapshot, head: &Head, after: Seq, job: Option<JobKey>) -> Result<Self> {
         let (events, more) = store.events(&EventQuery { after, job, max_events: MAX_EVENTS, max_bytes: MAX_BYTES })?;
         let until = events.last().filter(|_| more).map_or(head.cursor, |last| last.cursor);
 

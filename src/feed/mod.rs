@@ -66,7 +66,7 @@ impl Feed {
         let (mut sender, receiver) = async_broadcast::broadcast(BUS_CAPACITY);
         sender.set_overflow(true);
         let head = reader.read(|store| store.head()).await?.cursor;
-        let tailer = tailer::run(reader.with_own_queue(), head.seq, committed, sender);
+        let tailer = tailer::run(reader.with_own_queue(), head, committed, sender);
         tokio::spawn(stop.clone().run_until_cancelled_owned(tailer));
         Ok(Self(Arc::new(Shared { reader, bus: receiver.deactivate(), until_stop: Tenure::until(&stop) })))
     }

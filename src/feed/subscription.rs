@@ -42,7 +42,7 @@ pub struct Subscription {
 }
 
 /// Why the log cannot go on from `cursor`, if it cannot.
-fn fault(store: &dyn Snapshot, head: &Head, cursor: Cursor) -> Result<Option<&'static str>> {
+pub(super) fn fault(store: &dyn Snapshot, head: &Head, cursor: Cursor) -> Result<Option<&'static str>> {
     Ok(match cursor.seq {
         seq if seq > head.cursor.seq => Some(AHEAD),
         seq if seq < head.floor.seq => Some(PRUNED),
@@ -157,16 +157,22 @@ impl Subscription {
 
     async fn catch_up(&mut self) -> Result<Option<Delivery>> {
         let bus = self.feed.bus.activate_cloned();
-        let (after, jid) = (self.position.seq, self.filter.only_job());
+        let (position, jid) = (self.position, self.filter.only_job());
         let read = self.feed.reader.read(move |store| {
+            let head = store.head()?;
+            if let Some(reason) = fault(store, &head, position)? {
+                return Ok(Err(reset(head.floor, reason)));
+            }
             let job = jid.map(|jid| store.job(&jid)).transpose()?.map(|job| job.map_or(JobKey::NONE, |job| job.key));
-            Ok((store.head()?.floor, Batch::read(store, after, job)?))
+            Batch::read(store, &head, position.seq, job).map(Ok)
         });
-        let (floor, batch) = read.await?;
-        if floor.seq > after {
-            self.position = floor;
-            return Ok(Some(Delivery::Control(reset(floor, PRUNED))));
-        }
+        let batch = match read.await? {
+            Ok(batch) => batch,
+            Err(reset) => {
+                self.position = reset.id;
+                return Ok(Some(Delivery::Control(reset)));
+            }
+        };
         let bus = (!batch.more).then_some(bus);
         self.deliver(Arc::new(batch), bus).await
     }

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use async_broadcast::Sender;
 use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::batch::Batch;
-use crate::store::{Reader, Seq};
+use super::subscription::fault;
+use crate::store::{Cursor, Reader, Seq};
 
 /// A wake-up is only a hint: the log is also polled, which is how a failed read is tried again.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -17,12 +18,22 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const PAUSE_PER_SUBSCRIBER: Duration = Duration::from_micros(20);
 const MAX_PAUSE: Duration = Duration::from_millis(100);
 
-pub async fn run(reader: Reader, mut position: Seq, mut committed: watch::Receiver<Seq>, bus: Sender<Arc<Batch>>) {
+pub async fn run(reader: Reader, mut position: Cursor, mut committed: watch::Receiver<Seq>, bus: Sender<Arc<Batch>>) {
+    let mut shared = reader.shared();
     loop {
         committed.mark_unchanged();
-        match reader.read(move |store| Batch::read(store, position, None)).await {
-            Ok(batch) if batch.until.seq > position => {
-                position = batch.until.seq;
+        shared.iter_mut().for_each(watch::Receiver::mark_unchanged);
+        let read = reader.read(move |store| {
+            let head = store.head()?;
+            // A database can be restored, or fail over to a standby that lags, while its servers run on.
+            match fault(store, &head, position)? {
+                Some(_) => Ok(Batch::after_rewind(head.cursor)),
+                None => Batch::read(store, &head, position.seq, None),
+            }
+        });
+        match read.await {
+            Ok(batch) if batch.until != position => {
+                position = batch.until;
                 let more = batch.more;
                 // This fails only when nobody listens.
                 let _ = bus.try_broadcast(Arc::new(batch));
@@ -32,12 +43,26 @@ pub async fn run(reader: Reader, mut position: Seq, mut committed: watch::Receiv
                 coalesce(bus.receiver_count()).await;
             }
             Ok(_) => {}
-            Err(error) => tracing::warn!(%error, "cannot read new events; streams wait"),
+            Err(error) => tracing::debug!(%error, "cannot read new events; streams wait"),
         }
-        if let Ok(Err(_)) = timeout(POLL_INTERVAL, committed.changed()).await {
-            sleep(POLL_INTERVAL).await;
+        tokio::select! {
+            () = news(Some(&mut committed), position.seq) => {}
+            () = news(shared.as_mut(), position.seq) => {}
+            () = sleep(POLL_INTERVAL) => {}
         }
     }
+}
+
+/// Ends when `commits` newly tells of an event after `seq`.
+async fn news(mut commits: Option<&mut watch::Receiver<Seq>>, seq: Seq) {
+    while let Some(commits) = &mut commits
+        && commits.changed().await.is_ok()
+    {
+        if *commits.borrow() > seq {
+            return;
+        }
+    }
+    std::future::pending().await
 }
 
 /// A write costs much the same for one event as for dozens. So an event after a quiet spell goes out at once,

@@ -104,7 +104,10 @@ impl IntoResponse for Problem {
 
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
-        tracing::warn!(%error, "cannot answer a request");
+        // The journal logs an outage once; here it would be logged for every request.
+        if matches!(error, StoreError::Failed(_)) {
+            tracing::warn!(%error, "cannot answer a request");
+        }
         Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{error}; try again shortly"))
     }
 }
@@ -114,6 +117,10 @@ impl From<SubmitError> for Problem {
         match error {
             SubmitError::Refused(Refusal::Taken { .. }) => Self::new(StatusCode::CONFLICT, error.to_string()),
             SubmitError::Refused(Refusal::TooManyMinions(_)) => Self::new(StatusCode::BAD_REQUEST, error.to_string()),
+            SubmitError::Store(StoreError::InDoubt(_)) => Self::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                format!("{error}; send the reports again, as a repeat changes nothing"),
+            ),
             SubmitError::Store(_) | SubmitError::Overloaded | SubmitError::Stopping => {
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{error}; no report was taken, so send them again"))
             }

@@ -76,13 +76,17 @@ impl Machine {
 
     pub fn take(&mut self, report: &Report, now: Time) -> Effect {
         self.job.had_secrets |= report.knew_secrets;
-        match &report.change {
-            // A step's name may hold a secret that could not be recognised.
-            Change::Progressed(id, progress) if self.job.had_secrets && !report.knew_secrets => {
-                self.apply(&Change::Progressed(id.clone(), Progress { step: None, ..*progress }), now)
-            }
-            change => self.apply(change, now),
-        }
+        let (Change::Progressed(id, progress), true) = (&report.change, self.job.had_secrets) else {
+            return self.apply(&report.change, now);
+        };
+        // A step's name may hold a secret that could not be recognised.
+        let screened = Progress { step: progress.step.clone().filter(|_| report.knew_secrets), ..*progress };
+        // Of two nodes that hear one step, only one may know enough to name it.
+        let is_same = |last: &&Progress| {
+            (last.done, last.total) == (screened.done, screened.total) && last.step.is_some() != screened.step.is_some()
+        };
+        let last = self.minions.get(id).and_then(|minion| minion.progress.as_ref()).filter(is_same).cloned();
+        self.apply(&Change::Progressed(id.clone(), last.unwrap_or(screened)), now)
     }
 
     pub fn apply(&mut self, change: &Change, now: Time) -> Effect {

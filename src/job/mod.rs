@@ -3,6 +3,7 @@
 //! Nothing here does I/O or reads a clock: time is an argument. Start at [`machine`], which holds the rules.
 
 mod counts;
+mod ears;
 mod event;
 mod id;
 mod likeness;
@@ -23,6 +24,7 @@ pub mod testing;
 mod tests;
 
 pub use counts::Counts;
+pub use ears::{Ears, Node};
 pub use event::{Event, EventBody, EventType, INLINE_LIMIT};
 pub use id::{Jid, MinionId};
 pub use likeness::{Likeness, without_own_name};

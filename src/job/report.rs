@@ -130,7 +130,7 @@ impl Report {
 
 impl<R> Change<R> {
     /// The minions that this change names.
-    pub fn minions(&self) -> impl Iterator<Item = &MinionId> {
+    pub fn minions(&self) -> impl Iterator<Item = &MinionId> + Clone {
         let lists: [&[MinionId]; 3] = match self {
             Self::Announced(announcement) => [&announcement.minions, &announcement.later, &announcement.missing],
             Self::Probed { minions, .. } => [minions, &[], &[]],

@@ -1,6 +1,7 @@
 //! Where reports come from, and whether that place is being heard.
 
 use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -46,6 +47,15 @@ impl fmt::Display for Source {
             Some(name) => write!(f, "{}/{name}", self.kind),
             None => write!(f, "{}", self.kind),
         }
+    }
+}
+
+impl FromStr for Source {
+    type Err = strum::ParseError;
+
+    fn from_str(path: &str) -> Result<Self, Self::Err> {
+        let (kind, name) = path.split_once('/').map_or((path, None), |(kind, name)| (kind, Some(name.into())));
+        Ok(Self { kind: kind.parse()?, name })
     }
 }
 

@@ -4,6 +4,8 @@
 //! batch and an idle one answers at once. The same thread acts on deadlines. It keeps no state between batches.
 
 mod batch;
+mod jobs;
+mod lease;
 mod log;
 mod retention;
 mod writer;
@@ -15,12 +17,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 
-use crate::job::{Hearing, Refusal, Report, Source};
-use crate::store::{Cursor, Seq, Store, StoreError, Tag, Transaction};
+use crate::job::{Hearing, Node, Refusal, Report, Source};
+use crate::store::{Cursor, Seq, Store, StoreError, Transaction};
 pub use log::Envelope;
 pub use retention::Retention;
 use writer::Writer;
@@ -34,12 +36,18 @@ const EDIT_BYTES: usize = 64 << 10;
 /// How long a sender waits for room in the queue before it is told to try again.
 const QUEUE_WAIT: Duration = Duration::from_secs(10);
 
+/// Even an idle journal writes every two seconds.
+const STUCK_AFTER: Duration = Duration::from_secs(12);
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The silence allowed per minion, for jobs that set none.
     pub job_timeout: Duration,
     /// The sources that this server connects to. Their jobs' deadlines wait while they are not heard.
     pub listening: Vec<Source>,
+    pub node: Node,
+    /// No other server can have the store.
+    pub is_alone: bool,
     pub retention: Retention,
     /// The public URL's path, for the links in events.
     pub root: String,
@@ -96,10 +104,13 @@ pub struct Journal {
     /// Bounded by `room`, in bytes: every message but the last holds a permit.
     queue: mpsc::Sender<Message>,
     room: Arc<Semaphore>,
+    node: Node,
+    is_alone: bool,
     /// In microseconds.
     lag: Arc<AtomicU64>,
     committed: watch::Receiver<Seq>,
-    failure: watch::Receiver<Option<StoreError>>,
+    /// When the latest write ended, and how.
+    last_write: watch::Receiver<(Instant, Option<StoreError>)>,
 }
 
 /// Stops the journal's thread.
@@ -113,21 +124,21 @@ impl Journal {
     pub fn start(store: Arc<dyn Store>, settings: Settings) -> anyhow::Result<(Self, JournalThread)> {
         let (queue, messages) = mpsc::channel();
         let (committed_sender, committed) = watch::channel(0);
-        let (failure_sender, failure) = watch::channel(None);
-        let writer =
-            Writer { store, settings, tag: Tag::random(), committed: committed_sender, failure: failure_sender };
+        let (written, last_write) = watch::channel((Instant::now(), None));
+        let Settings { node, is_alone, .. } = settings;
+        let writer = Writer { store, settings, committed: committed_sender, written };
         writer.write(batch::Batch::resume)?;
         let thread = std::thread::Builder::new().name("journal".into()).spawn(move || writer.run(&messages))?;
         let room = Arc::new(Semaphore::new(QUEUE_BYTES as usize));
         Ok((
-            Self { queue: queue.clone(), room, lag: Arc::default(), committed, failure },
+            Self { queue: queue.clone(), room, lag: Arc::default(), node, is_alone, committed, last_write },
             JournalThread { queue, thread },
         ))
     }
 
     /// Returns once the submission is durable.
     pub async fn submit(&self, submission: Submission) -> Result<Receipt, SubmitError> {
-        let began = std::time::Instant::now();
+        let began = Instant::now();
         let weight = size_of::<Waiting>()
             + match &submission {
                 Submission::Reports(_, reports) => reports.iter().map(Report::weight).sum(),
@@ -179,9 +190,12 @@ impl Journal {
         QUEUE_BYTES as usize - self.room.available_permits()
     }
 
-    /// Why the latest write failed, if it did.
+    /// Why the latest write failed, if it did; or that one is stuck.
     pub fn failure(&self) -> Option<StoreError> {
-        self.failure.borrow().clone()
+        let (at, failure) = self.last_write.borrow().clone();
+        failure.or_else(|| {
+            (at.elapsed() > STUCK_AFTER).then(|| StoreError::Unreachable("a write is not being answered".into()))
+        })
     }
 }
 

@@ -9,40 +9,40 @@ use super::batch::Batch;
 use super::*;
 use crate::job::testing::*;
 use crate::job::{Change, Jid, Machine, SourceKind, Time};
-use crate::store::{EventQuery, MinionQuery, Sqlite};
+use crate::store::testing::TestStore;
+use crate::store::{EventQuery, MinionQuery};
 use crate::view::{JobView, MinionPage};
 
 struct Bench {
-    store: Sqlite,
+    store: TestStore,
     settings: Settings,
     now: Time,
-    _dir: tempfile::TempDir,
 }
 
 impl Bench {
     fn new(listening: &[SourceKind]) -> Self {
-        let dir = tempfile::tempdir().unwrap();
         let settings = Settings {
             job_timeout: TIMEOUT,
             listening: listening.iter().map(|&kind| kind.into()).collect(),
+            node: Node(1),
+            is_alone: true,
             retention: Retention { age: Duration::from_secs(3600), bytes: None },
             root: String::new(),
         };
-        let bench =
-            Self { store: Sqlite::open(dir.path()).unwrap(), settings, now: Time::from_millis(1_000_000), _dir: dir };
+        let bench = Self { store: TestStore::new(), settings, now: Time::from_millis(1_000_000) };
         bench.write(|batch| batch.resume().unwrap());
         bench
     }
 
     fn write<T>(&self, work: impl FnOnce(&mut Batch<'_>) -> T) -> T {
-        let mut batch = Batch::begin(self.store.write().unwrap(), &self.settings, Tag(1), self.now).unwrap();
+        let mut batch = Batch::begin(self.store.write().unwrap(), &self.settings, self.now).unwrap();
         let result = work(&mut batch);
         batch.commit().unwrap();
         result
     }
 
     fn submit(&self, submission: &Submission) -> Result<Receipt, Refusal> {
-        self.write(|batch| batch.submit(submission).unwrap())
+        self.write(|batch| batch.submit(&[submission]).unwrap().remove(0))
     }
 
     fn wait(&mut self, time: Duration) {
@@ -187,8 +187,8 @@ fn a_refused_submission_leaves_no_trace_and_spares_its_neighbours() {
         Submission::Reports(SourceKind::Push.into(), half_good.into()),
         reports(SourceKind::Push, "ok", [announced("a")]),
     ];
-    let answers = bench.write(|batch| submissions.each_ref().map(|one| batch.submit(one).unwrap().is_ok()));
-    assert_eq!(answers, [false, true]);
+    let answers = bench.write(|batch| batch.submit(&submissions.each_ref()).unwrap());
+    assert_eq!(answers.iter().map(Result::is_ok).collect::<Vec<_>>(), [false, true]);
     assert!(bench.job("new").is_null() && bench.job("ok").is_object());
 }
 
@@ -239,4 +239,22 @@ fn jobs_of_a_source_that_is_no_longer_configured_still_end() {
     bench.write(|batch| batch.resume().unwrap());
     bench.wait(TIMEOUT);
     assert_eq!(bench.job("j")["status"], "timed-out");
+}
+
+#[test]
+fn retention_is_one_nodes_until_its_lease_lapses_and_spares_a_job_that_still_awaits_a_minion() {
+    let mut bench = Bench::new(&[]);
+    let judged = Change::Closed { verdict: Some(crate::job::JobStatus::Failed) };
+    bench.submit(&reports(SourceKind::Push, "done", [announced("a"), returned("a", 0)])).unwrap();
+    bench.submit(&reports(SourceKind::Push, "awaits", [announced("a"), started("a"), judged])).unwrap();
+    bench.settings.is_alone = false;
+    let mut kept_after_pulse = |node, seconds| {
+        (bench.settings.node, bench.now) = (Node(node), bench.now + Duration::from_secs(seconds));
+        while bench.write(|batch| batch.pulse().unwrap()) {}
+        ["done", "awaits"].map(|jid| bench.job(jid).is_object())
+    };
+    assert_eq!(
+        [kept_after_pulse(1, 3599), kept_after_pulse(2, 2), kept_after_pulse(2, 10)],
+        [[true, true], [true, true], [false, true]]
+    );
 }

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use super::batch::{self, Batch};
 use super::{Message, Settings, Waiting};
 use crate::clock;
-use crate::store::{Result, Seq, Store, StoreError, Tag};
+use crate::store::{Result, Seq, Store, StoreError};
 
 /// How often deadlines are looked at. They are a column, so nothing has to be scheduled or restored.
 const DEADLINE_INTERVAL: Duration = Duration::from_millis(100);
@@ -25,9 +25,8 @@ const BATCH_BYTES: usize = 8 << 20;
 pub struct Writer {
     pub store: Arc<dyn Store>,
     pub settings: Settings,
-    pub tag: Tag,
     pub committed: watch::Sender<Seq>,
-    pub failure: watch::Sender<Option<StoreError>>,
+    pub written: watch::Sender<(Instant, Option<StoreError>)>,
 }
 
 impl Writer {
@@ -47,12 +46,12 @@ impl Writer {
             }
             let now = Instant::now();
             if now >= pulse_at {
-                let has_more = self.write(Batch::retain).unwrap_or(false);
+                let has_more = self.write(Batch::pulse).unwrap_or(false);
                 // Reports get at least as much of the time as retention does.
                 pulse_at = Instant::now() + if has_more { now.elapsed() } else { PULSE_INTERVAL };
             }
             // A failing store is tried only once a pulse: each attempt may keep senders waiting for a lock.
-            let is_failing = self.failure.borrow().is_some();
+            let is_failing = self.is_failing();
             if now >= deadlines_at {
                 if !is_failing && self.has_due() {
                     let _ = self.write(Batch::expire);
@@ -64,9 +63,13 @@ impl Writer {
                 tidy_at = now + TIDY_INTERVAL;
             }
         }
-        if self.failure.borrow().is_none() {
+        if !self.is_failing() {
             let _ = self.write(|_| Ok(()));
         }
+    }
+
+    fn is_failing(&self) -> bool {
+        self.written.borrow().1.is_some()
     }
 
     fn has_due(&self) -> bool {
@@ -76,8 +79,7 @@ impl Writer {
     }
 
     fn submit(&self, waiting: Vec<Waiting>) {
-        let written =
-            self.write(|batch| waiting.iter().map(|one| batch.submit(&one.submission)).collect::<Result<Vec<_>>>());
+        let written = self.write(|batch| batch.submit(&waiting.iter().map(|one| &one.submission).collect::<Vec<_>>()));
         // A sender that has gone away needs no answer.
         match written {
             Ok(answers) => {
@@ -101,8 +103,8 @@ impl Writer {
     pub fn write<'a, T>(&'a self, work: impl FnOnce(&mut Batch<'a>) -> Result<T>) -> Result<T> {
         let written = self.store.write().and_then(|transaction| {
             // Read under the lock, so that times in the log ascend.
-            let mut batch = Batch::begin(transaction, &self.settings, self.tag, clock::now())?;
-            if self.failure.borrow().is_some() {
+            let mut batch = Batch::begin(transaction, &self.settings, clock::now())?;
+            if self.is_failing() || batch.silence() > 3 * PULSE_INTERVAL {
                 batch.excuse_senders()?;
             }
             let result = work(&mut batch)?;
@@ -110,7 +112,7 @@ impl Writer {
             self.committed.send_if_modified(|seq| std::mem::replace(seq, head.seq) != head.seq);
             Ok(result)
         });
-        match (self.failure.send_replace(written.as_ref().err().cloned()), &written) {
+        match (self.written.send_replace((Instant::now(), written.as_ref().err().cloned())).1, &written) {
             (None, Err(error)) => tracing::error!(%error, "cannot write; reports are refused until this is mended"),
             (Some(_), Ok(_)) => tracing::info!("the store takes writes again"),
             _ => {}

@@ -13,6 +13,9 @@ static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)\A-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.+?)(?:-----END |\z)").expect("a valid regex")
 });
 
+/// How far an end that may never come is looked for, so that no text is read over and over.
+const LOOK_AHEAD: usize = 16 << 10;
+
 /// Values that say that there is no secret.
 const BLANKS: &[&str] = &["", "true", "false", "null", "none", "yes", "no", "~", "{}", "[]"];
 
@@ -36,7 +39,7 @@ pub fn find(text: &str, rules: &Rules) -> Vec<Found> {
         };
         found.extend(match &text.as_bytes()[at..] {
             [b':', b'/', b'/', ..] => capture(&URL_PASSWORD, 1 << 10),
-            rest if rest.starts_with(b"-----BEGIN ") => capture(&PRIVATE_KEY, 16 << 10),
+            rest if rest.starts_with(b"-----BEGIN ") => capture(&PRIVATE_KEY, LOOK_AHEAD),
             [b'-', b'-', ..] => after_flag(text, at, rules).map(sure),
             [b'-', ..] => None,
             [b'<', ..] => in_element(text, at, rules).map(sure),
@@ -183,7 +186,7 @@ fn value_at(text: &str, start: usize, ends: fn(char) -> bool) -> Range<usize> {
                 depth == 0
             };
             // More may follow, as in `{SSHA}hash`.
-            let closed = rest.bytes().position(is_closing);
+            let closed = rest.bytes().take(LOOK_AHEAD).position(is_closing);
             (
                 0,
                 closed.map(|end| {
@@ -197,5 +200,6 @@ fn value_at(text: &str, start: usize, ends: fn(char) -> bool) -> Range<usize> {
 }
 
 fn line_end(text: &str, from: usize) -> usize {
-    text[from..].find('\n').map_or(text.len(), |length| from + length)
+    let end = text.floor_char_boundary(from + LOOK_AHEAD);
+    text[from..end].find('\n').map_or(end, |length| from + length)
 }

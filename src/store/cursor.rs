@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 /// An event's number: consecutive, from 1. Zero is the position before the first event.
 pub type Seq = u64;
 
-/// Chosen at random by each process that writes. A wiped or restored store reuses numbers, but not tags.
+/// Chosen at random for each commit. A wiped or restored store reuses numbers, but not tags, even if its server ran on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tag(pub u32);
 

@@ -3,19 +3,31 @@
 //! The interface blocks. The journal calls it from a thread of its own, and everyone else goes through [`Reader`].
 
 mod cursor;
+mod filters;
+mod location;
+mod postgres;
 mod query;
 mod reader;
 mod rows;
 mod sqlite;
 
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+
 pub use cursor::{Cursor, Seq, Tag};
+pub use location::Location;
+pub use postgres::Postgres;
 pub use query::{EventQuery, JobQuery, MinionQuery};
 pub use reader::Reader;
-pub use rows::{Due, Gap, Head, JobKey, Launch, ListedJob, NewEvent, Size, StoredEvent, StoredJob, Subject};
+pub use rows::{Due, Gap, Head, JobKey, Launch, Lease, ListedJob, NewEvent, Size, StoredEvent, StoredJob, Subject};
 pub use sqlite::Sqlite;
 
+use tokio::sync::watch;
+
 use crate::credential::{SignIn, Token};
-use crate::job::{Call, Jid, JobStatus, KeptReturn, Minion, MinionId, ReturnRole, Source, SourceState, Time};
+use crate::job::{Call, Ears, Jid, JobStatus, KeptReturn, Minion, MinionId, ReturnRole, Source, SourceState, Time};
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -24,6 +36,11 @@ pub enum StoreError {
     /// No write can succeed just now, whatever it holds.
     #[error("the store is locked by another program")]
     Busy,
+    #[error("the store cannot be reached: {0}")]
+    Unreachable(String),
+    /// The commit was sent, and no answer came.
+    #[error("the store did not confirm the write: {0}")]
+    InDoubt(String),
     #[error("the store failed: {0}")]
     Failed(String),
 }
@@ -48,6 +65,9 @@ pub trait Store: Send + Sync {
 
     /// Whether its disk is known to be full. Small writes can then still succeed, in room that a failed one claimed.
     fn is_full(&self) -> bool;
+
+    /// For a store that several servers share: the newest event that any of them has committed. Only a hint.
+    fn shared(&self) -> Option<watch::Receiver<Seq>>;
 }
 
 pub trait Snapshot {
@@ -59,7 +79,11 @@ pub trait Snapshot {
     /// In order. The flag says that a limit cut the list short.
     fn events(&self, query: &EventQuery) -> Result<(Vec<StoredEvent>, bool)>;
 
-    fn job(&self, jid: &Jid) -> Result<Option<StoredJob>>;
+    /// Those that exist, in any order.
+    fn named_jobs(&self, jids: &[&Jid]) -> Result<Vec<StoredJob>>;
+    fn job(&self, jid: &Jid) -> Result<Option<StoredJob>> {
+        Ok(self.named_jobs(&[jid])?.pop())
+    }
 
     fn call(&self, job: JobKey) -> Result<Call>;
 
@@ -69,7 +93,11 @@ pub trait Snapshot {
     /// By name.
     fn minions(&self, job: JobKey, query: &MinionQuery) -> Result<Vec<(MinionId, Minion)>>;
 
-    fn named_minions(&self, job: JobKey, names: &[&MinionId]) -> Result<Vec<(MinionId, Minion)>>;
+    /// One answer for each name, in their order.
+    fn named_minions(&self, names: &[(JobKey, &MinionId)]) -> Result<Vec<Option<Minion>>>;
+    fn minion(&self, job: JobKey, name: &MinionId) -> Result<Option<Minion>> {
+        Ok(self.named_minions(&[(job, name)])?.pop().flatten())
+    }
 
     /// The names of all of a job's minions, sorted.
     fn roster(&self, job: JobKey) -> Result<Vec<MinionId>>;
@@ -85,6 +113,8 @@ pub trait Snapshot {
 
     fn sources(&self) -> Result<Vec<(Source, SourceState)>>;
 
+    fn ears(&self, source: &Source) -> Result<Ears>;
+    fn lease(&self, name: &str) -> Result<Option<Lease>>;
     /// The latest `limit` ended blind periods of `source` that overlap `from..until`, oldest first.
     fn gaps(&self, source: &Source, from: Time, until: Option<Time>, limit: usize) -> Result<Vec<Gap>>;
 
@@ -104,17 +134,15 @@ pub trait Snapshot {
 }
 
 pub trait Transaction: Snapshot {
-    fn put_job(&mut self, job: &StoredJob) -> Result<()>;
-
-    fn put_call(&mut self, job: &StoredJob, call: &Call) -> Result<()>;
-
-    fn put_minions(&mut self, job: JobKey, minions: &[(&MinionId, &Minion)]) -> Result<()>;
-
-    fn add_returns(&mut self, job: JobKey, returns: &[KeptReturn]) -> Result<()>;
-
+    fn put_jobs(&mut self, jobs: &[&StoredJob]) -> Result<()>;
+    /// After their jobs.
+    fn put_calls(&mut self, calls: &[(&StoredJob, &Call)]) -> Result<()>;
+    fn put_minions(&mut self, minions: &[(JobKey, &MinionId, &Minion)]) -> Result<()>;
+    fn add_returns(&mut self, returns: &[(JobKey, &KeptReturn)]) -> Result<()>;
     fn add_events(&mut self, events: &[NewEvent]) -> Result<()>;
 
-    fn put_source(&mut self, source: &Source, state: &SourceState) -> Result<()>;
+    fn put_source(&mut self, source: &Source, state: &SourceState, ears: &Ears) -> Result<()>;
+    fn put_lease(&mut self, name: &str, lease: &Lease) -> Result<()>;
 
     fn add_gap(&mut self, source: &Source, gap: &Gap) -> Result<()>;
 

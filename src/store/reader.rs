@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 
-use super::{Result, Snapshot, Store, StoreError, StoredJob};
+use super::{Result, Seq, Snapshot, Store, StoreError, StoredJob};
 use crate::job::Jid;
 
 /// Reads at once. The rest wait their turn in order, so a crowd of resuming subscribers costs no threads.
@@ -24,6 +24,10 @@ impl Reader {
     /// A reader with a queue of its own, for a task that must not wait behind requests.
     pub fn with_own_queue(&self) -> Self {
         Self::new(self.store.clone())
+    }
+
+    pub fn shared(&self) -> Option<watch::Receiver<Seq>> {
+        self.store.shared()
     }
 
     pub fn is_full(&self) -> bool {

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::{Cursor, Seq};
 use crate::credential::Launcher;
-use crate::job::{EventType, Jid, Job, MinionId, Source, Time};
+use crate::job::{EventType, Jid, Job, MinionId, Node, Source, Time};
 
 /// The store's own number for a job. Unlike jids these ascend, which keeps inserts cheap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -151,4 +151,11 @@ pub struct Size {
     /// Without what it has freed for reuse.
     pub used: u64,
     pub on_disk: u64,
+}
+
+/// One node's right to do what only one at a time may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lease {
+    pub holder: Node,
+    pub until: Time,
 }

@@ -93,10 +93,10 @@ pub struct MinionDetail {
 
 impl MinionDetail {
     pub fn read(store: &dyn Snapshot, job: &StoredJob, id: &MinionId) -> Result<Option<Self>> {
-        let Some((id, minion)) = store.named_minions(job.key, &[id])?.pop() else { return Ok(None) };
+        let Some(minion) = store.minion(job.key, id)? else { return Ok(None) };
         let mut detail = Self {
             jid: job.job.jid.clone(),
-            row: MinionRow::new(id, minion, &job.job),
+            row: MinionRow::new(id.clone(), minion, &job.job),
             steps: Vec::new(),
             other_returns: Vec::new(),
             cursor: store.head()?.cursor,

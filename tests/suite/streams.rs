@@ -88,10 +88,7 @@ async fn case_20_a_cursor_that_the_server_does_not_have_is_reset_inside_the_stre
     let floor = server.push([returned("old", "a", 0)]).await["cursor"].clone();
     server.push([published("kept", &[])]).await;
     server.stop(Signal::TERM).await;
-    server
-        .database()
-        .execute_batch("DELETE FROM events WHERE seq <= 3; UPDATE head SET floor_seq = 3, floor_tag = tag")
-        .unwrap();
+    server.execute("UPDATE head SET floor_seq = 3, floor_tag = (SELECT tag FROM events WHERE seq = 3); DELETE FROM events WHERE seq <= 3");
     server.resume().await;
 
     let future = json!(text(&floor).replacen('3', "999", 1));

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, bail};
 use clap::builder::BoolishValueParser;
 use clap::{Args, CommandFactory};
 use reqwest::Url;
@@ -20,7 +20,7 @@ use crate::net::parse_url;
 use crate::redact::Rules;
 use crate::source::salt::api::Credentials;
 use crate::source::salt::{self, DEFAULT_SOCKET};
-use crate::store::Sqlite;
+use crate::store::Location;
 use crate::units::{parse_age, parse_duration, parse_size, parse_timeout};
 
 #[derive(Args)]
@@ -31,8 +31,8 @@ pub struct Settings {
     /// Address and port to listen on
     #[arg(long, env = "JOBTIDE_LISTEN", value_name = "ADDRESS", default_value = DEFAULT_LISTEN, value_parser = parse_listen)]
     listen: SocketAddr,
-    /// Directory of the store [default: ~/.local/state/jobtide]
-    #[arg(long, env = "JOBTIDE_STORE", value_name = "DIR")]
+    /// A directory, or a postgres:// URL that several servers share [default: ~/.local/state/jobtide]
+    #[arg(long, env = "JOBTIDE_STORE", value_name = "DIR|URL", hide_env_values = true)]
     store: Option<PathBuf>,
     /// Silence allowed per minion before it counts as timed out
     #[arg(long, env = "JOBTIDE_JOB_TIMEOUT", value_name = "SECONDS", default_value = "600", value_parser = parse_timeout)]
@@ -157,13 +157,13 @@ impl Settings {
     }
 
     /// As `serve` would have them with no flag, variable or file.
-    pub fn defaults(store: PathBuf) -> anyhow::Result<Config> {
+    pub fn defaults(store: Location) -> anyhow::Result<Config> {
         let command = Self::augment_args(clap::Command::new("jobtide")).mut_args(|arg| arg.env(None));
         <Self as clap::FromArgMatches>::from_arg_matches(&command.try_get_matches_from([""])?)?
             .into_config(store, Vec::new())
     }
 
-    fn into_config(self, store: PathBuf, mut masters: Vec<salt::Settings>) -> anyhow::Result<Config> {
+    fn into_config(self, store: Location, mut masters: Vec<salt::Settings>) -> anyhow::Result<Config> {
         let Self {
             listen,
             job_timeout,
@@ -231,7 +231,7 @@ fn globs(flag: &str, text: &str) -> anyhow::Result<Option<Globs>> {
 #[derive(Args)]
 pub struct StoreChoice {
     /// The server's store [default: ~/.local/state/jobtide]
-    #[arg(long, env = "JOBTIDE_STORE", value_name = "DIR", global = true)]
+    #[arg(long, env = "JOBTIDE_STORE", value_name = "DIR|URL", hide_env_values = true, global = true)]
     store: Option<PathBuf>,
     /// The server's TOML file, which names its store
     #[arg(long, env = "JOBTIDE_CONFIG", value_name = "FILE", global = true)]
@@ -239,19 +239,17 @@ pub struct StoreChoice {
 }
 
 impl StoreChoice {
-    pub fn visit(self, may_create: bool) -> anyhow::Result<Sqlite> {
+    pub fn location(self) -> anyhow::Result<Location> {
         let store = match (self.store, self.config) {
             (None, Some(path)) => file::read_store(&path).with_context(|| path.display().to_string())?.map(Into::into),
             (store, _) => store,
         };
-        Sqlite::visit(&checked_store(store)?, may_create)
+        checked_store(store)
     }
 }
 
-fn checked_store(store: Option<PathBuf>) -> anyhow::Result<PathBuf> {
-    let store = store.map_or_else(default_store, Ok)?;
-    ensure!(!store.to_string_lossy().contains("://"), "--store takes a directory, not a URL");
-    Ok(store)
+fn checked_store(store: Option<PathBuf>) -> anyhow::Result<Location> {
+    Location::parse(store.map_or_else(default_store, Ok)?)
 }
 
 /// Only a warning, as other programs share the environment.

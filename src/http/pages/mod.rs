@@ -149,10 +149,7 @@ pub async fn history(
         let mut parts = Vec::new();
         for header in jobs {
             let Some(stored) = store.job(&header.jid)? else { continue };
-            let row = store
-                .named_minions(stored.key, &[&minion])?
-                .pop()
-                .map(|(id, one)| MinionRow::new(id, one, &stored.job));
+            let row = store.minion(stored.key, &minion)?.map(|one| MinionRow::new(minion.clone(), one, &stored.job));
             parts.extend(row.map(|row| (header, row)));
         }
         Ok(HistoryPage { frame, minion, parts, next, cursor })

@@ -106,10 +106,14 @@ impl Master {
         tasks.spawn(stop.clone().run_until_cancelled_owned(async move {
             let probing = async {
                 if let Some(account) = &master.account {
-                    probe::run(&master, account, probe_after).await;
+                    let work = || probe::run(&master, account, probe_after);
+                    master.journal.while_leased(format!("probe {}", master.listener.source), work).await;
                 }
             };
-            tokio::join!(probing, recover::run(&master));
+            let recovering = master
+                .journal
+                .while_leased(format!("recover {}", master.listener.source), || recover::fill_gaps(&master));
+            tokio::join!(probing, recovering, recover::fetch_wanted(&master));
         }));
     }
 

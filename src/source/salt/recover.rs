@@ -65,12 +65,11 @@ impl Wanted {
 }
 
 /// Never ends. One look-up at a time, as one through salt-api costs the master a process and about a second.
-pub async fn run(master: &Master) {
+pub async fn fill_gaps(master: &Master) {
     let mut recovery = Recovery { master, cachedir: master.cachedir.clone() };
     let mut pause = CACHE_LAG;
     loop {
         sleep(pause).await;
-        recovery.fetch_wanted().await;
         pause = match recovery.recover_gaps().await {
             Ok(()) => CACHE_LAG / 2,
             Err(error) => {
@@ -78,6 +77,15 @@ pub async fn run(master: &Master) {
                 (pause * 2).min(LONGEST_PAUSE)
             }
         };
+    }
+}
+
+/// Never ends. Each node does this for what it has heard of itself.
+pub async fn fetch_wanted(master: &Master) {
+    let mut recovery = Recovery { master, cachedir: master.cachedir.clone() };
+    loop {
+        sleep(CACHE_LAG / 2).await;
+        recovery.fetch_wanted().await;
     }
 }
 
@@ -144,7 +152,6 @@ impl Recovery<'_> {
             let jid = self.master.jids.ours(&salts);
             if !earlier.contains(&jid) && reader.job(&jid).await?.as_ref().is_none_or(is_incomplete) {
                 self.recover_unless_unreadable(&jid).await?;
-                self.fetch_wanted().await;
             }
         }
         let source = listener.source.clone();

@@ -98,6 +98,7 @@ CREATE INDEX events_by_job ON events (job);
 CREATE TABLE sources (
     source_path TEXT NOT NULL,
     state       TEXT NOT NULL,
+    ears        TEXT NOT NULL,
     PRIMARY KEY (source_path)
 ) STRICT, WITHOUT ROWID;
 
@@ -127,4 +128,9 @@ CREATE TABLE sign_ins (
     digest     TEXT PRIMARY KEY,
     expires_at INTEGER NOT NULL,
     state      TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE leases (
+    name  TEXT PRIMARY KEY,
+    state TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;

@@ -86,8 +86,6 @@ impl ToSql for Source {
 
 impl FromSql for Source {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        let path = value.as_str()?;
-        let (kind, name) = path.split_once('/').map_or((path, None), |(kind, name)| (kind, Some(name.into())));
-        Ok(Self { kind: kind.parse().map_err(FromSqlError::other)?, name })
+        parse(value)
     }
 }

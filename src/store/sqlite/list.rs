@@ -14,7 +14,8 @@ use serde_json::value::RawValue;
 use super::Session;
 use super::columns::{Json, json};
 use crate::glob::{GlobError, Globs};
-use crate::job::{Call, INLINE_LIMIT, Jid, Job, JobStatus, text};
+use crate::job::{INLINE_LIMIT, Job, text};
+use crate::store::filters::{Names, wanted_names};
 use crate::store::{JobKey, JobQuery, ListedJob, Result};
 
 /// The keys that a sieve gives at a time.
@@ -41,16 +42,6 @@ pub fn register_functions(db: &Connection) -> rusqlite::Result<()> {
             .get_or_create_aux(0, |text| -> Result<Globs, GlobError> { text.as_str().unwrap_or_default().parse() })?;
         Ok(call.get_raw(1).as_str().is_ok_and(|value| globs.matches(value)))
     })
-}
-
-/// What `q` looks in.
-pub fn search_text(jid: &Jid, call: &Call) -> String {
-    let (tgt, arg) = (text::cut(&call.tgt, INLINE_LIMIT), text::cut(call.arg.get(), INLINE_LIMIT));
-    // People search for what they typed, not for its spelling in JSON.
-    let arg = arg.replace("\\\"", "\"").replace(r"\\", r"\");
-    format!("{jid}\n{}\n{}\n{tgt}\n{arg}", call.fun, call.user.as_deref().unwrap_or(""))
-        .to_lowercase()
-        .replace('\0', " ")
 }
 
 /// Conditions joined by AND, with their parameters.
@@ -105,7 +96,8 @@ impl Sieve {
 }
 
 pub fn jobs(session: &Session<'_>, query: &JobQuery) -> Result<Vec<ListedJob>> {
-    let Some(names) = wanted_names(session, query)? else { return Ok(Vec::new()) };
+    let known = |column| session.all("SELECT name FROM names WHERE kind = ?", [column], |row| row.get(0));
+    let Some(names) = wanted_names(query, known)? else { return Ok(Vec::new()) };
     let sieves = sieves(session, query, &names)?;
     let mut all = Conditions::default();
     add_listed_conditions(&mut all, query, &names);
@@ -135,29 +127,6 @@ pub fn jobs(session: &Session<'_>, query: &JobQuery) -> Result<Vec<ListedJob>> {
         }
     }
     Ok(found)
-}
-
-type Names = Vec<(&'static str, Vec<String>)>;
-
-/// For each filtered column, the values that occur and match. None if some filter matches nothing.
-fn wanted_names(session: &Session<'_>, query: &JobQuery) -> Result<Option<Names>> {
-    let mut wanted = Names::new();
-    if let Some(globs) = &query.status {
-        let statuses = <JobStatus as strum::VariantNames>::VARIANTS.iter().filter(|status| globs.matches(status));
-        wanted.push(("status", statuses.map(|&status| status.into()).collect()));
-    }
-    for (column, globs) in [("fun", &query.fun), ("user", &query.user), ("source_path", &query.source)] {
-        let Some(globs) = globs else { continue };
-        let mut names: Vec<String> =
-            session.all("SELECT name FROM names WHERE kind = ?", [column], |row| row.get(0))?;
-        names.retain(|name| match column {
-            "fun" => globs.matches_any_part(name),
-            "user" => globs.matches(name),
-            _ => name.splitn(2, '/').any(|kind_or_name| globs.matches(kind_or_name)),
-        });
-        wanted.push((column, names));
-    }
-    Ok(wanted.iter().all(|(_, names)| !names.is_empty()).then_some(wanted))
 }
 
 /// Those that the index `jobs_listed` can answer by itself.

@@ -15,8 +15,9 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use rusqlite::{Connection, ErrorCode};
+use tokio::sync::watch;
 
-use super::{JobKey, Result, Snapshot, Store, StoreError, Transaction};
+use super::{JobKey, Result, Seq, Snapshot, Store, StoreError, Transaction};
 
 /// How long a write waits for another program's lock before its senders are told to try again.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -69,6 +70,11 @@ impl Sqlite {
         Self { file: dir.join(files::DATABASE), readers: Pool::default(), writer: Pool::default(), _lock: lock }
     }
 
+    /// For reading its tables as they are, to copy them.
+    pub(super) fn raw(&self) -> rusqlite::Result<Connection> {
+        connect(&self.file)
+    }
+
     /// Writes a copy of one instant to a file that must not exist, without holding up the server.
     pub fn back_up(&self, to: &Path) -> anyhow::Result<()> {
         files::create_whole(to, |draft| {
@@ -103,6 +109,10 @@ impl Store for Sqlite {
 
     fn write(&self) -> Result<Box<dyn Transaction + '_>> {
         Ok(Box::new(self.begin(&self.writer, "BEGIN IMMEDIATE")?))
+    }
+
+    fn shared(&self) -> Option<watch::Receiver<Seq>> {
+        None
     }
 
     fn is_full(&self) -> bool {

@@ -11,9 +11,9 @@ use super::Session;
 use super::columns::{Json, cursor, json};
 use crate::credential::{SignIn, Token};
 use crate::glob::Globs;
-use crate::job::{Call, Jid, JobStatus, Minion, MinionId, ReturnRole, Source, SourceState, Time};
+use crate::job::{Call, Ears, Jid, JobStatus, Minion, MinionId, ReturnRole, Source, SourceState, Time};
 use crate::store::{
-    Due, EventQuery, Gap, Head, JobKey, JobQuery, Launch, ListedJob, MinionQuery, Result, Seq, Size, Snapshot,
+    Due, EventQuery, Gap, Head, JobKey, JobQuery, Launch, Lease, ListedJob, MinionQuery, Result, Seq, Size, Snapshot,
     StoredEvent, StoredJob, Subject, Tag,
 };
 
@@ -95,21 +95,15 @@ impl Snapshot for Session<'_> {
         Ok((events, false))
     }
 
-    fn job(&self, jid: &Jid) -> Result<Option<StoredJob>> {
-        let job = self.one(
-            "SELECT key, state, start_seq, start_tag, finished_seq, launcher FROM jobs WHERE jid = ?",
-            [jid],
-            |row| {
-                Ok(StoredJob {
-                    key: row.get(0)?,
-                    job: json(row, 1)?,
-                    start: cursor(row, 2)?,
-                    finished_seq: row.get(4)?,
-                    launcher: row.get(5)?,
-                })
-            },
-        );
-        Ok(job.optional()?)
+    fn named_jobs(&self, jids: &[&Jid]) -> Result<Vec<StoredJob>> {
+        let sql = "SELECT key, state, start_seq, start_tag, finished_seq, launcher FROM jobs WHERE jid = ?";
+        let mut statement = self.db().prepare_cached(sql)?;
+        let read = |row: &Row<'_>| {
+            let (start, finished_seq, launcher) = (cursor(row, 2)?, row.get(4)?, row.get(5)?);
+            Ok(StoredJob { key: row.get(0)?, job: json(row, 1)?, start, finished_seq, launcher })
+        };
+        let found = jids.iter().filter_map(|jid| statement.query_row([jid], read).optional().transpose());
+        Ok(found.collect::<rusqlite::Result<_>>()?)
     }
 
     fn call(&self, job: JobKey) -> Result<Call> {
@@ -147,14 +141,11 @@ impl Snapshot for Session<'_> {
         )
     }
 
-    fn named_minions(&self, job: JobKey, names: &[&MinionId]) -> Result<Vec<(MinionId, Minion)>> {
+    fn named_minions(&self, names: &[(JobKey, &MinionId)]) -> Result<Vec<Option<Minion>>> {
         let mut statement = self.db().prepare_cached("SELECT state FROM minions WHERE job = ? AND name = ?")?;
-        let mut found = Vec::new();
-        for &name in names {
-            let minion = statement.query_row(params![job, name], |row| json(row, 0)).optional()?;
-            found.extend(minion.map(|minion| (name.clone(), minion)));
-        }
-        Ok(found)
+        let found =
+            names.iter().map(|(job, name)| statement.query_row(params![job, name], |row| json(row, 0)).optional());
+        Ok(found.collect::<rusqlite::Result<_>>()?)
     }
 
     fn roster(&self, job: JobKey) -> Result<Vec<MinionId>> {
@@ -193,6 +184,14 @@ impl Snapshot for Session<'_> {
 
     fn sources(&self) -> Result<Vec<(Source, SourceState)>> {
         self.all("SELECT source_path, state FROM sources", [], |row| Ok((row.get(0)?, json(row, 1)?)))
+    }
+
+    fn ears(&self, source: &Source) -> Result<Ears> {
+        Ok(self.state("SELECT ears FROM sources WHERE source_path = ?", &source.to_string())?.unwrap_or_default())
+    }
+
+    fn lease(&self, name: &str) -> Result<Option<Lease>> {
+        self.state("SELECT state FROM leases WHERE name = ?", name)
     }
 
     fn gaps(&self, source: &Source, from: Time, until: Option<Time>, limit: usize) -> Result<Vec<Gap>> {

@@ -3,20 +3,18 @@
 use rusqlite::{Params, params};
 
 use super::columns::Json;
-use super::list::search_text;
 use super::{Session, prune};
 use crate::credential::{SignIn, Token};
-use crate::job::{Call, Jid, KeptReturn, Minion, MinionId, Source, SourceState, Time};
-use crate::store::{Cursor, Gap, Head, JobKey, Launch, NewEvent, Result, Seq, StoredJob, Transaction};
+use crate::job::{Call, Ears, Jid, KeptReturn, Minion, MinionId, Source, SourceState, Time};
+use crate::store::filters::search_text;
+use crate::store::{Cursor, Gap, Head, JobKey, Launch, Lease, NewEvent, Result, Seq, StoredJob, Transaction};
 
 impl Session<'_> {
     pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
         self.db().prepare_cached(sql)?.execute(params)?;
         Ok(())
     }
-}
 
-impl Transaction for Session<'_> {
     fn put_job(&mut self, stored: &StoredJob) -> Result<()> {
         let job = &stored.job;
         self.execute(
@@ -53,18 +51,28 @@ impl Transaction for Session<'_> {
         self.unindexed.push((*key, search));
         Ok(())
     }
+}
 
-    fn put_minions(&mut self, job: JobKey, minions: &[(&MinionId, &Minion)]) -> Result<()> {
+impl Transaction for Session<'_> {
+    fn put_jobs(&mut self, jobs: &[&StoredJob]) -> Result<()> {
+        jobs.iter().try_for_each(|stored| self.put_job(stored))
+    }
+
+    fn put_calls(&mut self, calls: &[(&StoredJob, &Call)]) -> Result<()> {
+        calls.iter().try_for_each(|(stored, call)| self.put_call(stored, call))
+    }
+
+    fn put_minions(&mut self, minions: &[(JobKey, &MinionId, &Minion)]) -> Result<()> {
         let mut statement = self.db().prepare_cached("INSERT INTO minions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET status = ?3, deadline = ?4, state = ?5")?;
-        for (name, minion) in minions {
+        for (job, name, minion) in minions {
             statement.execute(params![job, name, minion.status.as_str(), minion.deadline, Json(minion)])?;
         }
         Ok(())
     }
 
-    fn add_returns(&mut self, job: JobKey, returns: &[KeptReturn]) -> Result<()> {
+    fn add_returns(&mut self, returns: &[(JobKey, &KeptReturn)]) -> Result<()> {
         let mut statement = self.db().prepare_cached("INSERT INTO returns VALUES (?, ?, ?, ?, ?)")?;
-        for kept in returns {
+        for (job, kept) in returns {
             statement.execute(params![job, kept.minion, kept.ordinal, kept.role, &kept.packed[..]])?;
         }
         Ok(())
@@ -88,8 +96,12 @@ impl Transaction for Session<'_> {
         Ok(())
     }
 
-    fn put_source(&mut self, source: &Source, state: &SourceState) -> Result<()> {
-        self.execute("REPLACE INTO sources VALUES (?, ?)", params![source, Json(state)])
+    fn put_source(&mut self, source: &Source, state: &SourceState, ears: &Ears) -> Result<()> {
+        self.execute("REPLACE INTO sources VALUES (?, ?, ?)", params![source, Json(state), Json(ears)])
+    }
+
+    fn put_lease(&mut self, name: &str, lease: &Lease) -> Result<()> {
+        self.execute("REPLACE INTO leases VALUES (?, ?)", params![name, Json(lease)])
     }
 
     fn add_gap(&mut self, source: &Source, gap: &Gap) -> Result<()> {

@@ -2,10 +2,12 @@
 
 mod browser;
 mod chromium;
+mod cluster;
 mod isolated;
 mod lab;
 mod launching;
 mod nginx;
 mod salt;
 mod salt_access;
+mod salt_cluster;
 mod salt_ends;

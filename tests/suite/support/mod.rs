@@ -2,6 +2,7 @@
 
 mod bus;
 mod fleet;
+mod postgres;
 mod salt_api;
 mod server;
 mod stream;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 pub use bus::{Bus, frame, packed};
 pub use fleet::{FLEET_FAILURES, fleet_minion, push_fleet};
+pub use postgres::Database;
 pub use salt_api::{SaltApi, Script};
 pub use serde_json::{Value, json};
 pub use server::{Answer, Server, jobtide, outcome};

@@ -61,7 +61,7 @@ impl SaltApi {
         self.connect(server).await
     }
 
-    async fn connect(&self, mut server: Server) -> (Bus, Server) {
+    pub async fn connect(&self, mut server: Server) -> (Bus, Server) {
         let mut bus = Bus::down();
         bus.listen();
         server.args.extend(["--salt-api", &self.url, "--salt-socket", bus.path().to_str().unwrap()].map(Into::into));

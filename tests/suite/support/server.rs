@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::{ExitStatus, Output, Stdio};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use reqwest::header::HeaderMap;
@@ -30,6 +31,8 @@ pub struct Server {
     child: Option<Child>,
     pub http: reqwest::Client,
     pub dir: TempDir,
+    /// Its store, in place of a directory.
+    pub postgres: Option<Arc<Database>>,
 }
 
 pub struct Answer {
@@ -94,6 +97,24 @@ impl Server {
             child: None,
             http,
             dir: tempfile::tempdir().unwrap(),
+            postgres: Database::if_chosen().map(Arc::new),
+        }
+    }
+
+    /// One of several on a database.
+    pub fn node(database: &Arc<Database>, args: &[&str]) -> Self {
+        Self { postgres: Some(database.clone()), ..Self::stopped(args) }
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(self.pid(), signal).unwrap();
+    }
+
+    /// Changes the store as another program would.
+    pub fn execute(&self, sql: &str) {
+        match &self.postgres {
+            Some(database) => drop(database.ask(sql)),
+            None => self.database().execute_batch(sql).unwrap(),
         }
     }
 
@@ -102,7 +123,7 @@ impl Server {
     }
 
     pub fn store(&self) -> PathBuf {
-        self.dir.path().join("store")
+        self.postgres.as_ref().map_or_else(|| self.dir.path().join("store"), |database| database.url.clone().into())
     }
 
     /// The store, opened as another program would.
@@ -136,7 +157,7 @@ impl Server {
     }
 
     pub async fn stop(&mut self, signal: Signal) -> ExitStatus {
-        kill_process(self.pid(), signal).unwrap();
+        self.signal(signal);
         soon("the server to end", self.child.take().unwrap().wait()).await.unwrap()
     }
 

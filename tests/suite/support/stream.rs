@@ -50,6 +50,10 @@ impl Sse {
     pub async fn open(request: reqwest::RequestBuilder) -> Self {
         let response = soon("a stream", request.send()).await.unwrap();
         assert_eq!(response.status(), 200);
+        Self::of(response)
+    }
+
+    pub fn of(response: reqwest::Response) -> Self {
         Self { response, buffer: BytesMut::new() }
     }
 }

@@ -1,0 +1,137 @@
+//! An open transaction on a borrowed connection.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use deadpool_postgres::{Object, PoolError};
+use tokio_postgres::Row;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::ToSql;
+
+use super::Postgres;
+use super::columns::Columns;
+use crate::job::text;
+use crate::store::{Result, StoreError};
+
+/// A little longer than the server's own `statement_timeout`, so this passes only if the server is not answering at all.
+const ANSWER_WAIT: Duration = Duration::from_secs(22);
+
+pub type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
+
+pub struct Session<'a> {
+    store: &'a Postgres,
+    /// Taken only on drop.
+    client: Option<Object>,
+    /// A request was given up on, and its answer may still come.
+    is_abandoned: Cell<bool>,
+    has_ended: bool,
+    /// By how much this transaction has changed `head.bytes`.
+    pub grown: i64,
+    pub has_events: bool,
+}
+
+impl<'a> Session<'a> {
+    pub fn begin(store: &'a Postgres, statements: &str) -> Result<Self> {
+        let client = match within(store, store.pool.get())? {
+            Ok(client) => Some(client),
+            Err(PoolError::Backend(error)) => return Err(StoreError::Unreachable(cause(&error))),
+            Err(other) => return Err(StoreError::Unreachable(other.to_string())),
+        };
+        let session =
+            Self { store, client, is_abandoned: Cell::new(false), has_ended: false, grown: 0, has_events: false };
+        session.script(statements)?;
+        Ok(session)
+    }
+
+    pub fn client(&self) -> &Object {
+        self.client.as_ref().expect("the client is taken only on drop")
+    }
+
+    pub fn wait<T>(&self, request: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
+        Ok(within(self.store, request).inspect_err(|_| self.is_abandoned.set(true))??)
+    }
+
+    /// Statements without parameters, in one round trip.
+    pub fn script(&self, statements: &str) -> Result<()> {
+        self.wait(self.client().batch_execute(statements))
+    }
+
+    pub fn rows(&self, sql: &str, params: Params<'_>) -> Result<Vec<Row>> {
+        self.wait(async { self.client().query(&self.client().prepare_cached(sql).await?, params).await })
+    }
+
+    pub fn all<T>(&self, sql: &str, params: Params<'_>, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
+        self.rows(sql, params)?.iter().map(read).collect()
+    }
+
+    pub fn optional<T>(&self, sql: &str, params: Params<'_>, read: impl FnMut(&Row) -> Result<T>) -> Result<Option<T>> {
+        Ok(self.all(sql, params, read)?.pop())
+    }
+
+    pub fn one<T>(&self, sql: &str, params: Params<'_>, read: impl FnMut(&Row) -> Result<T>) -> Result<T> {
+        self.optional(sql, params, read)?.ok_or_else(|| StoreError::failed("a row is missing"))
+    }
+
+    pub fn execute(&self, sql: &str, params: Params<'_>) -> Result<()> {
+        self.rows(sql, params).map(drop)
+    }
+
+    /// Runs a statement that is `RETURNING` the bytes that each row adds, and counts them. Gives the number of rows.
+    pub fn change(&mut self, sql: &str, params: Params<'_>) -> Result<usize> {
+        let sql =
+            format!("WITH changed (bytes) AS ({sql}) SELECT count(*), coalesce(sum(bytes), 0)::bigint FROM changed");
+        let (rows, bytes) = self.one(&sql, params, |row| Ok((row.number(0)?, row.number::<i64>(1)?)))?;
+        self.grown += bytes;
+        Ok(rows)
+    }
+
+    /// `statements` end with the commit.
+    pub fn end(mut self, statements: &str) -> Result<()> {
+        self.script(statements).map_err(|error| match error {
+            StoreError::Unreachable(cause) => StoreError::InDoubt(cause),
+            other => other,
+        })?;
+        self.has_ended = true;
+        Ok(())
+    }
+}
+
+fn within<T>(store: &Postgres, future: impl Future<Output = T>) -> Result<T> {
+    let answer = store.handle.block_on(async { tokio::time::timeout(ANSWER_WAIT, future).await });
+    answer.map_err(|_| StoreError::Unreachable(format!("no answer in {}", text::duration(ANSWER_WAIT))))
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        let Some(client) = self.client.take().filter(|_| !self.has_ended) else { return };
+        let is_abandoned = self.is_abandoned.get();
+        // Nobody needs to wait for this. A connection that cannot roll back is closed instead, which does the same.
+        self.store.handle.spawn(async move {
+            if is_abandoned
+                || !matches!(tokio::time::timeout(ANSWER_WAIT, client.batch_execute("ROLLBACK")).await, Ok(Ok(())))
+            {
+                drop(Object::take(client));
+            }
+        });
+    }
+}
+
+/// Without PostgreSQL's `DETAIL`, which can quote a row.
+fn cause(error: &tokio_postgres::Error) -> String {
+    text::one_line(&error.as_db_error().map_or_else(|| crate::net::root_cause(error), |error| error.message().into()))
+}
+
+impl From<tokio_postgres::Error> for StoreError {
+    fn from(error: tokio_postgres::Error) -> Self {
+        let is_io = std::error::Error::source(&error).is_some_and(|source| source.is::<std::io::Error>());
+        match error.code() {
+            Some(&SqlState::LOCK_NOT_AVAILABLE) => Self::Busy,
+            // The connection has failed, or the server has ended the session.
+            Some(code) if code.code().starts_with("08") || code.code().starts_with("57P") => {
+                Self::Unreachable(cause(&error))
+            }
+            None if error.is_closed() || is_io => Self::Unreachable(cause(&error)),
+            _ => Self::Failed(cause(&error)),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! An empty store, of the kind that `TEST_STORE` chooses.
+
+#[allow(dead_code, clippy::unwrap_used, reason = "shared with the tests of the whole program")]
+#[path = "../../tests/suite/support/postgres.rs"]
+mod postgres;
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::{Location, Store};
+
+pub struct TestStore {
+    store: Arc<dyn Store>,
+    _homes: (tempfile::TempDir, Option<postgres::Database>),
+}
+
+impl TestStore {
+    pub fn new() -> Self {
+        let (dir, database) = (tempfile::tempdir().unwrap(), postgres::Database::if_chosen());
+        let location = database.as_ref().map_or_else(|| dir.path().into(), |database| database.url.clone().into());
+        Self { store: Location::parse(location).unwrap().open().unwrap(), _homes: (dir, database) }
+    }
+}
+
+impl Deref for TestStore {
+    type Target = dyn Store;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.store
+    }
+}
