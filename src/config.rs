@@ -9,9 +9,10 @@ use anyhow::ensure;
 use crate::glob::Globs;
 use crate::http::site::Site;
 use crate::http::{Limits, TlsFiles};
+use crate::job::{Source, SourceKind};
 use crate::journal::Retention;
 use crate::redact::Rules;
-use crate::source::salt;
+use crate::source::{heat, salt};
 use crate::store::Location;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:7520";
@@ -24,6 +25,7 @@ pub struct Config {
     pub probe_after: Duration,
     pub redirect_after: Duration,
     pub masters: Vec<salt::Settings>,
+    pub heat: Option<heat::Settings>,
     pub no_auth: bool,
     pub salt_readers: Option<Globs>,
     pub site: Site,
@@ -60,11 +62,21 @@ impl Config {
         Ok(())
     }
 
+    /// The sources that this server connects to.
+    pub fn sources(&self) -> Vec<Source> {
+        self.masters
+            .iter()
+            .map(salt::Settings::source)
+            .chain(self.heat.as_ref().map(|_| SourceKind::Heat.into()))
+            .collect()
+    }
+
     /// Why people must sign in to this server even before it has a token, if they must.
     pub fn needs_sign_in(&self) -> Option<&'static str> {
         match self {
             Self { no_auth: true, .. } => None,
             _ if !self.masters.is_empty() => Some("it has a Salt source"),
+            _ if self.heat.is_some() => Some("it has a Heat source"),
             _ if self.site.public_url.is_some() => Some("it has a public URL"),
             _ => (!self.listen.ip().is_loopback()).then_some("it listens beyond loopback"),
         }

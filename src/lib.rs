@@ -10,7 +10,7 @@
 //! | `store` | keeps jobs and the log |
 //! | `journal` | runs the rules inside the store's transactions |
 //! | `feed` | gives each subscriber its events, once and in order |
-//! | `source` | translates Salt's events and pushed JSON into reports, and launches Salt jobs |
+//! | `source` | translates what Salt, Heat, Puppet and scripts say into reports, and launches Salt jobs |
 //! | `view` | snapshots for readers |
 //! | `ui`, `http` | pages and routes |
 //! | `server` | starts and stops all of the above |
@@ -33,6 +33,7 @@ mod job;
 mod journal;
 mod net;
 mod redact;
+mod retry;
 mod server;
 mod source;
 mod store;

@@ -10,7 +10,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -20,7 +20,8 @@ use crate::http::{self, App, Door, Limits, Policy, Tls};
 use crate::job::Node;
 use crate::journal::{self, Journal, JournalThread};
 use crate::redact::Redactor;
-use crate::source::{Core, salt};
+use crate::retry::retry_for;
+use crate::source::{Core, heat, salt};
 use crate::store::{Held, Reader};
 
 /// How long connections and sources have to finish, and then the journal. Together well under five seconds.
@@ -62,6 +63,7 @@ impl Server {
 
     async fn assemble(config: Config, stop: CancellationToken) -> anyhow::Result<Self> {
         config.check()?;
+        let listening = config.sources();
         let policy = Policy {
             is_waived: config.no_auth,
             required_as: config.needs_sign_in(),
@@ -78,7 +80,7 @@ impl Server {
         let store = retry_for(HANDOVER, anyhow::Error::is::<Held>, open).await?;
         let settings = journal::Settings {
             job_timeout: config.job_timeout,
-            listening: config.masters.iter().map(salt::Settings::source).collect(),
+            listening,
             node: Node(fastrand::u32(..)),
             is_alone: store.shared().is_none(),
             retention: config.retention,
@@ -93,6 +95,10 @@ impl Server {
             config.masters.into_iter().map(|settings| salt::Master::new(settings, core.clone()).map(Arc::new));
         let masters = masters.collect::<anyhow::Result<Vec<_>>>()?;
 
+        let heat = config.heat.map(|settings| heat::Heat::new(settings, core.clone())).transpose()?;
+        let listeners = masters.iter().map(|master| &master.listener).chain(heat.as_ref().map(|heat| &heat.listener));
+        let listeners = listeners.cloned().collect();
+
         let is_taken = |error: &std::io::Error| error.kind() == ErrorKind::AddrInUse;
         let listener = retry_for(PORT_HANDOVER, is_taken, async || bind(config.listen)).await.map_err(|error| {
             let cause = if is_taken(&error) {
@@ -105,6 +111,7 @@ impl Server {
 
         let tasks = TaskTracker::new();
         masters.iter().for_each(|master| master.start(config.probe_after, &tasks, &stop));
+        heat.into_iter().for_each(|heat| heat.start(&tasks, &stop));
         if let Some(tls) = door.tls.clone() {
             tokio::spawn(tls.renew());
         }
@@ -113,6 +120,7 @@ impl Server {
             policy,
             redirect_after: config.redirect_after,
             is_demo: config.is_demo,
+            listeners,
         };
         let app = Arc::new(App::new(settings, core.clone(), masters, door.clone(), tasks.clone(), stop.clone()));
         Ok(Self { address: listener.local_addr()?, listener, app, door, core, journal: thread, tasks, stop })
@@ -138,21 +146,6 @@ impl Server {
         let _ = timeout(GRACE, tasks.wait()).await;
         let _ = timeout(GRACE, spawn_blocking(|| journal.stop())).await;
         result
-    }
-}
-
-/// Tries again while the error `is_passing`, for as long as `patience`.
-pub async fn retry_for<T, E>(
-    patience: Duration,
-    is_passing: impl Fn(&E) -> bool,
-    attempt: impl AsyncFn() -> Result<T, E>,
-) -> Result<T, E> {
-    let give_up_at = Instant::now() + patience;
-    loop {
-        match attempt().await {
-            Err(error) if is_passing(&error) && Instant::now() < give_up_at => sleep(Duration::from_millis(20)).await,
-            result => return result,
-        }
     }
 }
 

@@ -5,8 +5,10 @@ use serde_json::json;
 
 use super::settings::Settings;
 use super::{Exit, say, say_json};
-use crate::source::Verdict;
+use crate::config::Config;
+use crate::job::{Source, SourceKind};
 use crate::source::salt::{self, DEFAULT_SOCKET};
+use crate::source::{Finding, Verdict, heat};
 
 #[derive(Args)]
 pub struct Doctor {
@@ -21,21 +23,26 @@ impl Doctor {
     pub async fn run(self) -> anyhow::Result<Exit> {
         super::start_logging("warn", crate::config::LogFormat::Text);
         super::settings::warn_of_unknown_variables();
-        let mut masters = self.settings.resolve::<Self>()?.masters;
-        if masters.is_empty() {
+        let Config { mut masters, heat, .. } = self.settings.resolve::<Self>()?;
+        if masters.is_empty() && heat.is_none() {
             masters.push(salt::Settings { socket: Some(DEFAULT_SOCKET.into()), ..salt::Settings::default() });
         }
         let mut all = Vec::new();
-        for master in &masters {
-            let findings = salt::doctor::examine(master).await;
+        let mut tell = |source: Source, findings: Vec<Finding>| {
             if !self.json {
-                say(master.source());
+                say(&source);
                 for finding in &findings {
                     say(format_args!("  {:8} {}: {}", finding.status, finding.check, finding.detail));
                     finding.fix.iter().for_each(|fix| say(format_args!("  {:8} fix: {fix}", "")));
                 }
             }
-            all.push((master.source(), findings));
+            all.push((source, findings));
+        };
+        for master in &masters {
+            tell(master.source(), salt::doctor::examine(master).await);
+        }
+        if let Some(heat) = &heat {
+            tell(SourceKind::Heat.into(), heat::doctor::examine(heat).await);
         }
         if self.json {
             let sources: Vec<_> = all

@@ -51,7 +51,7 @@ enum Command {
     Jobs(jobs::Jobs),
     /// Show how a job stands, or what one minion returned
     Show(show::Show),
-    /// Check the connection to Salt, and say how to mend it. Takes the flags of serve
+    /// Check the connections to Salt and Heat, and say how to mend them. Takes the flags of serve
     Doctor(doctor::Doctor),
     /// Run a command as a minion of a job, and exit as it did
     Exec(exec::Exec),

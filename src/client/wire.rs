@@ -26,6 +26,7 @@ pub struct JobSnapshot {
     pub tgt: String,
     pub status: JobStatus,
     pub counts: Counts,
+    pub reason: Option<String>,
     pub published_at: Time,
     pub cursor: String,
     pub seq: u64,
@@ -83,6 +84,7 @@ pub enum Body {
     Finished {
         status: JobStatus,
         counts: Counts,
+        reason: Option<String>,
     },
     SourceDown {
         source: String,

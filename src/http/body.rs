@@ -19,6 +19,9 @@ const SMALL_BYTES: usize = 16 << 10;
 const ROOM_BYTES: usize = 2 * MAX_BYTES;
 const ROOM_WAIT: Duration = Duration::from_secs(10);
 
+/// How long a [`Sender::OneShot`] is kept waiting for any one thing. Puppet gives up after ten minutes.
+pub const ONE_SHOT_WAIT: Duration = Duration::from_secs(600);
+
 pub struct Bodies {
     room: Semaphore,
     /// For a whole body, once there is room for it.
@@ -31,6 +34,8 @@ pub enum Sender {
     Stranger,
     /// It can be told to try again.
     Known,
+    /// It never sends anything twice, so it waits its turn for as long as it can.
+    OneShot,
 }
 
 /// A body, which keeps its room until it is dropped.
@@ -69,7 +74,7 @@ impl Bodies {
             if sender == Sender::Stranger {
                 return Err(too_large());
             }
-            let permit = room.insert(self.make_room(length.unwrap_or(MAX_BYTES)).await?);
+            let permit = room.insert(self.make_room(length.unwrap_or(MAX_BYTES), sender).await?);
             bytes.reserve_exact(length.unwrap_or(0).saturating_sub(bytes.len()));
             if !self.fill(&mut bytes, &mut chunks, MAX_BYTES).await? {
                 return Err(too_large());
@@ -101,8 +106,9 @@ impl Bodies {
         })
     }
 
-    async fn make_room(&self, bytes: usize) -> Result<SemaphorePermit<'_>, Problem> {
-        let room = timeout(ROOM_WAIT, self.room.acquire_many(u32::try_from(bytes).unwrap_or(u32::MAX))).await;
+    async fn make_room(&self, bytes: usize, sender: Sender) -> Result<SemaphorePermit<'_>, Problem> {
+        let wait = if sender == Sender::OneShot { ONE_SHOT_WAIT } else { ROOM_WAIT };
+        let room = timeout(wait, self.room.acquire_many(u32::try_from(bytes).unwrap_or(u32::MAX))).await;
         room.ok().and_then(Result::ok).ok_or_else(|| {
             Problem::new(
                 StatusCode::SERVICE_UNAVAILABLE,

@@ -48,6 +48,7 @@ pub struct Settings {
     pub policy: Policy,
     pub redirect_after: std::time::Duration,
     pub is_demo: bool,
+    pub listeners: Vec<Listener>,
 }
 
 pub struct App {
@@ -78,7 +79,7 @@ impl App {
         tasks: TaskTracker,
         stop: CancellationToken,
     ) -> Self {
-        let Settings { site, policy, redirect_after, is_demo } = settings;
+        let Settings { site, policy, redirect_after, is_demo, listeners } = settings;
         let gate = Arc::new(Gate::new(policy, &core, masters.clone(), stop));
         let Core { redactor, journal, reader, feed } = core;
         Self {
@@ -86,7 +87,7 @@ impl App {
             journal,
             reader,
             feed,
-            listeners: masters.iter().map(|master| master.listener.clone()).collect(),
+            listeners,
             masters,
             tasks,
             bodies: body::Bodies::new(door.limits.stall_timeout),

@@ -53,6 +53,11 @@ impl Problem {
         Self { retry_after: Some(seconds), ..self }
     }
 
+    /// Whether the same request may succeed if it is only made again.
+    pub fn is_passing(&self) -> bool {
+        self.status == StatusCode::SERVICE_UNAVAILABLE
+    }
+
     pub fn title(&self) -> &'static str {
         self.status.canonical_reason().unwrap_or("Error")
     }
@@ -115,7 +120,9 @@ impl From<StoreError> for Problem {
 impl From<SubmitError> for Problem {
     fn from(error: SubmitError) -> Self {
         match error {
-            SubmitError::Refused(Refusal::Taken { .. }) => Self::new(StatusCode::CONFLICT, error.to_string()),
+            SubmitError::Refused(Refusal::Taken { .. } | Refusal::Overtaken) => {
+                Self::new(StatusCode::CONFLICT, error.to_string())
+            }
             SubmitError::Refused(Refusal::TooManyMinions(_)) => Self::new(StatusCode::BAD_REQUEST, error.to_string()),
             SubmitError::Store(StoreError::InDoubt(_)) => Self::new(
                 StatusCode::SERVICE_UNAVAILABLE,

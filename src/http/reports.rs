@@ -1,19 +1,20 @@
-//! `POST /api/v1/reports`.
+//! Where scripts and Puppet post their reports.
 
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, StatusCode};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Shared;
-use super::body::Sender;
+use super::body::{ONE_SHOT_WAIT, Sender};
 use super::params::Params;
 use super::problem::Problem;
 use crate::job::SourceKind;
 use crate::journal::{self, Submission};
-use crate::source::push;
+use crate::retry::retry_for;
+use crate::source::{puppet, push};
 use crate::store::Cursor;
 
 /// The reports are durable.
@@ -42,4 +43,21 @@ pub async fn push(
     let body = app.bodies.read(&headers, body, Sender::Known).await?;
     let reports = body.parse(|bytes| push::parse(bytes, &app.redactor)).await?;
     Ok(Json(app.journal.submit(Submission::Reports(SourceKind::Push.into(), reports.into())).await?.into()))
+}
+
+pub async fn puppet(
+    State(app): Shared,
+    params: Params,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Receipt>, Problem> {
+    let mut params = params.without_blanks();
+    let job: Option<String> = params.take("job")?;
+    params.finish()?;
+    let body = app.bodies.read(&headers, body, Sender::OneShot).await?;
+    let report = body.parse(|bytes| puppet::read(bytes, job.as_deref()).map(|draft| app.redactor.seal(draft))).await;
+    let report = report.map_err(|fault| Problem::new(StatusCode::BAD_REQUEST, fault.to_string()))?;
+    let submission = Submission::Reports(SourceKind::Puppet.into(), [report].into());
+    let submit = || async { app.journal.submit(submission.clone()).await.map_err(Problem::from) };
+    Ok(Json(retry_for(ONE_SHOT_WAIT, Problem::is_passing, submit).await?.into()))
 }

@@ -128,6 +128,10 @@ fn api() -> Vec<Route> {
         Route::post("/api/v1/reports", Need::Push, reports::push, "Push reports: one, an array, or one per line")
             .takes(Content::REPORTS)
             .gives(200, Content::json::<reports::Receipt>()),
+        Route::post("/api/v1/puppet", Need::PushOnce, reports::puppet, "Take the report of one Puppet run")
+            .query(&[param::JOB])
+            .takes(Content::PUPPET)
+            .gives(200, Content::json::<reports::Receipt>()),
         Route::get("/api/v1/sources", Need::ReadOwn, health::sources, "Say whether each source is heard")
             .gives(200, Content::json::<health::Sources>()),
     ]

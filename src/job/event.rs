@@ -100,6 +100,8 @@ pub enum EventBody {
     Finished {
         status: JobStatus,
         counts: Counts,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
         #[serde(skip_serializing_if = "is_false")]
         revised: bool,
     },

@@ -10,8 +10,18 @@ use xxhash_rust::xxh3::Xxh3;
 use super::{MinionId, Step, StepStatus};
 
 /// Keys whose values differ on every run.
-const PASSING_KEYS: &[&str] =
-    &["pid", "duration", "duration_ms", "start_time", "end_time", "time", "timestamp", "_stamp"];
+const PASSING_KEYS: &[&str] = &[
+    "pid",
+    "duration",
+    "duration_ms",
+    "start_time",
+    "end_time",
+    "time",
+    "timestamp",
+    "_stamp",
+    "transaction_uuid",
+    "configuration_version",
+];
 
 /// A length of time counts only with two decimals or more: `timeout 30s` in a diff is a setting, not a measurement.
 static PASSING_TEXT: LazyLock<Regex> = LazyLock::new(|| {

@@ -53,6 +53,8 @@ pub enum Refusal {
     Taken { jid: Jid, owner: SourceKind },
     #[error("job `{0}` would have more than {MAX_MINIONS} minions; split it into several jobs")]
     TooManyMinions(Jid),
+    #[error("another node has already recorded this")]
+    Overtaken,
 }
 
 impl Machine {
@@ -72,6 +74,15 @@ impl Machine {
             next.publish_unannounced(Origin::MinionInitiated);
         }
         Some((machine, effect))
+    }
+
+    /// Whether `change` is a return that would count as its minion's own, or repeats one that did.
+    pub fn has_room_for(&self, change: &Change) -> bool {
+        let Change::Returned(id, returned) = change else { return true };
+        match self.minions.get(id) {
+            Some(minion) => !minion.has_returned() || minion.has_sent(returned),
+            None => self.job.counts.total < MAX_MINIONS,
+        }
     }
 
     pub fn take(&mut self, report: &Report, now: Time) -> Effect {
@@ -102,7 +113,8 @@ impl Machine {
                 }
             }
             Change::Denied { minion, restarted_at } => next.deny(minion, *restarted_at),
-            Change::Closed { verdict } => next.close(*verdict),
+            Change::Resumed { minion, returns } => next.resume(minion, *returns),
+            Change::Closed { verdict, reason } => next.close(*verdict, reason.as_deref()),
             Change::Linked(parent) => next.link(parent),
         })
     }

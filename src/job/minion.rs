@@ -2,6 +2,7 @@
 //!
 //! A status only moves forward, with two exceptions: any evidence replaces a timeout, and a return replaces
 //! every status that was not itself a return. What the minion said outweighs what others said about it.
+//! A further action is no repeat, and goes through `running` and its own end again.
 
 use std::fmt;
 use std::time::Duration;
@@ -144,6 +145,10 @@ impl Minion {
         !self.returns.is_empty()
     }
 
+    pub(super) fn has_sent(&self, returned: &Return) -> bool {
+        self.returns.contains(&returned.fingerprint)
+    }
+
     /// The place of its latest stored return among all of them.
     pub(super) fn return_ordinal(&self) -> usize {
         self.returns.len().saturating_sub(1)
@@ -222,6 +227,16 @@ impl Minion {
         true
     }
 
+    /// Makes it awaited again, unless the action that followed this many returns has already ended.
+    pub(super) fn resume(&mut self, returns: usize) -> bool {
+        // Past the limit the action's end would not be taken.
+        let is_news = self.returns.len() == returns && returns < MAX_RETURNS;
+        if is_news && self.has_returned() && !self.may_run() {
+            self.status = MinionStatus::Pending;
+        }
+        is_news
+    }
+
     /// Takes progress, unless it is a repeat or was overtaken.
     pub(super) fn advance(&mut self, progress: &Progress) -> bool {
         let done = self.progress.as_ref().and_then(|known| known.done);
@@ -248,7 +263,7 @@ impl Minion {
 
     /// Takes a return, and says how to keep it. None for a repeat.
     pub(super) fn take_return(&mut self, returned: &Return, now: Time) -> Option<ReturnRole> {
-        if self.returns.contains(&returned.fingerprint) || self.returns.len() == MAX_RETURNS {
+        if self.has_sent(returned) || self.returns.len() == MAX_RETURNS {
             return None;
         }
         let role = match (self.has_returned(), returned.further) {

@@ -100,6 +100,9 @@ pub struct Job {
     pub counts: Counts,
     pub published_at: Time,
     pub finished_at: Option<Time>,
+    /// What the source said with its own verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// The silence allowed per minion.
     pub timeout: Duration,
     /// Minions past the limit were left out.
@@ -129,6 +132,7 @@ impl Job {
             counts: Counts::default(),
             published_at: now,
             finished_at: None,
+            reason: None,
             timeout,
             truncated: false,
             recovered: false,

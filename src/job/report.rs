@@ -11,6 +11,9 @@ pub struct Report<R = Return> {
     pub if_unknown: IfUnknown,
     /// The job's call is known to have had secrets, and they were taken out of this report.
     pub knew_secrets: bool,
+    /// For a return that must not be lost, and is no repeat of an earlier one: the job that it becomes, as a child of
+    /// `jid`, if that job cannot take it or already has this minion's return.
+    pub own_jid: Option<Jid>,
 }
 
 /// A report as its source makes it. The journal takes none: only the redactor turns one into a [`Report`].
@@ -32,6 +35,11 @@ pub enum Change<R = Return> {
     Announced(Announcement),
     /// The minion is running the job. A repeat is a sign of life.
     Started(MinionId, Evidence),
+    /// The minion has begun a further action, after this many returns.
+    Resumed {
+        minion: MinionId,
+        returns: usize,
+    },
     Progressed(MinionId, Progress),
     Returned(MinionId, R),
     Stopped {
@@ -52,6 +60,7 @@ pub enum Change<R = Return> {
     /// No more minions will follow. A `verdict` is the source's own, and ends the job whoever still runs.
     Closed {
         verdict: Option<JobStatus>,
+        reason: Option<String>,
     },
     Linked(Parent),
 }
@@ -88,7 +97,7 @@ impl<R> Report<R> {
 
     /// A report that counts only if its job is already known.
     pub fn hearsay(jid: Jid, change: Change<R>) -> Self {
-        Self { jid, change, if_unknown: IfUnknown::Ignore, knew_secrets: false }
+        Self { jid, change, if_unknown: IfUnknown::Ignore, knew_secrets: false, own_jid: None }
     }
 }
 
@@ -108,14 +117,38 @@ impl Draft {
             Change::Stopped { minion, stop, reason } => Change::Stopped { minion, stop, reason },
             Change::Probed { probe, minions } => Change::Probed { probe, minions },
             Change::Denied { minion, restarted_at } => Change::Denied { minion, restarted_at },
-            Change::Closed { verdict } => Change::Closed { verdict },
+            Change::Resumed { minion, returns } => Change::Resumed { minion, returns },
+            Change::Closed { verdict, reason } => {
+                Change::Closed { verdict, reason: reason.as_deref().map(text::one_line) }
+            }
             Change::Linked(parent) => Change::Linked(parent),
         };
-        Report { jid: self.jid, change, if_unknown: self.if_unknown, knew_secrets: self.knew_secrets }
+        Report {
+            jid: self.jid,
+            change,
+            if_unknown: self.if_unknown,
+            knew_secrets: self.knew_secrets,
+            own_jid: self.own_jid,
+        }
     }
 }
 
 impl Report {
+    /// The announcement and the return that make a job of its own out of this one, if it may have one.
+    pub fn set_apart(&self) -> Option<[Self; 2]> {
+        let (jid, minion) = (self.own_jid.clone()?, self.change.minions().next()?);
+        let (IfUnknown::AwaitAnnouncement(call) | IfUnknown::MinionInitiated(call)) = &self.if_unknown else {
+            return None;
+        };
+        let announcement = Announcement {
+            call: Call { tgt: minion.to_string(), ..call.clone() },
+            minions: vec![minion.clone()],
+            parent: Some(Parent { jid: self.jid.clone(), inferred: false }),
+            ..Announcement::default()
+        };
+        Some([Self::new(jid.clone(), Change::Announced(announcement)), Self { jid, own_jid: None, ..self.clone() }])
+    }
+
     /// Roughly the bytes that this report holds, for bounding queues.
     pub fn weight(&self) -> usize {
         let call = match (&self.change, &self.if_unknown) {
@@ -137,6 +170,7 @@ impl<R> Change<R> {
             Self::Started(minion, _)
             | Self::Progressed(minion, _)
             | Self::Returned(minion, _)
+            | Self::Resumed { minion, .. }
             | Self::Stopped { minion, .. }
             | Self::Denied { minion, .. } => [std::slice::from_ref(minion), &[], &[]],
             Self::Closed { .. } | Self::Linked(_) => [&[]; 3],

@@ -20,9 +20,14 @@ impl SourceKind {
         matches!(self, Self::Push | Self::Puppet)
     }
 
+    /// Whether it is asked for its own record, and so counts as heard only once we have caught up with that.
+    pub fn is_polled(self) -> bool {
+        self == Self::Heat
+    }
+
     /// Whether this kind's reports count toward a job that `owner` began.
     pub fn may_join(self, owner: Self) -> bool {
-        self == owner || (self, owner) == (Self::Puppet, Self::Push)
+        self == owner || (self.awaits_answer() && owner.awaits_answer())
     }
 }
 

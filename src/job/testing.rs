@@ -95,7 +95,7 @@ pub fn any_input() -> impl Strategy<Value = Input> {
         1 => name().prop_map(killed),
         2 => (0..3u8, names()).prop_map(|(probe, names)| probed(&format!("p{probe}"), &names)),
         2 => name().prop_map(denied),
-        1 => verdict.prop_map(|verdict| Change::Closed { verdict }),
+        1 => verdict.prop_map(|verdict| Change::Closed { verdict, reason: None }),
     ];
     prop_oneof![
         4 => change.prop_map(Input::Report),

@@ -122,6 +122,12 @@ impl Transition<'_> {
         }
     }
 
+    pub fn resume(&mut self, id: &MinionId, returns: usize) {
+        if self.update(id, |minion, _| minion.resume(returns)) == Some(true) {
+            self.start(id, Evidence::Reported);
+        }
+    }
+
     fn emit_started(&mut self, id: &MinionId, evidence: Evidence) {
         let minion = &self.machine.minions[id];
         let (late, unexpected) = (minion.late, minion.is_unexpected(&self.machine.job));
@@ -192,13 +198,18 @@ impl Transition<'_> {
         }
     }
 
-    pub fn close(&mut self, verdict: Option<JobStatus>) {
+    /// The first verdict stands, except that `timed-out` is provisional, and a failure corrects a success.
+    pub fn close(&mut self, verdict: Option<JobStatus>, reason: Option<&str>) {
+        use JobStatus::{Failed, Succeeded, TimedOut};
         let job = &mut self.machine.job;
         job.hold = match (job.hold, verdict) {
+            (Hold::Judged(Succeeded), Some(Failed)) => Hold::Judged(Failed),
+            (Hold::Judged(TimedOut), Some(verdict)) if verdict != TimedOut => Hold::Judged(verdict),
             (Hold::Judged(_), _) | (Hold::Closed, None) => return,
             (_, Some(verdict)) => Hold::Judged(verdict),
             (_, None) => Hold::Closed,
         };
+        job.reason = verdict.and(reason).map(Into::into);
         self.effect.news = true;
         self.skip_those_never_to_run();
     }
@@ -247,7 +258,8 @@ impl Transition<'_> {
         } else if job.finished_at.is_none() || job.told != Some((status, counts)) {
             let revised = job.told.replace((status, counts)).is_some();
             job.finished_at = Some(self.now);
-            self.emit(EventBody::Finished { status, counts, revised });
+            let reason = job.reason.clone();
+            self.emit(EventBody::Finished { status, counts, reason, revised });
         }
     }
 

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::empty;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::jobs::Jobs;
+use super::jobs::{Jobs, OpenJob};
 use super::log::Log;
 use super::{Receipt, Settings, Submission, lease};
 use crate::job::{
-    Change, Ears, Hearing, Jid, MAX_MINIONS, Machine, MinionId, OUR_DOWNTIME, Refusal, Report, ReturnRole, Source,
-    SourceState, Time,
+    Change, Ears, EventBody, Hearing, Jid, MAX_MINIONS, Machine, MinionId, OUR_DOWNTIME, Refusal, Report, ReturnRole,
+    Source, SourceState, Time,
 };
 use crate::store::{Cursor, Due, Gap, Result, Snapshot, Tag, Transaction};
 
@@ -23,6 +23,7 @@ pub struct Batch<'a> {
     store: Box<dyn Transaction + 'a>,
     settings: &'a Settings,
     now: Time,
+    began: Instant,
     log: Log<'a>,
     jobs: Jobs,
 }
@@ -48,7 +49,7 @@ fn minions_by_job<'a>(reports: impl Iterator<Item = &'a Report>) -> BTreeMap<&'a
 impl<'a> Batch<'a> {
     pub fn begin(store: Box<dyn Transaction + 'a>, settings: &'a Settings, now: Time) -> Result<Self> {
         let log = Log::new(store.head()?, Tag::random(), now, &settings.root);
-        Ok(Self { store, settings, now, log, jobs: Jobs::default() })
+        Ok(Self { store, settings, now, began: Instant::now(), log, jobs: Jobs::default() })
     }
 
     /// The first write of a server. Unless other nodes run, no source is heard yet, and nobody could push meanwhile.
@@ -66,7 +67,7 @@ impl<'a> Batch<'a> {
                 self.hear(&source, &Hearing::Down { at: self.now, reason: "it is no longer configured".into() })?;
             }
         }
-        self.excuse_senders()
+        if *is_alone { self.excuse_senders() } else { Ok(()) }
     }
 
     /// How long it is since any node committed.
@@ -76,15 +77,13 @@ impl<'a> Batch<'a> {
 
     /// Nobody could push since the last commit, and that must not count against them.
     pub fn excuse_senders(&mut self) -> Result<()> {
-        self.excuse(self.log.head.alive_at, |source| source.kind.awaits_answer())
+        let since = std::mem::replace(&mut self.log.head.alive_at, self.now);
+ self.excuse(since, |source| source.kind.awaits_answer())
     }
 
     /// One answer for each. What they are about is loaded for all of them together.
     pub fn submit(&mut self, submissions: &[&Submission]) -> Result<Vec<Result<Receipt, Refusal>>> {
-        let reports = submissions.iter().flat_map(|submission| match submission {
-            Submission::Reports(_, reports) => &**reports,
-            Submission::Hearing(..) => &[],
-        });
+        let reports = submissions.iter().flat_map(|submission| submission.reports());
         self.jobs.fetch(&*self.store, &minions_by_job(reports))?;
         submissions.iter().map(|submission| self.submit_one(submission)).collect()
     }
@@ -98,9 +97,15 @@ impl<'a> Batch<'a> {
                 if let Some(refusal) = self.refusal(source, reports)? {
                     return Ok(Err(refusal));
                 }
-                for report in reports.iter() {
-                    self.apply(source, report, &mut receipt)?;
+                reports.iter().try_for_each(|report| self.apply(source, report, &mut receipt))?;
+            }
+            Submission::Polled(source, polled) => {
+                if self.store.bookmarks(source, Some(&polled.key))?.pop().map(|(_, state)| state) != polled.from {
+                    return Ok(Err(Refusal::Overtaken));
                 }
+                self.store.put_bookmark(source, &polled.key, polled.to.as_deref())?;
+                polled.loss.iter().try_for_each(|(since, reason)| self.tell_loss(source, *since, reason))?;
+                polled.reports.iter().try_for_each(|report| self.apply(source, report, &mut receipt))?;
             }
         }
         Ok(Ok(Receipt { cursor: self.log.head.cursor, ..receipt }))
@@ -153,7 +158,8 @@ impl<'a> Batch<'a> {
     pub fn commit(mut self) -> Result<Cursor> {
         self.jobs.save(&mut *self.store)?;
         self.store.add_events(&self.log.events)?;
-        self.log.head.alive_at = self.now;
+        // Not its start: a long transaction would then pass for an absence, and be followed by a long excuse.
+        self.log.head.alive_at = self.now + Duration::from_secs(self.began.elapsed().as_secs());
         self.store.commit(&self.log.head)?;
         Ok(self.log.head.cursor)
     }
@@ -163,7 +169,7 @@ impl<'a> Batch<'a> {
         if !source.kind.awaits_answer() {
             return Ok(None);
         }
-        for (jid, mut minions) in minions_by_job(reports.iter()) {
+        for (jid, mut minions) in minions_by_job(reports.iter().filter(|report| report.own_jid.is_none())) {
             let mut known = 0;
             if let Some(open) = self.jobs.get(&*self.store, jid, minions.iter().copied())? {
                 let owner = open.machine.job.source.kind;
@@ -181,6 +187,14 @@ impl<'a> Batch<'a> {
     }
 
     fn apply(&mut self, source: &Source, report: &Report, receipt: &mut Receipt) -> Result<()> {
+        if report.own_jid.as_ref().is_some_and(|own| *own != report.jid)
+            && let Some(OpenJob { machine, .. }) = self.jobs.get(&*self.store, &report.jid, report.change.minions())?
+            && !(source.kind.may_join(machine.job.source.kind) && machine.has_room_for(&report.change))
+            && let Some([announced, returned]) = report.set_apart()
+        {
+            self.apply(source, &announced, &mut receipt.clone())?;
+            return self.apply(source, &returned, receipt);
+        }
         let jid = self.jid_for(source, &report.jid)?;
         let open = match self.jobs.get(&*self.store, &jid, report.change.minions())? {
             Some(open) => open,
@@ -220,13 +234,30 @@ impl<'a> Batch<'a> {
         Ok(jid)
     }
 
-    fn hear(&mut self, source: &Source, own: &Hearing) -> Result<()> {
+    fn state_of(&self, source: &Source) -> Result<SourceState> {
         let stored = self.store.sources()?.into_iter().find_map(|(one, state)| (one == *source).then_some(state));
-        let (mut state, mut ears) = (stored.unwrap_or_else(|| SourceState::at_start(None)), self.store.ears(source)?);
+        Ok(stored.unwrap_or_else(|| SourceState::at_start(None)))
+    }
+
+    /// A blind period that is over by the time we learn of it.
+    fn tell_loss(&mut self, source: &Source, since: Time, reason: &str) -> Result<()> {
+        self.store.add_gap(source, &Gap { since, until: Some(self.now), reason: reason.into(), recovered: false })?;
+        self.log.append_of_source(source, &EventBody::SourceDown { reason: reason.into() })?;
+        if !matches!(self.state_of(source)?, SourceState::Down { .. }) {
+            self.log
+                .append_of_source(source, &EventBody::SourceUp { reason: "read on after the loss".into(), since })?;
+        }
+        Ok(())
+    }
+
+    fn hear(&mut self, source: &Source, own: &Hearing) -> Result<()> {
+        let (mut state, mut ears) = (self.state_of(source)?, self.store.ears(source)?);
         for hearing in ears.hear(self.settings.node, own.clone(), &state, self.now) {
             if let (Some((since, reason)), Hearing::Up { at }) = (state.blind(), &hearing) {
-                self.store
-                    .add_gap(source, &Gap { since, until: Some(*at), reason: reason.into(), recovered: false })?;
+                self.store.add_gap(
+                    source,
+                    &Gap { since, until: Some(*at), reason: reason.into(), recovered: source.kind.is_polled() },
+                )?;
                 self.excuse(since, |one| one == source)?;
             }
             for event in state.hear(hearing) {

@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 
-use crate::job::{Hearing, Node, Refusal, Report, Source};
+use crate::job::{Hearing, Node, Refusal, Report, Source, Time};
 use crate::store::{Cursor, Seq, Store, StoreError, Transaction};
 pub use log::Envelope;
 pub use retention::Retention;
@@ -58,6 +58,29 @@ pub struct Settings {
 pub enum Submission {
     Reports(Source, Arc<[Report]>),
     Hearing(Source, Hearing),
+    Polled(Source, Arc<Polled>),
+}
+
+impl Submission {
+    fn reports(&self) -> &[Report] {
+        match self {
+            Self::Reports(_, reports) => reports,
+            Self::Polled(_, polled) => &polled.reports,
+            Self::Hearing(..) => &[],
+        }
+    }
+}
+
+/// What was read from a source's own record, with the bookmark that moves past it. Both are stored or neither, and
+/// only if the bookmark is still `from`, so nothing is missed or repeated whoever reads, and whenever they crash.
+#[derive(Debug, Default)]
+pub struct Polled {
+    pub key: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub reports: Vec<Report>,
+    /// The record has lost what came after this time, for this reason.
+    pub loss: Option<(Time, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -138,12 +161,12 @@ impl Journal {
 
     /// Returns once the submission is durable.
     pub async fn submit(&self, submission: Submission) -> Result<Receipt, SubmitError> {
+        // A local store that takes long is only busy with a large batch.
+        if let (false, Some(StoreError::Silent)) = (self.is_alone, self.failure()) {
+            return Err(StoreError::Silent.into());
+        }
         let began = Instant::now();
-        let weight = size_of::<Waiting>()
-            + match &submission {
-                Submission::Reports(_, reports) => reports.iter().map(Report::weight).sum(),
-                Submission::Hearing(..) => 0,
-            };
+        let weight = size_of::<Waiting>() + submission.reports().iter().map(Report::weight).sum::<usize>();
         let (answer, answered) = oneshot::channel();
         let waiting = Waiting { submission, answer, room: self.make_room(weight).await? };
         self.queue.send(Message::Submit(waiting)).map_err(|_| SubmitError::Stopping)?;
@@ -194,7 +217,7 @@ impl Journal {
     pub fn failure(&self) -> Option<StoreError> {
         let (at, failure) = self.last_write.borrow().clone();
         failure.or_else(|| {
-            (at.elapsed() > STUCK_AFTER).then(|| StoreError::Unreachable("a write is not being answered".into()))
+            (at.elapsed() > STUCK_AFTER).then_some(StoreError::Silent)
         })
     }
 }

@@ -244,7 +244,7 @@ fn jobs_of_a_source_that_is_no_longer_configured_still_end() {
 #[test]
 fn retention_is_one_nodes_until_its_lease_lapses_and_spares_a_job_that_still_awaits_a_minion() {
     let mut bench = Bench::new(&[]);
-    let judged = Change::Closed { verdict: Some(crate::job::JobStatus::Failed) };
+    let judged = Change::Closed { verdict: Some(crate::job::JobStatus::Failed), reason: None };
     bench.submit(&reports(SourceKind::Push, "done", [announced("a"), returned("a", 0)])).unwrap();
     bench.submit(&reports(SourceKind::Push, "awaits", [announced("a"), started("a"), judged])).unwrap();
     bench.settings.is_alone = false;
@@ -257,4 +257,17 @@ fn retention_is_one_nodes_until_its_lease_lapses_and_spares_a_job_that_still_awa
         [kept_after_pulse(1, 3599), kept_after_pulse(2, 2), kept_after_pulse(2, 10)],
         [[true, true], [true, true], [false, true]]
     );
+}
+
+#[test]
+fn a_node_that_joins_others_moves_no_deadline_and_an_absence_is_excused_once() {
+    let mut bench = Bench::new(&[]);
+    bench.submit(&reports(SourceKind::Push, "j", [announced("a")])).unwrap();
+    let (deadline, first) = (|bench: &Bench| bench.job("j")["minions"][0]["deadline"].clone(), bench.now + TIMEOUT);
+    (bench.settings.is_alone, bench.now) = (false, bench.now + Duration::from_secs(1));
+    bench.write(|batch| batch.resume().unwrap());
+    assert_eq!(deadline(&bench), json!(first));
+    (bench.settings.is_alone, bench.now) = (true, bench.now + TIMEOUT * 10);
+    bench.write(|batch| batch.excuse_senders().and_then(|()| batch.resume()).unwrap());
+    assert!(serde_json::from_value::<Time>(deadline(&bench)).unwrap() <= bench.now + TIMEOUT);
 }

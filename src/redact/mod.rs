@@ -84,7 +84,7 @@ impl Redactor {
     }
 
     fn redact(&self, draft: &mut Draft) {
-        let Draft { jid, change, if_unknown, knew_secrets } = draft;
+        let Draft { jid, change, if_unknown, knew_secrets, .. } = draft;
         if let IfUnknown::AwaitAnnouncement(call) | IfUnknown::MinionInitiated(call) = if_unknown {
             self.call(jid, call, None);
         }
@@ -93,7 +93,9 @@ impl Redactor {
                 self.call(jid, &mut announcement.call, announcement.parent.as_ref().map(|parent| &parent.jid));
             }
             Change::Returned(_, outcome) => self.outcome(jid, outcome),
-            Change::Progressed(_, Progress { step: Some(text), .. }) | Change::Stopped { reason: text, .. } => {
+            Change::Progressed(_, Progress { step: Some(text), .. })
+            | Change::Stopped { reason: text, .. }
+            | Change::Closed { reason: Some(text), .. } => {
                 let mut scan = Scan::new(&self.rules);
                 scan.text(text);
                 self.learn(jid, &scan.secrets, |_| {}).mask(text);

@@ -1,6 +1,8 @@
 //! Where reports come from. Each source only translates: the rules of a job are in [`crate::job`].
 
 mod finding;
+pub mod heat;
+pub mod puppet;
 pub mod push;
 pub mod salt;
 

@@ -38,6 +38,9 @@ pub enum StoreError {
     Busy,
     #[error("the store cannot be reached: {0}")]
     Unreachable(String),
+    /// Each attempt would take as long to fail.
+    #[error("the store does not answer")]
+    Silent,
     /// The commit was sent, and no answer came.
     #[error("the store did not confirm the write: {0}")]
     InDoubt(String),
@@ -115,6 +118,8 @@ pub trait Snapshot {
 
     fn ears(&self, source: &Source) -> Result<Ears>;
     fn lease(&self, name: &str) -> Result<Option<Lease>>;
+    /// Keys and states: all of this source's, or only the one with `key`.
+    fn bookmarks(&self, source: &Source, key: Option<&str>) -> Result<Vec<(String, String)>>;
     /// The latest `limit` ended blind periods of `source` that overlap `from..until`, oldest first.
     fn gaps(&self, source: &Source, from: Time, until: Option<Time>, limit: usize) -> Result<Vec<Gap>>;
 
@@ -144,6 +149,8 @@ pub trait Transaction: Snapshot {
     fn put_source(&mut self, source: &Source, state: &SourceState, ears: &Ears) -> Result<()>;
     fn put_lease(&mut self, name: &str, lease: &Lease) -> Result<()>;
 
+    /// None removes it.
+    fn put_bookmark(&mut self, source: &Source, key: &str, state: Option<&str>) -> Result<()>;
     fn add_gap(&mut self, source: &Source, gap: &Gap) -> Result<()>;
 
     /// Marks the blind periods that had ended by `until`.

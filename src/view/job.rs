@@ -37,6 +37,9 @@ pub struct JobHeader {
     pub counts: Counts,
     pub published_at: Time,
     pub finished_at: Option<Time>,
+    /// What the source said with its own verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// In seconds.
     pub timeout: f64,
     #[serde(skip_serializing_if = "is_false")]
@@ -65,6 +68,7 @@ impl JobHeader {
             counts: job.counts,
             published_at: job.published_at,
             finished_at: job.finished_at,
+            reason: job.reason.clone(),
             timeout: job.timeout.as_secs_f64(),
             truncated: job.truncated,
             recovered: job.recovered,

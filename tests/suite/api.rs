@@ -184,3 +184,10 @@ async fn other_web_sites_are_kept_out() {
     push("host", "elsewhere.example").await.assert_problem(403, "Host");
     assert_has(&push("origin", server.url.as_str()).await.expect(200), json!({ "accepted": 1 }));
 }
+
+#[tokio::test]
+async fn the_list_shows_a_target_with_a_zero_byte_whole() {
+    let server = Server::start(&[]).await;
+    server.push([with(published("j", &[]), json!({ "tgt": "a\0b" }))]).await;
+    assert_eq!(server.jobs("").await[0]["tgt"], "a\0b");
+}

@@ -29,6 +29,7 @@ const TABLE: &[(&str, Refusals)] = &[
     ("GET /api/v1/jobs/{jid}/minions/{minion}", READ),
     ("GET /api/v1/jobs/{jid}/groups", READ),
     ("POST /api/v1/reports", PUSH),
+    ("POST /api/v1/puppet", PUSH),
     ("GET /api/v1/sources", READ_OWN),
     // These go to salt-api with no credential of ours, and it decides.
     ("GET /salt", OPEN),

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use clap::builder::BoolishValueParser;
 use clap::{Args, CommandFactory};
 use reqwest::Url;
@@ -18,6 +18,8 @@ use crate::http::{Limits, TlsFiles};
 use crate::journal::Retention;
 use crate::net::parse_url;
 use crate::redact::Rules;
+use crate::source::heat;
+use crate::source::heat::cloud::{Cloud, FROM_VARIABLES};
 use crate::source::salt::api::Credentials;
 use crate::source::salt::{self, DEFAULT_SOCKET};
 use crate::store::Location;
@@ -52,6 +54,8 @@ pub struct Settings {
     #[command(flatten)]
     salt: Salt,
     #[command(flatten)]
+    heat: Heat,
+    #[command(flatten)]
     access: Access,
     #[command(flatten)]
     redaction: Redaction,
@@ -83,6 +87,34 @@ struct Salt {
     /// How long a job waits for syndics to list their minions [default: 5 once a syndic was heard, else 0]
     #[arg(long, env = "JOBTIDE_SYNDIC_WAIT", value_name = "SECONDS", value_parser = parse_duration)]
     syndic_wait: Option<Duration>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Heat")]
+struct Heat {
+    /// Poll the Heat of this cloud in clouds.yaml; or with no NAME, of the one that the OS_* variables give
+    #[arg(long, env = "JOBTIDE_OS_CLOUD", value_name = "NAME", num_args = 0..=1, default_missing_value = FROM_VARIABLES)]
+    os_cloud: Option<String>,
+    /// Poll the Heat at this URL, and not the catalog's. Without a cloud or OS_* variables, no token is sent
+    #[arg(long, env = "JOBTIDE_HEAT_URL", value_name = "URL", value_parser = parse_url)]
+    heat_url: Option<Url>,
+    /// The pause between two polls
+    #[arg(long, env = "JOBTIDE_HEAT_POLL", value_name = "SECONDS", default_value = "3", value_parser = parse_timeout)]
+    heat_poll: Duration,
+}
+
+impl Heat {
+    fn settings(self) -> anyhow::Result<Option<heat::Settings>> {
+        let Self { os_cloud, heat_url: url, heat_poll: poll_every } = self;
+        let cloud = match os_cloud.filter(|name| !name.is_empty()) {
+            Some(name) => Some(Cloud::find(&name)?),
+            None if url.is_none() => return Ok(None),
+            None => Cloud::is_in_variables().then(|| Cloud::find(FROM_VARIABLES)).transpose()?,
+        };
+        let account = cloud.as_ref().map(Cloud::account).transpose()?.flatten();
+        ensure!(account.is_some() || url.is_some(), "a cloud without Keystone has no catalog, so it needs --heat-url");
+        Ok(Some(heat::Settings { url, account, ca: cloud.and_then(|cloud| cloud.ca()), poll_every }))
+    }
 }
 
 #[derive(Args)]
@@ -172,6 +204,7 @@ impl Settings {
             pid_file,
             log_format,
             salt,
+            heat,
             access,
             redaction,
             limits,
@@ -195,6 +228,7 @@ impl Settings {
             probe_after: salt.probe_after,
             redirect_after: salt.redirect_after,
             masters,
+            heat: heat.settings()?,
             no_auth: access.no_auth,
             salt_readers: globs("--salt-readers", &access.salt_readers.join(","))?,
             site: Site { public_url, allowed_origins, allowed_hosts },

@@ -8,6 +8,7 @@ use console::{Alignment, Color, measure_text_width, pad_str, style};
 use super::bars::Bars;
 use crate::cli::{complain, say_json};
 use crate::client::{Body, Event, JobSnapshot, Row};
+use crate::job::text;
 use crate::job::text::one_line;
 use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Progress};
 
@@ -37,7 +38,7 @@ impl Screen {
         self.heading(job);
         job.minions.iter().filter(|row| row.status.is_awaited()).for_each(|row| self.row(row));
         ended();
-        self.verdict(job.status, job.counts);
+        self.verdict(job.status, job.counts, job.reason.as_deref());
     }
 
     fn heading(&mut self, job: &JobSnapshot) {
@@ -61,7 +62,7 @@ impl Screen {
         }
         job.minions.iter().for_each(|row| self.row(row));
         if job.status != JobStatus::Running {
-            self.verdict(job.status, job.counts);
+            self.verdict(job.status, job.counts, job.reason.as_deref());
         }
     }
 
@@ -97,7 +98,7 @@ impl Screen {
             Body::TimedOut { minion, reason } => {
                 self.row(&row(minion, MinionStatus::TimedOut, Some(reason), Progress::default()))
             }
-            Body::Finished { status, counts } => self.verdict(*status, *counts),
+            Body::Finished { status, counts, reason } => self.verdict(*status, *counts, reason.as_deref()),
             Body::SourceDown { source, reason } => self.notice(&format!("{source} is not being heard: {reason}")),
             Body::SourceUp { source } => self.notice(&format!("{source} is heard again")),
             Body::Reset | Body::Heartbeat | Body::Other => {}
@@ -134,10 +135,11 @@ impl Screen {
         );
     }
 
-    fn verdict(&mut self, status: JobStatus, counts: Counts) {
+    fn verdict(&mut self, status: JobStatus, counts: Counts, reason: Option<&str>) {
         self.bars = None;
         let colour = if status == JobStatus::Succeeded { Color::Green } else { Color::Red };
-        self.line(&format!("{}: {}", style(status).fg(colour).bold(), counts.sentence()));
+        let reason = reason.map_or_else(String::new, |reason| format!(" ({})", text::one_line(reason)));
+        self.line(&format!("{}: {}{reason}", style(status).fg(colour).bold(), counts.sentence()));
     }
 
     /// `text` may hold our own colours, so what it quotes must have been made harmless.

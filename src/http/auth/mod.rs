@@ -6,6 +6,7 @@ mod throttle;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Extension;
 use axum::extract::{FromRequestParts, RawPathParams, Request, State};
@@ -19,10 +20,12 @@ pub use presented::{COOKIE, SALT_COOKIE, cookie, credentials, salt_token};
 pub use throttle::{Attempt, Peer};
 
 use super::App;
+use super::body::ONE_SHOT_WAIT;
 use super::problem::Problem;
 use crate::credential::{Credential, Launcher, Scope};
 use crate::feed::Tenure;
 use crate::job::Jid;
+use crate::retry::retry_for;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
@@ -35,6 +38,8 @@ pub enum Need {
     /// `read`, or to have launched the job in the path.
     ReadJob,
     Push,
+    /// `push`, from a sender that will not try again, and so waits if the store cannot be asked just now.
+    PushOnce,
     /// `run`, or a Salt token. The handler has that vouched for, once it knows by which master.
     Run,
 }
@@ -93,11 +98,13 @@ pub async fn admit(
     if need == Need::Run && salt_token(&head).is_some() {
         return Ok(next.run(Request::from_parts(head, body)).await);
     }
-    let viewer = app.gate.admit(credentials(&head), Peer::of(&head), need == Need::Run).await?;
+    let patience = if need == Need::PushOnce { ONE_SHOT_WAIT } else { Duration::ZERO };
+    let identify = || app.gate.admit(credentials(&head), Peer::of(&head), need == Need::Run);
+    let viewer = retry_for(patience, Problem::is_passing, identify).await?;
     let answer = async {
         authorize(&app, need, &viewer, &mut head).await?;
         head.extensions.insert(viewer.clone());
-        if matches!(need, Need::Push | Need::Run) {
+        if matches!(need, Need::Push | Need::PushOnce | Need::Run) {
             return Ok(next.run(Request::from_parts(head, body)).await);
         }
         // A long poll must not outlive its credential either.
@@ -123,7 +130,7 @@ async fn authorize(app: &App, need: Need, viewer: &Viewer, head: &mut Parts) -> 
             return Ok(());
         }
         Need::Read | Need::ReadOwn | Need::ReadJob => Scope::Read,
-        Need::Push => Scope::Push,
+        Need::Push | Need::PushOnce => Scope::Push,
         Need::Run => Scope::Run,
     };
     if viewer.has(scope) { Ok(()) } else { Err(viewer.lacks(scope)) }

@@ -31,6 +31,7 @@ impl Content {
     pub const PROBLEM: Self = Self { media_types: &["application/problem+json"], ..Self::json::<ProblemBody<'_>>() };
     pub const EVENTS: Self = Self { media_types: &["text/event-stream"], schema: events };
     pub const REPORTS: Self = Self { media_types: JSON, schema: |_| reports() };
+    pub const PUPPET: Self = Self::object(&["application/x-yaml", "application/json"]);
     pub const LAUNCH: Self = Self { media_types: JSON, schema: |_| launch() };
 
     pub const fn json<T: JsonSchema>() -> Self {
@@ -99,7 +100,7 @@ fn reports() -> Value {
         report("minion-started", json!({})),
         report("minion-progress", json!({ "step": of("string"), "done": count, "total": count })),
         report("minion-returned", returned),
-        report("closed", json!({ "status": { "enum": ["succeeded", "failed", "timed-out", "superseded"] } })),
+        report("closed", json!({ "status": { "enum": ["succeeded", "failed", "timed-out", "superseded"] }, "reason": of("string") })),
     ] }))
 }
 

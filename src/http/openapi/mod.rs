@@ -76,7 +76,7 @@ fn security(need: Need) -> Vec<Map<String, Value>> {
         Need::Nothing => return Vec::new(),
         Need::Salt => (None, true),
         Need::Read | Need::ReadOwn | Need::ReadJob => (Some("read"), true),
-        Need::Push => (Some("push"), false),
+        Need::Push | Need::PushOnce => (Some("push"), false),
         Need::Run => (Some("run"), true),
     };
     let ours =

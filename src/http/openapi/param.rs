@@ -20,6 +20,7 @@ const fn flag(name: &'static str, description: &'static str) -> Param {
 pub const AFTER: Param = text("after", "A cursor to replay from, or `start`. `Last-Event-ID` overrides it");
 pub const BEFORE: Param = text("before", "A place in the list, as `next` gives it");
 pub const LIMIT: Param = Param { name: "limit", kind: "integer", description: "From 1 to 1,000; 50 by default" };
+pub const JOB: Param = text("job", "The jid, for a report that has no `job_id`");
 pub const STATUS: Param = text("status", "Statuses, as comma-separated globs");
 pub const FULL_RETURN: Param = flag("full_return", "Give each return with its `retcode`");
 

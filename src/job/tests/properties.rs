@@ -32,7 +32,7 @@ fn check_state(run: &Run) {
 
     let finishes: Vec<_> = (run.events.iter())
         .filter_map(|event| match event.body {
-            EventBody::Finished { status, counts, revised } => Some((status, counts, revised)),
+            EventBody::Finished { status, counts, revised, .. } => Some((status, counts, revised)),
             _ => None,
         })
         .collect();
@@ -88,7 +88,7 @@ fn history() -> impl Strategy<Value = (Vec<Change>, BTreeMap<MinionId, (MinionSt
         if in_waves {
             changes.push(Change::Announced(Announcement { open: true, ..listing("") }));
             changes.extend(listed.iter().map(|name| announced(name)));
-            changes.push(Change::Closed { verdict: None });
+            changes.push(Change::Closed { verdict: None, reason: None });
         } else {
             changes.push(announced(&listed.join(" ")));
         }

@@ -248,13 +248,13 @@ fn a_batch_minions_deadline_starts_with_its_wave() {
     run.apply(&announced("b"));
     assert_eq!(run.wait(59), NOTHING);
     assert_eq!(run.apply(&returned("b", 0)), ["minion-returned b succeeded"]);
-    assert_eq!(run.apply(&Change::Closed { verdict: None }), ["finished succeeded"]);
+    assert_eq!(run.apply(&Change::Closed { verdict: None, reason: None }), ["finished succeeded"]);
 }
 
 #[test]
 fn a_sources_verdict_skips_the_pending_and_lets_the_running_revise_the_counts() {
     let mut run = Run::new([batch(), started("a")]);
-    let closed = Change::Closed { verdict: Some(JobStatus::Superseded) };
+    let closed = Change::Closed { verdict: Some(JobStatus::Superseded), reason: None };
     assert_eq!(run.apply(&closed), ["minion-stopped b skipped", "finished superseded"]);
     assert_eq!(run.wait(60), ["timed-out a silent", "finished superseded revised"]);
 }
@@ -266,12 +266,12 @@ fn an_open_job_with_nothing_running_times_out_and_late_evidence_reopens_it() {
     assert_eq!(run.wait(1), ["finished timed-out"]);
     assert_eq!(run.apply(&announced("b")), ["published"]);
     run.apply(&returned("b", 0));
-    assert_eq!(run.apply(&Change::Closed { verdict: None }), ["finished succeeded revised"]);
+    assert_eq!(run.apply(&Change::Closed { verdict: None, reason: None }), ["finished succeeded revised"]);
 }
 
 #[test]
 fn a_job_whose_minions_were_all_skipped_has_no_targets() {
-    assert_eq!(Run::new([batch(), Change::Closed { verdict: None }]).status(), JobStatus::NoTargets);
+    assert_eq!(Run::new([batch(), Change::Closed { verdict: None, reason: None }]).status(), JobStatus::NoTargets);
 }
 
 #[test]

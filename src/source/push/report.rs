@@ -49,7 +49,10 @@ pub fn read(object: Map<String, Value>) -> Result<Draft, Fault> {
         ReportType::MinionStarted => Change::Started(fields.required("minion", id)?, Evidence::Reported),
         ReportType::MinionProgress => Change::Progressed(fields.required("minion", id)?, progress(&mut fields)?),
         ReportType::MinionReturned => Change::Returned(fields.required("minion", id)?, outcome(&mut fields)?.into()),
-        ReportType::Closed => Change::Closed { verdict: fields.optional("status", word::<Verdict>)?.map(Into::into) },
+        ReportType::Closed => Change::Closed {
+            verdict: fields.optional("status", word::<Verdict>)?.map(Into::into),
+            reason: fields.optional("reason", string)?,
+        },
     };
     fields.finish()?;
     Ok(Report::new(jid, change))

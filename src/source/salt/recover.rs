@@ -204,7 +204,7 @@ impl Recovery<'_> {
         // The event that would have closed it may be among those missed. If all its minions were asked, none will follow.
         let open = self.minions_if(jid, Job::is_open).await?.filter(|_| is_found);
         if open.is_some_and(|minions| !minions.iter().any(|(_, minion)| minion.awaits_turn())) {
-            master.report(vec![Report::hearsay(jid.clone(), Change::Closed { verdict: None })]).await?;
+            master.report(vec![Report::hearsay(jid.clone(), Change::Closed { verdict: None, reason: None })]).await?;
         }
         Ok(())
     }

@@ -286,7 +286,10 @@ impl Translator {
             out.infer(ping);
         } else {
             out.hearsay(jid.clone(), announced);
-            out.hearsay(jid, Change::Closed { verdict: (phase == "halted").then_some(JobStatus::Failed) });
+            out.hearsay(
+                jid,
+                Change::Closed { verdict: (phase == "halted").then_some(JobStatus::Failed), reason: None },
+            );
         }
     }
 }

@@ -128,3 +128,10 @@ CREATE TABLE leases (
     name  text PRIMARY KEY,
     state text NOT NULL
 );
+
+CREATE TABLE bookmarks (
+    source_path text NOT NULL,
+    key         text COLLATE "C" NOT NULL,
+    state       text NOT NULL,
+    PRIMARY KEY (source_path, key)
+);

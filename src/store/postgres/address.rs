@@ -39,11 +39,17 @@ enum Trust {
 
 impl Address {
     pub fn parse(url: &str) -> anyhow::Result<Self> {
-        // A password may hold a `?`.
-        let after_user = url.find('@').unwrap_or(0);
+        // A password may hold a `?`, but only before the first `/`.
+        let authority = url.find("://").map_or(0, |at| at + 3);
+        let path = url[authority..].find('/').map_or(url.len(), |at| authority + at);
+        let after_user = url[..path].find('@').unwrap_or(0);
         let (base, query) =
             url[after_user..].find('?').map_or((url, ""), |at| (&url[..after_user + at], &url[after_user + at + 1..]));
-        let (mut mode, mut ca, mut others) = (None, None, Vec::new());
+        // The driver takes whatever comes before an `@` for the user, wherever that is.
+        let query = query.replace('@', "%40");
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let default_mode = variable("PGSSLMODE");
+        let (mut mode, mut ca, mut others) = (default_mode.as_deref(), variable("PGSSLROOTCERT"), Vec::new());
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
                 Some(("sslmode", value)) => mode = Some(value),

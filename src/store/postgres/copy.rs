@@ -14,7 +14,7 @@ use super::write::CALL_SIZE;
 use crate::store::{Head, Snapshot, Sqlite, Store, Transaction};
 
 /// All but `head`, which is written by the commit; `leases`, which lapse; and SQLite's own search index.
-const TABLES: [&str; 12] = [
+const TABLES: [&str; 13] = [
     "jobs",
     "names",
     "calls",
@@ -27,6 +27,7 @@ const TABLES: [&str; 12] = [
     "launches",
     "tokens",
     "sign_ins",
+    "bookmarks",
 ];
 
 impl Postgres {

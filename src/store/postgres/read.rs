@@ -195,6 +195,11 @@ impl Snapshot for Session<'_> {
         self.state("SELECT state FROM leases WHERE name = $1", name)
     }
 
+    fn bookmarks(&self, source: &Source, key: Option<&str>) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT key, state FROM bookmarks WHERE source_path = $1 AND ($2::text IS NULL OR key = $2)";
+        self.all(sql, &[&source.to_string(), &key], |row| Ok((row.value(0)?, row.value(1)?)))
+    }
+
     fn gaps(&self, source: &Source, from: Time, until: Option<Time>, limit: usize) -> Result<Vec<Gap>> {
         let mut gaps = self.all(
             "SELECT since, until, reason, recovered FROM gaps WHERE source_path = $1 AND until > $2 AND since < $3

@@ -2,6 +2,7 @@
 
 use anyhow::ensure;
 
+use super::session::Session;
 use super::Postgres;
 use super::columns::Columns;
 use crate::store::{Result, StoreError};
@@ -22,6 +23,13 @@ pub fn check_format(format: usize) -> Result<()> {
 
 /// Under the writers' lock, so of nodes that start together one does it and the others find it done.
 pub fn migrate(store: &Postgres, may_create: bool) -> anyhow::Result<()> {
+    // A store that is up to date needs no lock. Whatever else is the matter is found again below.
+    let format = || Session::begin(store, "BEGIN READ ONLY")?.one("SELECT format FROM head", &[], |row| row.number::<usize>(0));
+    match format() {
+        Ok(format) if format == MIGRATIONS.len() => return Ok(()),
+        Err(error @ (StoreError::Unreachable(_) | StoreError::Silent)) => return Err(error.into()),
+        _ => {}
+    }
     let session = store.lock()?;
     let sql = "SELECT current_setting('server_encoding'), count(n.oid), count(c.oid), count(c.oid) FILTER (WHERE relname = 'head')
                FROM pg_namespace n LEFT JOIN pg_class c ON relnamespace = n.oid WHERE nspname = 'jobtide'";

@@ -10,7 +10,6 @@ use tokio_postgres::types::ToSql;
 
 use super::Postgres;
 use super::columns::Columns;
-use crate::job::text;
 use crate::store::{Result, StoreError};
 
 /// A little longer than the server's own `statement_timeout`, so this passes only if the server is not answering at all.
@@ -89,7 +88,8 @@ impl<'a> Session<'a> {
     pub fn end(mut self, statements: &str) -> Result<()> {
         self.script(statements).map_err(|error| match error {
             StoreError::Unreachable(cause) => StoreError::InDoubt(cause),
-            other => other,
+            StoreError::Silent => StoreError::InDoubt("no answer came".into()),
+ other => other,
         })?;
         self.has_ended = true;
         Ok(())
@@ -98,7 +98,7 @@ impl<'a> Session<'a> {
 
 fn within<T>(store: &Postgres, future: impl Future<Output = T>) -> Result<T> {
     let answer = store.handle.block_on(async { tokio::time::timeout(ANSWER_WAIT, future).await });
-    answer.map_err(|_| StoreError::Unreachable(format!("no answer in {}", text::duration(ANSWER_WAIT))))
+    answer.map_err(|_| StoreError::Silent)
 }
 
 impl Drop for Session<'_> {

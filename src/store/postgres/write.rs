@@ -163,6 +163,17 @@ impl Transaction for Session<'_> {
         )
     }
 
+    fn put_bookmark(&mut self, source: &Source, key: &str, state: Option<&str>) -> Result<()> {
+        let source = source.to_string();
+        match state {
+            Some(state) => self.execute(
+                "INSERT INTO bookmarks VALUES ($1, $2, $3) ON CONFLICT (source_path, key) DO UPDATE SET state = $3",
+                &[&source, &key, &state],
+            ),
+            None => self.execute("DELETE FROM bookmarks WHERE source_path = $1 AND key = $2", &[&source, &key]),
+        }
+    }
+
     fn add_gap(&mut self, source: &Source, gap: &Gap) -> Result<()> {
         self.execute(
             "INSERT INTO gaps VALUES ($1, $2, $3, $4, $5)",

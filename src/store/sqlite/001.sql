@@ -134,3 +134,11 @@ CREATE TABLE leases (
     name  TEXT PRIMARY KEY,
     state TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+-- How far a source that is polled has been read. Only that source knows what `state` means.
+CREATE TABLE bookmarks (
+    source_path TEXT NOT NULL,
+    key         TEXT NOT NULL,
+    state       TEXT NOT NULL,
+    PRIMARY KEY (source_path, key)
+) STRICT;

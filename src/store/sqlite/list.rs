@@ -183,7 +183,7 @@ fn trigrams(word: &str) -> Vec<String> {
 /// The first `limit` of these jobs that meet all conditions.
 fn check(session: &Session<'_>, keys: &[JobKey], all: &Conditions, limit: usize) -> Result<Vec<ListedJob>> {
     let sql = format!(
-        "SELECT key, state, fun, user, substr(tgt, 1, {INLINE_LIMIT} + 1), iif(octet_length(arg) <= {INLINE_LIMIT}, arg, NULL), tgt_type
+        "SELECT key, state, fun, user, substr(CAST(tgt AS BLOB), 1, {INLINE_LIMIT} + 4), iif(octet_length(arg) <= {INLINE_LIMIT}, arg, NULL), tgt_type
          FROM jobs NOT INDEXED CROSS JOIN calls ON calls.job = jobs.key
          WHERE key IN (SELECT value FROM json_each(?)) {} ORDER BY key DESC LIMIT ?",
         all.sql
@@ -197,7 +197,7 @@ fn check(session: &Session<'_>, keys: &[JobKey], all: &Conditions, limit: usize)
             job,
             fun: row.get(2)?,
             user: row.get(3)?,
-            tgt: text::cut(&row.get::<_, String>(4)?, INLINE_LIMIT).into_owned(),
+            tgt: text::cut(&String::from_utf8_lossy(&row.get::<_, Option<Vec<u8>>>(4)?.unwrap_or_default()), INLINE_LIMIT).into_owned(),
             arg: row.get::<_, Option<Json<Box<RawValue>>>>(5)?.map(|Json(arg)| arg),
             tgt_type: row.get(6)?,
         })

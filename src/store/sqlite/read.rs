@@ -194,6 +194,11 @@ impl Snapshot for Session<'_> {
         self.state("SELECT state FROM leases WHERE name = ?", name)
     }
 
+    fn bookmarks(&self, source: &Source, key: Option<&str>) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT key, state FROM bookmarks WHERE source_path = ?1 AND (?2 IS NULL OR key = ?2)";
+        self.all(sql, params![source, key], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     fn gaps(&self, source: &Source, from: Time, until: Option<Time>, limit: usize) -> Result<Vec<Gap>> {
         let mut gaps = self.all(
             "SELECT since, until, reason, recovered FROM gaps

@@ -104,6 +104,13 @@ impl Transaction for Session<'_> {
         self.execute("REPLACE INTO leases VALUES (?, ?)", params![name, Json(lease)])
     }
 
+    fn put_bookmark(&mut self, source: &Source, key: &str, state: Option<&str>) -> Result<()> {
+        match state {
+            Some(state) => self.execute("REPLACE INTO bookmarks VALUES (?, ?, ?)", params![source, key, state]),
+            None => self.execute("DELETE FROM bookmarks WHERE source_path = ? AND key = ?", params![source, key]),
+        }
+    }
+
     fn add_gap(&mut self, source: &Source, gap: &Gap) -> Result<()> {
         let values = params![source, gap.since, gap.until, gap.reason, gap.recovered];
         self.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", values)

@@ -3,6 +3,7 @@
 mod browser;
 mod chromium;
 mod cluster;
+mod heat;
 mod isolated;
 mod lab;
 mod launching;

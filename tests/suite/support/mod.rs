@@ -2,6 +2,7 @@
 
 mod bus;
 mod fleet;
+mod heat;
 mod postgres;
 mod salt_api;
 mod server;
@@ -11,7 +12,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use bus::{Bus, frame, packed};
-pub use fleet::{FLEET_FAILURES, fleet_minion, push_fleet};
+pub use fleet::{FLEET_FAILURES, fleet_minion, large_puppet_report, push_fleet};
+pub use heat::{Cloud, Heat, operations};
 pub use postgres::Database;
 pub use salt_api::{SaltApi, Script};
 pub use serde_json::{Value, json};
@@ -103,4 +105,20 @@ pub fn self_signed(host: &str, cert: &Path, key: &Path) -> String {
 /// A file of the repository.
 pub fn source_file(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Serves a stand-in on a free port, and gives its URL.
+pub async fn serve(router: axum::Router) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(async move {
+        while let Ok((stream, _)) = listener.accept().await {
+            let service = hyper_util::service::TowerToHyperService::new(router.clone());
+            tokio::spawn(
+                hyper::server::conn::http1::Builder::new()
+                    .serve_connection(hyper_util::rt::TokioIo::new(stream), service),
+            );
+        }
+    });
+    url
 }

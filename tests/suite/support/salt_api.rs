@@ -35,17 +35,7 @@ impl SaltApi {
         let login =
             async || Json(json!({ "return": [{ "token": "abc", "user": "lab", "eauth": "auto", "expire": 4e9 }] }));
         let router = Router::new().route("/", post(call)).route("/login", post(login)).with_state(shared.clone());
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        tokio::spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
-                let service = hyper_util::service::TowerToHyperService::new(router.clone());
-                tokio::spawn(
-                    hyper::server::conn::http1::Builder::new()
-                        .serve_connection(hyper_util::rt::TokioIo::new(stream), service),
-                );
-            }
-        });
+        let url = serve(router).await;
         Self { url, shared }
     }
 

@@ -166,3 +166,17 @@ async fn a_copied_store_gives_the_same_answers_and_its_cursors_and_tokens_hold()
         new.sse(&format!("/events?jid=running&after={}", text(&first["cursor"]))).await.through("finished").await;
     assert_eq!(briefs(&events), ["ready", "published", "minion-returned a", "finished"]);
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run scripts/test-real"]
+async fn a_database_that_hangs_is_a_503_too() {
+    let mut node = Server::node(&Arc::new(Database::new()), &["--no-auth"]);
+    node.resume().await;
+    postgres("freeze").await;
+    let (waited, refused) = (node.post_reports(published("a", &[]).to_string()).await, node.get("/readyz").await);
+    postgres("thaw").await;
+    waited.assert_problem(503, "the store does not answer");
+    refused.assert_problem(503, "the store does not answer");
+    readyz_is(&node, 200).await;
+    node.push([published("a", &[])]).await;
+}

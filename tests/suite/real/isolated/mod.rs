@@ -2,6 +2,7 @@
 
 mod disk;
 mod init_script;
+mod puppet;
 
 use std::path::Path;
 use std::process::Stdio;

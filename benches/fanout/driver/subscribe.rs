@@ -1,0 +1,160 @@
+//! A group of subscribers, read from one thread.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::time::Duration;
+
+use mio::net::TcpStream;
+use mio::{Events, Interest, Poll, Token};
+
+use super::http::{Head, connect};
+use super::publish::PUBLISHERS;
+use super::stats::Histogram;
+use super::wire::{Framing, Piece, Scanner};
+use super::{PATIENCE, Target, now};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transport {
+    Sse,
+    WebSocket,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub deliveries: u64,
+    last_delivery: u64,
+    pub latency: Histogram,
+}
+
+struct Subscriber {
+    socket: TcpStream,
+    framing: Framing,
+    scanner: Scanner,
+    /// From each publisher. Each event must be above it, so none can come twice; a count then shows that none is lost.
+    newest: [Option<u64>; PUBLISHERS as usize],
+    /// When the latest event that it has read was sent.
+    reached: u64,
+}
+
+impl Subscriber {
+    fn open(target: Target, transport: Transport, query: &str, tally: &mut Tally) -> io::Result<Self> {
+        let (path, status, headers) = match transport {
+            Transport::Sse => ("/events", 200, "Accept: text/event-stream"),
+            Transport::WebSocket => {
+                ("/ws", 101, "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: ZmFub3V0LWxvYWQtdGVzdA==")
+            }
+        };
+        let mut connection = connect(target.address)?;
+        connection.get_mut().write_all(format!("GET {path}{query} HTTP/1.1\r\nHost: {}\r\n{headers}\r\n\r\n", target.address).as_bytes())?;
+        let head = Head::read(&mut connection)?;
+        assert_eq!(head.status, status);
+        let (early, socket) = (connection.buffer().to_vec(), connection.into_inner());
+        socket.set_nonblocking(true)?;
+        let framing = match transport {
+            Transport::WebSocket => Framing::websocket(),
+            Transport::Sse if head.chunked => Framing::chunked(),
+            Transport::Sse => Framing::Plain,
+        };
+        let mut subscriber = Self { socket: TcpStream::from_std(socket), framing, scanner: Scanner::default(), newest: Default::default(), reached: 0 };
+        subscriber.consume(&early, tally);
+        Ok(subscriber)
+    }
+
+    fn consume(&mut self, bytes: &[u8], tally: &mut Tally) {
+        let arrived = now();
+        self.framing.feed(bytes, |piece| match piece {
+            Piece::Data(data) => self.scanner.feed(data, |id, sent| {
+                assert!(self.newest[(id % PUBLISHERS) as usize].replace(id) < Some(id), "an event was repeated or reordered");
+                (tally.deliveries, tally.last_delivery, self.reached) = (tally.deliveries + 1, arrived, sent);
+                tally.latency.record(arrived.saturating_sub(sent));
+            }),
+            Piece::Ping(data) => self.socket.write_all(&[&[0x8a, 0x80 | data.len() as u8, 0, 0, 0, 0], data].concat()).unwrap(),
+            Piece::End => panic!("the server ended a stream"),
+        });
+    }
+
+    /// Makes one read, and says whether more may be waiting.
+    fn read(&mut self, buffer: &mut [u8], tally: &mut Tally) -> bool {
+        match self.socket.read(buffer) {
+            Ok(filled @ 1..) => {
+                self.consume(&buffer[..filled], tally);
+                // Under epoll a short read means that the socket is empty, which saves a second system call.
+                filled == buffer.len()
+            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => false,
+            ended => panic!("a stream broke: {ended:?}"),
+        }
+    }
+}
+
+pub struct Group {
+    poll: Poll,
+    events: Events,
+    buffer: Vec<u8>,
+    subscribers: Vec<Subscriber>,
+    /// Those whose last read filled the buffer.
+    unfinished: Vec<usize>,
+    /// How many of them get each event.
+    pub copies: u64,
+    /// Deliveries that are due.
+    pub due: u64,
+    pub tally: Tally,
+}
+
+impl Group {
+    pub fn connect(target: Target, transport: Transport, count: usize, query: impl Fn(usize) -> String) -> Self {
+        let (poll, mut tally) = (Poll::new().unwrap(), Tally::default());
+        let subscribers = (0..count).map(|index| {
+            let mut subscriber = Subscriber::open(target, transport, &query(index), &mut tally).unwrap();
+            poll.registry().register(&mut subscriber.socket, Token(index), Interest::READABLE).unwrap();
+            subscriber
+        });
+        let (subscribers, events, buffer) = (subscribers.collect(), Events::with_capacity(1024), vec![0; 256 << 10]);
+        Self { poll, events, buffer, subscribers, unfinished: Vec::new(), copies: count as u64, due: 0, tally }
+    }
+
+    /// Of everything, from now on.
+    pub fn live(target: Target, transport: Transport, count: usize) -> Self {
+        let mut group = Self::connect(target, transport, count, |_| String::new());
+        group.idle(Duration::from_millis(500));
+        group
+    }
+
+    pub fn idle(&mut self, time: Duration) {
+        let until = now() + time.as_nanos() as u64;
+        while now() < until {
+            self.turn();
+        }
+    }
+
+    /// Whether all of them have read an event that was sent after `time`.
+    pub fn have_reached(&self, time: u64) -> bool {
+        self.subscribers.iter().all(|subscriber| subscriber.reached > time)
+    }
+
+    /// Reads whatever is ready, waiting 10 ms at most.
+    pub fn turn(&mut self) {
+        let wait = Duration::from_millis(if self.unfinished.is_empty() { 10 } else { 0 });
+        if let Err(error) = self.poll.poll(&mut self.events, Some(wait)) {
+            assert_eq!(error.kind(), ErrorKind::Interrupted);
+        }
+        let mut read = |index: usize| self.subscribers[index].read(&mut self.buffer, &mut self.tally);
+        self.unfinished.retain(|&index| read(index));
+        for index in self.events.iter().map(|event| event.token().0) {
+            if read(index) && !self.unfinished.contains(&index) {
+                self.unfinished.push(index);
+            }
+        }
+    }
+
+    /// Reads until this many more events have reached everyone.
+    pub fn expect(&mut self, events: u64) {
+        self.due += events * self.copies;
+        let began = now();
+        while self.tally.deliveries < self.due {
+            let silence = Duration::from_nanos(now() - began.max(self.tally.last_delivery));
+            assert!(silence < PATIENCE, "{} deliveries were lost", self.due - self.tally.deliveries);
+            self.turn();
+        }
+        assert_eq!(self.tally.deliveries, self.due);
+    }
+}

@@ -1,0 +1,117 @@
+//! What subscribers cost.
+
+use std::time::Duration;
+
+use crate::driver::{Group, Load, Target, Transport, Tree, now, run, run_until};
+use crate::servers::{Cores, Nchan, jobtide, target};
+use crate::support::text;
+use crate::{Goal, medians, show};
+
+const TRANSPORTS: [Transport; 2] = [Transport::Sse, Transport::WebSocket];
+
+/// jobtide's figures, then Nchan's.
+async fn beside_nchan<const N: usize, const BOTH: usize>(measure: impl Fn(Target) -> [f64; N]) -> [f64; BOTH] {
+    medians(async || {
+        let ours = measure(target(&jobtide(Cores::OneEach, 1).await));
+        [ours, measure(Nchan::start().await.target)].concat().try_into().unwrap()
+    })
+    .await
+}
+
+/// Per delivery; and memory per subscriber, before and after.
+pub async fn cpu(subscribers: usize, goal: f64) {
+    for transport in TRANSPORTS {
+        let [cpu, idle, after, their_cpu, their_idle, their_after] = beside_nchan(|target| {
+            // What a server needs for its first burst, whoever listens, is no subscriber's.
+            let warm_up = Load { events: 20_000, ..Load::default() };
+            run(target, &warm_up, &mut Group::live(target, transport, 1));
+            let before = Tree::of(target.pid).pss();
+            let each = || (Tree::of(target.pid).pss() - before) / 1e3 / subscribers as f64;
+            let mut readers = Group::live(target, transport, subscribers);
+            let idle = each();
+            let burst = run(target, &Load { first: 20_000, events: 80_000, ..Load::default() }, &mut readers);
+            readers.idle(Duration::from_secs(3));
+            [burst.cpu_seconds * 1e6 / readers.due as f64, idle, each()]
+        })
+        .await;
+        let who = format!("{subscribers} on {transport:?}");
+        show(&format!("CPU per delivery, {who}"), "µs", cpu, ("Nchan", their_cpu), Goal::AtMost(goal));
+        let goal = Goal::AtMost(if transport == Transport::Sse { 1.5 } else { 1.0 });
+        show(&format!("Memory per idle subscriber, {who}"), "kB", idle, ("Nchan", their_idle), goal);
+        show("  after a burst", "kB", after, ("Nchan", their_after), goal);
+    }
+}
+
+pub async fn latency() {
+    for transport in TRANSPORTS {
+        let load = Load { per_second: Some(100), longest: Duration::from_secs(8), ..Load::default() };
+        let [ours, theirs] = beside_nchan(|target| [run(target, &load, &mut Group::live(target, transport, 1_000)).p99_ms]).await;
+        show(&format!("p99 at 100 events/s, 1000 on {transport:?}"), "ms", ours, ("Nchan", theirs), Goal::AtMost(0.5));
+    }
+}
+
+pub async fn stalled() {
+    let measure = async |stalled, events| {
+        let server = jobtide(Cores::OneEach, 1).await;
+        let (target, load) = (target(&server), Load { events, longest: Duration::MAX, ..Load::default() });
+        let mut stalled = Group::live(target, Transport::Sse, stalled);
+        let p99 = run(target, &load, &mut Group::live(target, Transport::Sse, 10)).p99_ms;
+        let memory = Tree::of(target.pid).peak_rss() / 1e6;
+        stalled.expect(events);
+        [p99, memory]
+    };
+    let [usual, _, p99, memory, _, longer] =
+        medians(async || [measure(0, 30_000).await, measure(100, 30_000).await, measure(100, 90_000).await].concat().try_into().unwrap()).await;
+    show("p99 of 10 readers beside 100 stalled", "ms", p99, ("alone", usual), Goal::AtMost(2.0));
+    show("  peak memory, stalled for 90,000 events", "MB", longer, ("for 30,000", memory), Goal::AtMost(1.5));
+}
+
+pub async fn filters() {
+    let measure = async |subscribers: usize| {
+        let server = jobtide(Cores::OneEach, 10_000).await;
+        let target = target(&server);
+        let mut readers = Group::connect(target, Transport::Sse, subscribers, |job| format!("?jid=j{job}"));
+        readers.copies = 1;
+        let load = run(target, &Load { jobs: subscribers as u64, ..Load::default() }, &mut readers);
+        load.cpu_seconds * 1e6 / load.events
+    };
+    let [one, many] = medians(async || [measure(1).await, measure(10_000).await]).await;
+    show("CPU per event, 10000 that each follow another job", "µs", many, ("one", one), Goal::AtMost(3.0));
+}
+
+pub async fn resume() {
+    const BACK: u64 = 10_000;
+    let [alone, level, resuming, seconds] = medians(async || {
+        let server = jobtide(Cores::OneEach, 1).await;
+        let (target, load) = (target(&server), |first| Load { first, events: 25_000, ..Load::default() });
+        let alone = run(target, &load(0), &mut Group::live(target, Transport::Sse, 0)).events_per_second;
+        let level = run(target, &load(25_000), &mut Group::live(target, Transport::Sse, 1_000)).events_per_second;
+
+        let server = jobtide(Cores::OneEach, 1).await;
+        let (target, cursor) = (crate::servers::target(&server), server.job("j0").await["cursor"].take());
+        run(target, &Load { events: BACK, per_post: 100, ..Load::default() }, &mut Group::live(target, Transport::Sse, 0));
+        let began = now();
+        let mut readers = Group::connect(target, Transport::Sse, 1_000, |_| format!("?after={}", text(&cursor)));
+        readers.due = BACK * readers.copies;
+        let load = Load { first: BACK, events: 90_000, longest: Duration::from_secs(60), ..Load::default() };
+        // Caught up is to have an event of the last second.
+        let resuming = run_until(target, &load, &mut readers, |readers| readers.have_reached(began.max(now() - 1_000_000_000)));
+        [alone, level, resuming.events_per_second, (now() - began) as f64 / 1e9]
+    })
+    .await;
+    show("Ingest while 1000 resume from 10,000 back", "/s", resuming, ("while 1000 are level", level), Goal::AtLeast(0.5));
+    show(&format!("  all caught up in {seconds:.1} s"), "/s", resuming, ("with no subscriber", alone), Goal::None);
+}
+
+pub async fn where_nchan_wins() {
+    for (what, subscribers, per_post) in [("one subscriber", 1, 1), ("1000 subscribers, 100 events a POST", 1_000, 100)] {
+        let [cpu, rate, their_cpu, their_rate] = beside_nchan(|target| {
+            let mut readers = Group::live(target, Transport::Sse, subscribers);
+            let load = run(target, &Load { per_post, events: 100_000 / per_post.isqrt(), ..Load::default() }, &mut readers);
+            [load.cpu_seconds * 1e6 / readers.due as f64, load.events_per_second]
+        })
+        .await;
+        show(&format!("CPU per delivery, {what}"), "µs", cpu, ("Nchan", their_cpu), Goal::None);
+        show("  events taken", "/s", rate, ("Nchan", their_rate), Goal::None);
+    }
+}

@@ -1,0 +1,83 @@
+//! A report's resources, as steps.
+
+use std::collections::HashMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value, json};
+
+use super::{Log, items, word};
+use crate::job::{Step, StepStatus};
+
+pub fn steps(resources: &Map<String, Value>, logs: &[Log<'_>]) -> Vec<Step> {
+    // A resource logs under its path, with or without a property after it.
+    let mut by_path = HashMap::<_, Vec<_>>::new();
+    for log in logs {
+        by_path.entry(log.source.rfind(']').map_or("", |end| &log.source[..=end])).or_default().push(log);
+    }
+    let declared = resources.iter().filter(|(_, resource)| !is_built_in(resource));
+    let steps = declared.map(|(id, resource)| {
+        let path: String = items(&resource["containment_path"]).iter().flat_map(|part| ["/", word(part)]).collect();
+        step(id, resource, by_path.get(&*path).filter(|_| !path.is_empty()).map_or(&[], Vec::as_slice))
+    });
+    steps.collect()
+}
+
+/// Seven of these are in every catalog, and do nothing.
+fn is_built_in(resource: &Value) -> bool {
+    ["Schedule", "Filebucket"].contains(&word(&resource["resource_type"]))
+        && resource["file"].is_null()
+        && items(&resource["events"]).is_empty()
+}
+
+fn step(id: &str, resource: &Value, logs: &[&Log<'_>]) -> Step {
+    let mut events: Vec<_> = items(&resource["events"]).iter().collect();
+    // The comment's first line becomes the node's reason.
+    events.sort_by_key(|event| word(&event["status"]) != "failure");
+    let has = |status| events.iter().any(|event| word(&event["status"]) == status);
+    let status = match () {
+        () if resource["failed"] == true || resource["failed_to_restart"] == true || has("failure") => {
+            StepStatus::Failed
+        }
+        () if resource["skipped"] == true => StepStatus::Skipped,
+        () if has("noop") => StepStatus::WouldChange,
+        () => StepStatus::Succeeded,
+    };
+    let mut comments: Vec<_> = events.iter().filter_map(|event| event["message"].as_str()).collect();
+
+    let mut changes = Map::new();
+    for event in events.iter().filter(|event| matches!(word(&event["status"]), "success" | "noop")) {
+        if let Some(property) = event.get("property").map(word).filter(|property| !property.is_empty()) {
+            changes.insert(property.into(), json!({ "old": event["previous_value"], "new": desired(event) }));
+        }
+    }
+    // A command's output and a file's diff are only in the log, among the events' own messages.
+    let told = logs.iter().filter(|log| !comments.iter().any(|comment| log.message.starts_with(comment)));
+    let told: Vec<_> = told.map(|log| log.message.trim_matches('\n')).collect();
+    match told.first() {
+        None => {}
+        Some(_) if events.is_empty() => comments = told,
+        Some(first) => {
+            _ = changes.insert(if first.starts_with("---") { "diff" } else { "output" }.into(), told.join("\n").into())
+        }
+    }
+    Step {
+        id: id.into(),
+        name: resource["title"].as_str().unwrap_or(id).into(),
+        status,
+        changed: resource["changed"] == true,
+        comment: comments.join("\n"),
+        changes: changes.into(),
+        duration_ms: resource["evaluation_time"]
+            .as_f64()
+            .map(|seconds| (seconds * 1e6).round() / 1e3)
+            .filter(|ms| ms.is_finite()),
+    }
+}
+
+/// Puppet holds a file's new checksum as bytes, and so writes it in Base64, unlike the old one.
+fn desired(event: &Value) -> Value {
+    let value = &event["desired_value"];
+    let encoded = value.as_str().filter(|_| word(&event["property"]) == "content");
+    let decoded = encoded.and_then(|text| String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok());
+    decoded.filter(|text| text.starts_with('{')).map_or_else(|| value.clone(), Into::into)
+}

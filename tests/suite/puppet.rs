@@ -1,0 +1,162 @@
+//! Puppet's reports: recordings of real runs, and what is made of them.
+
+use reqwest::Method;
+
+use crate::support::*;
+
+const NODE: &str = "node1.example.test";
+
+fn recorded(name: &str) -> String {
+    std::fs::read_to_string(source_file(&format!("tests/recordings/puppet/{name}"))).unwrap()
+}
+
+async fn post(server: &Server, query: &str, report: impl Into<reqwest::Body>) -> Answer {
+    Answer::to(server.request(Method::POST, &format!("/api/v1/puppet{query}")).body(report)).await
+}
+
+/// The node's part in the job that this report makes.
+async fn run(server: &Server, report: String) -> Value {
+    assert_has(&post(server, "", report).await.expect(200), json!({ "accepted": 1 }));
+    server.minion(text(&server.jobs("").await[0]["jid"]), NODE).await
+}
+
+#[tokio::test]
+async fn each_recording_gives_its_true_verdict() {
+    let server = Server::start(&[]).await;
+    for (name, status, changed, reason, steps) in [
+        ("unchanged.yaml", "succeeded", false, "", "succeeded succeeded"),
+        ("changed.yaml", "succeeded", true, "", "succeeded succeeded"),
+        ("drift.yaml", "succeeded", true, "", "succeeded succeeded"),
+        ("noop.yaml", "succeeded", false, "", "would-change succeeded"),
+        ("trimmed.yaml", "succeeded", false, "", ""),
+        ("failed.yaml", "failed", true, "Exec[migrate]: change from 'notrun'", "succeeded failed skipped"),
+        ("cycle.yaml", "failed", false, "Notify[a]: resource is part of a dependency cycle", "failed failed"),
+        ("agent-compile-error.yaml", "failed", false, "Could not find class ::no_such_class", ""),
+        ("agent-job-id.json", "succeeded", true, "", "succeeded succeeded"),
+        ("agent-corrective.json", "succeeded", true, "", "succeeded succeeded"),
+        ("service-race.yaml", "failed", true, "Service[demo]: Failed to call refresh", "succeeded succeeded failed"),
+    ] {
+        let node = run(&server, recorded(name)).await;
+        assert_eq!((text(&node["status"]), &node["changed"]), (status, &json!(changed)), "{name}");
+        assert_says(node["reason"].as_str().unwrap_or_default(), reason);
+        let found: Vec<_> = node["steps"].as_array().unwrap().iter().map(|step| text(&step["status"])).collect();
+        assert_eq!(found.join(" "), steps, "{name}");
+        match name {
+            "failed.yaml" => assert_has(
+                &node["steps"],
+                json!([
+                    { "changes": { "ensure": { "old": "absent", "new": "file" } } },
+                    { "changes": { "output": "cannot reach database" } },
+                    { "comment": "Dependency Exec[migrate] has failures: true\nSkipping because of failed dependencies" },
+                ]),
+            ),
+            "noop.yaml" => assert_says(text(&node["steps"][0]["changes"]["content"]["new"]), "{sha256}4406e8"),
+            _ => {}
+        }
+    }
+    let odd = run(&server, recorded("odd-values.yaml")).await.to_string();
+    assert!(odd.contains("zażółć ✓") && !odd.contains("hunter2"));
+}
+
+#[tokio::test]
+async fn case_29_a_run_on_a_cached_catalog_has_failed_with_the_error() {
+    let server = Server::start(&[]).await;
+    let node = run(&server, recorded("agent-compile-error-cached.yaml")).await;
+    assert_has(&node, json!({ "status": "failed", "return": { "status": "unchanged" } }));
+    assert_says(text(&node["reason"]), "used a cached catalog: Could not retrieve catalog");
+    assert_eq!(server.run(&["watch", text(&node["jid"])]).await.0, 1);
+    // The agent's own JSON is the same run.
+    assert_has(
+        &post(&server, "", recorded("agent-compile-error-cached.json")).await.expect(200),
+        json!({ "duplicates": 1 }),
+    );
+}
+
+#[tokio::test]
+async fn case_30_tags_are_data_formats_may_drift_a_repeat_is_one_job_and_nonsense_is_refused() {
+    let old = "--- !ruby/object:Puppet::Transaction::Report
+  host: node1.example.test
+  report_format: 5
+  status: changed
+  logs:
+    - !ruby/object:Puppet::Util::Log {level: !ruby/sym notice, message: done, source: Puppet, tags: !ruby/object:Puppet::Util::TagSet {hash: {}}}
+  resource_statuses:
+    File[/a]: !ruby/object:Puppet::Resource::Status
+      changed: true
+      events:
+        - !ruby/object:Puppet::Transaction::Event {property: mode, previous_value: '0600', desired_value: &m '0644', historical_value: *m, status: success}
+";
+    let server = Server::start(&[]).await;
+    let step = json!([{ "id": "File[/a]", "changed": true, "changes": { "mode": { "old": "0600", "new": "0644" } } }]);
+    assert_has(&run(&server, old.into()).await["steps"], step.clone());
+    assert_has(&run(&server, old.replace("format: 5", "format: 99\n  novelty: [1]")).await["steps"], step);
+    assert_has(&post(&server, "", old).await.expect(200), json!({ "accepted": 0, "duplicates": 1 }));
+
+    let bomb = (1..12).fold("a0: &a0 x\n".to_owned(), |all, n| {
+        all + &format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))
+    });
+    for (body, cause) in [
+        (String::new(), "the body is empty"),
+        ("hello".into(), "must be a map"),
+        ("status: changed".into(), "no `host`"),
+        ("host: a\nstatus: 'changed".into(), "line 2"),
+        ("{\"host\": ".into(), "cut short"),
+        ("host: a\nstatus: changed\nresource_statuses: 3".into(), "`resource_statuses` must be a map"),
+        (bomb, "aliases expand"),
+        ("- ".repeat(5000), "nesting"),
+    ] {
+        post(&server, "", body).await.assert_problem(400, cause);
+    }
+    assert_eq!(server.jobs("").await.len(), 2);
+}
+
+#[tokio::test]
+async fn an_announced_job_times_out_a_silent_node_and_a_further_run_is_a_job_of_its_own() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
+    // The report's own `job_id` outweighs the query.
+    post(&server, "?job=other", recorded("agent-job-id.yaml")).await.expect(200);
+    server.push([with(published("deploy-42", &[NODE, "silent"]), json!({ "timeout": 0.3 }))]).await;
+    for accepted in [1, 0] {
+        assert_has(
+            &post(&server, "?job=deploy-42", recorded("failed.yaml")).await.expect(200),
+            json!({ "accepted": accepted }),
+        );
+    }
+    assert_has(&post(&server, "", recorded("agent-job-id.yaml")).await.expect(200), json!({ "duplicates": 1 }));
+    assert_has(
+        &server.finished("deploy-42").await,
+        json!({ "fun": "deploy", "minions": [{ "status": "succeeded" }, { "status": "timed-out" }] }),
+    );
+    let further =
+        json!({ "jid": "63eab20d-0265-498c-a488-12229577c641", "source": "puppet", "tgt": NODE, "status": "failed" });
+    assert_has(&server.jobs("parent=deploy-42").await.into(), json!([further]));
+
+    // A jid that Salt has cannot be joined, and the report must not be lost for that.
+    bus.new_job("123", &["a"], json!({})).await;
+    bus.settle(&server).await;
+    post(&server, "?job=123", recorded("changed.yaml")).await.expect(200);
+    assert_has(&server.jobs("parent=123").await.into(), json!([{ "source": "puppet", "status": "succeeded" }]));
+}
+
+#[tokio::test]
+async fn a_report_waits_for_a_store_that_refuses_other_pushes() {
+    let server = Server::start(&[]).await;
+    let database = server.database();
+    database.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let refuse = async {
+        for _ in 0..2 {
+            server.post_reports(published("j", &[]).to_string()).await.expect(503);
+        }
+        database.execute_batch("ROLLBACK").unwrap();
+    };
+    assert_eq!(tokio::join!(run(&server, recorded("changed.yaml")), refuse).0["status"], "succeeded");
+}
+
+#[tokio::test]
+async fn a_report_of_8_mb_is_taken_whole() {
+    let server = Server::start(&[]).await;
+    let report = large_puppet_report();
+    assert!(report.len() > 8_000_000);
+    let node = run(&server, report).await;
+    assert_eq!(node["steps"].as_array().unwrap().len(), 7_000);
+}
