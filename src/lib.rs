@@ -23,6 +23,7 @@ mod cli;
 mod client;
 mod clock;
 mod config;
+mod counted;
 mod credential;
 mod digest;
 mod feed;

@@ -20,22 +20,31 @@ fn bare_sqlite(server: &Server, per_commit: usize) -> f64 {
     to.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;").unwrap();
     to.execute_batch(include_str!("../../src/store/sqlite/001.sql")).unwrap();
     let tables = [
-        ("minions", "SELECT minions.* FROM returns JOIN minions ON minions.job = returns.job AND name = minion ORDER BY returns.rowid"),
+        (
+            "minions",
+            "SELECT minions.* FROM returns JOIN minions ON minions.job = returns.job AND name = minion ORDER BY returns.rowid",
+        ),
         ("returns", "SELECT * FROM returns ORDER BY rowid"),
         ("events", "SELECT * FROM events WHERE minion IS NOT NULL ORDER BY seq"),
     ];
     let tables = tables.map(|(table, select)| {
         let mut select = from.prepare(select).unwrap();
         let width = select.column_count();
-        let rows = select.query_map([], |row| (0..width).map(|column| row.get(column)).collect::<Result<Vec<Column>, _>>());
-        (format!("INSERT INTO {table} VALUES ({})", vec!["?"; width].join(",")), rows.unwrap().map(Result::unwrap).collect::<Vec<_>>())
+        let rows =
+            select.query_map([], |row| (0..width).map(|column| row.get(column)).collect::<Result<Vec<Column>, _>>());
+        (
+            format!("INSERT INTO {table} VALUES ({})", vec!["?"; width].join(",")),
+            rows.unwrap().map(Result::unwrap).collect::<Vec<_>>(),
+        )
     });
     let (count, began) = (tables[0].1.len(), Instant::now());
     for first in (0..count).step_by(per_commit) {
         to.execute_batch("BEGIN").unwrap();
         for (insert, rows) in &tables {
             let mut insert = to.prepare_cached(insert).unwrap();
-            rows[first..count.min(first + per_commit)].iter().for_each(|row| _ = insert.execute(rusqlite::params_from_iter(row)).unwrap());
+            rows[first..count.min(first + per_commit)]
+                .iter()
+                .for_each(|row| _ = insert.execute(rusqlite::params_from_iter(row)).unwrap());
         }
         to.execute_batch("COMMIT").unwrap();
     }
@@ -44,7 +53,8 @@ fn bare_sqlite(server: &Server, per_commit: usize) -> f64 {
 
 pub async fn batched() {
     let [ours, bare] = medians(async || {
-        let (server, load) = (jobtide(Cores::BothShared, 1).await, Load { per_post: 100, longest: Duration::MAX, ..Load::default() });
+        let (server, load) =
+            (jobtide(Cores::BothShared, 1).await, Load { per_post: 100, longest: Duration::MAX, ..Load::default() });
         [publish(&server, &load).events_per_second, bare_sqlite(&server, (load.per_post * load.publishers) as usize)]
     })
     .await;
@@ -86,15 +96,26 @@ pub async fn highstate() {
     let [memory, disk, seconds] = medians(async || {
         let (mut bus, server) = jobtide_on_a_bus().await;
         let began = Instant::now();
-        bus.new_job("1", &minions.iter().map(String::as_str).collect::<Vec<_>>(), json!({ "fun": "state.apply" })).await;
+        bus.new_job("1", &minions.iter().map(String::as_str).collect::<Vec<_>>(), json!({ "fun": "state.apply" }))
+            .await;
         bus.write(&frames).await;
-        assert_has(&server.get("/api/v1/jobs/1?wait=80").await.expect(200), json!({ "counts": { "succeeded": 5_000 }, "gaps": [] }));
+        assert_has(
+            &server.get("/api/v1/jobs/1?wait=80").await.expect(200),
+            json!({ "counts": { "succeeded": 5_000 }, "gaps": [] }),
+        );
         let seconds = began.elapsed().as_secs_f64();
-        let disk: u64 = std::fs::read_dir(server.store()).unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum();
+        let disk: u64 =
+            std::fs::read_dir(server.store()).unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum();
         [Tree::of(target(&server).pid).peak_rss() / 1e6, disk as f64 / 1e6, seconds]
     })
     .await;
-    show(&format!("Highstate, all stored in {seconds:.1} s: peak memory"), "MB", memory, ("allowed", 300.0), Goal::AtMost(1.0));
+    show(
+        &format!("Highstate, all stored in {seconds:.1} s: peak memory"),
+        "MB",
+        memory,
+        ("allowed", 300.0),
+        Goal::AtMost(1.0),
+    );
     show("  disk", "MB", disk, ("on the bus", frames.len() as f64 / 1e6), Goal::AtMost(0.2));
 }
 
@@ -110,7 +131,8 @@ pub async fn scale() {
         let load = publish(&server, &Load { events: 10_000, longest: Duration::MAX, ..Load::default() });
         load.cpu_seconds * 1e6 / load.events
     };
-    let [base, minions, jobs] = medians(async || [cost(10_000, 10_000).await, cost(100_000, 10_000).await, cost(10_000, 100_000).await]).await;
+    let [base, minions, jobs] =
+        medians(async || [cost(10_000, 10_000).await, cost(100_000, 10_000).await, cost(10_000, 100_000).await]).await;
     show("CPU per report, 100,000 minions in the job", "µs", minions, ("10,000", base), Goal::AtMost(1.5));
     show("CPU per report, 100,000 jobs in the store", "µs", jobs, ("10,000", base), Goal::AtMost(1.5));
 }
@@ -135,6 +157,12 @@ pub async fn puppet() {
         [began.elapsed(), longest].map(|time| time.as_secs_f64() * 1e3)
     })
     .await;
-    show(&format!("A Puppet report of {:.1} MB", report.len() as f64 / 1e6), "ms", taken, ("allowed", 2_000.0), Goal::AtMost(1.0));
+    show(
+        &format!("A Puppet report of {:.1} MB", report.len() as f64 / 1e6),
+        "ms",
+        taken,
+        ("allowed", 2_000.0),
+        Goal::AtMost(1.0),
+    );
     show("  the slowest other event meanwhile", "ms", longest, ("the report", taken), Goal::None);
 }

@@ -43,11 +43,13 @@ fn show(what: &str, unit: &str, ours: f64, (other, theirs): (&str, f64), goal: G
     println!("{what:58} {ours:9.2} {unit:4} {other} {theirs:.2}; ratio {ratio:.3}{goal}");
 }
 
+type Part = fn() -> std::pin::Pin<Box<dyn Future<Output = ()>>>;
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let files = getrlimit(Resource::Nofile).maximum.map(|files| files.min(1 << 20));
     setrlimit(Resource::Nofile, Rlimit { current: files, maximum: files }).unwrap();
-    let parts: [(_, fn() -> std::pin::Pin<Box<dyn Future<Output = ()>>>); _] = [
+    let parts: [(_, Part); _] = [
         ("cpu", || Box::pin(streams::cpu(1_000, 0.1))),
         ("crowd", || Box::pin(streams::cpu(10_000, 0.05))),
         ("latency", || Box::pin(streams::latency())),

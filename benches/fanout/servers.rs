@@ -55,13 +55,16 @@ pub struct Nchan {
 
 impl Nchan {
     pub async fn start() -> Self {
-        let (dir, address): (_, SocketAddr) = (tempfile::tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+        let (dir, address): (_, SocketAddr) =
+            (tempfile::tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
         let home = dir.path().to_str().unwrap();
         let config = include_str!("nchan.conf").replace("@DIR@", home).replace("@PORT@", &address.port().to_string());
         std::fs::write(dir.path().join("nginx.conf"), config).unwrap();
         let mut nginx = Command::new("nginx");
         nginx.args(["-p", home, "-e", &format!("{home}/error.log"), "-c", &format!("{home}/nginx.conf")]);
-        let child = Cores::OneEach.start(async { nginx.spawn().expect("nginx is missing; run this through scripts/bench") }).await;
+        let child = Cores::OneEach
+            .start(async { nginx.spawn().expect("nginx is missing; run this through scripts/bench") })
+            .await;
         until("nginx", async || TcpStream::connect(address).ok()).await;
         Self { target: Target { address, pid: child.id().unwrap() }, _child: child, _dir: dir }
     }

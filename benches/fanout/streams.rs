@@ -45,7 +45,8 @@ pub async fn cpu(subscribers: usize, goal: f64) {
 pub async fn latency() {
     for transport in TRANSPORTS {
         let load = Load { per_second: Some(100), longest: Duration::from_secs(8), ..Load::default() };
-        let [ours, theirs] = beside_nchan(|target| [run(target, &load, &mut Group::live(target, transport, 1_000)).p99_ms]).await;
+        let [ours, theirs] =
+            beside_nchan(|target| [run(target, &load, &mut Group::live(target, transport, 1_000)).p99_ms]).await;
         show(&format!("p99 at 100 events/s, 1000 on {transport:?}"), "ms", ours, ("Nchan", theirs), Goal::AtMost(0.5));
     }
 }
@@ -60,8 +61,10 @@ pub async fn stalled() {
         stalled.expect(events);
         [p99, memory]
     };
-    let [usual, _, p99, memory, _, longer] =
-        medians(async || [measure(0, 30_000).await, measure(100, 30_000).await, measure(100, 90_000).await].concat().try_into().unwrap()).await;
+    let [usual, _, p99, memory, _, longer] = medians(async || {
+        [measure(0, 30_000).await, measure(100, 30_000).await, measure(100, 90_000).await].concat().try_into().unwrap()
+    })
+    .await;
     show("p99 of 10 readers beside 100 stalled", "ms", p99, ("alone", usual), Goal::AtMost(2.0));
     show("  peak memory, stalled for 90,000 events", "MB", longer, ("for 30,000", memory), Goal::AtMost(1.5));
 }
@@ -89,25 +92,38 @@ pub async fn resume() {
 
         let server = jobtide(Cores::OneEach, 1).await;
         let (target, cursor) = (crate::servers::target(&server), server.job("j0").await["cursor"].take());
-        run(target, &Load { events: BACK, per_post: 100, ..Load::default() }, &mut Group::live(target, Transport::Sse, 0));
+        run(
+            target,
+            &Load { events: BACK, per_post: 100, ..Load::default() },
+            &mut Group::live(target, Transport::Sse, 0),
+        );
         let began = now();
         let mut readers = Group::connect(target, Transport::Sse, 1_000, |_| format!("?after={}", text(&cursor)));
         readers.due = BACK * readers.copies;
         let load = Load { first: BACK, events: 90_000, longest: Duration::from_secs(60), ..Load::default() };
         // Caught up is to have an event of the last second.
-        let resuming = run_until(target, &load, &mut readers, |readers| readers.have_reached(began.max(now() - 1_000_000_000)));
+        let resuming =
+            run_until(target, &load, &mut readers, |readers| readers.have_reached(began.max(now() - 1_000_000_000)));
         [alone, level, resuming.events_per_second, (now() - began) as f64 / 1e9]
     })
     .await;
-    show("Ingest while 1000 resume from 10,000 back", "/s", resuming, ("while 1000 are level", level), Goal::AtLeast(0.5));
+    show(
+        "Ingest while 1000 resume from 10,000 back",
+        "/s",
+        resuming,
+        ("while 1000 are level", level),
+        Goal::AtLeast(0.5),
+    );
     show(&format!("  all caught up in {seconds:.1} s"), "/s", resuming, ("with no subscriber", alone), Goal::None);
 }
 
 pub async fn where_nchan_wins() {
-    for (what, subscribers, per_post) in [("one subscriber", 1, 1), ("1000 subscribers, 100 events a POST", 1_000, 100)] {
+    for (what, subscribers, per_post) in [("one subscriber", 1, 1), ("1000 subscribers, 100 events a POST", 1_000, 100)]
+    {
         let [cpu, rate, their_cpu, their_rate] = beside_nchan(|target| {
             let mut readers = Group::live(target, Transport::Sse, subscribers);
-            let load = run(target, &Load { per_post, events: 100_000 / per_post.isqrt(), ..Load::default() }, &mut readers);
+            let load =
+                run(target, &Load { per_post, events: 100_000 / per_post.isqrt(), ..Load::default() }, &mut readers);
             [load.cpu_seconds * 1e6 / readers.due as f64, load.events_per_second]
         })
         .await;

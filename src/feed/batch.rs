@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use tokio::sync::OnceCell;
+use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
 
 use crate::job::{EventType, MinionId};
 use crate::store::{Cursor, EventQuery, Head, JobKey, Result, Seq, Snapshot, StoredEvent};
@@ -20,8 +22,28 @@ pub struct Batch {
     /// The log went on past `until` when this was read.
     pub more: bool,
     pub entries: Vec<Entry>,
-    /// Every event as an SSE frame. A WebSocket message is the `data` inside one.
-    frames: Bytes,
+    sse: Frames,
+    /// Made for the first subscriber that needs it.
+    websocket: OnceLock<Frames>,
+}
+
+/// Every event as one transport sends it.
+#[derive(Default)]
+struct Frames {
+    bytes: Bytes,
+    ends: Vec<usize>,
+}
+
+impl Frames {
+    /// As one piece, so that it takes one write. A single run is shared and not copied.
+    fn of(&self, runs: &[Range<usize>]) -> Bytes {
+        let span =
+            |run: &Range<usize>| run.start.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[run.end - 1];
+        match runs {
+            [run] => self.bytes.slice(span(run)),
+            runs => runs.iter().map(|run| &self.bytes[span(run)]).collect::<Vec<_>>().concat().into(),
+        }
+    }
 }
 
 pub struct Entry {
@@ -29,14 +51,41 @@ pub struct Entry {
     pub event: StoredEvent,
     /// The job's minions, read for the first subscriber that filters on one and shared with the rest.
     pub roster: OnceCell<Vec<MinionId>>,
-    frame: Range<usize>,
+    /// Where its JSON lies in the SSE frames.
     data: Range<usize>,
 }
 
 impl Batch {
     /// Follows on from no position, so that everyone goes back to the store and has theirs checked.
     pub fn after_rewind(head: Cursor) -> Self {
-        Self { after: Seq::MAX, until: head, more: false, entries: Vec::new(), frames: Bytes::new() }
+        Self {
+            after: Seq::MAX,
+            until: head,
+            more: false,
+            entries: Vec::new(),
+            sse: Frames::default(),
+            websocket: OnceLock::new(),
+        }
+    }
+
+    pub fn is_rewind(&self) -> bool {
+        self.after == Seq::MAX
+    }
+
+    pub fn holds(&self, cursor: Cursor) -> bool {
+        let index = self.entries.binary_search_by_key(&cursor.seq, |entry| entry.event.cursor.seq);
+        index.is_ok_and(|index| self.entries[index].event.cursor == cursor)
+    }
+
+    fn websocket(&self) -> &Frames {
+        self.websocket.get_or_init(|| {
+            let mut bytes = Vec::with_capacity(self.sse.bytes.len());
+            let ends = self.entries.iter().map(|entry| {
+                write_message(&mut bytes, &self.sse.bytes[entry.data.clone()]);
+                bytes.len()
+            });
+            Frames { ends: ends.collect(), bytes: bytes.into() }
+        })
     }
 
     /// The events after `after`; with `job`, only its own and those of no job.
@@ -45,14 +94,23 @@ impl Batch {
         let until = events.last().filter(|_| more).map_or(head.cursor, |last| last.cursor);
 
         let mut frames = String::with_capacity(events.iter().map(|event| event.json.len() + 64).sum());
+        let mut ends = Vec::with_capacity(events.len());
         let entries = events.into_iter().map(|mut event| {
-            let start = frames.len();
             let data = write_frame(&mut frames, event.cursor, event.kind.as_str(), &std::mem::take(&mut event.json));
-            Entry { event, roster: OnceCell::new(), frame: start..frames.len(), data }
+            ends.push(frames.len());
+            Entry { event, roster: OnceCell::new(), data }
         });
-        let entries = entries.collect();
-        Ok(Self { after: after.max(head.floor.seq), until, more, entries, frames: frames.into() })
+        let (entries, sse) = (entries.collect(), Frames { bytes: frames.into(), ends });
+        Ok(Self { after: after.max(head.floor.seq), until, more, entries, sse, websocket: OnceLock::new() })
     }
+}
+
+/// Appends one WebSocket text message. A server's are not masked, so they are the same for every client.
+pub fn write_message(frames: &mut Vec<u8>, json: &[u8]) {
+    // Writing to a `Vec` cannot fail.
+    let _ =
+        FrameHeader { opcode: OpCode::Data(Data::Text), ..FrameHeader::default() }.format(json.len() as u64, frames);
+    frames.extend_from_slice(json);
 }
 
 /// Appends one SSE frame, and says where its data lies. JSON from serde holds no line break.
@@ -86,18 +144,11 @@ impl Selection {
         self.runs.iter_mut().for_each(|run| run.end = run.end.min(end));
     }
 
-    /// All of it as one piece, so that it takes one write. A single run is shared and not copied.
     pub fn sse(&self) -> Bytes {
-        let Batch { entries, frames, .. } = &*self.batch;
-        let span = |run: &Range<usize>| entries[run.start].frame.start..entries[run.end - 1].frame.end;
-        match self.runs.as_slice() {
-            [run] => frames.slice(span(run)),
-            runs => runs.iter().map(|run| &frames[span(run)]).collect::<Vec<_>>().concat().into(),
-        }
+        self.batch.sse.of(&self.runs)
     }
 
-    /// Each event's JSON.
-    pub fn messages(&self) -> impl Iterator<Item = Bytes> {
-        self.entries().map(|entry| self.batch.frames.slice(entry.data.clone()))
+    pub fn websocket(&self) -> Bytes {
+        self.batch.websocket().of(&self.runs)
     }
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
-use super::batch::write_frame;
+use super::batch::{write_frame, write_message};
 use crate::clock;
 use crate::job::Time;
 use crate::store::Cursor;
@@ -40,9 +40,15 @@ pub struct ControlBody<'a> {
 }
 
 impl Control {
-    pub fn json(&self) -> String {
+    fn json(&self) -> String {
         json!(ControlBody { id: self.id, r#type: self.kind, time: clock::now(), reason: self.reason.as_deref() })
             .to_string()
+    }
+
+    pub fn websocket(&self) -> Bytes {
+        let mut frame = Vec::new();
+        write_message(&mut frame, self.json().as_bytes());
+        frame.into()
     }
 
     pub fn sse(&self) -> Bytes {

@@ -44,7 +44,7 @@ impl Filter {
             return Ok(true);
         };
         let key = job.key;
-        let roster = entry.roster.get_or_try_init(|| reader.read(move |store| store.roster(key))).await?;
+        let roster = Box::pin(entry.roster.get_or_try_init(|| reader.read(move |store| store.roster(key)))).await?;
         Ok(match globs.literals() {
             Some(names) => names.iter().any(|name| roster.binary_search_by(|id| id.as_str().cmp(name)).is_ok()),
             None => roster.iter().map(MinionId::as_str).any(|name| globs.matches(name)),

@@ -4,8 +4,10 @@
 //! One that falls behind reads the store instead, so a slow client costs only itself and holds no queue.
 
 mod batch;
+mod bus;
 mod control;
 mod filter;
+mod replays;
 mod subscription;
 mod tailer;
 mod tenure;
@@ -14,7 +16,6 @@ mod wait;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use async_broadcast::InactiveReceiver;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -24,18 +25,16 @@ pub use subscription::{Delivery, HEARTBEAT_AFTER, Subscription};
 pub use tenure::Tenure;
 
 use crate::store::{self, Cursor, Reader, Seq};
-use batch::Batch;
-
-/// Batches held for subscribers that lag. Past this the oldest is dropped, and they go back to the store.
-const BUS_CAPACITY: usize = 64;
+use bus::Bus;
+use replays::Replays;
 
 #[derive(Clone)]
 pub struct Feed(Arc<Shared>);
 
 struct Shared {
     reader: Reader,
-    /// Inactive, so that the bus stays open, and keeps nothing, while nobody listens.
-    bus: InactiveReceiver<Arc<Batch>>,
+    bus: Arc<Bus>,
+    replays: Replays,
     until_stop: Tenure,
 }
 
@@ -63,12 +62,15 @@ impl Feed {
         committed: watch::Receiver<Seq>,
         stop: CancellationToken,
     ) -> store::Result<Self> {
-        let (mut sender, receiver) = async_broadcast::broadcast(BUS_CAPACITY);
-        sender.set_overflow(true);
         let head = reader.read(|store| store.head()).await?.cursor;
-        let tailer = tailer::run(reader.with_own_queue(), head, committed, sender);
-        tokio::spawn(stop.clone().run_until_cancelled_owned(tailer));
-        Ok(Self(Arc::new(Shared { reader, bus: receiver.deactivate(), until_stop: Tenure::until(&stop) })))
+        let feed = Arc::new(Shared {
+            reader,
+            bus: Arc::new(Bus::new(head)),
+            replays: Replays::default(),
+            until_stop: Tenure::until(&stop),
+        });
+        tokio::spawn(stop.run_until_cancelled_owned(tailer::run(feed.clone(), head, committed)));
+        Ok(Self(feed))
     }
 
     pub async fn subscribe(&self, start: Start, filter: Filter, tenure: Tenure) -> store::Result<Subscription> {

@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_broadcast::{Receiver, RecvError};
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_stream::Stream;
 use tokio_util::sync::CancellationToken;
 
 use super::batch::{Batch, Selection};
+use super::bus::Tap;
 use super::{Control, ControlType, Filter, Shared, Start, Tenure};
 use crate::store::{Cursor, Head, JobKey, Result, Snapshot};
 
@@ -32,7 +32,7 @@ pub struct Subscription {
     /// Everything up to here was delivered or filtered out.
     position: Cursor,
     /// Held only while level: a subscription that is behind must not keep batches on the bus.
-    bus: Option<Receiver<Arc<Batch>>>,
+    bus: Option<Tap>,
     /// At most `ready` and `reset`.
     opening: VecDeque<Control>,
     tenure: Tenure,
@@ -54,7 +54,7 @@ pub(super) fn fault(store: &dyn Snapshot, head: &Head, cursor: Cursor) -> Result
 impl Subscription {
     pub(super) async fn open(feed: Arc<Shared>, start: Start, filter: Filter, tenure: Tenure) -> Result<Self> {
         // The bus first, then the store: whatever the read misses is then on the bus.
-        let bus = feed.bus.activate_cloned();
+        let bus = feed.bus.tap(filter.only_job());
         let (head, requested, fault) = feed
             .reader
             .read(move |store| {
@@ -116,7 +116,10 @@ impl Subscription {
         self.heartbeat_at = Instant::now() + HEARTBEAT_AFTER;
         let (kind, reason) = match waited {
             Some(Ok(delivery)) => return Some(delivery),
-            Some(Err(_)) => (ControlType::Heartbeat, None),
+            Some(Err(_)) => {
+                self.bus.as_ref().and_then(Tap::level).into_iter().for_each(|level| self.move_to(level));
+                (ControlType::Heartbeat, None)
+            }
             None => (ControlType::StreamError, Some(format!("{}; resume from this id", self.tenure.reason()))),
         };
         self.ended = kind == ControlType::StreamError;
@@ -140,31 +143,38 @@ impl Subscription {
 
     /// Waits for the next batch on the bus, or reads it from the store.
     async fn advance(&mut self) -> Result<Option<Delivery>> {
-        let Some(bus) = &mut self.bus else { return self.catch_up().await };
-        match bus.recv_direct().await {
-            Ok(batch) if batch.after <= self.position.seq => {
-                let bus = self.bus.take();
-                self.deliver(batch, bus).await
-            }
-            Ok(_) | Err(RecvError::Overflowed(_)) => {
-                self.bus = None;
-                Ok(None)
-            }
-            // The tailer ends only when the server stops, which `next` is about to see.
-            Err(RecvError::Closed) => std::future::pending().await,
-        }
+        // Boxed, so that an idle subscriber does not carry the size of what it is not doing.
+        let Some(bus) = &mut self.bus else { return Box::pin(self.catch_up()).await };
+        let batch = bus.next(self.position.seq).await;
+        let bus = self.bus.take();
+        let Some(batch) = batch else { return Ok(None) };
+        self.deliver(batch, bus).await
     }
 
     async fn catch_up(&mut self) -> Result<Option<Delivery>> {
-        let bus = self.feed.bus.activate_cloned();
-        let (position, jid) = (self.position, self.filter.only_job());
+        let (feed, position, jid) = (self.feed.clone(), self.position, self.filter.only_job());
+        if let Some(batch) = feed.replays.find(position).filter(|_| jid.is_none()) {
+            // Those who are behind give way, or they would have a thread to themselves until their sockets were full.
+            tokio::task::yield_now().await;
+            return self.deliver(batch, None).await;
+        }
+        let bus = feed.bus.tap(jid.clone());
         let read = self.feed.reader.read(move |store| {
+            // Another may have read it while this one waited its turn.
+            if let Some(batch) = feed.replays.find(position).filter(|_| jid.is_none()) {
+                return Ok(Ok(batch));
+            }
             let head = store.head()?;
             if let Some(reason) = fault(store, &head, position)? {
                 return Ok(Err(reset(head.floor, reason)));
             }
             let job = jid.map(|jid| store.job(&jid)).transpose()?.map(|job| job.map_or(JobKey::NONE, |job| job.key));
-            Batch::read(store, &head, position.seq, job).map(Ok)
+            let batch = Arc::new(Batch::read(store, &head, position.seq, job)?);
+            // The log's last stretch is of use only to one who taps the bus before it is read.
+            if batch.more && job.is_none() {
+                feed.replays.keep(position, &batch);
+            }
+            Ok(Ok(batch))
         });
         let batch = match read.await? {
             Ok(batch) => batch,
@@ -174,19 +184,23 @@ impl Subscription {
             }
         };
         let bus = (!batch.more).then_some(bus);
-        self.deliver(Arc::new(batch), bus).await
+        self.deliver(batch, bus).await
     }
 
     /// Moves past `batch`. Only then is `bus` kept: if this fails or is cancelled, the store is asked again.
-    async fn deliver(&mut self, batch: Arc<Batch>, bus: Option<Receiver<Arc<Batch>>>) -> Result<Option<Delivery>> {
+    async fn deliver(&mut self, batch: Arc<Batch>, bus: Option<Tap>) -> Result<Option<Delivery>> {
         let unseen = batch.entries.partition_point(|entry| entry.event.cursor.seq <= self.position.seq);
         let runs = self.select(&batch, unseen..batch.entries.len()).await?;
-        // The tailer can be behind a subscription that has read the store itself.
-        if batch.until.seq > self.position.seq {
-            self.position = batch.until;
-        }
+        self.move_to(batch.until);
         self.bus = bus;
         Ok((!runs.is_empty()).then(|| Delivery::Events(Selection { batch, runs })))
+    }
+
+    /// The tailer can be behind a subscription that has read the store itself.
+    fn move_to(&mut self, cursor: Cursor) {
+        if cursor.seq > self.position.seq {
+            self.position = cursor;
+        }
     }
 
     async fn select(&self, batch: &Batch, unseen: Range<usize>) -> Result<Vec<Range<usize>>> {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_broadcast::Sender;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
+use super::Shared;
 use super::batch::Batch;
 use super::subscription::fault;
-use crate::store::{Cursor, Reader, Seq};
+use crate::store::{Cursor, Seq};
 
 /// A wake-up is only a hint: the log is also polled, which is how a failed read is tried again.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -18,7 +18,8 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const PAUSE_PER_SUBSCRIBER: Duration = Duration::from_micros(20);
 const MAX_PAUSE: Duration = Duration::from_millis(100);
 
-pub async fn run(reader: Reader, mut position: Cursor, mut committed: watch::Receiver<Seq>, bus: Sender<Arc<Batch>>) {
+pub async fn run(feed: Arc<Shared>, mut position: Cursor, mut committed: watch::Receiver<Seq>) {
+    let reader = feed.reader.with_own_queue();
     let mut shared = reader.shared();
     loop {
         committed.mark_unchanged();
@@ -35,16 +36,19 @@ pub async fn run(reader: Reader, mut position: Cursor, mut committed: watch::Rec
             Ok(batch) if batch.until != position => {
                 position = batch.until;
                 let more = batch.more;
-                // This fails only when nobody listens.
-                let _ = bus.try_broadcast(Arc::new(batch));
+                if batch.is_rewind() {
+                    feed.replays.forget_all();
+                }
+                let crowd = feed.bus.send(batch);
                 if more {
                     continue;
                 }
-                coalesce(bus.receiver_count()).await;
+                coalesce(crowd).await;
             }
             Ok(_) => {}
             Err(error) => tracing::debug!(%error, "cannot read new events; streams wait"),
         }
+        feed.replays.forget_unused();
         tokio::select! {
             () = news(Some(&mut committed), position.seq) => {}
             () = news(shared.as_mut(), position.seq) => {}

@@ -27,22 +27,6 @@ pub struct Subscribers {
     pub websocket: Gauge,
 }
 
-/// Counts in a gauge until it is dropped.
-pub struct Counted(Gauge);
-
-impl Counted {
-    pub fn among(gauge: &Gauge) -> Self {
-        gauge.inc();
-        Self(gauge.clone())
-    }
-}
-
-impl Drop for Counted {
-    fn drop(&mut self) {
-        self.0.dec();
-    }
-}
-
 pub async fn scrape(State(app): Shared) -> Result<Response, Problem> {
     let listeners = app.listeners.clone();
     let read = app.reader.read(move |store| {

@@ -10,10 +10,10 @@ use axum::response::{IntoResponse, Response};
 use tokio_stream::{Stream, StreamExt};
 
 use super::auth::{Seeing, Staying};
-use super::metrics::Counted;
 use super::params::{Ids, Params};
 use super::problem::Problem;
 use super::{App, Shared, subscribe};
+use crate::counted::Counted;
 use crate::feed::{Delivery, Filter, Start, Subscription};
 use crate::job::{EventType, Jid};
 use crate::store::Reader;

@@ -1,33 +1,43 @@
 //! The feed over WebSocket: one event per text message, and `subscribe` to change what is wanted.
+//!
+//! Events are written as the feed's shared frames, straight to the socket. The library reads, and answers pings.
 
 use std::time::Duration;
 
 use axum::Extension;
-use axum::extract::State;
-use axum::extract::ws::rejection::WebSocketUpgradeRejection;
-use axum::extract::ws::{CloseFrame, Message, Utf8Bytes, WebSocket, WebSocketUpgrade, close_code};
-use axum::http::StatusCode;
-use axum::response::Response;
-use futures_util::SinkExt;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::{SinkExt, StreamExt};
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
 use serde_json::{Map, Value};
+use tokio::io::AsyncWriteExt;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::auth::{Seeing, Staying};
-use super::metrics::Counted;
 use super::params::Params;
 use super::problem::Problem;
 use super::{Shared, subscribe};
+use crate::counted::Counted;
 use crate::credential::Launcher;
 use crate::feed::{Delivery, Feed, Subscription, Tenure};
 use crate::job::text;
 
 /// Clients send only `subscribe`, and the default buffer would cost every idle socket 128 KiB.
-const READ_BUFFER_BYTES: usize = 1 << 10;
+const READ_BUFFER_BYTES: usize = 256;
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
 
 const MAX_CLOSE_REASON: usize = 123;
 
 /// How long a client has to answer our close frame.
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
+
+type WebSocket = WebSocketStream<TokioIo<Upgraded>>;
 
 /// What each of a socket's subscriptions is made with.
 struct Subscriber {
@@ -41,81 +51,91 @@ pub async fn upgrade(
     viewer: Seeing,
     Extension(tenure): Staying,
     params: Params,
-    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+    mut request: Request,
 ) -> Result<Response, Problem> {
     let (start, filter) = subscribe::read(params, viewer.only_own())?;
-    let upgrade = upgrade.map_err(|rejection| {
-        let detail =
-            format!("this is a WebSocket, and the request is no handshake ({rejection}); for curl, use /events");
+    let accept = accept_key(request.headers()).map_err(|fault| {
+        let detail = format!("this is a WebSocket, and the request is no handshake ({fault}); for curl, use /events");
         Problem::new(StatusCode::BAD_REQUEST, detail)
     })?;
-    let subscription = app.feed.subscribe(start, filter, tenure.clone()).await?;
+    let subscription = Box::new(app.feed.subscribe(start, filter, tenure.clone()).await?);
     let subscriber = Subscriber { feed: app.feed.clone(), launcher: viewer.only_own(), tenure };
-    let running = (app.tasks.token(), Counted::among(&app.subscribers.websocket));
-    Ok(upgrade
-        .read_buffer_size(READ_BUFFER_BYTES)
-        .max_frame_size(MAX_MESSAGE_BYTES)
-        .max_message_size(MAX_MESSAGE_BYTES)
-        .on_upgrade(async move |socket| {
-            if let Err(error) = converse(socket, subscription, &subscriber).await {
-                tracing::debug!(%error, "a WebSocket ended badly");
-            }
-            drop(running);
-        }))
+    let (upgraded, counted) = (hyper::upgrade::on(&mut request), Counted::among(&app.subscribers.websocket));
+    app.tasks.spawn(async move {
+        let Ok(upgraded) = upgraded.await else { return };
+        let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES).write_buffer_size(0);
+        let config = config.max_frame_size(Some(MAX_MESSAGE_BYTES)).max_message_size(Some(MAX_MESSAGE_BYTES));
+        let mut socket = Box::pin(WebSocket::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config))).await;
+        if let Err(error) = converse(&mut socket, subscription, &subscriber).await {
+            tracing::debug!(%error, "a WebSocket ended badly");
+        }
+        drop(counted);
+    });
+    let headers =
+        [(header::CONNECTION, "upgrade"), (header::UPGRADE, "websocket"), (header::SEC_WEBSOCKET_ACCEPT, &accept)];
+    Ok((StatusCode::SWITCHING_PROTOCOLS, headers).into_response())
 }
 
+fn accept_key(headers: &HeaderMap) -> Result<String, String> {
+    for (name, wanted) in
+        [(header::CONNECTION, "upgrade"), (header::UPGRADE, "websocket"), (header::SEC_WEBSOCKET_VERSION, "13")]
+    {
+        let mut words =
+            headers.get_all(&name).iter().filter_map(|value| value.to_str().ok()).flat_map(|value| value.split(','));
+        if !words.any(|word| word.trim().eq_ignore_ascii_case(wanted)) {
+            return Err(format!("its `{name}` header lacks `{wanted}`"));
+        }
+    }
+    Ok(derive_accept_key(
+        headers.get(header::SEC_WEBSOCKET_KEY).ok_or("it has no `sec-websocket-key` header")?.as_bytes(),
+    ))
+}
+
+/// The rare steps are boxed, so that an idle socket does not carry their size.
 async fn converse(
-    mut socket: WebSocket,
-    mut subscription: Subscription,
+    socket: &mut WebSocket,
+    mut subscription: Box<Subscription>,
     subscriber: &Subscriber,
-) -> Result<(), axum::Error> {
+) -> Result<(), Error> {
     loop {
         // `ready` and `reset` go out before any `subscribe` is heard, so that each subscription has its opening.
         let is_opening = subscription.is_opening();
         tokio::select! {
             delivery = subscription.next() => match delivery {
-                Some(delivery) => send(&mut socket, delivery).await?,
-                None => return close(socket, &subscriber.tenure).await,
+                Some(delivery) => send(socket, delivery).await?,
+                None => return Box::pin(close(socket, &subscriber.tenure)).await,
             },
-            message = socket.recv(), if !is_opening => {
-                let request = match message.transpose()? {
-                    None => return Ok(()),
-                    Some(Message::Text(text)) => text.into(),
-                    Some(Message::Binary(bytes)) => bytes,
-                    // The library answers these itself.
-                    Some(Message::Ping(_) | Message::Pong(_) | Message::Close(_)) => continue,
-                };
-                match resubscribe(&request, subscriber).await {
-                    Ok(new) => subscription = new,
-                    Err(problem) => send(&mut socket, subscription.error(problem.detail)).await?,
+            message = socket.next(), if !is_opening => match message.transpose()? {
+                None => return Ok(()),
+                Some(request @ (Message::Text(_) | Message::Binary(_))) => {
+                    match Box::pin(resubscribe(&request.into_data(), subscriber)).await {
+                        Ok(new) => *subscription = new,
+                        Err(problem) => send(socket, subscription.error(problem.detail)).await?,
+                    }
                 }
+                // The library's answer must be out before any more of ours: never half of it, and nothing after a close.
+                Some(Message::Ping(_)) => socket.flush().await?,
+                Some(Message::Close(_)) => return socket.flush().await,
+                Some(Message::Pong(_) | Message::Frame(_)) => {}
             }
         }
     }
 }
 
-/// One flush for the whole delivery, so that its messages share a write.
-async fn send(socket: &mut WebSocket, delivery: Delivery) -> Result<(), axum::Error> {
-    match delivery {
-        Delivery::Control(control) => socket.feed(Message::text(control.json())).await?,
-        Delivery::Events(selection) => {
-            for json in selection.messages() {
-                socket.feed(Message::Text(Utf8Bytes::try_from(json).map_err(axum::Error::new)?)).await?;
-            }
-        }
-    }
-    socket.flush().await
+async fn send(socket: &mut WebSocket, delivery: Delivery) -> std::io::Result<()> {
+    let frames = match delivery {
+        Delivery::Control(control) => control.websocket(),
+        Delivery::Events(selection) => selection.websocket(),
+    };
+    socket.get_mut().write_all(&frames).await?;
+    socket.get_mut().flush().await
 }
 
-async fn close(mut socket: WebSocket, tenure: &Tenure) -> Result<(), axum::Error> {
-    socket
-        .send(Message::Close(Some(CloseFrame {
-            code: close_code::AWAY,
-            reason: text::cut(tenure.reason(), MAX_CLOSE_REASON).as_ref().into(),
-        })))
-        .await?;
-    let answered = async { while let Some(Ok(_)) = socket.recv().await {} };
-    tokio::time::timeout(CLOSE_WAIT, answered).await.map_err(axum::Error::new)
+async fn close(socket: &mut WebSocket, tenure: &Tenure) -> Result<(), Error> {
+    let reason = text::cut(tenure.reason(), MAX_CLOSE_REASON).as_ref().into();
+    socket.close(Some(CloseFrame { code: CloseCode::Away, reason })).await?;
+    let answered = async { while let Some(Ok(_)) = socket.next().await {} };
+    Ok(tokio::time::timeout(CLOSE_WAIT, answered).await.map_err(std::io::Error::from)?)
 }
 
 async fn resubscribe(request: &[u8], subscriber: &Subscriber) -> Result<Subscription, Problem> {

@@ -78,7 +78,7 @@ impl<'a> Batch<'a> {
     /// Nobody could push since the last commit, and that must not count against them.
     pub fn excuse_senders(&mut self) -> Result<()> {
         let since = std::mem::replace(&mut self.log.head.alive_at, self.now);
- self.excuse(since, |source| source.kind.awaits_answer())
+        self.excuse(since, |source| source.kind.awaits_answer())
     }
 
     /// One answer for each. What they are about is loaded for all of them together.

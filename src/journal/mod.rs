@@ -216,9 +216,7 @@ impl Journal {
     /// Why the latest write failed, if it did; or that one is stuck.
     pub fn failure(&self) -> Option<StoreError> {
         let (at, failure) = self.last_write.borrow().clone();
-        failure.or_else(|| {
-            (at.elapsed() > STUCK_AFTER).then_some(StoreError::Silent)
-        })
+        failure.or_else(|| (at.elapsed() > STUCK_AFTER).then_some(StoreError::Silent))
     }
 }
 

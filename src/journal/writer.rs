@@ -81,7 +81,7 @@ impl Writer {
     fn submit(&self, waiting: Vec<Waiting>) {
         // Only the pulse tries a silent store, so that senders do not wait for one attempt after another.
         let is_silent = matches!(self.written.borrow().1, Some(StoreError::Silent));
- let written = match is_silent {
+        let written = match is_silent {
             true => Err(StoreError::Silent),
             false => self.write(|batch| batch.submit(&waiting.iter().map(|one| &one.submission).collect::<Vec<_>>())),
         };

@@ -23,8 +23,8 @@ impl Location {
             Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(Address::parse(spelled.trim())?.into())),
             Some(_) => bail!("a store is a directory or a postgres:// URL"),
             None => {
-                let is_conninfo = ["postgres:", "postgresql:"].iter().any(|start| spelled.trim().starts_with(start)) ||
-                    spelled.split(' ').any(|word| word.starts_with("host=") || word.starts_with("dbname="));
+                let is_conninfo = ["postgres:", "postgresql:"].iter().any(|start| spelled.trim().starts_with(start))
+                    || spelled.split(' ').any(|word| word.starts_with("host=") || word.starts_with("dbname="));
                 ensure!(!is_conninfo, "give PostgreSQL as a URL, such as postgres://user@host/database");
                 Ok(Self::Directory(text))
             }
@@ -63,7 +63,11 @@ mod tests {
 
     #[test]
     fn no_way_to_write_a_url_shows_its_password_or_makes_a_directory() {
-        for url in ["postgres://me:se?cret@db/jobs", "postgres://db/jobs?user=me&password=se@cret", "postgresql://me@db/jobs?application_name=a@b&password=secret"] {
+        for url in [
+            "postgres://me:se?cret@db/jobs",
+            "postgres://db/jobs?user=me&password=se@cret",
+            "postgresql://me@db/jobs?application_name=a@b&password=secret",
+        ] {
             assert_eq!(Location::parse(url.into()).unwrap().to_string(), "postgres://me@db:5432/jobs");
         }
         assert!(Location::parse("postgres:/me:secret@db/jobs".into()).is_err());

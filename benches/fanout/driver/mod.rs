@@ -43,7 +43,8 @@ pub fn run_until(target: Target, load: &Load, readers: &mut Group, done: impl Fn
     let cpu_before = server.cpu();
     let (events, ended) = std::thread::scope(|scope| {
         let stop = &stop;
-        let publishers: Vec<_> = (0..load.publishers).map(|index| scope.spawn(move || load.publish(target, index, began, stop))).collect();
+        let publishers: Vec<_> =
+            (0..load.publishers).map(|index| scope.spawn(move || load.publish(target, index, began, stop))).collect();
         while !publishers.iter().all(|publisher| publisher.is_finished()) {
             readers.turn();
             stop.fetch_or(done(readers), std::sync::atomic::Ordering::Relaxed);

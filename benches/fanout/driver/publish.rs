@@ -28,7 +28,15 @@ pub struct Load {
 
 impl Default for Load {
     fn default() -> Self {
-        Self { first: 0, events: MAX_EVENTS, publishers: PUBLISHERS, per_post: 1, per_second: None, longest: Duration::from_secs(4), jobs: 1 }
+        Self {
+            first: 0,
+            events: MAX_EVENTS,
+            publishers: PUBLISHERS,
+            per_post: 1,
+            per_second: None,
+            longest: Duration::from_secs(4),
+            jobs: 1,
+        }
     }
 }
 
@@ -36,7 +44,9 @@ impl Load {
     /// One line, whose marker has its number, its publisher, and when it was sent.
     pub fn report(&self, number: u64, publisher: u64) -> String {
         let (job, id, sent) = (number % self.jobs, number * PUBLISHERS + publisher, now());
-        let start = format!(r#"{{"type":"minion-returned","jid":"j{job}","minion":"m{number}","retcode":0,"return":"@@{id}:{sent}@@ "#);
+        let start = format!(
+            r#"{{"type":"minion-returned","jid":"j{job}","minion":"m{number}","retcode":0,"return":"@@{id}:{sent}@@ "#
+        );
         format!("{start:x<width$}\"}}", width = REPORT_BYTES - 2)
     }
 
@@ -51,7 +61,8 @@ impl Load {
             std::thread::sleep(Duration::from_nanos(due.saturating_sub(now())));
             let numbers = self.first + offset..self.first + self.events.min(offset + self.per_post);
             let body = numbers.clone().map(|number| self.report(number, index)).collect::<Vec<_>>().join("\n");
-            let head = format!("POST /api/v1/reports HTTP/1.1\r\nHost: {}\r\nContent-Length: {}", target.address, body.len());
+            let head =
+                format!("POST /api/v1/reports HTTP/1.1\r\nHost: {}\r\nContent-Length: {}", target.address, body.len());
             connection.get_mut().write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
             let answer = Head::read(&mut connection)?;
             answer.skip_body(&mut connection)?;

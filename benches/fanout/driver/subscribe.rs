@@ -39,12 +39,16 @@ impl Subscriber {
     fn open(target: Target, transport: Transport, query: &str, tally: &mut Tally) -> io::Result<Self> {
         let (path, status, headers) = match transport {
             Transport::Sse => ("/events", 200, "Accept: text/event-stream"),
-            Transport::WebSocket => {
-                ("/ws", 101, "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: ZmFub3V0LWxvYWQtdGVzdA==")
-            }
+            Transport::WebSocket => (
+                "/ws",
+                101,
+                "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: ZmFub3V0LWxvYWQtdGVzdA==",
+            ),
         };
         let mut connection = connect(target.address)?;
-        connection.get_mut().write_all(format!("GET {path}{query} HTTP/1.1\r\nHost: {}\r\n{headers}\r\n\r\n", target.address).as_bytes())?;
+        connection.get_mut().write_all(
+            format!("GET {path}{query} HTTP/1.1\r\nHost: {}\r\n{headers}\r\n\r\n", target.address).as_bytes(),
+        )?;
         let head = Head::read(&mut connection)?;
         assert_eq!(head.status, status);
         let (early, socket) = (connection.buffer().to_vec(), connection.into_inner());
@@ -54,7 +58,13 @@ impl Subscriber {
             Transport::Sse if head.chunked => Framing::chunked(),
             Transport::Sse => Framing::Plain,
         };
-        let mut subscriber = Self { socket: TcpStream::from_std(socket), framing, scanner: Scanner::default(), newest: Default::default(), reached: 0 };
+        let mut subscriber = Self {
+            socket: TcpStream::from_std(socket),
+            framing,
+            scanner: Scanner::default(),
+            newest: Default::default(),
+            reached: 0,
+        };
         subscriber.consume(&early, tally);
         Ok(subscriber)
     }
@@ -63,11 +73,16 @@ impl Subscriber {
         let arrived = now();
         self.framing.feed(bytes, |piece| match piece {
             Piece::Data(data) => self.scanner.feed(data, |id, sent| {
-                assert!(self.newest[(id % PUBLISHERS) as usize].replace(id) < Some(id), "an event was repeated or reordered");
+                assert!(
+                    self.newest[(id % PUBLISHERS) as usize].replace(id) < Some(id),
+                    "an event was repeated or reordered"
+                );
                 (tally.deliveries, tally.last_delivery, self.reached) = (tally.deliveries + 1, arrived, sent);
                 tally.latency.record(arrived.saturating_sub(sent));
             }),
-            Piece::Ping(data) => self.socket.write_all(&[&[0x8a, 0x80 | data.len() as u8, 0, 0, 0, 0], data].concat()).unwrap(),
+            Piece::Ping(data) => {
+                self.socket.write_all(&[&[0x8a, 0x80 | data.len() as u8, 0, 0, 0, 0], data].concat()).unwrap()
+            }
             Piece::End => panic!("the server ended a stream"),
         });
     }

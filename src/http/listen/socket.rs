@@ -16,6 +16,10 @@ use tokio::time::{Sleep, sleep};
 /// The first byte of every TLS connection.
 const HANDSHAKE: u8 = 0x16;
 
+/// What the kernel takes for a client beyond what it can send. By default that is megabytes for each stalled one.
+#[cfg(target_os = "linux")]
+const UNSENT_BYTES: u32 = 64 << 10;
+
 #[derive(Default)]
 pub struct Activity {
     pub has_written: AtomicBool,
@@ -34,6 +38,8 @@ impl Socket {
     pub fn new(stream: TcpStream, place: OwnedSemaphorePermit, stall_timeout: Duration) -> Self {
         // Without this a small event can wait 40 ms for the acknowledgement of the one before.
         let _ = stream.set_nodelay(true);
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(UNSENT_BYTES);
         Self { stream, activity: Arc::default(), stall_timeout, stall: None, _place: place }
     }
 

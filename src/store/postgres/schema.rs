@@ -2,9 +2,9 @@
 
 use anyhow::ensure;
 
-use super::session::Session;
 use super::Postgres;
 use super::columns::Columns;
+use super::session::Session;
 use crate::store::{Result, StoreError};
 
 /// Entry `n` turns format `n` into `n + 1`. A released entry is never edited.
@@ -24,7 +24,8 @@ pub fn check_format(format: usize) -> Result<()> {
 /// Under the writers' lock, so of nodes that start together one does it and the others find it done.
 pub fn migrate(store: &Postgres, may_create: bool) -> anyhow::Result<()> {
     // A store that is up to date needs no lock. Whatever else is the matter is found again below.
-    let format = || Session::begin(store, "BEGIN READ ONLY")?.one("SELECT format FROM head", &[], |row| row.number::<usize>(0));
+    let format =
+        || Session::begin(store, "BEGIN READ ONLY")?.one("SELECT format FROM head", &[], |row| row.number::<usize>(0));
     match format() {
         Ok(format) if format == MIGRATIONS.len() => return Ok(()),
         Err(error @ (StoreError::Unreachable(_) | StoreError::Silent)) => return Err(error.into()),

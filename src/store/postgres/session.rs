@@ -10,6 +10,7 @@ use tokio_postgres::types::ToSql;
 
 use super::Postgres;
 use super::columns::Columns;
+use crate::job::text;
 use crate::store::{Result, StoreError};
 
 /// A little longer than the server's own `statement_timeout`, so this passes only if the server is not answering at all.
@@ -89,7 +90,7 @@ impl<'a> Session<'a> {
         self.script(statements).map_err(|error| match error {
             StoreError::Unreachable(cause) => StoreError::InDoubt(cause),
             StoreError::Silent => StoreError::InDoubt("no answer came".into()),
- other => other,
+            other => other,
         })?;
         self.has_ended = true;
         Ok(())

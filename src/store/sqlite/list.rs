@@ -197,7 +197,11 @@ fn check(session: &Session<'_>, keys: &[JobKey], all: &Conditions, limit: usize)
             job,
             fun: row.get(2)?,
             user: row.get(3)?,
-            tgt: text::cut(&String::from_utf8_lossy(&row.get::<_, Option<Vec<u8>>>(4)?.unwrap_or_default()), INLINE_LIMIT).into_owned(),
+            tgt: text::cut(
+                &String::from_utf8_lossy(&row.get::<_, Option<Vec<u8>>>(4)?.unwrap_or_default()),
+                INLINE_LIMIT,
+            )
+            .into_owned(),
             arg: row.get::<_, Option<Json<Box<RawValue>>>>(5)?.map(|Json(arg)| arg),
             tgt_type: row.get(6)?,
         })
