@@ -57,3 +57,11 @@ need_postgres() {
   POSTGRES_LAB=$LAB_DIR POSTGRES_LAB_URL=$(PORT=$(free_ports 1) tests/lab/postgres-lab up "$LAB_DIR")
   export POSTGRES_LAB POSTGRES_LAB_URL
 }
+
+# need_python_tools: exports PYTHON_TOOLS, a virtual environment with tests/requirements.txt.
+need_python_tools() {
+  local requirements
+  mapfile -t requirements <tests/requirements.txt
+  PYTHON_TOOLS=$(need_venv python-tools "${requirements[@]}")
+  export PYTHON_TOOLS
+}

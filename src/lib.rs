@@ -6,6 +6,7 @@
 //! | Module | Its one job |
 //! |---|---|
 //! | `job` | the rules: reports, statuses and events, without I/O. Start here |
+//! | `input` | reads JSON, YAML and units as people write them |
 //! | `redact` | takes secrets out of reports, before anything else sees them |
 //! | `store` | keeps jobs and the log |
 //! | `journal` | runs the rules inside the store's transactions |
@@ -13,11 +14,11 @@
 //! | `source` | translates what Salt, Heat, Puppet and scripts say into reports, and launches Salt jobs |
 //! | `view` | snapshots for readers |
 //! | `ui`, `http` | pages and routes |
-//! | `server` | starts and stops all of the above |
+//! | `config`, `server` | starts and stops all of the above |
 //! | `client`, `cli` | the commands, which use the HTTP API like anyone else |
 //!
-//! Each uses only those above it. The stable interfaces are the HTTP API and the command line; as a library,
-//! this crate offers only [`main`].
+//! Each uses only those above it, and the small modules that are not listed. The stable interfaces are the HTTP API and
+//! the command line; as a library, this crate offers only [`main`].
 
 mod cli;
 mod client;
@@ -27,9 +28,12 @@ mod counted;
 mod credential;
 mod digest;
 mod feed;
-mod fields;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod glob;
 mod http;
+mod input;
 mod job;
 mod journal;
 mod net;
@@ -39,8 +43,6 @@ mod server;
 mod source;
 mod store;
 mod ui;
-mod units;
 mod view;
-mod yaml;
 
 pub use cli::main;

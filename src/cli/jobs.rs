@@ -36,7 +36,7 @@ pub struct Jobs {
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
     /// How many, newest first
-    #[arg(long, default_value = "20")]
+    #[arg(long, value_name = "COUNT", default_value = "20")]
     limit: String,
     /// Print the API's answer
     #[arg(long)]

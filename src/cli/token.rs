@@ -10,9 +10,9 @@ use super::settings::StoreChoice;
 use super::{say, say_json};
 use crate::clock;
 use crate::credential::{Credential, Scope, Token, TokenStatus};
+use crate::input::units::parse_timeout;
 use crate::job::{MinionId, Time};
 use crate::store::{Store, StoreError, Transaction};
-use crate::units::parse_timeout;
 
 /// A busy server lets go of the store between its commits, but not for long.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -36,7 +36,7 @@ enum Action {
         #[arg(long, required = true, value_delimiter = ',', value_parser = parse_scope, value_name = "read,push,run")]
         scope: Vec<Scope>,
         /// How long it lasts, such as 8h or 90d [default: until it is revoked]
-        #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
+        #[arg(long, value_name = "LENGTH", value_parser = parse_timeout)]
         expires: Option<Duration>,
     },
     /// List the tokens, without their secrets
@@ -46,7 +46,10 @@ enum Action {
         json: bool,
     },
     /// End a token, with its sign-ins and its open streams
-    Revoke { name: String },
+    Revoke {
+        /// As `list` shows it
+        name: String,
+    },
 }
 
 fn parse_scope(text: &str) -> Result<Scope, String> {

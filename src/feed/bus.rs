@@ -3,9 +3,10 @@
 //! One that follows a single job taps that job's own channel, so an event costs nothing for those who follow others.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use async_broadcast::{InactiveReceiver, Receiver, RecvError, Sender};
+use parking_lot::Mutex;
 use prometheus_client::metrics::gauge::Gauge;
 
 use super::batch::Batch;
@@ -62,7 +63,7 @@ impl Bus {
         let receiver = match &job {
             None => self.all.new_receiver(),
             Some(jid) => {
-                let mut routes = self.routes();
+                let mut routes = self.routes.lock();
                 routes.by_job.get(jid).map(Sender::new_receiver).unwrap_or_else(|| {
                     let (sender, receiver) = channel(JOB_CAPACITY);
                     routes.by_job.insert(jid.clone(), sender);
@@ -75,7 +76,7 @@ impl Bus {
 
     /// Gives the size of the largest crowd that gets it.
     pub fn send(&self, batch: Batch) -> usize {
-        let (batch, mut routes) = (Arc::new(batch), self.routes());
+        let (batch, mut routes) = (Arc::new(batch), self.routes.lock());
         // A blind period, and a log that went back, concern every job.
         let jobs: Option<HashSet<_>> =
             batch.entries.iter().map(|entry| entry.event.job.as_ref().map(|job| &job.jid)).collect();
@@ -88,10 +89,6 @@ impl Bus {
         send(&self.all);
         routes.sent = batch.until;
         crowd
-    }
-
-    fn routes(&self) -> MutexGuard<'_, Routes> {
-        self.routes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -108,7 +105,7 @@ impl Tap {
 
     /// How far it has had all that concerns it, if nothing is waiting for it.
     pub fn level(&self) -> Option<Cursor> {
-        let routes = self.bus.routes();
+        let routes = self.bus.routes.lock();
         self.receiver.is_empty().then_some(routes.sent)
     }
 }
@@ -116,7 +113,7 @@ impl Tap {
 impl Drop for Tap {
     fn drop(&mut self) {
         let Some(jid) = &self.job else { return };
-        let mut routes = self.bus.routes();
+        let mut routes = self.bus.routes.lock();
         // Given up under the lock, so that of two that leave together one is the last.
         drop(std::mem::replace(&mut self.receiver, channel(1).1));
         if routes.by_job.get(jid).is_some_and(|channel| channel.receiver_count() == 0) {

@@ -4,8 +4,10 @@
 //! batch that another has read, and from there on they share the reading, the encoding and the memory.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use super::batch::Batch;
 use crate::store::Cursor;
@@ -20,7 +22,7 @@ pub struct Replays(Mutex<VecDeque<(Cursor, Arc<Batch>, Instant)>>);
 impl Replays {
     /// One that goes on from `position`, tag and all, which shows that the cursor is of this log.
     pub fn find(&self, position: Cursor) -> Option<Arc<Batch>> {
-        let mut kept = self.kept();
+        let mut kept = self.0.lock();
         let goes_on =
             |start: Cursor, batch: &Batch| start == position || (batch.holds(position) && batch.until != position);
         let (_, batch, used_at) = kept.iter_mut().find(|(start, batch, _)| goes_on(*start, batch))?;
@@ -29,7 +31,7 @@ impl Replays {
     }
 
     pub fn keep(&self, start: Cursor, batch: &Arc<Batch>) {
-        let mut kept = self.kept();
+        let mut kept = self.0.lock();
         if kept.len() == CAPACITY {
             let idlest = (0..CAPACITY).min_by_key(|&index| kept[index].2);
             kept.remove(idlest.unwrap_or(0));
@@ -38,14 +40,10 @@ impl Replays {
     }
 
     pub fn forget_unused(&self) {
-        self.kept().retain(|(.., used_at)| used_at.elapsed() < KEPT_FOR);
+        self.0.lock().retain(|(.., used_at)| used_at.elapsed() < KEPT_FOR);
     }
 
     pub fn forget_all(&self) {
-        self.kept().clear();
-    }
-
-    fn kept(&self) -> MutexGuard<'_, VecDeque<(Cursor, Arc<Batch>, Instant)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().clear();
     }
 }

@@ -127,7 +127,7 @@ fn limit(text: &str) -> Result<usize, String> {
 }
 
 pub fn wait(text: &str) -> Result<Duration, String> {
-    let wait = crate::units::parse_duration(text).ok().filter(|wait| *wait <= MAX_WAIT);
+    let wait = crate::input::units::parse_duration(text).ok().filter(|wait| *wait <= MAX_WAIT);
     wait.ok_or_else(|| format!("must be a number of seconds from 0 to {}", MAX_WAIT.as_secs()))
 }
 
@@ -140,7 +140,7 @@ fn time(text: &str) -> Result<Time, String> {
     let instant = with_plus.as_deref().unwrap_or(text).parse::<Timestamp>().ok();
     let civil = || text.parse::<DateTime>().ok().and_then(|time| TimeZone::UTC.to_timestamp(time).ok());
     let age = || {
-        let age = crate::units::parse_duration(text).ok().filter(|_| text.ends_with(char::is_alphabetic))?;
+        let age = crate::input::units::parse_duration(text).ok().filter(|_| text.ends_with(char::is_alphabetic))?;
         clock::now().timestamp().checked_sub(SignedDuration::try_from(age).ok()?).ok()
     };
     let time = instant.or_else(civil).or_else(age).map(Time::from);

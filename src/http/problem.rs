@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::input::Invalid;
 use crate::job::{Jid, Refusal};
 use crate::journal::SubmitError;
-use crate::source::push::Invalid;
 use crate::source::salt::SaltError;
 use crate::source::salt::api::ApiError;
 use crate::store::StoreError;

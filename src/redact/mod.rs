@@ -10,8 +10,9 @@ mod text;
 mod tests;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
 pub use rules::Rules;
@@ -102,7 +103,7 @@ impl Redactor {
             }
             _ => {}
         }
-        let Some(known) = self.memory().recall(jid) else { return };
+        let Some(known) = self.memory.lock().recall(jid) else { return };
         *knew_secrets = known.call_had_secrets;
         if let (Change::Progressed(_, progress), true) = (change, known.secrets.has_overflowed) {
             progress.step = None;
@@ -130,7 +131,7 @@ impl Redactor {
         scan.text(&mut call.fun);
         // An orchestration renders its secrets into its stages, and a look-up returns the output of the job that it names.
         for related in parent.cloned().into_iter().chain(first_arg.and_then(|arg| arg.parse().ok())) {
-            if let Some(known) = self.memory().recall(&related) {
+            if let Some(known) = self.memory.lock().recall(&related) {
                 scan.secrets = scan.secrets.with(&known.secrets);
             }
         }
@@ -167,13 +168,13 @@ impl Redactor {
                 secrets.mask_value(&mut step.changes);
             }
         }
-        let known = self.memory().recall(jid);
+        let known = self.memory.lock().recall(jid);
         known.filter(|known| !known.withheld.is_empty()).into_iter().for_each(|known| withhold(outcome, &known));
     }
 
     /// Adds to what is known of a job, and gives all of its secrets. A job with nothing to remember takes no room.
     fn learn(&self, jid: &Jid, found: &Secrets, note: impl FnOnce(&mut Known)) -> Arc<Secrets> {
-        let mut memory = self.memory();
+        let mut memory = self.memory.lock();
         let mut known = memory.recall(jid).unwrap_or_default();
         if !known.secrets.contains_all(found) && !known.secrets.has_overflowed {
             known.secrets = known.secrets.with(found).into();
@@ -184,10 +185,6 @@ impl Redactor {
             memory.remember(jid, known);
         }
         secrets
-    }
-
-    fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

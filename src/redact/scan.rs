@@ -206,7 +206,8 @@ impl<'a> Scan<'a> {
         for text::Found { at, is_doubtful } in found {
             let secret = &text[at.clone()];
             // Inline pillar may have a whole map under a secret key.
-            let nested = secret.starts_with(['{', '[']).then(|| crate::yaml::parse(secret, |word| word.into()).ok());
+            let nested =
+                secret.starts_with(['{', '[']).then(|| crate::input::yaml::parse(secret, |word| word.into()).ok());
             match nested.flatten() {
                 Some(mut nested) => self.hide(&mut nested),
                 None if is_doubtful => {}

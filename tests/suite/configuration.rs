@@ -56,7 +56,8 @@ async fn the_packaged_file_has_every_key_and_each_of_its_examples_is_valid() {
         assert!(keys.iter().any(|line| line.starts_with(&format!("{key} = "))), "{key} is missing");
     }
     // Reading the certificate is the first thing that a server does with settings that are all valid.
-    let server = configured(keys.join("\n"));
+    let mut server = configured(keys.join("\n"));
+    server.env.push(("OS_AUTH_TYPE", "none".into()));
     assert_says(
         outcome(server.command().arg("--pid-file").arg(server.dir.path().join("pid"))).await.2,
         "cannot read /etc/jobtide/cert.pem",

@@ -32,8 +32,8 @@ async fn each_recording_gives_its_true_verdict() {
         ("failed.yaml", "failed", true, "Exec[migrate]: change from 'notrun'", "succeeded failed skipped"),
         ("cycle.yaml", "failed", false, "Notify[a]: resource is part of a dependency cycle", "failed failed"),
         ("agent-compile-error.yaml", "failed", false, "Could not find class ::no_such_class", ""),
-        ("agent-job-id.json", "succeeded", true, "", "succeeded succeeded"),
-        ("agent-corrective.json", "succeeded", true, "", "succeeded succeeded"),
+        ("agent-job-id.json", "succeeded", true, "", "succeeded"),
+        ("agent-corrective.json", "succeeded", true, "", "succeeded"),
         ("service-race.yaml", "failed", true, "Service[demo]: Failed to call refresh", "succeeded succeeded failed"),
     ] {
         let node = run(&server, recorded(name)).await;

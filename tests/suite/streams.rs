@@ -219,3 +219,69 @@ async fn case_19_a_subscriber_that_stops_reading_costs_only_itself_and_loses_not
     let (grown, streamed) = (peak_memory() - before, EVENTS * padding.len() as u64);
     assert!(grown < streamed / 2, "the server grew by {grown} bytes while {streamed} went unread");
 }
+
+/// They share what is read for the first of them, though each starts elsewhere in it and wants another part.
+#[tokio::test]
+async fn subscribers_that_resume_together_each_get_exactly_their_own_events() {
+    let server = Server::start(&[]).await;
+    let mut starts = Vec::new();
+    for round in 0..8 {
+        let report = |n: usize| started(["even", "odd"][n % 2], &format!("m{n}"));
+        let announced = ["even", "odd"].map(|jid| with(published(jid, &[]), json!({ "open": true })));
+        starts.push(server.push(announced.into_iter().chain((round * 400..round * 400 + 400).map(report))).await);
+    }
+    server.push([published("end", &[])]).await;
+    let readers = starts.iter().enumerate().flat_map(|start| ["", "&jid=odd,end"].map(|filter| (start, filter)));
+    futures_util::future::join_all(readers.map(async |((round, start), filter)| {
+        let events = server.ws(&format!("after={}{filter}", text(&start["cursor"]))).await.through("finished").await;
+        let wanted = (round * 400 + 400..3200).filter(|n| filter.is_empty() || n % 2 == 1);
+        let minions = events.iter().filter_map(|event| event["minion"].as_str());
+        assert_eq!(Vec::from_iter(minions), Vec::from_iter(wanted.map(|n| format!("m{n}"))));
+    }))
+    .await;
+}
+
+#[tokio::test]
+async fn a_job_that_all_have_left_can_be_followed_again() {
+    let server = Server::start(&[]).await;
+    let mut staying = server.ws("jid=stays").await;
+    drop((server.ws("jid=stays").await, server.ws("jid=left").await));
+    until("two to leave", async || (server.metric(r#"subscribers{transport="websocket"}"#).await == 1.0).then_some(()))
+        .await;
+    let mut back = server.ws("jid=left").await;
+    for jid in ["left", "other", "stays"] {
+        server.push([published(jid, &["a"])]).await;
+    }
+    assert_has(
+        &json!([staying.next_of("published").await, back.next_of("published").await]),
+        json!([{ "jid": "stays" }, { "jid": "left" }]),
+    );
+}
+
+#[tokio::test]
+async fn a_websocket_answers_pings_between_events_and_a_close_with_a_close() {
+    use futures_util::{SinkExt, StreamExt};
+    use tokio_tungstenite::tungstenite::Message;
+
+    let server = Server::start(&[]).await;
+    server.push([published("j", &["a"])]).await;
+    let (mut socket, _) = tokio_tungstenite::connect_async(format!("ws://{}/ws", server.address())).await.unwrap();
+    // A frame's header grows past 65,535 bytes.
+    for (round, length) in [1, 70_000].into_iter().enumerate() {
+        let report = with(published(&format!("j{round}"), &["a"]), json!({ "tgt": "x".repeat(length) }));
+        tokio::join!(server.push([report]), socket.send(Message::Ping("hello".into()))).1.unwrap();
+        let (mut has_pong, mut has_event) = (false, false);
+        while !(has_pong && has_event) {
+            match soon("a message", socket.next()).await.unwrap().unwrap() {
+                Message::Pong(data) => has_pong = data == "hello",
+                other => {
+                    has_event |=
+                        serde_json::from_slice::<Value>(&other.into_data()).unwrap()["tgt"] == "x".repeat(length)
+                }
+            }
+        }
+    }
+    socket.close(None).await.unwrap();
+    assert!(soon("its answer", socket.next()).await.unwrap().unwrap().is_close());
+    server.get("/ws").await.assert_problem(400, "for curl, use /events");
+}

@@ -35,7 +35,7 @@ pub struct Demo {
     #[arg(long, env = "JOBTIDE_LISTEN", value_name = "ADDRESS", default_value = DEFAULT_LISTEN, value_parser = parse_listen)]
     listen: SocketAddr,
     /// Let whoever reaches the port read and push, even beyond loopback
-    #[arg(long)]
+    #[arg(long, env = "JOBTIDE_NO_AUTH", value_parser = clap::builder::BoolishValueParser::new())]
     no_auth: bool,
 }
 

@@ -12,8 +12,8 @@ use serde_json::json;
 
 use super::{Connection, complain};
 use crate::clock;
+use crate::input::units::parse_timeout;
 use crate::job::{Call, Jid, MinionId, text};
-use crate::units::parse_timeout;
 use reporter::Reporter;
 
 #[derive(Args)]

@@ -56,7 +56,7 @@ fn scalar(word: &str) -> Value {
 /// None unless all of `text` is one YAML value.
 fn yaml(text: &str) -> Option<Value> {
     // `"a": b` parses as a map, which Salt takes for one only in braces.
-    crate::yaml::parse(text, scalar).ok().filter(|value| !value.is_object() || text.starts_with('{'))
+    crate::input::yaml::parse(text, scalar).ok().filter(|value| !value.is_object() || text.starts_with('{'))
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::settings::credentials_from_environment;
 use super::watch::Watching;
-use super::{Connection, Exit, complain, say};
+use super::{Connection, Exit, complain, say, say_json};
 use crate::client::ClientError;
 
 /// The key makes a retry safe, so a launch that fails in passing is tried this often.
@@ -45,8 +45,8 @@ pub struct Run {
     /// TGT is a compound expression
     #[arg(short = 'C', long, group = "target_type")]
     compound: bool,
-    /// Print the jid and exit, without watching
-    #[arg(long = "async", conflicts_with_all = ["wait", "json"])]
+    /// Print the jid, with --json as {"jid":...}, and exit without watching
+    #[arg(long = "async", conflicts_with = "wait")]
     is_async: bool,
     /// Launch at most once, however often this is run with the same key and token [default: a new key]
     #[arg(long, value_name = "KEY")]
@@ -115,7 +115,11 @@ impl Run {
             }
         };
         if self.is_async {
-            say(jid);
+            if self.watching.json {
+                say_json(&json!({ "jid": jid }).to_string())
+            } else {
+                say(jid)
+            }
             return Ok(Exit::Succeeded);
         }
         let exit = self.watching.watch(&client, &jid).await?;

@@ -6,15 +6,16 @@ use anyhow::{Context, anyhow, bail, ensure};
 use clap::{Args, Command, FromArgMatches};
 use toml::{Table, Value};
 
-use super::{Settings, credentials};
+use super::Settings;
+use super::environment::credentials;
+use crate::input::units::parse_duration;
 use crate::job::{Jid, text};
 use crate::net::parse_url;
 use crate::source::salt::{self, DEFAULT_SOCKET};
-use crate::units::parse_duration;
 
 fn read_table(path: &Path) -> anyhow::Result<Table> {
     let bytes = std::fs::read(path).context("cannot be read")?;
-    let source = crate::source::push::decode_text(&bytes)?;
+    let source = crate::input::decode_text(&bytes)?;
     // The parser's own message quotes the line, which may hold a password.
     source.parse().map_err(|error: toml::de::Error| {
         let line =

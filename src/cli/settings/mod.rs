@@ -1,29 +1,33 @@
 //! What `serve` and `doctor` are told: flags, then `JOBTIDE_*` variables, then the configuration file.
 
+mod environment;
 mod file;
+mod store;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use clap::Args;
 use clap::builder::BoolishValueParser;
-use clap::{Args, CommandFactory};
 use reqwest::Url;
+
+pub use environment::{credentials_from_environment, warn_of_unknown_variables};
+pub use store::StoreChoice;
 
 use crate::config::{Config, DEFAULT_LISTEN, LogFormat, parse_listen};
 use crate::glob::Globs;
 use crate::http::site::{Site, parse_host, parse_origin, parse_public_url};
 use crate::http::{Limits, TlsFiles};
+use crate::input::units::{parse_age, parse_duration, parse_size, parse_timeout};
 use crate::journal::Retention;
 use crate::net::parse_url;
 use crate::redact::Rules;
 use crate::source::heat;
 use crate::source::heat::cloud::{Cloud, FROM_VARIABLES};
-use crate::source::salt::api::Credentials;
 use crate::source::salt::{self, DEFAULT_SOCKET};
 use crate::store::Location;
-use crate::units::{parse_age, parse_duration, parse_size, parse_timeout};
 
 #[derive(Args)]
 pub struct Settings {
@@ -184,7 +188,7 @@ impl Settings {
             Some(path) => file::read::<A>(path).with_context(|| path.display().to_string())?,
             None => (self, Vec::new()),
         };
-        let store = checked_store(settings.store.clone())?;
+        let store = store::checked_store(settings.store.clone())?;
         settings.into_config(store, masters)
     }
 
@@ -259,61 +263,4 @@ impl Settings {
 
 fn globs(flag: &str, text: &str) -> anyhow::Result<Option<Globs>> {
     (!text.is_empty()).then(|| text.parse()).transpose().map_err(|fault| anyhow!("{flag} {fault}"))
-}
-
-/// The store of a server, for a command that works beside it.
-#[derive(Args)]
-pub struct StoreChoice {
-    /// The server's store [default: ~/.local/state/jobtide]
-    #[arg(long, env = "JOBTIDE_STORE", value_name = "DIR|URL", hide_env_values = true, global = true)]
-    store: Option<PathBuf>,
-    /// The server's TOML file, which names its store
-    #[arg(long, env = "JOBTIDE_CONFIG", value_name = "FILE", global = true)]
-    config: Option<PathBuf>,
-}
-
-impl StoreChoice {
-    pub fn location(self) -> anyhow::Result<Location> {
-        let store = match (self.store, self.config) {
-            (None, Some(path)) => file::read_store(&path).with_context(|| path.display().to_string())?.map(Into::into),
-            (store, _) => store,
-        };
-        checked_store(store)
-    }
-}
-
-fn checked_store(store: Option<PathBuf>) -> anyhow::Result<Location> {
-    Location::parse(store.map_or_else(default_store, Ok)?)
-}
-
-/// Only a warning, as other programs share the environment.
-pub fn warn_of_unknown_variables() {
-    let cli = super::Cli::command();
-    let known: Vec<_> =
-        cli.get_subcommands().flat_map(|command| command.get_arguments()).filter_map(|arg| arg.get_env()).collect();
-    for (name, _) in std::env::vars_os() {
-        if name.as_encoded_bytes().starts_with(b"JOBTIDE_") && name != "JOBTIDE_LOG" && !known.contains(&&*name) {
-            tracing::warn!(variable = %name.display(), "unknown variable, ignored; `jobtide serve --help` lists those that are read");
-        }
-    }
-}
-
-/// The variables that pepper reads, with its default for the last.
-pub fn credentials_from_environment() -> anyhow::Result<Option<Credentials>> {
-    let [user, password, eauth] = ["SALTAPI_USER", "SALTAPI_PASS", "SALTAPI_EAUTH"]
-        .map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-    credentials(user, password, eauth).context("SALTAPI_USER and SALTAPI_PASS must be set together")
-}
-
-/// None if only one of the two is given.
-fn credentials(user: Option<String>, password: Option<String>, eauth: Option<String>) -> Option<Option<Credentials>> {
-    let eauth = eauth.unwrap_or_else(|| "auto".into());
-    (user.is_some() == password.is_some())
-        .then(|| user.zip(password).map(|(user, password)| Credentials { user, password, eauth }))
-}
-
-fn default_store() -> anyhow::Result<PathBuf> {
-    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    Ok(state.context("there is no home directory to keep the store in; pass --store")?.join("jobtide"))
 }

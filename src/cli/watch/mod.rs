@@ -10,8 +10,8 @@ use reqwest::StatusCode;
 
 use super::{Connection, Exit, complain};
 use crate::client::{Body, Client, ClientError, Heard};
+use crate::input::units::parse_duration;
 use crate::job::{Jid, JobStatus};
-use crate::units::parse_duration;
 pub use screen::Screen;
 
 /// How much longer than `--wait` the server has to say how the job stands. It may itself wait 2 s for the job.

@@ -1,10 +1,11 @@
 //! Turns a credential into a viewer. It asks the store every time, so a change there counts at once and on every node.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -63,10 +64,6 @@ pub struct Gate {
 
 fn refused(detail: impl Into<String>) -> Problem {
     Problem::new(StatusCode::UNAUTHORIZED, detail)
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Gate {
@@ -161,11 +158,11 @@ impl Gate {
                 let api = master.api()?;
                 // A script that polls with a stale token fails once, and does not get its neighbours throttled.
                 let asked = format!("{} {digest}", master.listener.source);
-                if locked(&self.disowned).contains(&asked) {
+                if self.disowned.lock().contains(&asked) {
                     return Err(ApiError::BadToken.into());
                 }
                 self.log_in(Attempt { peer, user: None }, api.vouch(token)).await.inspect_err(|problem| {
-                    let mut disowned = locked(&self.disowned);
+                    let mut disowned = self.disowned.lock();
                     disowned.extend((problem.status == StatusCode::UNAUTHORIZED).then_some(asked));
                     if disowned.len() > MAX_DISOWNED {
                         disowned.clear();
@@ -181,7 +178,7 @@ impl Gate {
 
     /// A token stays good while salt-api cannot be asked, which is when people most want to see their jobs.
     async fn confirm(&self, source: &Source, token: &str, digest: String) -> Result<(), Problem> {
-        if locked(&self.vouched).get(&digest).is_some_and(|at| at.elapsed() < VOUCHED_FOR) {
+        if self.vouched.lock().get(&digest).is_some_and(|at| at.elapsed() < VOUCHED_FOR) {
             return Ok(());
         }
         let master = self.masters.iter().find(|master| master.listener.source == *source);
@@ -190,7 +187,7 @@ impl Gate {
             self.journal.edit(move |store| store.remove_sign_in(&digest)).await?;
             return Err(error.into());
         }
-        let mut vouched = locked(&self.vouched);
+        let mut vouched = self.vouched.lock();
         vouched.retain(|_, at| at.elapsed() < VOUCHED_FOR);
         vouched.insert(digest, Instant::now());
         Ok(())
@@ -277,7 +274,7 @@ impl Gate {
     /// Withdrawn once this viewer would no longer be admitted. All who use one credential share one watch on it.
     pub fn tenure(self: &Arc<Self>, viewer: &Viewer) -> Tenure {
         let credential = viewer.credential.clone().filter(|_| !self.policy.is_waived);
-        let mut tenures = locked(&self.tenures);
+        let mut tenures = self.tenures.lock();
         let tenure = tenures.entry(credential).or_insert_with_key(|credential| {
             tokio::spawn(self.clone().watch(credential.clone()));
             Tenure::until(&self.stop)
@@ -298,7 +295,7 @@ impl Gate {
             };
             // Any other problem is the store's, and then there is nothing to stream either.
             let refusal = admitted.err().filter(|problem| problem.status == StatusCode::UNAUTHORIZED);
-            let mut tenures = locked(&self.tenures);
+            let mut tenures = self.tenures.lock();
             if refusal.is_some() || !tenures.get(&credential).is_some_and(Tenure::is_shared) {
                 if let Some((tenure, refusal)) = tenures.remove(&credential).zip(refusal) {
                     tenure.withdraw(refusal.detail);

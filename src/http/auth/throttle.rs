@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use axum::http::request::Parts;
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::digest::sha256;
@@ -60,7 +60,7 @@ pub struct Throttle(Mutex<HashMap<Debtor, Instant>>);
 
 impl Throttle {
     pub fn check(&self, attempt: Attempt<'_>) -> Result<(), Problem> {
-        let (debts, limit) = (self.debts(), Instant::now() + LIMIT);
+        let (debts, limit) = (self.0.lock(), Instant::now() + LIMIT);
         let latest = attempt.debtors().filter_map(|(debtor, _)| debts.get(&debtor).copied()).max();
         let Some(wait) = latest.and_then(|paid_at| paid_at.checked_duration_since(limit)) else { return Ok(()) };
         let seconds = wait.as_secs() + 1;
@@ -69,7 +69,7 @@ impl Throttle {
     }
 
     pub fn fail(&self, attempt: Attempt<'_>) {
-        let (mut debts, now) = (self.debts(), Instant::now());
+        let (mut debts, now) = (self.0.lock(), Instant::now());
         if debts.len() >= MAX_DEBTORS {
             // The smallest debts are forgiven first.
             debts.retain(|_, paid_at| *paid_at > now + PER_ACCOUNT);
@@ -79,10 +79,6 @@ impl Throttle {
             *paid_at = (*paid_at).max(now) + cost;
         }
         tracing::warn!(from = %attempt.peer.0, "a sign-in failed");
-    }
-
-    fn debts(&self) -> MutexGuard<'_, HashMap<Debtor, Instant>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,10 +1,11 @@
 //! The server's certificate, which is read again when its files change, so that a renewal needs no restart.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
+use parking_lot::RwLock;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
@@ -58,7 +59,7 @@ impl Tls {
     }
 
     pub(super) fn acceptor(&self) -> TlsAcceptor {
-        self.acceptor.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.acceptor.read().clone()
     }
 
     /// Never ends. Files that do not fit, as between the two writes of a renewal, leave the old certificate in use.
@@ -71,7 +72,7 @@ impl Tls {
             };
             match self.files.parse(&pems) {
                 Ok(acceptor) => {
-                    *self.acceptor.write().unwrap_or_else(PoisonError::into_inner) = acceptor;
+                    *self.acceptor.write() = acceptor;
                     tracing::info!("now using the renewed certificate");
                 }
                 Err(error) => tracing::warn!("keeping the old certificate: {error:#}"),

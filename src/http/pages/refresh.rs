@@ -3,7 +3,7 @@
 //! This is no cache: a watcher only ever gets a render that began after it asked, so it is never shown an older state.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
@@ -11,6 +11,7 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 use crate::http::Shared;
@@ -34,7 +35,7 @@ pub struct Renders(Mutex<HashMap<String, Slot>>);
 
 impl Renders {
     fn slot(&self, url: String) -> Slot {
-        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slots = self.0.lock();
         let is_recent = |slot: &Slot| {
             slot.try_lock().is_ok_and(|last| last.as_ref().is_some_and(|last| last.began.elapsed() < LEAST_INTERVAL))
         };

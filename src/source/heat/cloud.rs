@@ -7,9 +7,9 @@ use anyhow::{Context, anyhow, bail};
 use serde_json::{Map, Value, json};
 
 use super::keystone::Account;
+use crate::input::decode_text;
+use crate::input::yaml;
 use crate::net::parse_url;
-use crate::source::push::decode_text;
-use crate::yaml;
 
 /// The stock clients' name for the cloud that the variables describe.
 pub const FROM_VARIABLES: &str = "envvars";

@@ -7,11 +7,11 @@ mod resources;
 
 use serde_json::{Map, Value, json};
 
-use super::push::{decode_text, parse_object};
 use crate::digest::sha256;
+use crate::input::json::parse_object;
+use crate::input::{decode_text, fields, yaml};
 use crate::job::text::{self, one_line};
 use crate::job::{Call, Change, Draft, IfUnknown, Jid, MinionId, Outcome, Report};
-use crate::{fields, yaml};
 
 /// What a return keeps of the report, besides its counts, its log and the steps.
 const KEPT: [&str; 11] = [

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use crate::fields::{Converted, Fault, Fields, boolean, id, joined, json, must_be, scalar, string, word};
+use crate::input::fields::{Converted, Fault, Fields, boolean, id, joined, json, must_be, scalar, string, word};
 use crate::job::{
     Announcement, Call, Change, Draft, Evidence, JobStatus, MAX_MINIONS, MAX_TIMEOUT, Outcome, Parent, Progress,
     Report, Step, StepStatus,

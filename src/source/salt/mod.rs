@@ -18,6 +18,8 @@ mod returns;
 mod tag;
 mod translate;
 
+#[cfg(any(test, fuzzing))]
+pub mod testing;
 #[cfg(test)]
 mod tests;
 

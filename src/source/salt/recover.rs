@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::task::block_in_place;
 use tokio::time::{Instant, sleep};
@@ -48,7 +48,7 @@ impl Wanted {
     }
 
     fn add_after(&self, jid: Jid, attempts: u32) {
-        let mut wanted = self.jobs();
+        let mut wanted = self.0.lock();
         if attempts < ATTEMPTS && wanted.len() < MAX_WANTED {
             wanted.entry(jid).or_insert((Instant::now() + CACHE_LAG * 4u32.pow(attempts), attempts));
         }
@@ -56,11 +56,7 @@ impl Wanted {
 
     fn take_due(&self) -> Option<(Jid, u32)> {
         let now = Instant::now();
-        self.jobs().extract_if(.., |_, (at, _)| *at <= now).next().map(|(jid, (_, attempts))| (jid, attempts))
-    }
-
-    fn jobs(&self) -> MutexGuard<'_, BTreeMap<Jid, (Instant, u32)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().extract_if(.., |_, (at, _)| *at <= now).next().map(|(jid, (_, attempts))| (jid, attempts))
     }
 }
 

@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 
 use super::bus::backlog::{Backlog, Limits, Taken};
 use super::bus::event::BusEvent;
-use super::bus::frame::{Damage, Frame, Splitter};
-use super::bus::{json, msgpack, translate};
+use super::bus::frame::{Damage, Frame};
+use super::bus::{json, msgpack};
+use super::testing::split;
 use super::*;
 use crate::job::testing::{id, seeded};
 use crate::job::{Hearing, MinionStatus, Outcome, Return, StepStatus, Time};
@@ -20,15 +21,6 @@ fn recording(version: &str, name: &str) -> (Vec<u8>, Value) {
     let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/recordings/salt-{version}"));
     let read = |extension| std::fs::read(dir.join(format!("{name}.{extension}"))).unwrap();
     (read("ipc.bin"), serde_json::from_slice(&read("json")).unwrap())
-}
-
-fn split(bytes: &[u8], piece: usize) -> Vec<Result<Frame, Damage>> {
-    let (mut splitter, mut frames) = (Splitter::default(), Vec::new());
-    for piece in bytes.chunks(piece) {
-        splitter.buffer.extend_from_slice(piece);
-        frames.extend(std::iter::from_fn(|| splitter.next()));
-    }
-    frames
 }
 
 fn tags(frames: &[Result<Frame, Damage>]) -> Vec<&str> {
@@ -51,41 +43,28 @@ fn outcome(data: Value) -> Outcome {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+#![proptest_config(seeded(200))]
 
-    #[test]
-    fn both_framings_split_the_same_however_the_bytes_are_cut(version in "3006\\.29|3008\\.4", piece in 1..600usize) {
-        let (bytes, truth) = recording(&version, "failing_state");
-        let frames = split(&bytes, piece);
-        prop_assert!(frames.iter().all(Result::is_ok));
-        prop_assert_eq!(&json!(tags(&frames)), &truth["ipc_tags"]);
-    }
+#[test]
+fn both_framings_split_the_same_however_the_bytes_are_cut(version in "3006\\.29|3008\\.4", piece in 1..600usize) {
+    let (bytes, truth) = recording(&version, "failing_state");
+    let frames = split(&bytes, piece);
+    prop_assert!(frames.iter().all(Result::is_ok));
+    prop_assert_eq!(&json!(tags(&frames)), &truth["ipc_tags"]);
+}
 
-    #[test]
-    fn garbage_between_frames_loses_no_frame(
-        version in "3006\\.29|3008\\.4",
-        garbage in prop::collection::vec(any::<u8>(), 5..200),
-        piece in 1..300usize,
-    ) {
-        let (bytes, _) = recording(&version, "ping");
-        let (clean, damaged) = (split(&bytes.repeat(2), piece), split(&[&bytes[..], &garbage, &bytes].concat(), piece));
-        prop_assert_eq!(tags(&damaged), tags(&clean));
-        prop_assert_eq!(damaged.len(), clean.len() + 1);
-    }
+#[test]
+fn garbage_between_frames_loses_no_frame(
+    version in "3006\\.29|3008\\.4",
+    garbage in prop::collection::vec(any::<u8>(), 5..200),
+    piece in 1..300usize,
+) {
+    let (bytes, _) = recording(&version, "ping");
+    let (clean, damaged) = (split(&bytes.repeat(2), piece), split(&[&bytes[..], &garbage, &bytes].concat(), piece));
+    prop_assert_eq!(tags(&damaged), tags(&clean));
+    prop_assert_eq!(damaged.len(), clean.len() + 1);
+}
 
-    #[test]
-    fn no_damage_to_an_event_panics(name in "orchestrate|batch|multi_function|kill_job", seed: u64) {
-        let (mut bytes, _) = recording("3008.4", &name);
-        let mut random = fastrand::Rng::with_seed(seed);
-        for _ in 0..20 {
-            let at = random.usize(..bytes.len());
-            bytes[at] = random.u8(..);
-        }
-        let frames: Vec<_> = split(&bytes, 4096).into_iter().flatten().collect();
-        let tally = Tally::default();
-        translate(&mut Translator::default(), &frames, &tally);
-        prop_assert!(tally.undecodable.into_inner() <= frames.len() as u64);
-    }
 }
 
 #[test]

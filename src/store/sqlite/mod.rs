@@ -10,10 +10,10 @@ mod write;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::watch;
 
@@ -35,14 +35,7 @@ pub struct Sqlite {
 }
 
 /// Idle connections. Callers bound their own number: one journal, and a few reads at once.
-#[derive(Default)]
-struct Pool(Mutex<Vec<Connection>>);
-
-impl Pool {
-    fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+type Pool = Mutex<Vec<Connection>>;
 
 impl Sqlite {
     /// For the one server that holds it. Creates the store if need be, and brings an older format up to date.
@@ -50,7 +43,7 @@ impl Sqlite {
         let lock = files::hold(dir)?;
         let store = Self::at(dir, Some(lock));
         let opened = connect(&store.file).map_err(anyhow::Error::from).and_then(schema::migrate);
-        store.writer.idle().push(opened.with_context(|| format!("cannot open {}", store.file.display()))?);
+        store.writer.lock().push(opened.with_context(|| format!("cannot open {}", store.file.display()))?);
         Ok(store)
     }
 
@@ -84,7 +77,7 @@ impl Sqlite {
     }
 
     fn begin<'a>(&self, pool: &'a Pool, statement: &str) -> Result<Session<'a>> {
-        let idle = pool.idle().pop();
+        let idle = pool.lock().pop();
         let session =
             Session { connection: Some(idle.map_or_else(|| connect(&self.file), Ok)?), pool, unindexed: Vec::new() };
         session.db().prepare_cached(statement)?.execute([])?;
@@ -140,7 +133,7 @@ impl Drop for Session<'_> {
         // A connection that cannot roll back is closed instead, which does the same.
         let reusable = |db: &Connection| db.is_autocommit() || db.execute_batch("ROLLBACK").is_ok();
         let connection = self.connection.take().filter(reusable);
-        self.pool.idle().extend(connection);
+        self.pool.lock().extend(connection);
     }
 }
 

@@ -3,12 +3,15 @@
 mod browser;
 mod chromium;
 mod cluster;
+mod examples;
 mod heat;
 mod isolated;
 mod lab;
 mod launching;
 mod nginx;
+mod package;
 mod salt;
 mod salt_access;
 mod salt_cluster;
 mod salt_ends;
+mod schemathesis;

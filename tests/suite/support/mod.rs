@@ -122,3 +122,9 @@ pub async fn serve(router: axum::Router) -> String {
     });
     url
 }
+
+/// A program from `tests/requirements.txt`.
+pub fn python_tool(name: &str) -> tokio::process::Command {
+    let tools = std::env::var_os("PYTHON_TOOLS").expect("PYTHON_TOOLS is not set; run this through scripts/test-real");
+    tokio::process::Command::new(Path::new(&tools).join("bin").join(name))
+}

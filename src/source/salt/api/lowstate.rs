@@ -56,7 +56,7 @@ impl Body {
                 }
                 Some(Self::Form(bytes.into(), lowstate))
             }
-            "application/json" | "text/plain" if !crate::source::push::has_too_many_values(bytes) => {
+            "application/json" | "text/plain" if !crate::input::json::has_too_many_values(bytes) => {
                 let one = || serde_json::from_slice(bytes).map(|lowstate| vec![lowstate]);
                 serde_json::from_slice(bytes).or_else(|_| one()).ok().map(Self::Json)
             }

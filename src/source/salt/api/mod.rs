@@ -51,7 +51,7 @@ impl Answer {
 
     /// Of `POST /login`, in JSON or in YAML.
     pub fn session(&self) -> Option<Session> {
-        let yaml = || crate::yaml::parse(str::from_utf8(&self.body).ok()?, crate::yaml::as_in_json).ok();
+        let yaml = || crate::input::yaml::parse(str::from_utf8(&self.body).ok()?, crate::input::yaml::as_in_json).ok();
         let mut session = json::decode(&self.body).ok().or_else(yaml)?.pointer_mut("/return/0")?.take();
         // The header has the same token, and no YAML reader can take that one for a number.
         if let (Some(token), Some(session)) = (self.headers.get(TOKEN_HEADER), session.as_object_mut()) {

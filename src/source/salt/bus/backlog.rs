@@ -4,10 +4,11 @@
 //! reading for less time than the master tolerates, and only then drops events, which it marks as a blind period.
 
 use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
@@ -74,12 +75,12 @@ impl Backlog {
         while self.must_wait() {
             if timeout_at(give_up_at, self.taken.notified()).await.is_err() {
                 tracing::error!("dropping Salt events: the store has taken none for {:?}", self.limits.pause);
-                let mut queue = self.queue();
+                let mut queue = self.queue.lock();
                 queue.mark(Hearing::Down { at: clock::now(), reason: OVERLOADED.into() });
                 queue.dropping = true;
             }
         }
-        let mut queue = self.queue();
+        let mut queue = self.queue.lock();
         if self.is_dropping(&mut queue) {
             self.tally.dropped.fetch_add(1, Relaxed);
             return;
@@ -92,7 +93,7 @@ impl Backlog {
 
     /// Puts news of the connection in its place among the events.
     pub fn mark(&self, hearing: Hearing) {
-        let mut queue = self.queue();
+        let mut queue = self.queue.lock();
         if !self.is_dropping(&mut queue) {
             queue.mark(hearing);
             self.added.notify_one();
@@ -100,7 +101,7 @@ impl Backlog {
     }
 
     pub fn close(&self) {
-        self.queue().closed = true;
+        self.queue.lock().closed = true;
         self.added.notify_one();
     }
 
@@ -108,7 +109,7 @@ impl Backlog {
     pub async fn take(&self) -> Option<Taken> {
         loop {
             let (taken, closed) = {
-                let mut queue = self.queue();
+                let mut queue = self.queue.lock();
                 (queue.take(), queue.closed)
             };
             if taken.is_some() || closed {
@@ -120,7 +121,7 @@ impl Backlog {
     }
 
     fn must_wait(&self) -> bool {
-        let mut queue = self.queue();
+        let mut queue = self.queue.lock();
         if queue.bytes >= self.limits.bytes && queue.fresh_bytes >= self.limits.bytes / 8 {
             self.tally.coalesced.fetch_add(queue.coalesce(), Relaxed);
         }
@@ -134,10 +135,6 @@ impl Backlog {
             queue.mark(Hearing::Up { at: clock::now() });
         }
         queue.dropping
-    }
-
-    fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

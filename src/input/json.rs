@@ -1,44 +1,24 @@
 //! From a request's bytes to JSON objects, each with the line on which it starts.
 
-use std::borrow::Cow;
-
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::Invalid;
+use super::{Invalid, decode_text, invalid, line_breaks};
 
 /// In one object. Parsed, a value takes some fifty times the two bytes that it can be written in.
 const MAX_VALUES: usize = 1_000_000;
 
-fn invalid(line: usize, fault: impl Into<String>) -> Invalid {
-    Invalid { line, field: None, fault: fault.into() }
+/// Reads a body that must be a single object.
+pub fn parse_object(body: &[u8]) -> Result<Map<String, Value>, Invalid> {
+    let mut found = None;
+    for_each_object(&decode_text(body)?, |line, object| match found.replace(object) {
+        Some(_) => Err(invalid(line, "the body must hold one JSON object, and holds more")),
+        None => Ok(()),
+    })?;
+    Ok(found.unwrap_or_default())
 }
 
-fn line_breaks(bytes: &[u8]) -> usize {
-    memchr::memchr_iter(b'\n', bytes).count()
-}
-
-/// UTF-8 with or without a byte order mark, or UTF-16 with one, which is what Windows PowerShell writes.
-pub fn decode(body: &[u8]) -> Result<Cow<'_, str>, Invalid> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (units, rest) = bytes.as_chunks();
-        let text = char::decode_utf16(units.iter().copied().map(unit)).collect::<Result<String, _>>().ok();
-        text.filter(|_| rest.is_empty())
-            .map(Cow::Owned)
-            .ok_or_else(|| invalid(1, "the body starts as UTF-16 but is not"))
-    };
-    match body {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).map(Cow::Borrowed).map_err(|error| {
-            invalid(
-                1 + line_breaks(&rest[..error.valid_up_to()]),
-                "the text is not UTF-8; convert it, with iconv for one",
-            )
-        }),
-    }
-}
-
+/// Reads one object, an array of them, or one after another.
 pub fn for_each_object(
     text: &str,
     mut take: impl FnMut(usize, Map<String, Value>) -> Result<(), Invalid>,

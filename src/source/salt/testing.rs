@@ -1,0 +1,26 @@
+//! Ways into the Salt source for tests and fuzzers, which have bytes and no master.
+
+pub use super::bus::frame::Frame;
+use super::bus::frame::{Damage, Splitter};
+use super::translate::Translator;
+use crate::job::Report;
+use crate::source::Tally;
+
+/// As if the socket gave `piece` bytes at a time.
+pub fn split(bytes: &[u8], piece: usize) -> Vec<Result<Frame, Damage>> {
+    let (mut splitter, mut frames) = (Splitter::default(), Vec::new());
+    for piece in bytes.chunks(piece) {
+        splitter.buffer.extend_from_slice(piece);
+        frames.extend(std::iter::from_fn(|| splitter.next()));
+    }
+    frames
+}
+
+pub fn reports(frames: &[Frame]) -> Vec<Report> {
+    super::bus::translate(&mut Translator::default(), frames, &Tally::default()).reports
+}
+
+/// What salt-api would relay of a frame from the socket.
+pub fn data(frame: &Frame) -> Option<serde_json::Map<String, serde_json::Value>> {
+    Some(super::bus::event::BusEvent::decode(frame).ok()?.data)
+}
