@@ -68,5 +68,5 @@ async fn main() {
     for (_, part) in parts.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name)) {
         part().await;
     }
-    println!("No event was lost, repeated or reordered.");
+    println!("jobtide lost, repeated and reordered no event.");
 }

@@ -33,7 +33,11 @@ impl Cores {
 }
 
 pub fn target(server: &Server) -> Target {
-    Target { address: server.address().parse().unwrap(), pid: server.pid().as_raw_pid().unsigned_abs() }
+    Target {
+        is_durable: true,
+        address: server.address().parse().unwrap(),
+        pid: server.pid().as_raw_pid().unsigned_abs(),
+    }
 }
 
 /// With its defaults, and the open jobs `j0` and on.
@@ -66,7 +70,7 @@ impl Nchan {
             .start(async { nginx.spawn().expect("nginx is missing; run this through scripts/bench") })
             .await;
         until("nginx", async || TcpStream::connect(address).ok()).await;
-        Self { target: Target { address, pid: child.id().unwrap() }, _child: child, _dir: dir }
+        Self { target: Target { is_durable: false, address, pid: child.id().unwrap() }, _child: child, _dir: dir }
     }
 }
 

@@ -34,7 +34,8 @@ struct Routes {
     sent: Cursor,
 }
 
-/// Gets the batches that are sent from now on.
+/// Gets the batches that are sent from now on. A clone gets those that its original has not had.
+#[derive(Clone)]
 pub struct Tap {
     bus: Arc<Bus>,
     job: Option<Jid>,

@@ -34,7 +34,7 @@ pub struct Feed(Arc<Shared>);
 struct Shared {
     reader: Reader,
     bus: Arc<Bus>,
-    replays: Replays,
+    replays: Arc<Replays>,
     until_stop: Tenure,
 }
 
@@ -66,7 +66,7 @@ impl Feed {
         let feed = Arc::new(Shared {
             reader,
             bus: Arc::new(Bus::new(head)),
-            replays: Replays::default(),
+            replays: Arc::new(Replays::new()),
             until_stop: Tenure::until(&stop),
         });
         tokio::spawn(stop.run_until_cancelled_owned(tailer::run(feed.clone(), head, committed)));

@@ -3,47 +3,79 @@
 //! After a restart or a network fault they all come back at once, from much the same place. Each soon reaches a
 //! batch that another has read, and from there on they share the reading, the encoding and the memory.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::batch::Batch;
+use super::bus::Tap;
 use crate::store::Cursor;
 
 const CAPACITY: usize = 64;
 const KEPT_FOR: Duration = Duration::from_secs(2);
+/// How many that are behind get a batch before the runtime turns to anything else, such as a report. With far fewer
+/// they would never catch up with busy publishers, and with far more the publishers would starve.
+const TURNS: usize = 24;
 
-/// Each batch with the cursor that it follows, and when it was last used.
-#[derive(Default)]
-pub struct Replays(Mutex<VecDeque<(Cursor, Arc<Batch>, Instant)>>);
+#[derive(Clone)]
+pub struct Stretch {
+    pub batch: Arc<Batch>,
+    /// If it reached the log's end: the bus, from before it was read.
+    pub onward: Option<Tap>,
+}
+
+struct Kept {
+    start: Cursor,
+    stretch: Stretch,
+    used_at: Instant,
+}
+
+pub struct Replays {
+    kept: Mutex<Vec<Kept>>,
+    turns: Semaphore,
+}
 
 impl Replays {
-    /// One that goes on from `position`, tag and all, which shows that the cursor is of this log.
-    pub fn find(&self, position: Cursor) -> Option<Arc<Batch>> {
-        let mut kept = self.0.lock();
-        let goes_on =
-            |start: Cursor, batch: &Batch| start == position || (batch.holds(position) && batch.until != position);
-        let (_, batch, used_at) = kept.iter_mut().find(|(start, batch, _)| goes_on(*start, batch))?;
-        *used_at = Instant::now();
-        Some(batch.clone())
+    pub fn new() -> Self {
+        Self { kept: Mutex::default(), turns: Semaphore::new(TURNS) }
     }
 
-    pub fn keep(&self, start: Cursor, batch: &Arc<Batch>) {
-        let mut kept = self.0.lock();
-        if kept.len() == CAPACITY {
-            let idlest = (0..CAPACITY).min_by_key(|&index| kept[index].2);
-            kept.remove(idlest.unwrap_or(0));
+    pub async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        let turn = self.turns.acquire().await.ok();
+        tokio::task::yield_now().await;
+        turn
+    }
+
+    /// The one that goes furthest from `position`, tag and all, which shows that the cursor is of this log.
+    pub fn find(&self, position: Cursor) -> Option<Stretch> {
+        let goes_on = |Kept { start, stretch: Stretch { batch, .. }, .. }: &Kept| {
+            batch.until != position && (*start == position || batch.holds(position))
+        };
+        let mut kept = self.kept.lock();
+        let found = kept.iter_mut().filter(|one| goes_on(one)).max_by_key(|one| one.stretch.batch.until.seq)?;
+        found.used_at = Instant::now();
+        Some(found.stretch.clone())
+    }
+
+    pub fn keep(&self, start: Cursor, stretch: &Stretch) {
+        if stretch.batch.entries.is_empty() {
+            return;
         }
-        kept.push_back((start, batch.clone(), Instant::now()));
+        let mut kept = self.kept.lock();
+        if kept.len() == CAPACITY {
+            let idlest = (0..CAPACITY).min_by_key(|&index| kept[index].used_at);
+            kept.swap_remove(idlest.unwrap_or(0));
+        }
+        kept.push(Kept { start, stretch: stretch.clone(), used_at: Instant::now() });
     }
 
     pub fn forget_unused(&self) {
-        self.0.lock().retain(|(.., used_at)| used_at.elapsed() < KEPT_FOR);
+        self.kept.lock().retain(|one| one.used_at.elapsed() < KEPT_FOR);
     }
 
     pub fn forget_all(&self) {
-        self.0.lock().clear();
+        self.kept.lock().clear();
     }
 }

@@ -11,7 +11,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::batch::{Batch, Selection};
 use super::bus::Tap;
+use super::replays::Stretch;
 use super::{Control, ControlType, Filter, Shared, Start, Tenure};
+use crate::job::Jid;
 use crate::store::{Cursor, Head, JobKey, Result, Snapshot};
 
 pub const HEARTBEAT_AFTER: Duration = Duration::from_secs(15);
@@ -28,7 +30,8 @@ pub enum Delivery {
 
 pub struct Subscription {
     feed: Arc<Shared>,
-    filter: Filter,
+    /// Boxed, as an idle stream holds room for several copies of this struct.
+    filter: Box<Filter>,
     /// Everything up to here was delivered or filtered out.
     position: Cursor,
     /// Held only while level: a subscription that is behind must not keep batches on the bus.
@@ -73,7 +76,7 @@ impl Subscription {
         let (bus, stop) = ((position == head.cursor).then_some(bus), tenure.token());
         Ok(Self {
             feed,
-            filter,
+            filter: filter.into(),
             position,
             bus,
             opening,
@@ -152,39 +155,13 @@ impl Subscription {
     }
 
     async fn catch_up(&mut self) -> Result<Option<Delivery>> {
-        let (feed, position, jid) = (self.feed.clone(), self.position, self.filter.only_job());
-        if let Some(batch) = feed.replays.find(position).filter(|_| jid.is_none()) {
-            // Those who are behind give way, or they would have a thread to themselves until their sockets were full.
-            tokio::task::yield_now().await;
-            return self.deliver(batch, None).await;
-        }
-        let bus = feed.bus.tap(jid.clone());
-        let read = self.feed.reader.read(move |store| {
-            // Another may have read it while this one waited its turn.
-            if let Some(batch) = feed.replays.find(position).filter(|_| jid.is_none()) {
-                return Ok(Ok(batch));
-            }
-            let head = store.head()?;
-            if let Some(reason) = fault(store, &head, position)? {
-                return Ok(Err(reset(head.floor, reason)));
-            }
-            let job = jid.map(|jid| store.job(&jid)).transpose()?.map(|job| job.map_or(JobKey::NONE, |job| job.key));
-            let batch = Arc::new(Batch::read(store, &head, position.seq, job)?);
-            // The log's last stretch is of use only to one who taps the bus before it is read.
-            if batch.more && job.is_none() {
-                feed.replays.keep(position, &batch);
-            }
-            Ok(Ok(batch))
-        });
-        let batch = match read.await? {
-            Ok(batch) => batch,
+        match next_stretch(&self.feed, self.position, self.filter.only_job()).await? {
+            Ok(Stretch { batch, onward }) => self.deliver(batch, onward).await,
             Err(reset) => {
                 self.position = reset.id;
-                return Ok(Some(Delivery::Control(reset)));
+                Ok(Some(Delivery::Control(reset)))
             }
-        };
-        let bus = (!batch.more).then_some(bus);
-        self.deliver(batch, bus).await
+        }
     }
 
     /// Moves past `batch`. Only then is `bus` kept: if this fails or is cancelled, the store is asked again.
@@ -218,6 +195,34 @@ impl Subscription {
         }
         Ok(runs)
     }
+}
+
+/// What follows `position`, or else the `reset` that says why nothing can. One job's history is read by its index.
+async fn next_stretch(feed: &Shared, position: Cursor, jid: Option<Jid>) -> Result<Result<Stretch, Control>> {
+    let _turn = feed.replays.turn().await;
+    let replays = jid.is_none().then(|| feed.replays.clone());
+    if let Some(stretch) = replays.as_ref().and_then(|replays| replays.find(position)) {
+        return Ok(Ok(stretch));
+    }
+    let tap = feed.bus.tap(jid.clone());
+    let read = feed.reader.read(move |store| {
+        // Another may have read it while this one waited for the store.
+        if let Some(stretch) = replays.as_ref().and_then(|replays| replays.find(position)) {
+            return Ok(Ok(stretch));
+        }
+        let head = store.head()?;
+        if let Some(reason) = fault(store, &head, position)? {
+            return Ok(Err(reset(head.floor, reason)));
+        }
+        let job = jid.map(|jid| store.job(&jid)).transpose()?.map(|job| job.map_or(JobKey::NONE, |job| job.key));
+        let batch = Arc::new(Batch::read(store, &head, position.seq, job)?);
+        let stretch = Stretch { onward: (!batch.more).then_some(tap), batch };
+        if let Some(replays) = replays {
+            replays.keep(position, &stretch);
+        }
+        Ok(Ok(stretch))
+    });
+    read.await
 }
 
 fn reset(floor: Cursor, reason: &str) -> Control {

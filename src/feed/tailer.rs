@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::Shared;
 use super::batch::Batch;
@@ -14,13 +14,15 @@ use crate::store::{Cursor, Seq};
 /// A wake-up is only a hint: the log is also polled, which is how a failed read is tried again.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
-/// The pause after a batch, per subscriber: about twice the cost of one socket write.
-const PAUSE_PER_SUBSCRIBER: Duration = Duration::from_micros(20);
-const MAX_PAUSE: Duration = Duration::from_millis(100);
+/// The pause after a batch, per subscriber: a few times the cost of one socket write, which leaves most of the time
+/// to taking reports.
+const PAUSE_PER_SUBSCRIBER: Duration = Duration::from_micros(40);
+const MAX_PAUSE: Duration = Duration::from_millis(250);
+const CROWD_MEMORY: Duration = Duration::from_secs(2);
 
 pub async fn run(feed: Arc<Shared>, mut position: Cursor, mut committed: watch::Receiver<Seq>) {
     let reader = feed.reader.with_own_queue();
-    let mut shared = reader.shared();
+    let (mut shared, mut crowd) = (reader.shared(), Crowd { size: 0, seen_at: Instant::now() });
     loop {
         committed.mark_unchanged();
         shared.iter_mut().for_each(watch::Receiver::mark_unchanged);
@@ -39,11 +41,11 @@ pub async fn run(feed: Arc<Shared>, mut position: Cursor, mut committed: watch::
                 if batch.is_rewind() {
                     feed.replays.forget_all();
                 }
-                let crowd = feed.bus.send(batch);
+                crowd.see(feed.bus.send(batch));
                 if more {
                     continue;
                 }
-                coalesce(crowd).await;
+                crowd.coalesce().await;
             }
             Ok(_) => {}
             Err(error) => tracing::debug!(%error, "cannot read new events; streams wait"),
@@ -69,12 +71,27 @@ async fn news(mut commits: Option<&mut watch::Receiver<Seq>>, seq: Seq) {
     std::future::pending().await
 }
 
-/// A write costs much the same for one event as for dozens. So an event after a quiet spell goes out at once,
-/// and those that come while it is being written wait, and share the next write.
-async fn coalesce(subscribers: usize) {
-    let pause = PAUSE_PER_SUBSCRIBER.saturating_mul(subscribers.try_into().unwrap_or(u32::MAX)).min(MAX_PAUSE);
-    // Timers count in milliseconds, and would stretch anything shorter.
-    if pause >= Duration::from_millis(1) {
-        sleep(pause).await;
+/// The most subscribers that were lately ready for a batch. Those that are still busy with the last one count too,
+/// or they would be buried in small batches. Those that have stalled soon do not.
+struct Crowd {
+    size: usize,
+    seen_at: Instant,
+}
+
+impl Crowd {
+    fn see(&mut self, size: usize) {
+        if size >= self.size || self.seen_at.elapsed() > CROWD_MEMORY {
+            *self = Self { size, seen_at: Instant::now() };
+        }
+    }
+
+    /// A write costs much the same for one event as for dozens. So an event after a quiet spell goes out at once,
+    /// and those that come while it is being written wait, and share the next write.
+    async fn coalesce(&self) {
+        let pause = PAUSE_PER_SUBSCRIBER.saturating_mul(self.size.try_into().unwrap_or(u32::MAX)).min(MAX_PAUSE);
+        // Timers count in milliseconds, and would stretch anything shorter.
+        if pause >= Duration::from_millis(1) {
+            sleep(pause).await;
+        }
     }
 }

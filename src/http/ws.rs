@@ -58,7 +58,7 @@ pub async fn upgrade(
         let detail = format!("this is a WebSocket, and the request is no handshake ({fault}); for curl, use /events");
         Problem::new(StatusCode::BAD_REQUEST, detail)
     })?;
-    let subscription = Box::new(app.feed.subscribe(start, filter, tenure.clone()).await?);
+    let subscription = app.feed.subscribe(start, filter, tenure.clone()).await?;
     let subscriber = Subscriber { feed: app.feed.clone(), launcher: viewer.only_own(), tenure };
     let (upgraded, counted) = (hyper::upgrade::on(&mut request), Counted::among(&app.subscribers.websocket));
     app.tasks.spawn(async move {
@@ -94,7 +94,7 @@ fn accept_key(headers: &HeaderMap) -> Result<String, String> {
 /// The rare steps are boxed, so that an idle socket does not carry their size.
 async fn converse(
     socket: &mut WebSocket,
-    mut subscription: Box<Subscription>,
+    mut subscription: Subscription,
     subscriber: &Subscriber,
 ) -> Result<(), Error> {
     loop {
@@ -109,7 +109,7 @@ async fn converse(
                 None => return Ok(()),
                 Some(request @ (Message::Text(_) | Message::Binary(_))) => {
                     match Box::pin(resubscribe(&request.into_data(), subscriber)).await {
-                        Ok(new) => *subscription = new,
+                        Ok(new) => subscription = new,
                         Err(problem) => send(socket, subscription.error(problem.detail)).await?,
                     }
                 }

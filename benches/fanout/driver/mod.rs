@@ -1,5 +1,6 @@
 //! A load driver for any server that fans POSTed events out over SSE or WebSocket. It knows nothing of their
-//! envelopes, and looks only for the markers that it put in. It panics at an event that is lost, repeated or reordered.
+//! envelopes, and looks only for the markers that it put in. It panics at an event that is repeated or
+//! reordered, or that a durable server loses.
 
 mod http;
 mod procfs;
@@ -20,6 +21,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
 pub struct Target {
+    /// One that is not may drop events, which is told and is no failure.
+    pub is_durable: bool,
     pub address: SocketAddr,
     pub pid: u32,
 }

@@ -102,6 +102,7 @@ impl Subscriber {
 }
 
 pub struct Group {
+    is_durable: bool,
     poll: Poll,
     events: Events,
     buffer: Vec<u8>,
@@ -124,7 +125,17 @@ impl Group {
             subscriber
         });
         let (subscribers, events, buffer) = (subscribers.collect(), Events::with_capacity(1024), vec![0; 256 << 10]);
-        Self { poll, events, buffer, subscribers, unfinished: Vec::new(), copies: count as u64, due: 0, tally }
+        Self {
+            is_durable: target.is_durable,
+            poll,
+            events,
+            buffer,
+            subscribers,
+            unfinished: Vec::new(),
+            copies: count as u64,
+            due: 0,
+            tally,
+        }
     }
 
     /// Of everything, from now on.
@@ -167,6 +178,14 @@ impl Group {
         let began = now();
         while self.tally.deliveries < self.due {
             let silence = Duration::from_nanos(now() - began.max(self.tally.last_delivery));
+            if silence > PATIENCE / 6 && !self.is_durable {
+                println!(
+                    "  (in one run, the peer lost {} of {} deliveries)",
+                    self.due - self.tally.deliveries,
+                    self.due
+                );
+                self.due = self.tally.deliveries;
+            }
             assert!(silence < PATIENCE, "{} deliveries were lost", self.due - self.tally.deliveries);
             self.turn();
         }

@@ -234,6 +234,8 @@ async fn run_jobs_show_and_doctor() {
         "0x1F",
     ];
     let (_, ours, _) = server.run(&[&["run", "--async"], &words[..]].concat()).await;
+    let (_, as_json, _) = server.run(&["run", "--async", "--json", "web1", "test.ping"]).await;
+    assert_eq!(server.finished(text(&as_json.parse::<Value>().unwrap()["jid"])).await["fun"], "test.ping");
     let salts = lab.publish(&words).await;
     assert_eq!(server.finished(ours.trim()).await["arg"], server.finished(&salts).await["arg"]);
 
