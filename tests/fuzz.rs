@@ -20,4 +20,6 @@ fn write_samples_and_words() {
     std::fs::write("words", WORDS.iter().map(quoted).collect::<String>()).unwrap();
 }
 
-libfuzzer_sys::fuzz_target!(init: write_samples_and_words(), |bytes: &[u8]| _ = (CHOSEN.check)(bytes));
+libfuzzer_sys::fuzz_target!(init: write_samples_and_words(), |bytes: &[u8]| {
+    (CHOSEN.check)(bytes);
+});

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use reqwest::Method;
 use rusqlite::types::Value as Column;
 
-use crate::driver::{Group, Load, Transport, Tree, run};
+use crate::driver::{Group, Load, Tree, run};
 use crate::servers::{Cores, jobtide, jobtide_on_a_bus, target};
 use crate::support::*;
 use crate::{Goal, medians, show};
 
 fn publish(server: &Server, load: &Load) -> crate::driver::Run {
-    run(target(server), load, &mut Group::connect(target(server), Transport::Sse, 0, |_| String::new()))
+    run(target(server), load, &mut Group::new(target(server)))
 }
 
 /// Returns a second, for the rows that `server` wrote, into the same tables and indexes, with nothing else to do.
@@ -104,6 +104,11 @@ pub async fn highstate() {
             json!({ "counts": { "succeeded": 5_000 }, "gaps": [] }),
         );
         let seconds = began.elapsed().as_secs_f64();
+        let returns: u64 = server.database().query_row("SELECT count(*) FROM returns", [], |row| row.get(0)).unwrap();
+        assert_eq!(
+            (returns, server.minion("1", &minions[4_999]).await["steps"].as_array().unwrap().len()),
+            (5_000, 100)
+        );
         let disk: u64 =
             std::fs::read_dir(server.store()).unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum();
         [Tree::of(target(&server).pid).peak_rss() / 1e6, disk as f64 / 1e6, seconds]

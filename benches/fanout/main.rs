@@ -49,6 +49,12 @@ type Part = fn() -> std::pin::Pin<Box<dyn Future<Output = ()>>>;
 async fn main() {
     let files = getrlimit(Resource::Nofile).maximum.map(|files| files.min(1 << 20));
     setrlimit(Resource::Nofile, Rlimit { current: files, maximum: files }).unwrap();
+    const TMPFS: u64 = 0x0102_1994;
+    let disk = rustix::fs::statfs(std::env::temp_dir()).unwrap();
+    assert!(
+        u64::try_from(disk.f_type) != Ok(TMPFS),
+        "a sync costs nothing in memory; set TMPDIR to a directory on a disk"
+    );
     let parts: [(_, Part); _] = [
         ("cpu", || Box::pin(streams::cpu(1_000, 0.1))),
         ("crowd", || Box::pin(streams::cpu(10_000, 0.05))),

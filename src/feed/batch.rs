@@ -5,11 +5,10 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use tokio::sync::OnceCell;
 use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
 
-use crate::job::{EventType, MinionId};
+use crate::job::EventType;
 use crate::store::{Cursor, EventQuery, Head, JobKey, Result, Seq, Snapshot, StoredEvent};
 
 const MAX_EVENTS: usize = 1024;
@@ -35,12 +34,13 @@ struct Frames {
 }
 
 impl Frames {
-    /// As one piece, so that it takes one write. A single run is shared and not copied.
+    /// As one piece, so that it takes one write. A single run is shared and not copied, unless it is so small that
+    /// a client that stalls on it would keep mostly other events in memory.
     fn of(&self, runs: &[Range<usize>]) -> Bytes {
         let span =
             |run: &Range<usize>| run.start.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[run.end - 1];
         match runs {
-            [run] => self.bytes.slice(span(run)),
+            [run] if span(run).len() >= self.bytes.len() / 8 => self.bytes.slice(span(run)),
             runs => runs.iter().map(|run| &self.bytes[span(run)]).collect::<Vec<_>>().concat().into(),
         }
     }
@@ -49,8 +49,6 @@ impl Frames {
 pub struct Entry {
     /// Without its JSON, which has moved into the frames.
     pub event: StoredEvent,
-    /// The job's minions, read for the first subscriber that filters on one and shared with the rest.
-    pub roster: OnceCell<Vec<MinionId>>,
     /// Where its JSON lies in the SSE frames.
     data: Range<usize>,
 }
@@ -58,14 +56,7 @@ pub struct Entry {
 impl Batch {
     /// Follows on from no position, so that everyone goes back to the store and has theirs checked.
     pub fn after_rewind(head: Cursor) -> Self {
-        Self {
-            after: Seq::MAX,
-            until: head,
-            more: false,
-            entries: Vec::new(),
-            sse: Frames::default(),
-            websocket: OnceLock::new(),
-        }
+        Self::of(Seq::MAX, head, false, Vec::new())
     }
 
     pub fn is_rewind(&self) -> bool {
@@ -93,15 +84,28 @@ impl Batch {
         let (events, more) = store.events(&EventQuery { after, job, max_events: MAX_EVENTS, max_bytes: MAX_BYTES })?;
         let until = events.last().filter(|_| more).map_or(head.cursor, |last| last.cursor);
 
+        Ok(Self::of(after.max(head.floor.seq), until, more, events))
+    }
+
+    /// A batch of only these entries, which keeps none of the others in memory.
+    pub fn part(&self, indices: &[usize]) -> Self {
+        let events = indices.iter().map(|&index| {
+            let Entry { event, data } = &self.entries[index];
+            StoredEvent { json: String::from_utf8_lossy(&self.sse.bytes[data.clone()]).into(), ..event.clone() }
+        });
+        Self::of(self.after, self.until, self.more, events.collect())
+    }
+
+    fn of(after: Seq, until: Cursor, more: bool, events: Vec<StoredEvent>) -> Self {
         let mut frames = String::with_capacity(events.iter().map(|event| event.json.len() + 64).sum());
         let mut ends = Vec::with_capacity(events.len());
         let entries = events.into_iter().map(|mut event| {
             let data = write_frame(&mut frames, event.cursor, event.kind.as_str(), &std::mem::take(&mut event.json));
             ends.push(frames.len());
-            Entry { event, roster: OnceCell::new(), data }
+            Entry { event, data }
         });
         let (entries, sse) = (entries.collect(), Frames { bytes: frames.into(), ends });
-        Ok(Self { after: after.max(head.floor.seq), until, more, entries, sse, websocket: OnceLock::new() })
+        Self { after, until, more, entries, sse, websocket: OnceLock::new() }
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! One that follows a single job taps that job's own channel, so an event costs nothing for those who follow others.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_broadcast::{InactiveReceiver, Receiver, RecvError, Sender};
@@ -16,79 +16,98 @@ use crate::store::{Cursor, Seq};
 
 /// Batches held for subscribers that lag. Past this the oldest is dropped, and they go back to the store.
 const CAPACITY: usize = 32;
-/// Small, as each job's channel can hold other batches.
+/// Small, as each job's channel holds batches of its own.
 const JOB_CAPACITY: usize = 4;
 
-pub struct Bus {
-    all: Sender<Arc<Batch>>,
+pub struct Bus(Mutex<Channels>);
+
+struct Channels {
+    all: Channel,
+    by_job: HashMap<Jid, Channel>,
+    /// Every batch up to here has been sent.
+    sent: Cursor,
+}
+
+struct Channel {
+    sender: Sender<Arc<Batch>>,
     /// Inactive, so that the channel stays open, and keeps nothing, while nobody listens.
     _open: InactiveReceiver<Arc<Batch>>,
     /// Those of its taps that are ready for more. A stalled client's is not, and costs nothing.
     waiting: Gauge,
-    routes: Mutex<Routes>,
-}
-
-struct Routes {
-    by_job: HashMap<Jid, Sender<Arc<Batch>>>,
-    /// Every batch up to here has been sent.
-    sent: Cursor,
+    batches: u64,
 }
 
 /// Gets the batches that are sent from now on. A clone gets those that its original has not had.
 #[derive(Clone)]
 pub struct Tap {
-    bus: Arc<Bus>,
-    job: Option<Jid>,
     receiver: Receiver<Arc<Batch>>,
+    waiting: Gauge,
+    /// How many of its channel's batches are behind it.
+    batches: u64,
+    /// Last, so that it is dropped after the receiver.
+    place: Place,
 }
 
-fn channel(capacity: usize) -> (Sender<Arc<Batch>>, Receiver<Arc<Batch>>) {
-    let (mut sender, receiver) = async_broadcast::broadcast(capacity);
-    sender.set_overflow(true);
-    (sender, receiver)
+/// Removes a job's channel once its last tap has gone.
+#[derive(Clone)]
+struct Place {
+    bus: Arc<Bus>,
+    job: Option<Jid>,
+}
+
+impl Channel {
+    fn new(capacity: usize) -> Self {
+        let (mut sender, receiver) = async_broadcast::broadcast(capacity);
+        sender.set_overflow(true);
+        Self { sender, _open: receiver.deactivate(), waiting: Gauge::default(), batches: 0 }
+    }
+
+    /// Gives how many were waiting for it.
+    fn send(&mut self, batch: Arc<Batch>) -> usize {
+        let waiting = self.waiting.get().try_into().unwrap_or(0);
+        // It fails only if nobody listens.
+        let _ = self.sender.try_broadcast(batch);
+        self.batches += 1;
+        waiting
+    }
 }
 
 impl Bus {
     pub fn new(head: Cursor) -> Self {
-        let (all, receiver) = channel(CAPACITY);
-        Self {
-            all,
-            _open: receiver.deactivate(),
-            waiting: Gauge::default(),
-            routes: Mutex::new(Routes { by_job: HashMap::new(), sent: head }),
-        }
+        Self(Mutex::new(Channels { all: Channel::new(CAPACITY), by_job: HashMap::new(), sent: head }))
     }
 
     /// With `job`, only batches that concern it.
     pub fn tap(self: &Arc<Self>, job: Option<Jid>) -> Tap {
-        let receiver = match &job {
-            None => self.all.new_receiver(),
-            Some(jid) => {
-                let mut routes = self.routes.lock();
-                routes.by_job.get(jid).map(Sender::new_receiver).unwrap_or_else(|| {
-                    let (sender, receiver) = channel(JOB_CAPACITY);
-                    routes.by_job.insert(jid.clone(), sender);
-                    receiver
-                })
-            }
+        let mut channels = self.0.lock();
+        let Channel { sender, waiting, batches, .. } = match &job {
+            None => &channels.all,
+            Some(jid) => &*channels.by_job.entry(jid.clone()).or_insert_with(|| Channel::new(JOB_CAPACITY)),
         };
-        Tap { bus: self.clone(), job, receiver }
+        let place = Place { bus: self.clone(), job };
+        Tap { receiver: sender.new_receiver(), waiting: waiting.clone(), batches: *batches, place }
     }
 
     /// Gives the size of the largest crowd that gets it.
     pub fn send(&self, batch: Batch) -> usize {
-        let (batch, mut routes) = (Arc::new(batch), self.routes.lock());
+        let (batch, mut channels) = (Arc::new(batch), self.0.lock());
+        let mut crowd = channels.all.send(batch.clone());
         // A blind period, and a log that went back, concern every job.
-        let jobs: Option<HashSet<_>> =
-            batch.entries.iter().map(|entry| entry.event.job.as_ref().map(|job| &job.jid)).collect();
-        let channels: Vec<_> = match jobs.filter(|_| !batch.is_rewind()) {
-            Some(jobs) => jobs.into_iter().filter_map(|jid| routes.by_job.get(jid)).collect(),
-            None => routes.by_job.values().collect(),
-        };
-        let send = |channel: &Sender<_>| channel.try_broadcast(batch.clone()).map_or(0, |_| channel.receiver_count());
-        let crowd = channels.into_iter().map(send).fold(self.waiting.get().try_into().unwrap_or(0), usize::max);
-        send(&self.all);
-        routes.sent = batch.until;
+        if batch.is_rewind() || batch.entries.iter().any(|entry| entry.event.job.is_none()) {
+            crowd = channels.by_job.values_mut().map(|channel| channel.send(batch.clone())).fold(crowd, usize::max);
+        } else {
+            let mut parts = HashMap::<_, Vec<_>>::new();
+            for (index, job) in batch.entries.iter().flat_map(|entry| &entry.event.job).enumerate() {
+                parts.entry(&job.jid).or_default().push(index);
+            }
+            for (jid, indices) in parts {
+                let Some(channel) = channels.by_job.get_mut(jid) else { continue };
+                let part =
+                    if indices.len() == batch.entries.len() { batch.clone() } else { batch.part(&indices).into() };
+                crowd = crowd.max(channel.send(part));
+            }
+        }
+        channels.sent = batch.until;
         crowd
     }
 }
@@ -96,29 +115,51 @@ impl Bus {
 impl Tap {
     /// The next batch, unless events after `seq` were missed before it.
     pub async fn next(&mut self, seq: Seq) -> Option<Arc<Batch>> {
-        let _waiting = self.job.is_none().then(|| Counted::among(&self.bus.waiting));
-        match self.receiver.recv_direct().await {
+        let _waiting = Counted::among(&self.waiting);
+        let received = self.receiver.recv_direct().await;
+        self.batches += 1;
+        match received {
             // What a job's channel passes over does not concern it.
-            Ok(batch) => Some(batch).filter(|batch| batch.after <= seq || (self.job.is_some() && !batch.is_rewind())),
+            Ok(batch) => {
+                Some(batch).filter(|batch| batch.after <= seq || (self.place.job.is_some() && !batch.is_rewind()))
+            }
             Err(RecvError::Overflowed(_) | RecvError::Closed) => None,
         }
     }
 
     /// How far it has had all that concerns it, if nothing is waiting for it.
     pub fn level(&self) -> Option<Cursor> {
-        let routes = self.bus.routes.lock();
-        self.receiver.is_empty().then_some(routes.sent)
+        let channels = self.place.bus.0.lock();
+        let channel = self.place.job.as_ref().map_or(Some(&channels.all), |jid| channels.by_job.get(jid))?;
+        (channel.batches == self.batches).then_some(channels.sent)
     }
 }
 
-impl Drop for Tap {
+impl Drop for Place {
     fn drop(&mut self) {
         let Some(jid) = &self.job else { return };
-        let mut routes = self.bus.routes.lock();
-        // Given up under the lock, so that of two that leave together one is the last.
-        drop(std::mem::replace(&mut self.receiver, channel(1).1));
-        if routes.by_job.get(jid).is_some_and(|channel| channel.receiver_count() == 0) {
-            routes.by_job.remove(jid);
+        let mut channels = self.bus.0.lock();
+        if channels.by_job.get(jid).is_some_and(|channel| channel.sender.receiver_count() == 0) {
+            channels.by_job.remove(jid);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Tag;
+
+    #[tokio::test]
+    async fn a_stalled_tap_is_no_crowd_holds_no_other_back_and_the_last_to_go_removes_the_channel() {
+        let at = |seq| Cursor { seq, tag: Tag(0) };
+        let (bus, job) = (Arc::new(Bus::new(at(0))), || Some(Jid::lossy("j")));
+        let (stalled, mut reading) = (bus.tap(job()), bus.tap(job()));
+        let (_, crowd) = tokio::join!(biased; reading.next(0), async { bus.send(Batch::after_rewind(at(7))) });
+        assert_eq!((crowd, stalled.level(), reading.level()), (1, None, Some(at(7))));
+        drop(stalled);
+        assert_eq!(bus.0.lock().by_job.len(), 1);
+        drop(reading);
+        assert!(bus.0.lock().by_job.is_empty());
     }
 }

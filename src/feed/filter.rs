@@ -1,10 +1,10 @@
 //! Which events a subscriber wants. Keys combine with AND.
 
-use super::batch::Entry;
+use super::rosters::Rosters;
 use crate::credential::Launcher;
 use crate::glob::Globs;
 use crate::job::{Jid, MinionId};
-use crate::store::{Reader, Result, StoredEvent};
+use crate::store::{Result, StoredEvent};
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -35,16 +35,15 @@ impl Filter {
         literals.first()?.parse().ok()
     }
 
-    pub(super) async fn passes(&self, entry: &Entry, reader: &Reader) -> Result<bool> {
-        if !self.passes_by_fields(&entry.event) {
+    pub(super) async fn passes(&self, event: &StoredEvent, rosters: &Rosters) -> Result<bool> {
+        if !self.passes_by_fields(event) {
             return Ok(false);
         }
         // `published` and `finished` name no minion, and pass for any minion of their job.
-        let (Some(globs), Some(job), None) = (&self.minion, &entry.event.job, &entry.event.minion) else {
+        let (Some(globs), Some(job), None) = (&self.minion, &event.job, &event.minion) else {
             return Ok(true);
         };
-        let key = job.key;
-        let roster = Box::pin(entry.roster.get_or_try_init(|| reader.read(move |store| store.roster(key)))).await?;
+        let roster = Box::pin(rosters.of(job.key, event.cursor.seq)).await?;
         Ok(match globs.literals() {
             Some(names) => names.iter().any(|name| roster.binary_search_by(|id| id.as_str().cmp(name)).is_ok()),
             None => roster.iter().map(MinionId::as_str).any(|name| globs.matches(name)),

@@ -8,6 +8,7 @@ mod bus;
 mod control;
 mod filter;
 mod replays;
+mod rosters;
 mod subscription;
 mod tailer;
 mod tenure;
@@ -27,6 +28,7 @@ pub use tenure::Tenure;
 use crate::store::{self, Cursor, Reader, Seq};
 use bus::Bus;
 use replays::Replays;
+use rosters::Rosters;
 
 #[derive(Clone)]
 pub struct Feed(Arc<Shared>);
@@ -35,6 +37,7 @@ struct Shared {
     reader: Reader,
     bus: Arc<Bus>,
     replays: Arc<Replays>,
+    rosters: Rosters,
     until_stop: Tenure,
 }
 
@@ -64,6 +67,7 @@ impl Feed {
     ) -> store::Result<Self> {
         let head = reader.read(|store| store.head()).await?.cursor;
         let feed = Arc::new(Shared {
+            rosters: Rosters::new(reader.clone()),
             reader,
             bus: Arc::new(Bus::new(head)),
             replays: Arc::new(Replays::new()),

@@ -17,7 +17,7 @@ const CAPACITY: usize = 64;
 const KEPT_FOR: Duration = Duration::from_secs(2);
 /// How many that are behind get a batch before the runtime turns to anything else, such as a report. With far fewer
 /// they would never catch up with busy publishers, and with far more the publishers would starve.
-const TURNS: usize = 24;
+const TURNS: usize = 8;
 
 #[derive(Clone)]
 pub struct Stretch {

@@ -119,12 +119,10 @@ impl Subscription {
         self.heartbeat_at = Instant::now() + HEARTBEAT_AFTER;
         let (kind, reason) = match waited {
             Some(Ok(delivery)) => return Some(delivery),
-            Some(Err(_)) => {
-                self.bus.as_ref().and_then(Tap::level).into_iter().for_each(|level| self.move_to(level));
-                (ControlType::Heartbeat, None)
-            }
+            Some(Err(_)) => (ControlType::Heartbeat, None),
             None => (ControlType::StreamError, Some(format!("{}; resume from this id", self.tenure.reason()))),
         };
+        self.bus.as_ref().and_then(Tap::level).into_iter().for_each(|level| self.move_to(level));
         self.ended = kind == ControlType::StreamError;
         Some(Delivery::Control(Control { kind, id: self.position, reason }))
     }
@@ -180,17 +178,19 @@ impl Subscription {
         }
     }
 
-    async fn select(&self, batch: &Batch, unseen: Range<usize>) -> Result<Vec<Range<usize>>> {
+    async fn select(&mut self, batch: &Batch, unseen: Range<usize>) -> Result<Vec<Range<usize>>> {
         if self.filter.passes_all() {
             return Ok(Vec::from_iter((!unseen.is_empty()).then_some(unseen)));
         }
         let mut runs: Vec<Range<usize>> = Vec::new();
         for index in unseen {
-            if self.filter.passes(&batch.entries[index], &self.feed.reader).await? {
-                match runs.last_mut() {
-                    Some(run) if run.end == index => run.end += 1,
-                    _ => runs.push(index..index + 1),
-                }
+            let event = &batch.entries[index].event;
+            match (self.filter.passes(event, &self.feed.rosters).await?, runs.last_mut()) {
+                (true, Some(run)) if run.end == index => run.end += 1,
+                (true, _) => runs.push(index..index + 1),
+                // So that a search that a heartbeat interrupts does not begin again.
+                (false, None) => self.move_to(event.cursor),
+                (false, Some(_)) => {}
             }
         }
         Ok(runs)

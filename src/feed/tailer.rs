@@ -40,6 +40,7 @@ pub async fn run(feed: Arc<Shared>, mut position: Cursor, mut committed: watch::
                 let more = batch.more;
                 if batch.is_rewind() {
                     feed.replays.forget_all();
+                    feed.rosters.forget_all();
                 }
                 crowd.see(feed.bus.send(batch));
                 if more {

@@ -8,6 +8,9 @@ mod tests;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+// Cargo builds the program beside the fuzzer, and it too needs what the instrumentation calls.
+#[cfg(fuzzing)]
+use libfuzzer_sys as _;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;

@@ -3,14 +3,16 @@
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Shared;
+use super::auth::Peer;
 use super::body::{ONE_SHOT_WAIT, Sender};
 use super::params::Params;
 use super::problem::Problem;
+use super::{App, Shared};
 use crate::job::SourceKind;
 use crate::journal::{self, Submission};
 use crate::retry::retry_for;
@@ -45,16 +47,24 @@ pub async fn push(
     Ok(Json(app.journal.submit(Submission::Reports(SourceKind::Push.into(), reports.into())).await?.into()))
 }
 
-pub async fn puppet(
-    State(app): Shared,
+/// Puppet never sends a report again, and shows a refusal only in the node's own log. So it is logged here too.
+pub async fn puppet(State(app): Shared, params: Params, head: Parts, body: Body) -> Result<Json<Receipt>, Problem> {
+    let taken = take_puppet_report(&app, params, &head.headers, body).await;
+    taken.inspect_err(
+        |problem| tracing::warn!(from = %Peer::of(&head).0, "a Puppet report was refused: {}", problem.detail),
+    )
+}
+
+async fn take_puppet_report(
+    app: &App,
     params: Params,
-    headers: HeaderMap,
+    headers: &HeaderMap,
     body: Body,
 ) -> Result<Json<Receipt>, Problem> {
     let mut params = params.without_blanks();
     let job: Option<String> = params.take("job")?;
     params.finish()?;
-    let body = app.bodies.read(&headers, body, Sender::OneShot).await?;
+    let body = app.bodies.read(headers, body, Sender::OneShot).await?;
     let report = body.parse(|bytes| puppet::read(bytes, job.as_deref()).map(|draft| app.redactor.seal(draft))).await;
     let report = report.map_err(|fault| Problem::new(StatusCode::BAD_REQUEST, fault.to_string()))?;
     let submission = Submission::Reports(SourceKind::Puppet.into(), [report].into());

@@ -14,9 +14,9 @@ use super::params::{Ids, Params};
 use super::problem::Problem;
 use super::{App, Shared, subscribe};
 use crate::counted::Counted;
-use crate::feed::{Delivery, Filter, Start, Subscription};
+use crate::feed::{Control, ControlType, Delivery, Filter, Start, Subscription};
 use crate::job::{EventType, Jid};
-use crate::store::Reader;
+use crate::store::{Reader, StoredJob};
 
 pub async fn events(
     State(app): Shared,
@@ -51,13 +51,9 @@ pub async fn job_events(
 
     // Read again, now that the position is fixed: a job that is at its end here has nothing left to tell.
     let end = app.reader.job(&jid).await?.and_then(|stored| stored.end());
-    if end.is_some_and(|end| end <= subscription.position().seq) {
-        if !subscription.was_reset() {
-            // The one answer that stops a browser's `EventSource` from reconnecting.
-            return Ok(StatusCode::NO_CONTENT.into_response());
-        }
-        // Its events are gone: `ready` and `reset` say so, and that is all.
-        return Ok(respond(&app, subscription.into_stream().take(2)));
+    if end.is_some_and(|end| end <= subscription.position().seq) && !subscription.was_reset() {
+        // The one answer that stops a browser's `EventSource` from reconnecting.
+        return Ok(StatusCode::NO_CONTENT.into_response());
     }
     Ok(respond(&app, until_finished(subscription, app.reader.clone(), jid)))
 }
@@ -72,6 +68,13 @@ fn until_finished(subscription: Subscription, reader: Reader, jid: Jid) -> impl 
             // If the store cannot say, the stream ends too, and a client that resumes is told the rest.
             if reader.job(&jid).await.ok().flatten().is_none_or(|stored| stored.end() == Some(seq)) {
                 selection.end_at(seq);
+                return Some((delivery, None));
+            }
+        }
+        if matches!(delivery, Delivery::Control(Control { kind: ControlType::Reset, .. })) {
+            // Its end may have been pruned while this client lagged.
+            let is_over = |stored: StoredJob| stored.end().is_some_and(|end| end <= subscription.position().seq);
+            if reader.job(&jid).await.ok().flatten().is_none_or(is_over) {
                 return Some((delivery, None));
             }
         }

@@ -2,13 +2,15 @@
 //!
 //! Events are written as the feed's shared frames, straight to the socket. The library reads, and answers pings.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use futures_util::{SinkExt, StreamExt};
+use bytes::Bytes;
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use serde_json::{Map, Value};
@@ -91,33 +93,72 @@ fn accept_key(headers: &HeaderMap) -> Result<String, String> {
     ))
 }
 
+enum Turn {
+    Deliver(Delivery),
+    Request(Bytes),
+    /// The subscription has said why.
+    End,
+    Closed,
+}
+
 /// The rare steps are boxed, so that an idle socket does not carry their size.
 async fn converse(
     socket: &mut WebSocket,
     mut subscription: Subscription,
     subscriber: &Subscriber,
 ) -> Result<(), Error> {
-    loop {
-        // `ready` and `reset` go out before any `subscribe` is heard, so that each subscription has its opening.
-        let is_opening = subscription.is_opening();
-        tokio::select! {
-            delivery = subscription.next() => match delivery {
-                Some(delivery) => send(socket, delivery).await?,
-                None => return Box::pin(close(socket, &subscriber.tenure)).await,
-            },
-            message = socket.next(), if !is_opening => match message.transpose()? {
-                None => return Ok(()),
-                Some(request @ (Message::Text(_) | Message::Binary(_))) => {
-                    match Box::pin(resubscribe(&request.into_data(), subscriber)).await {
-                        Ok(new) => subscription = new,
-                        Err(problem) => send(socket, subscription.error(problem.detail)).await?,
-                    }
-                }
-                // The library's answer must be out before any more of ours: never half of it, and nothing after a close.
-                Some(Message::Ping(_)) => socket.flush().await?,
-                Some(Message::Close(_)) => return socket.flush().await,
-                Some(Message::Pong(_) | Message::Frame(_)) => {}
+    let (code, reason) = loop {
+        let (code, fault) = match next_turn(socket, &mut subscription).await {
+            Ok(Turn::Deliver(delivery)) => {
+                send(socket, delivery).await?;
+                continue;
             }
+            Ok(Turn::Request(request)) => {
+                match Box::pin(resubscribe(&request, subscriber)).await {
+                    Ok(new) => subscription = new,
+                    Err(problem) => send(socket, subscription.error(problem.detail)).await?,
+                }
+                continue;
+            }
+            Ok(Turn::End) => break (CloseCode::Away, subscriber.tenure.reason().into()),
+            Ok(Turn::Closed) => return socket.flush().await,
+            Err(Error::Capacity(_)) => {
+                (CloseCode::Size, format!("a message may have {} KiB at most; use globs", MAX_MESSAGE_BYTES >> 10))
+            }
+            Err(Error::Utf8(_)) => (CloseCode::Invalid, "a text message must be UTF-8".into()),
+            Err(error @ Error::Protocol(_)) => (CloseCode::Protocol, error.to_string()),
+            Err(error) => return Err(error),
+        };
+        send(socket, subscription.error(fault.clone())).await?;
+        break (code, fault);
+    };
+    Box::pin(close(socket, code, &reason)).await
+}
+
+/// A ping does not interrupt the subscription, or a client that pings often could keep it from catching up.
+async fn next_turn(socket: &mut WebSocket, subscription: &mut Subscription) -> Result<Turn, Error> {
+    // `ready` and `reset` go out before any `subscribe` is heard, so that each subscription has its opening.
+    let is_opening = subscription.is_opening();
+    let mut delivery = pin!(subscription.next().map(|next| next.map_or(Turn::End, Turn::Deliver)));
+    loop {
+        let message = tokio::select! {
+            turn = &mut delivery => return Ok(turn),
+            message = socket.next(), if !is_opening => message.transpose()?,
+        };
+        match message {
+            Some(request @ (Message::Text(_) | Message::Binary(_))) => return Ok(Turn::Request(request.into_data())),
+            // The library's answer must be out before any more of ours: never half of it, and nothing after a close.
+            Some(Message::Ping(_)) => {
+                // The subscription is polled meanwhile, as it may hold a turn that others wait for.
+                let mut pong = pin!(socket.flush());
+                tokio::select! {
+                    biased;
+                    sent = &mut pong => sent?,
+                    turn = &mut delivery => return pong.await.map(|()| turn),
+                }
+            }
+            Some(Message::Close(_)) | None => return Ok(Turn::Closed),
+            Some(Message::Pong(_) | Message::Frame(_)) => {}
         }
     }
 }
@@ -131,11 +172,12 @@ async fn send(socket: &mut WebSocket, delivery: Delivery) -> std::io::Result<()>
     socket.get_mut().flush().await
 }
 
-async fn close(socket: &mut WebSocket, tenure: &Tenure) -> Result<(), Error> {
-    let reason = text::cut(tenure.reason(), MAX_CLOSE_REASON).as_ref().into();
-    socket.close(Some(CloseFrame { code: CloseCode::Away, reason })).await?;
-    let answered = async { while let Some(Ok(_)) = socket.next().await {} };
-    Ok(tokio::time::timeout(CLOSE_WAIT, answered).await.map_err(std::io::Error::from)?)
+async fn close(socket: &mut WebSocket, code: CloseCode, reason: &str) -> Result<(), Error> {
+    socket.close(Some(CloseFrame { code, reason: text::cut(reason, MAX_CLOSE_REASON).as_ref().into() })).await?;
+    socket.get_mut().shutdown().await?;
+    // Closing with input unread would reset the connection, and our last words with it.
+    let drained = tokio::time::timeout(CLOSE_WAIT, tokio::io::copy(socket.get_mut(), &mut tokio::io::sink())).await;
+    Ok(drained.map_err(std::io::Error::from)?.map(drop)?)
 }
 
 async fn resubscribe(request: &[u8], subscriber: &Subscriber) -> Result<Subscription, Problem> {

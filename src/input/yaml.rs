@@ -150,8 +150,9 @@ fn map(items: Vec<Value>) -> Result<Map<String, Value>, String> {
             (Value::String(key), _) if key.starts_with(RESERVED_KEY) => {
                 return Err(format!("a key must not start with `{RESERVED_KEY}`"));
             }
-            (key, Value::Object(merged)) if key == "<<" => {
-                merged.into_iter().for_each(|(key, value)| _ = map.entry(key).or_insert(value));
+            (key, Value::Object(merged)) if key == "<<" => merge(&mut map, merged),
+            (key, Value::Array(maps)) if key == "<<" && maps.iter().all(Value::is_object) => {
+                maps.iter().filter_map(Value::as_object).for_each(|merged| merge(&mut map, merged.clone()));
             }
             (Value::String(key), value) => drop(map.insert(key, value)),
             // A key that is itself a map would double its escapes at each level.
@@ -160,6 +161,10 @@ fn map(items: Vec<Value>) -> Result<Map<String, Value>, String> {
         }
     }
     Ok(map)
+}
+
+fn merge(map: &mut Map<String, Value>, merged: Map<String, Value>) {
+    merged.into_iter().for_each(|(key, value)| _ = map.entry(key).or_insert(value));
 }
 
 #[cfg(test)]
@@ -173,6 +178,7 @@ mod tests {
         let text = "--- !ruby/object:A\na: &x !ruby/object:B {n: 1, mode: 0644}\nb: {<<: *x, n: '2'}\n3: [~, true]\n";
         let expected = json!({ "a": { "n": 1, "mode": "0644" }, "b": { "n": "2", "mode": "0644" }, "3": [null, true] });
         assert_eq!(parse(text, as_in_json).unwrap(), expected);
+        assert_eq!(parse("<<: [{a: 1}, {a: 2, b: 3}]", as_in_json).unwrap(), json!({ "a": 1, "b": 3 }));
     }
 
     #[test]

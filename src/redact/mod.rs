@@ -155,6 +155,9 @@ impl Redactor {
         outcome.error.iter_mut().for_each(|error| scan.text(error));
         for step in &mut outcome.steps {
             [&mut step.id, &mut step.name, &mut step.comment].into_iter().for_each(|text| scan.text(text));
+            // As in `Ini_setting[DEFAULT/db_password]`.
+            let names_secret = step.name.rsplit(['/', ' ', ':']).next().is_some_and(|key| self.rules.is_secret(key));
+            step.changes.get_mut("value").filter(|_| names_secret).into_iter().for_each(|value| scan.hide(value));
             scan.value(&mut step.changes);
         }
         let secrets = self.learn(jid, &scan.secrets, |_| {});

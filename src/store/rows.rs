@@ -91,7 +91,7 @@ pub struct NewEvent {
 }
 
 /// An event as it was written, with what filters need to know of it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct StoredEvent {
     pub cursor: Cursor,
     pub job: Option<Arc<Subject>>,

@@ -298,6 +298,11 @@ async fn a_faulty_cloud_is_one_line_that_names_the_fault_and_no_secret() {
         ("clouds:\n  lab:\n    auth: {password: hunter2, auth_url: 'http://127.0.0.1:1'}", "no `username`"),
         ("clouds:\n  lab:\n    auth_type: v3oidcpassword", "use `password` or"),
         ("clouds:\n  lab: {auth: {password: 'hunter2}", "line 2"),
+        ("clouds:\n  lab: {profile: vexxhost}", "`profile` is not read"),
+        (
+            "clouds:\n  lab: {orchestration_endpoint_override: 'ftp://x'}",
+            "`orchestration_endpoint_override`: expected a URL",
+        ),
         ("- hunter2", "no map called `clouds`"),
     ] {
         std::fs::write(&file, yaml).unwrap();
@@ -305,4 +310,34 @@ async fn a_faulty_cloud_is_one_line_that_names_the_fault_and_no_secret() {
         assert_says(&stderr, fault);
         assert_eq!((code, stderr.lines().count(), stderr.contains("hunter2")), (2, 1, false), "{stderr}");
     }
+}
+
+#[tokio::test]
+async fn the_failure_of_an_overtaken_update_is_not_the_next_ones_and_no_failure_passes_for_a_hook() {
+    const CANCELLED: &str = "resources.g: Stack UPDATE cancelled";
+    let mut cloud = Cloud::default();
+    cloud.stack("s", "UPDATE_FAILED", 20);
+    for (resource, status, reason) in [
+        ("s", "IN_PROGRESS", ""),
+        ("g", "IN_PROGRESS", ""),
+        ("s", "IN_PROGRESS", ""),
+        ("g", "FAILED", CANCELLED),
+        ("s", "FAILED", &format!("Resource UPDATE failed: {CANCELLED}")),
+        ("g", "IN_PROGRESS", ""),
+        ("g", "COMPLETE", ""),
+        ("s", "COMPLETE", ""),
+        ("s", "IN_PROGRESS", ""),
+        ("g", "COMPLETE", "UPDATE paused until Hook pre-update is cleared"),
+        ("g", "IN_PROGRESS", ""),
+        ("g", "FAILED", "Hook script exited 1"),
+        ("s", "FAILED", "Resource UPDATE failed: Hook script exited 1"),
+    ] {
+        cloud.event("s", resource, &format!("UPDATE_{status}"), 20 - cloud.events.len() as i64);
+        cloud.events.last_mut().unwrap()["resource_status_reason"] = reason.into();
+    }
+    let (_heat, server) = Heat::with_server(cloud).await;
+    let expected = ["update superseded: g=failed", "update succeeded: g=update", "update failed: g=failed"];
+    assert_eq!(operations(&server, "s").await, expected);
+    // It was made a moment ago, and its events do not say so.
+    assert_says(text(&server.sse("/events?after=start").await.next_of("source-down").await["reason"]), "purged events");
 }

@@ -160,3 +160,18 @@ async fn a_report_of_8_mb_is_taken_whole() {
     let node = run(&server, report).await;
     assert_eq!(node["steps"].as_array().unwrap().len(), 7_000);
 }
+
+#[tokio::test]
+async fn a_setting_whose_title_is_a_secret_key_is_redacted_and_the_catalogs_error_is_the_reason() {
+    let message = "value changed 'old-secret' to 'new-secret'";
+    let event = json!({ "property": "value", "previous_value": "old-secret", "desired_value": "new-secret", "status": "success", "message": message });
+    let logs = ["Could not load a plugin", "Could not retrieve catalog: no such class", message];
+    let report = json!({
+        "host": NODE, "status": "changed", "cached_catalog_status": "on_failure",
+        "logs": logs.map(|message| json!({ "level": "err", "source": "Puppet", "message": message })),
+        "resource_statuses": { "Keystone_config[DEFAULT/admin_token]": { "title": "DEFAULT/admin_token", "events": [event] } },
+    });
+    let node = run(&Server::start(&[]).await, report.to_string()).await;
+    assert!(!node.to_string().contains("-secret"), "{node}");
+    assert_eq!(node["reason"], "used a cached catalog: Could not retrieve catalog: no such class");
+}

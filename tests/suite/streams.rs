@@ -285,3 +285,37 @@ async fn a_websocket_answers_pings_between_events_and_a_close_with_a_close() {
     assert!(soon("its answer", socket.next()).await.unwrap().unwrap().is_close());
     server.get("/ws").await.assert_problem(400, "for curl, use /events");
 }
+
+#[tokio::test]
+async fn a_message_past_the_limit_ends_the_websocket_with_its_reason() {
+    let server = Server::start(&[]).await;
+    let mut ws = server.ws("").await;
+    ws.send(json!({ "op": "subscribe", "minion": "x".repeat(70_000) })).await;
+    assert_has(
+        &json!(ws.rest().await),
+        json!([{ "type": "ready" }, { "reason": "a message may have 64 KiB at most; use globs" }]),
+    );
+}
+
+#[tokio::test]
+async fn a_minion_filter_passes_a_further_announcement_that_adds_its_minion() {
+    let server = Server::start(&[]).await;
+    let (mut first, mut added) = (server.ws("minion=a").await, server.ws("minion=b").await);
+    server.push([published("j", &["a"])]).await;
+    first.next_of("published").await;
+    server.push([published("j", &["b"])]).await;
+    until("its announcement", async || (added.next_of("published").await["minions"] == json!(["b"])).then_some(()))
+        .await;
+}
+
+#[tokio::test]
+async fn a_jobs_own_stream_ends_when_the_job_was_pruned_while_it_lagged() {
+    let server = Server::start(&["--retention", "1s"]).await;
+    server.push([with(published("j", &[]), json!({ "open": true }))]).await;
+    let mut lagging = server.sse("/api/v1/jobs/j/events").await;
+    // More than the sockets' buffers hold.
+    let report = |n| with(returned("j", &format!("m{n}"), 0), json!({ "return": "x".repeat(4000) }));
+    server.push((0..5000).map(report).chain([json!({ "type": "closed", "jid": "j" })])).await;
+    until("its removal", async || (server.get("/api/v1/jobs/j").await.status == 404).then_some(())).await;
+    assert_eq!(lagging.rest().await.last().unwrap()["type"], "reset");
+}

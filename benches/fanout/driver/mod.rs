@@ -40,8 +40,8 @@ pub fn run(target: Target, load: &Load, readers: &mut Group) -> Run {
     run_until(target, load, readers, |_| false)
 }
 
-/// The same, but publishing also ends once the readers are `done`.
-pub fn run_until(target: Target, load: &Load, readers: &mut Group, done: impl Fn(&Group) -> bool) -> Run {
+/// The same, but publishing also ends once the readers are `done`, which is asked again and again.
+pub fn run_until(target: Target, load: &Load, readers: &mut Group, mut done: impl FnMut(&mut Group) -> bool) -> Run {
     let (server, began, stop) = (Tree::of(target.pid), now(), Default::default());
     let cpu_before = server.cpu();
     let (events, ended) = std::thread::scope(|scope| {

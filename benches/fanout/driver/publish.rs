@@ -41,9 +41,9 @@ impl Default for Load {
 }
 
 impl Load {
-    /// One line, whose marker has its number, its publisher, and when it was sent.
-    pub fn report(&self, number: u64, publisher: u64) -> String {
-        let (job, id, sent) = (number % self.jobs, number * PUBLISHERS + publisher, now());
+    /// One line, whose marker has its number, its publisher, and when it was due.
+    fn report(&self, number: u64, publisher: u64, sent: u64) -> String {
+        let (job, id) = (number % self.jobs, number * PUBLISHERS + publisher);
         let start = format!(
             r#"{{"type":"minion-returned","jid":"j{job}","minion":"m{number}","retcode":0,"return":"@@{id}:{sent}@@ "#
         );
@@ -60,7 +60,7 @@ impl Load {
             }
             std::thread::sleep(Duration::from_nanos(due.saturating_sub(now())));
             let numbers = self.first + offset..self.first + self.events.min(offset + self.per_post);
-            let body = numbers.clone().map(|number| self.report(number, index)).collect::<Vec<_>>().join("\n");
+            let body = numbers.clone().map(|number| self.report(number, index, due)).collect::<Vec<_>>().join("\n");
             let head =
                 format!("POST /api/v1/reports HTTP/1.1\r\nHost: {}\r\nContent-Length: {}", target.address, body.len());
             connection.get_mut().write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;

@@ -18,6 +18,8 @@ pub enum Transport {
     WebSocket,
 }
 
+type Connection = io::BufReader<std::net::TcpStream>;
+
 #[derive(Default)]
 pub struct Tally {
     pub deliveries: u64,
@@ -33,15 +35,18 @@ struct Subscriber {
     newest: [Option<u64>; PUBLISHERS as usize],
     /// When the latest event that it has read was sent.
     reached: u64,
+    /// Of all ids in their order, which must be the same for all that get the same events.
+    digest: u64,
+    /// Its number and that of all, if each follows a job of its own.
+    share: Option<(u64, u64)>,
 }
 
 impl Subscriber {
-    fn open(target: Target, transport: Transport, query: &str, tally: &mut Tally) -> io::Result<Self> {
-        let (path, status, headers) = match transport {
-            Transport::Sse => ("/events", 200, "Accept: text/event-stream"),
+    fn ask(target: Target, transport: Transport, query: &str) -> io::Result<Connection> {
+        let (path, headers) = match transport {
+            Transport::Sse => ("/events", "Accept: text/event-stream"),
             Transport::WebSocket => (
                 "/ws",
-                101,
                 "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: ZmFub3V0LWxvYWQtdGVzdA==",
             ),
         };
@@ -49,8 +54,12 @@ impl Subscriber {
         connection.get_mut().write_all(
             format!("GET {path}{query} HTTP/1.1\r\nHost: {}\r\n{headers}\r\n\r\n", target.address).as_bytes(),
         )?;
+        Ok(connection)
+    }
+
+    fn open(mut connection: Connection, transport: Transport, tally: &mut Tally) -> io::Result<Self> {
         let head = Head::read(&mut connection)?;
-        assert_eq!(head.status, status);
+        assert_eq!(head.status, if transport == Transport::Sse { 200 } else { 101 });
         let (early, socket) = (connection.buffer().to_vec(), connection.into_inner());
         socket.set_nonblocking(true)?;
         let framing = match transport {
@@ -64,6 +73,8 @@ impl Subscriber {
             scanner: Scanner::default(),
             newest: Default::default(),
             reached: 0,
+            digest: 0,
+            share: None,
         };
         subscriber.consume(&early, tally);
         Ok(subscriber)
@@ -78,6 +89,8 @@ impl Subscriber {
                     "an event was repeated or reordered"
                 );
                 (tally.deliveries, tally.last_delivery, self.reached) = (tally.deliveries + 1, arrived, sent);
+                assert!(self.share.is_none_or(|(own, jobs)| id / PUBLISHERS % jobs == own), "an event went astray");
+                self.digest = self.digest.rotate_left(7).wrapping_mul(31) ^ id;
                 tally.latency.record(arrived.saturating_sub(sent));
             }),
             Piece::Ping(data) => {
@@ -117,30 +130,46 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn connect(target: Target, transport: Transport, count: usize, query: impl Fn(usize) -> String) -> Self {
-        let (poll, mut tally) = (Poll::new().unwrap(), Tally::default());
-        let subscribers = (0..count).map(|index| {
-            let mut subscriber = Subscriber::open(target, transport, &query(index), &mut tally).unwrap();
-            poll.registry().register(&mut subscriber.socket, Token(index), Interest::READABLE).unwrap();
-            subscriber
-        });
-        let (subscribers, events, buffer) = (subscribers.collect(), Events::with_capacity(1024), vec![0; 256 << 10]);
+    pub fn new(target: Target) -> Self {
         Self {
             is_durable: target.is_durable,
-            poll,
-            events,
-            buffer,
-            subscribers,
+            poll: Poll::new().unwrap(),
+            events: Events::with_capacity(1024),
+            buffer: vec![0; 256 << 10],
+            subscribers: Vec::new(),
             unfinished: Vec::new(),
-            copies: count as u64,
+            copies: 0,
             due: 0,
-            tally,
+            tally: Tally::default(),
         }
+    }
+
+    /// Adds one subscriber for each query. They all ask before any has its answer.
+    pub fn join(&mut self, target: Target, transport: Transport, queries: impl Iterator<Item = String>) {
+        let asked: Vec<_> = queries.map(|query| Subscriber::ask(target, transport, &query).unwrap()).collect();
+        for connection in asked {
+            let mut subscriber = Subscriber::open(connection, transport, &mut self.tally).unwrap();
+            let token = Token(self.subscribers.len());
+            self.poll.registry().register(&mut subscriber.socket, token, Interest::READABLE).unwrap();
+            self.subscribers.push(subscriber);
+            self.copies += 1;
+        }
+    }
+
+    /// One for each of the jobs `j0` and on.
+    pub fn one_per_job(target: Target, jobs: u64) -> Self {
+        let mut group = Self::new(target);
+        for job in 0..jobs {
+            group.join(target, Transport::Sse, [format!("?jid=j{job}")].into_iter());
+            group.subscribers[job as usize].share = Some((job, jobs));
+        }
+        Self { copies: 1, ..group }
     }
 
     /// Of everything, from now on.
     pub fn live(target: Target, transport: Transport, count: usize) -> Self {
-        let mut group = Self::connect(target, transport, count, |_| String::new());
+        let mut group = Self::new(target);
+        (0..count).for_each(|_| group.join(target, transport, [String::new()].into_iter()));
         group.idle(Duration::from_millis(500));
         group
     }
@@ -190,5 +219,11 @@ impl Group {
             self.turn();
         }
         assert_eq!(self.tally.deliveries, self.due);
+        let mut digests =
+            self.subscribers.iter().filter(|one| self.is_durable && one.share.is_none()).map(|one| one.digest);
+        assert!(
+            digests.next().is_none_or(|first| digests.all(|digest| digest == first)),
+            "subscribers saw different orders"
+        );
     }
 }

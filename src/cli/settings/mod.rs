@@ -115,6 +115,7 @@ impl Heat {
             None if url.is_none() => return Ok(None),
             None => Cloud::is_in_variables().then(|| Cloud::find(FROM_VARIABLES)).transpose()?,
         };
+        let url = url.or(cloud.as_ref().map(Cloud::heat_url).transpose()?.flatten());
         let account = cloud.as_ref().map(Cloud::account).transpose()?.flatten();
         ensure!(account.is_some() || url.is_some(), "a cloud without Keystone has no catalog, so it needs --heat-url");
         Ok(Some(heat::Settings { url, account, ca: cloud.and_then(|cloud| cloud.ca()), poll_every }))

@@ -56,9 +56,12 @@ pub fn id() -> Value {
     json!({ "type": "string", "minLength": 1, "maxLength": 255 })
 }
 
+/// Of each message in the stream.
 fn events(schemas: &mut SchemaGenerator) -> Value {
     let messages = [schemas.subschema_for::<Envelope<'_>>(), schemas.subschema_for::<ControlBody<'_>>()];
-    json!({ "type": "string", "description": "Each `data` is one of `x-data`", "x-data": { "anyOf": messages } })
+    let data =
+        json!({ "type": "string", "contentMediaType": "application/json", "contentSchema": { "anyOf": messages } });
+    object(&["id", "event", "data"], json!({ "id": of("string"), "event": of("string"), "data": data }))
 }
 
 fn of(kind: &str) -> Value {

@@ -67,6 +67,9 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     let mut problems = Content::PROBLEM.describe(schemas);
     // For browsers, and salt-api's own errors.
     problems.extend(Content::HTML.describe(schemas));
+    if route.path.starts_with("/salt") {
+        problems.extend(Content::SALTS.describe(schemas));
+    }
     operation["responses"]["default"] = json!({ "description": "A problem", "content": problems });
     operation
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
+use reqwest::Url;
 use serde_json::{Map, Value, json};
 
 use super::keystone::Account;
@@ -59,6 +60,9 @@ impl Cloud {
     }
 
     fn add(&mut self, entry: &Value) {
+        // As for the stock clients, the first of a list is the one in use.
+        let first = &entry["regions"][0];
+        self.0.extend(first.as_str().or(first["name"].as_str()).map(|name| ("region_name".into(), name.into())));
         for (key, value) in [entry, &entry["auth"]].into_iter().filter_map(Value::as_object).flatten() {
             self.0.extend(
                 value.as_str().filter(|text| !text.is_empty()).map(|text| (key.replace('-', "_"), text.into())),
@@ -80,6 +84,12 @@ impl Cloud {
         self.get("cacert").map(Into::into)
     }
 
+    /// In place of the catalog's.
+    pub fn heat_url(&self) -> anyhow::Result<Option<Url>> {
+        let key = "orchestration_endpoint_override";
+        self.get(key).map(parse_url).transpose().map_err(|fault| anyhow!("`{key}`: {fault}"))
+    }
+
     /// None if it is to be used without a token.
     pub fn account(&self) -> anyhow::Result<Option<Account>> {
         let has_application =
@@ -92,6 +102,10 @@ impl Cloud {
                 "v3applicationcredential" => self.by_application_credential(),
                 other => bail!("the `auth_type` is `{other}`; use `password` or `v3applicationcredential`"),
             };
+        ensure!(
+            self.get("auth_url").is_some() || self.get("profile").is_none(),
+            "a vendor's `profile` is not read; give its `auth_url`"
+        );
         let url = parse_url(self.require("auth_url")?).map_err(|fault| anyhow!("`auth_url`: {fault}"))?;
         let interface =
             self.get("interface").or(self.get("endpoint_type")).unwrap_or("public").trim_end_matches("URL").into();
@@ -128,7 +142,9 @@ impl Cloud {
         let keys = [format!("{kind}_domain"), "domain".into(), "default_domain".into()];
         let mut keys = keys.iter().flat_map(|key| ["id", "name"].map(|by| (format!("{key}_{by}"), by)));
         let domain = keys.find_map(|(key, by)| Some(json!({ by: self.get(&key)? })));
-        Ok(json!({ "name": self.require(name_key)?, "domain": domain.unwrap_or_else(|| json!({ "id": "default" })) }))
+        Ok(
+            json!({ "name": self.require(name_key)?, "domain": domain.unwrap_or_else(|| json!({ "id": self.get("default_domain").unwrap_or("default") })) }),
+        )
     }
 }
 

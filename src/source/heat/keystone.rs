@@ -77,9 +77,9 @@ impl Account {
         token.set_sensitive(true);
         let project = project.ok_or(HeatError::NoProject)?;
         let heat = match heat {
-            Some(url) if url.path().trim_end_matches('/').is_empty() => below(url, &["v1", &project.id]),
             Some(url) if url.path().trim_end_matches('/').ends_with("/v1") => below(url, &[&project.id]),
-            Some(url) => url.clone(),
+            Some(url) if url.path().contains("/v1/") => url.clone(),
+            Some(url) => below(url, &["v1", &project.id]),
             None => self.find_heat(&catalog)?,
         };
         // By Keystone's own count, so that the two clocks need not agree.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::api::{Api, HeatError};
 use super::story::{Reading, Story};
 use super::trail::{Fresh, Trail};
-use super::wire::{Event, Stack, State};
+use super::wire::{CREATE, Event, Stack, State};
 use crate::clock;
 use crate::job::{Draft, Time, text};
 
@@ -69,6 +69,10 @@ impl Bookmark {
         }
         if let Some(root) = readings.first_mut().filter(|_| is_new) {
             let is_start = |event: &Event| event.event_time >= horizon && event.is_start() && event.is_own(&root.stack);
+            let is_birth = |event: &Event| is_start(event) && matches!(event.action(), CREATE | "ADOPT");
+            if root.stack.creation_time >= horizon && !root.events.is_empty() && !root.events.iter().any(is_birth) {
+                news.loss = Some(purge(&root.stack, root.stack.creation_time));
+            }
             match root.events.first() {
                 Some(first) if first.event_time >= horizon => root.is_after_gap = !is_start(first),
                 _ => drop(root.events.drain(..root.events.iter().position(is_start).unwrap_or(root.events.len()))),
@@ -85,7 +89,12 @@ impl Bookmark {
                 .zip(reading.detail.as_ref())
                 .is_some_and(|(start, detail)| detail.stack.stack_status.action != start.action());
             if (has_own || reading.is_after_gap) && !is_ahead && !reading.stack.is_deleted() {
-                reading.resources = api.resources(&reading.stack).await?;
+                // Unless events were lost it only names those still to come, and must not hold up a verdict.
+                let is_needed = reading.is_after_gap;
+                reading.resources = api
+                    .resources(&reading.stack)
+                    .await
+                    .or_else(|error| if is_needed { Err(error) } else { Ok(Vec::new()) })?;
             }
         }
         let now = clock::now();
@@ -93,9 +102,16 @@ impl Bookmark {
         if news.events > 0 {
             self.stirred_at = now;
         }
-        let agrees = self.is_gone || self.story.status().is_none_or(|status| *status == self.stack.stack_status);
+        let is_unread = self.trails.is_empty();
+        let agrees =
+            self.is_gone || (!is_unread && self.story.status().is_none_or(|status| *status == self.stack.stack_status));
         self.is_settled =
             !self.story.awaits(None, now) && now.since(self.stirred_at) > if agrees { LINGER } else { DISAGREEMENT };
+        if self.is_settled && is_unread {
+            let reason =
+                format!("Heat listed the stack {}, but gave no event of it", text::one_line(&self.stack.stack_name));
+            news.loss = Some((self.stack.changed_at(), reason));
+        }
         Ok(news)
     }
 
@@ -107,13 +123,7 @@ impl Bookmark {
             let mut trail = self.trails.get(&stack.id).cloned().unwrap_or_default();
             let Fresh { events, purged_since } = trail.advance(api.events(&stack, trail.marker()).await?);
             if let Some(since) = purged_since.filter(|_| news.loss.is_none()) {
-                news.loss = Some((
-                    since,
-                    format!(
-                        "Heat purged events of the stack {} before they were read",
-                        text::one_line(&stack.stack_name)
-                    ),
-                ));
+                news.loss = Some(purge(&stack, since));
             }
             has_nested_start |=
                 stack.id != self.stack.id && events.iter().any(|event| event.is_start() && event.is_own(&stack));
@@ -156,4 +166,8 @@ impl Bookmark {
         }
         Ok(has_nested_start)
     }
+}
+
+fn purge(stack: &Stack, since: Time) -> (Time, String) {
+    (since, format!("Heat purged events of the stack {} before they were read", text::one_line(&stack.stack_name)))
 }

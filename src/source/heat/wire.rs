@@ -63,7 +63,7 @@ pub struct Stack {
     pub stack_name: String,
     pub stack_status: Status,
     #[serde(deserialize_with = "time")]
-    creation_time: Time,
+    pub creation_time: Time,
     #[serde(default, deserialize_with = "time_if_any")]
     updated_time: Option<Time>,
     #[serde(default, deserialize_with = "time_if_any")]

@@ -106,7 +106,11 @@ fn outcome(report: &Value, status: &str) -> Result<Outcome, Unreadable> {
     value.insert("logs".into(), lines.collect());
 
     // Facter logs errors in runs that are fine, so the log only explains a failure, and never makes one.
-    let cause = logs.iter().find(|log| log.level == "err" && log.source == "Puppet").map(|log| log.message);
+    let mut errors = logs.iter().filter(|log| log.level == "err" && log.source == "Puppet").map(|log| log.message);
+    let is_of_catalog = |error: &&str| {
+        ["Could not retrieve catalog", "Failed to apply catalog"].iter().any(|start| error.starts_with(start))
+    };
+    let cause = errors.clone().find(is_of_catalog).or_else(|| errors.next());
     let error = match status.trim_start_matches(':') {
         _ if word(&report["cached_catalog_status"]) == "on_failure" => {
             Some(format!("used a cached catalog: {}", cause.unwrap_or("no new one could be retrieved")))

@@ -24,8 +24,8 @@ async fn answers_fit_the_document() {
         "--header",
         &format!("Authorization: Bearer {token}"),
     ]);
-    // Streams do not end. The snapshots of the wire format cover them.
-    schemathesis.args(["--exclude-path", "/events", "--exclude-path", "/ws"]);
+    // These two streams do not end, and the rest are salt-api's answers, passed on.
+    schemathesis.args(["--exclude-path-regex", "^/(events|ws|salt|salt/(jobs|log.*|minions.*|run))$"]);
     schemathesis.args(["--max-examples", &std::env::var("PROPTEST_CASES").unwrap_or_else(|_| "10".into())]);
     let output = schemathesis.current_dir(server.dir.path()).env("no_proxy", "*").output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));

@@ -73,16 +73,7 @@ pub async fn make(mut server: Server) -> Sample {
     server.token = Some(token.clone());
     server.args.extend(["--heat-url", &heat.url, "--heat-poll", "0.05", "--probe-after", "1h"].map(Into::into));
     let (mut bus, server) = api.connect(server).await;
-    let are_up = async |state: &str| {
-        let sources = server.get("/api/v1/sources").await.json()["sources"].take();
-        sources
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|one| one["state"] == if one["source"] == "salt" { state } else { "up" })
-            .then_some(())
-    };
-    until("the sources", async || are_up("up").await).await;
+    heat.polled().await;
 
     server.push(pushed()).await;
     server.push([with(published("slow", &["late", "silent"]), json!({ "timeout": 0.1 }))]).await;
@@ -102,7 +93,7 @@ pub async fn make(mut server: Server) -> Sample {
     });
     let launched = launched.expect(202)["jid"].take();
     bus.stop();
-    until("the outage", async || are_up("down").await).await;
+    server.source_is("down").await;
     bus.listen();
     bus.accept().await;
     bus.ret(text(&launched), "a", json!({})).await;

@@ -108,8 +108,8 @@ async fn reads_whole(file: &Path) {
     let launched = format!("/api/v1/jobs/{}?returns=true", text(&secrets["launched"]));
     let gap = &told["answers"][&launched]["gaps"][0];
     assert_has(
-        &server.get(&launched).await.json()["gaps"],
-        json!([{ "since": gap["since"], "reason": gap["reason"] }]),
+        &server.get(&launched).await.json()["gaps"][0],
+        json!({ "since": text(&gap["since"]), "reason": gap["reason"] }),
     );
     for (path, answer) in told["answers"].as_object_mut().unwrap() {
         forget_the_moment(answer);

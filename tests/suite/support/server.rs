@@ -260,8 +260,11 @@ impl Server {
         events
     }
 
+    /// Of several, the last by name.
     pub async fn source_is(&self, state: &str) {
-        let is_so = async || (self.get("/api/v1/sources").await.json()["sources"][0]["state"] == state).then_some(());
+        let is_so = async || {
+            (self.get("/api/v1/sources").await.json()["sources"].as_array()?.last()?["state"] == state).then_some(())
+        };
         until(&format!("the source to be {state}"), is_so).await;
     }
 

@@ -35,6 +35,9 @@ pub struct Story {
     actions: Vec<Action>,
     /// By the id of a nested stack.
     nested: BTreeMap<String, Place>,
+    /// Why resources have just failed that worked for an overtaken operation. Heat writes a failure of the whole stack
+    /// after each, though the current operation goes on.
+    overtaken_failures: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::teller::Teller;
-use super::{Action, GRACE, Operation, Place, Reading};
+use super::{Action, GRACE, Operation, Place, Reading, Story};
 use crate::job::{Change, Outcome, Step, StepStatus, Time};
 use crate::source::heat::wire::{CREATE, DELETE, Event, INIT, Stack, State, Status};
 
@@ -61,11 +61,19 @@ impl Teller<'_> {
 
     pub(super) fn resource_event(&mut self, event: &Event, stack: &Stack, is_root: bool) {
         // Signals and hooks repeat a resource's status, and are no action.
-        if matches!(event.action(), INIT | "SIGNAL") || event.reason().contains("Hook ") {
+        let is_hook = event.reason().contains("Hook ") && event.reason().ends_with(" is cleared");
+        if matches!(event.action(), INIT | "SIGNAL") || is_hook {
             return;
         }
         let open = self.open_action(event, stack);
         if let Some(index) = open.filter(|_| !event.is_start()) {
+            if is_root && event.resource_status.state == State::Failed {
+                let Story { operations, actions, overtaken_failures, .. } = &mut *self.story;
+                match operations.last().is_some_and(|current| current.jid == actions[index].jid) {
+                    true => overtaken_failures.clear(),
+                    false => overtaken_failures.push(event.reason().into()),
+                }
+            }
             return self.end(index, event, false);
         }
         let Some((place, operation)) = self.place(stack, is_root) else { return };

@@ -90,6 +90,12 @@ impl Teller<'_> {
     }
 
     fn root_event(&mut self, event: &Event, reading: &Reading) {
+        let overtaken = &mut self.story.overtaken_failures;
+        match overtaken.iter().position(|reason| !reason.is_empty() && event.reason().ends_with(reason)) {
+            Some(index) if event.resource_status.state == State::Failed => return drop(overtaken.remove(index)),
+            _ if event.resource_status.state == State::Complete => overtaken.clear(),
+            _ => {}
+        }
         let current = self.story.operations.last();
         let is_same = current.is_some_and(|one| one.status.action == event.action());
         if event.is_start()
