@@ -61,12 +61,12 @@ pub fn parse(text: &str, plain: fn(&str) -> Value) -> Result<Value, YamlError> {
     Ok(builder.open.pop().and_then(|mut root| root.items.pop()).unwrap_or_default())
 }
 
-/// Null, flags and numbers as JSON spells them, and anything else as text.
+/// Null, flags in any usual case, numbers as JSON spells them, and anything else as text.
 pub fn as_in_json(word: &str) -> Value {
     match word {
         "" | "~" | "null" => Value::Null,
-        "true" => true.into(),
-        "false" => false.into(),
+        "true" | "True" | "TRUE" => true.into(),
+        "false" | "False" | "FALSE" => false.into(),
         _ if word.starts_with(|c: char| c.is_ascii_digit() || c == '-') => {
             word.parse().map_or_else(|_| word.into(), Value::Number)
         }
@@ -175,7 +175,7 @@ mod tests {
 
     #[test]
     fn tags_are_plain_data_and_aliases_are_spelled_out() {
-        let text = "--- !ruby/object:A\na: &x !ruby/object:B {n: 1, mode: 0644}\nb: {<<: *x, n: '2'}\n3: [~, true]\n";
+        let text = "--- !ruby/object:A\na: &x !ruby/object:B {n: 1, mode: 0644}\nb: {<<: *x, n: '2'}\n3: [~, True]\n";
         let expected = json!({ "a": { "n": 1, "mode": "0644" }, "b": { "n": "2", "mode": "0644" }, "3": [null, true] });
         assert_eq!(parse(text, as_in_json).unwrap(), expected);
         assert_eq!(parse("<<: [{a: 1}, {a: 2, b: 3}]", as_in_json).unwrap(), json!({ "a": 1, "b": 3 }));

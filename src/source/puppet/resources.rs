@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
 use super::{Log, items, word};
+use crate::input::fields;
 use crate::job::{Step, StepStatus};
 
 pub fn steps(resources: &Map<String, Value>, logs: &[Log<'_>]) -> Vec<Step> {
@@ -67,8 +68,8 @@ fn step(id: &str, resource: &Value, logs: &[&Log<'_>]) -> Step {
         changed: resource["changed"] == true,
         comment: comments.join("\n"),
         changes: changes.into(),
-        duration_ms: resource["evaluation_time"]
-            .as_f64()
+        duration_ms: fields::scalar::<f64>(resource["evaluation_time"].clone(), "a number")
+            .ok()
             .map(|seconds| (seconds * 1e6).round() / 1e3)
             .filter(|ms| ms.is_finite()),
     }
