@@ -21,7 +21,7 @@ need_venv() {
   local venv=${JOBTIDE_TOOLS:-$HOME/.cache/jobtide-tools}/$1
   shift
   if [[ $(cat "$venv/requirements" 2>/dev/null) != "$*" ]]; then
-    python3 -m venv --clear "$venv" >&2 && "$venv/bin/pip" install --quiet "$@" >&2 || return
+    python3 -m venv --clear "$venv" >&2 && "$venv/bin/pip" install --quiet --no-compile "$@" >&2 || return
     echo "$*" >"$venv/requirements"
   fi
   echo "$venv"

@@ -140,12 +140,18 @@ pub async fn resume() {
 }
 
 pub async fn where_nchan_wins() {
-    for (what, subscribers, per_post) in [("one subscriber", 1, 1), ("1000 subscribers, 100 events a POST", 1_000, 100)]
-    {
+    for (what, subscribers, per_post) in [
+        ("one subscriber", 1, 1),
+        ("one subscriber, 100 events a POST", 1, 100),
+        ("1000 subscribers, 100 events a POST", 1_000, 100),
+    ] {
         let [cpu, rate, their_cpu, their_rate] = beside_nchan(|target| {
             let mut readers = Group::live(target, Transport::Sse, subscribers);
-            let load =
-                run(target, &Load { per_post, events: 100_000 / per_post.isqrt(), ..Load::default() }, &mut readers);
+            let load = run(
+                target,
+                &Load { per_post, events: if subscribers == 1 { 100_000 } else { 10_000 }, ..Load::default() },
+                &mut readers,
+            );
             [load.cpu_seconds * 1e6 / readers.due as f64, load.events_per_second]
         })
         .await;

@@ -60,7 +60,9 @@ impl Load {
             }
             std::thread::sleep(Duration::from_nanos(due.saturating_sub(now())));
             let numbers = self.first + offset..self.first + self.events.min(offset + self.per_post);
-            let body = numbers.clone().map(|number| self.report(number, index, due)).collect::<Vec<_>>().join("\n");
+            let body = numbers.clone().map(|number| self.report(number, index, due)).collect::<Vec<_>>().join(",");
+            // On one line, which Nchan passes on as one message, in one piece.
+            let body = if self.per_post > 1 { format!("[{body}]") } else { body };
             let head =
                 format!("POST /api/v1/reports HTTP/1.1\r\nHost: {}\r\nContent-Length: {}", target.address, body.len());
             connection.get_mut().write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
