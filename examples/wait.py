@@ -12,21 +12,24 @@ import sys
 import time
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import urlencode
+from urllib.error import HTTPError
+from urllib.parse import quote, urlencode
+from urllib.request import Request, urlopen
 
 from websockets.exceptions import ConnectionClosed, InvalidMessage, InvalidStatus
 from websockets.sync.client import connect
 
+SERVER = os.environ.get("JOBTIDE_URL", "http://127.0.0.1:7520").rstrip("/")
+HEADERS = {"Authorization": "Bearer " + os.environ.get("JOBTIDE_TOKEN", "")}
+
 
 def follow(after: str, **filters: str) -> Iterator[dict[str, Any]]:
     """Every matching message after a cursor, once and in order, for ever."""
-    url = re.sub("^http", "ws", os.environ.get("JOBTIDE_URL", "http://127.0.0.1:7520")).rstrip("/")
-    token = os.environ.get("JOBTIDE_TOKEN")
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    url = re.sub("^http", "ws", SERVER)
     while True:
         try:
             query = urlencode({"after": after, **filters})
-            with connect(f"{url}/ws?{query}", additional_headers=headers, max_size=None) as socket:
+            with connect(f"{url}/ws?{query}", additional_headers=HEADERS, max_size=None) as socket:
                 for text in socket:
                     message = json.loads(text)
                     after = message["id"]
@@ -40,14 +43,23 @@ def follow(after: str, **filters: str) -> Iterator[dict[str, Any]]:
 
 
 def wait(jid: str) -> str:
-    """The job's first verdict. A job that is not known yet is waited for too."""
+    """The job's verdict."""
+    try:
+        with urlopen(Request(f"{SERVER}/api/v1/jobs/{quote(jid, safe='')}?wait=0", headers=HEADERS)) as answer:
+            job = json.load(answer)
+    except HTTPError as refusal:
+        sys.exit(refusal.read().decode())
+    # An earlier `finished` was revised by a late return, and is not the end.
+    end = job["seq"] + 1 if job["status"] == "running" else job["finished_seq"]
     # A filter is a list of globs, so a backslash goes before whatever could mean something there.
     messages = follow("start", jid=re.sub(r"\W", r"\\\g<0>", jid))
     while True:
         message = next(messages)
         print(json.dumps(message), flush=True)
-        if message["type"] == "finished":
+        if message["type"] == "finished" and message["seq"] >= end:
             return str(message["status"])
+        if message["type"] == "heartbeat" and job["status"] != "running":
+            return str(job["status"])  # Its events are no longer kept.
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, header};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -47,29 +47,25 @@ pub struct Client {
     base: String,
     origin: String,
     http: reqwest::Client,
-    salt_token: Option<String>,
+    /// Only one, so that whoever is taken to have launched a job is also the one who asks to read it.
+    credential: Option<(HeaderName, HeaderValue)>,
 }
 
 impl Client {
     pub fn new(url: &Url, token: Option<&str>, ca: Option<&Path>) -> anyhow::Result<Self> {
-        let mut headers = HeaderMap::new();
-        if let Some(token) = token.map(str::trim).filter(|token| !token.is_empty()) {
-            let mut value =
-                HeaderValue::try_from(format!("Bearer {token}")).context("the token holds a control character")?;
-            value.set_sensitive(true);
-            headers.insert(header::AUTHORIZATION, value);
-        }
-        let http = net::client(url, ca)?.default_headers(headers).build()?;
+        let token = token.map(str::trim).filter(|token| !token.is_empty());
         Ok(Self {
             base: url.as_str().trim_end_matches('/').into(),
             origin: url.origin().ascii_serialization(),
-            http,
-            salt_token: None,
+            http: net::client(url, ca)?.build()?,
+            credential: token.map(|token| secret(header::AUTHORIZATION, &format!("Bearer {token}"))).transpose()?,
         })
     }
 
-    pub fn use_salt_token(&mut self, token: String) {
-        self.salt_token = Some(token);
+    /// In place of a token of ours.
+    pub fn use_salt_token(&mut self, token: &str) -> anyhow::Result<()> {
+        self.credential = Some(secret(TOKEN_HEADER.parse()?, token.trim())?);
+        Ok(())
     }
 
     /// Gives a salt-api token.
@@ -126,7 +122,7 @@ impl Client {
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.http.request(method, format!("{}{path}", self.base)).timeout(REQUEST_TIMEOUT);
-        self.salt_token.iter().fold(request, |request, token| request.header(TOKEN_HEADER, token))
+        self.credential.iter().fold(request, |request, (name, value)| request.header(name, value))
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ClientError> {
@@ -161,4 +157,10 @@ impl Client {
     fn strange(&self, cause: impl std::fmt::Display) -> ClientError {
         ClientError::Strange { url: self.base.clone(), cause: text::one_line(&cause.to_string()) }
     }
+}
+
+fn secret(name: HeaderName, text: &str) -> anyhow::Result<(HeaderName, HeaderValue)> {
+    let mut value = HeaderValue::try_from(text).context("the token holds a control character")?;
+    value.set_sensitive(true);
+    Ok((name, value))
 }

@@ -105,3 +105,12 @@ async fn a_bad_launch_names_its_field_and_reaches_no_further() {
 
     Answer::to(Server::start(&[]).await.launching("abc", &order())).await.assert_problem(501, "--salt-api");
 }
+
+#[tokio::test]
+async fn run_reads_its_job_as_whoever_launched_it_whatever_other_token_it_has() {
+    let api = SaltApi::start(cache_says(json!({}))).await;
+    let (_bus, mut server) = api.with_sign_in(&[]).await;
+    server.token = Some(server.new_token("ci", "run", &[]).await);
+    let (code, _, stderr) = server.run(&["run", "--wait", "0", "a", "cmd.run", "reboot"]).await;
+    assert_eq!((code, api.calls("cmd.run").len()), (5, 1), "{stderr}");
+}

@@ -319,3 +319,13 @@ async fn a_jobs_own_stream_ends_when_the_job_was_pruned_while_it_lagged() {
     until("its removal", async || (server.get("/api/v1/jobs/j").await.status == 404).then_some(())).await;
     assert_eq!(lagging.rest().await.last().unwrap()["type"], "reset");
 }
+
+#[tokio::test]
+async fn a_replay_for_a_job_that_is_not_known_yet_has_each_blind_period_once() {
+    let (_bus, server) = Bus::with_server(&[]).await;
+    let mut stream = server.sse("/events?after=start&jid=later").await;
+    let mut events = stream.through("source-up").await;
+    server.push([published("later", &["a"])]).await;
+    events.extend(stream.through("published").await);
+    assert_eq!(briefs(&events), ["ready", "source-up", "published"]);
+}

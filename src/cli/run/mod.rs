@@ -4,7 +4,7 @@ mod arguments;
 
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use clap::Args;
 use reqwest::StatusCode;
 use serde_json::json;
@@ -68,11 +68,14 @@ impl Run {
         let mut client = self.connection.client()?;
         // With both a token of ours and a Salt account, Salt's ACL decides what runs.
         match (&self.salt_token, credentials_from_environment()?) {
-            (Some(token), _) => client.use_salt_token(token.clone()),
+            (Some(token), _) => client.use_salt_token(token)?,
             (None, Some(credentials)) if self.idempotency_key.is_none() => {
-                client.use_salt_token(client.salt_login(&credentials).await?);
+                client.use_salt_token(&client.salt_login(&credentials).await?)?;
             }
-            (None, _) if self.connection.token.is_some() => {}
+            (None, Some(_)) if self.connection.token.is_some() => {
+                complain("a key belongs to one token, so this launches with --token, and not as SALTAPI_USER");
+            }
+            (None, None) if self.connection.token.is_some() => {}
             (None, Some(_)) => bail!("a key belongs to one token, so --idempotency-key needs --token or --salt-token"),
             (None, None) => bail!(
                 "launching needs a credential: set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH, or pass --salt-token, or a --token with the scope `run`"
@@ -122,7 +125,11 @@ impl Run {
             }
             return Ok(Exit::Succeeded);
         }
-        let exit = self.watching.watch(&client, &jid).await?;
+        let exit = self.watching.watch(&client, &jid).await.with_context(|| {
+            format!(
+                "job {jid} was launched, so do not run it again: `jobtide watch {jid}` goes on. It could not be watched"
+            )
+        })?;
         if !self.watching.json && !matches!(exit, Exit::StillRunning | Exit::Nothing) {
             // The verdict is what counts, so it is not given up for output that could not be fetched.
             match client.get(&format!("{}/groups", jid.href())).await {

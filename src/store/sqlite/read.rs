@@ -22,7 +22,7 @@ const ALL_EVENTS: &str = "
 
 // Two index scans, merged: with `job IN (...)` SQLite would sort all of the job's events before giving the first.
 const EVENTS_OF_JOB: &str = "
-    SELECT seq, tag, job, source_path, type, minion, status, json FROM events WHERE seq > ?1 AND job = ?2
+    SELECT seq, tag, job, source_path, type, minion, status, json FROM events WHERE seq > ?1 AND job = ?2 AND ?2 != 0
     UNION ALL
     SELECT seq, tag, job, source_path, type, minion, status, json FROM events WHERE seq > ?1 AND job = 0
     ORDER BY seq";

@@ -42,6 +42,10 @@ async fn waits_and_resumes(program: impl Fn() -> Command) {
         }
         assert_eq!(briefs(&events), TOLD);
         assert_eq!(child.wait().await.unwrap().code(), Some(retcode));
+
+        // A revised verdict is the one that counts.
+        server.push([returned(JID, "late", 1)]).await;
+        assert_eq!(outcome(&mut command).await.0, 1);
     }
 }
 

@@ -258,7 +258,7 @@ async fn run_jobs_show_and_doctor() {
     let doctor: Vec<_> = doctor.iter().map(String::as_str).collect();
     let (code, stdout, _) = server.run(&doctor).await;
     assert_eq!((code, stdout.matches("  ok  ").count(), stdout.contains("fix:")), (0, 7, false), "{stdout}");
-    assert_eq!(server.jobs("").await.len(), 3, "its look-ups are not jobs");
+    assert_eq!(server.jobs("").await.len(), 4, "its look-ups are not jobs");
     server.env[0].1 = "pinger".into();
     let (code, stdout, _) = server.run(&doctor).await;
     assert_eq!(code, 1);
