@@ -27,11 +27,11 @@ need_venv() {
   echo "$venv"
 }
 
-# free_ports COUNT: prints the first of that many consecutive TCP ports that are not in use,
+# free_ports COUNT: prints the first of that many consecutive TCP ports that are not in use, from FIRST_PORT on and
 # below the range from which the kernel hands out its own.
 free_ports() {
   local base port
-  for ((base = 24500; base < 32000; base += $1)); do
+  for ((base = ${FIRST_PORT:-24500}; base < 32000; base += $1)); do
     for ((port = base; port < base + $1; port++)); do
       if grep -qsE "^ *[0-9]+: [0-9A-F]+:$(printf %04X $port) " /proc/net/tcp /proc/net/tcp6; then continue 2; fi
     done
@@ -49,10 +49,14 @@ lab_dir() {
   trap 'set +e; eval "$LAB_CLEANUP"' EXIT
 }
 
-# need_postgres: starts one on a free port, and exports POSTGRES_LAB and POSTGRES_LAB_URL.
-need_postgres() {
+need_postgres_programs() {
   need_packages openssl:openssl
   compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need_packages initdb:postgresql
+}
+
+# need_postgres: starts one on a free port, and exports POSTGRES_LAB and POSTGRES_LAB_URL.
+need_postgres() {
+  need_postgres_programs
   lab_dir postgres
   POSTGRES_LAB=$LAB_DIR POSTGRES_LAB_URL=$(PORT=$(free_ports 1) tests/lab/postgres-lab up "$LAB_DIR")
   export POSTGRES_LAB POSTGRES_LAB_URL
