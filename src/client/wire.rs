@@ -44,6 +44,8 @@ pub struct Row {
     pub reason: Option<String>,
     #[serde(default)]
     pub late: bool,
+    #[serde(default)]
+    pub truncated: bool,
     #[serde(flatten)]
     pub progress: Progress,
 }

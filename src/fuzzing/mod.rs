@@ -18,7 +18,7 @@ use serde_json::Value;
 pub use samples::WORDS;
 
 use crate::glob::Globs;
-use crate::job::{Change, Machine, Output, Report, SourceKind, Time};
+use crate::job::{Change, Machine, Output, Report, SourceClock, SourceKind, Time};
 use crate::redact::Redactor;
 use crate::source::salt::testing::{self as salt, Frame};
 use crate::source::{puppet, push};
@@ -88,7 +88,7 @@ fn filter(bytes: &[u8]) -> bool {
 
 /// All that is stored of them can be read back, and every event is one line of JSON. False if there are none.
 fn are_recorded(reports: &[Report]) -> bool {
-    let (mut machines, now) = (BTreeMap::new(), Time::from_millis(1));
+    let (mut machines, now) = (BTreeMap::new(), SourceClock::default().now(Time::from_millis(1)));
     for report in reports {
         if let Change::Returned(_, returned) = &report.change {
             serde_json::from_str::<Value>(Output::unpack(&returned.packed).unwrap().value.get()).unwrap();

@@ -150,7 +150,7 @@ pub fn router(app: Arc<App>) -> Router {
         if !matches!(route.need, Need::Nothing | Need::Salt) {
             handler = handler.route_layer(from_fn_with_state((app.clone(), route.need), auth::admit));
         }
-        router.route(route.path, handler)
+        router.route(&route.path, handler)
     });
     let routes = routes.fallback(problem::no_such_route).method_not_allowed_fallback(problem::no_such_method);
     // Outside the routes, because the guard takes the public URL's path off before they are matched.

@@ -41,6 +41,10 @@ impl Problem {
         Self { field: Some(name.into()), ..Self::new(StatusCode::BAD_REQUEST, format!("`{name}` {fault}")) }
     }
 
+    pub fn about_job(self, jid: Jid) -> Self {
+        Self { jid: Some(jid), ..self }
+    }
+
     pub fn no_such_job(jid: &Jid) -> Self {
         Self::new(StatusCode::NOT_FOUND, format!("no job `{jid}` is known; check the jid against the job list"))
     }
@@ -110,7 +114,7 @@ impl IntoResponse for Problem {
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         // The journal logs an outage once; here it would be logged for every request.
-        if matches!(error, StoreError::Failed(_)) {
+        if matches!(error, StoreError::Failed(_) | StoreError::Rejected(_)) {
             tracing::warn!(%error, "cannot answer a request");
         }
         Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{error}; try again shortly"))
@@ -163,7 +167,7 @@ impl From<SaltError> for Problem {
                 } else {
                     StatusCode::BAD_GATEWAY
                 };
-                Self { jid: Some(jid), ..Self::new(status, detail) }
+                Self::new(status, detail).about_job(jid)
             }
             SaltError::Api(error) => error.into(),
             SaltError::Cache(_) | SaltError::Read(_) | SaltError::Write(_) => {

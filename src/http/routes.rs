@@ -13,7 +13,7 @@ use crate::view::{Groups, JobList, JobView, MinionDetail};
 
 pub struct Route {
     pub method: &'static str,
-    pub path: &'static str,
+    pub path: String,
     pub need: Need,
     pub handler: MethodRouter<Arc<App>>,
     pub is_live_page: bool,
@@ -25,16 +25,11 @@ pub struct Route {
 }
 
 impl Route {
-    fn get<T: 'static>(
-        path: &'static str,
-        need: Need,
-        handler: impl Handler<T, Arc<App>>,
-        summary: &'static str,
-    ) -> Self {
+    fn get<T: 'static>(path: &str, need: Need, handler: impl Handler<T, Arc<App>>, summary: &'static str) -> Self {
         let (query, answers) = (Vec::new(), Vec::new());
         Self {
             method: "get",
-            path,
+            path: path.into(),
             need,
             handler: get(handler),
             is_live_page: false,
@@ -45,12 +40,7 @@ impl Route {
         }
     }
 
-    fn post<T: 'static>(
-        path: &'static str,
-        need: Need,
-        handler: impl Handler<T, Arc<App>>,
-        summary: &'static str,
-    ) -> Self {
+    fn post<T: 'static>(path: &str, need: Need, handler: impl Handler<T, Arc<App>>, summary: &'static str) -> Self {
         Self { method: "post", handler: post(handler.clone()), ..Self::get(path, need, handler, summary) }
     }
 
@@ -74,7 +64,7 @@ impl Route {
 }
 
 pub fn all() -> Vec<Route> {
-    [api(), salt(), pages(), operations()].into_iter().flatten().collect()
+    [api(), salt_prefixes(), pages(), operations()].into_iter().flatten().collect()
 }
 
 fn api() -> Vec<Route> {
@@ -137,30 +127,40 @@ fn api() -> Vec<Route> {
     ]
 }
 
-fn salt() -> Vec<Route> {
-    const AS_SALT: &str = "As salt-api's route of this name";
-    const JOB: &str = "A job in salt-api's shape: 202 while it runs";
-    let gets = ["/salt", "/salt/login", "/salt/minions", "/salt/minions/{minion}"];
-    let gets = gets.map(|path| Route::get(path, Need::Salt, salt_api::call, AS_SALT));
-    let job = |route: Route| route.query(&[param::FULL_RETURN]).gives(202, Content::SALTS);
-    let others = [
+fn salt_prefixes() -> Vec<Route> {
+    let calls = [
         Route::post("/salt", Need::Salt, salt_api::call, "As salt-api's, but a slow call gets 303")
             .gives(303, Content::SALTS),
-        Route::post("/salt/minions", Need::Salt, salt_api::call, AS_SALT).gives(202, Content::SALTS),
-        Route::post("/salt/run", Need::Salt, salt_api::call, AS_SALT),
-        Route::post("/salt/login", Need::Salt, salt_api::login, AS_SALT),
-        Route::post("/salt/logout", Need::Salt, salt_api::logout, AS_SALT),
+        Route::post("/salt/wait", Need::Salt, salt_api::call, "As salt-api's: a call ends when its job does"),
+    ];
+    let all = salt("/salt").into_iter().chain(calls).chain(salt("/salt/wait"));
+    all.map(|route| route.gives(200, Content::SALTS)).collect()
+}
+
+/// salt-api's routes that are the same under both prefixes.
+fn salt(prefix: &str) -> Vec<Route> {
+    const AS_SALT: &str = "As salt-api's route of this name";
+    const JOB: &str = "A job in salt-api's shape: 202 while it runs";
+    let at = |path: &str| format!("{prefix}{path}");
+    let gets = ["", "/login", "/minions", "/minions/{minion}"];
+    let gets = gets.map(|path| Route::get(&at(path), Need::Salt, salt_api::call, AS_SALT));
+    let job = |route: Route| route.query(&[param::FULL_RETURN]).gives(202, Content::SALTS);
+    let others = [
+        Route::post(&at("/minions"), Need::Salt, salt_api::call, AS_SALT).gives(202, Content::SALTS),
+        Route::post(&at("/run"), Need::Salt, salt_api::call, AS_SALT),
+        Route::post(&at("/login"), Need::Salt, salt_api::login, AS_SALT),
+        Route::post(&at("/logout"), Need::Salt, salt_api::logout, AS_SALT),
         Route::get(
-            "/salt/jobs",
+            &at("/jobs"),
             Need::ReadOwn,
             salt_api::jobs,
             "As salt-api's, with only the jobs that the caller may read",
         ),
-        job(Route::get("/salt/jobs/{jid}", Need::ReadJob, salt_api::job, JOB)),
+        job(Route::get(&at("/jobs/{jid}"), Need::ReadJob, salt_api::job, JOB)),
         // `curl -L -X POST` stays with POST after a 303, and an error there would invite a second run.
-        job(Route::post("/salt/jobs/{jid}", Need::ReadJob, salt_api::job, JOB)),
+        job(Route::post(&at("/jobs/{jid}"), Need::ReadJob, salt_api::job, JOB)),
     ];
-    gets.into_iter().chain(others).map(|route| route.gives(200, Content::SALTS)).collect()
+    gets.into_iter().chain(others).collect()
 }
 
 fn pages() -> Vec<Route> {

@@ -48,15 +48,9 @@ impl Counts {
         MinionStatus::VARIANTS.iter().map(move |&status| (status, self.of(status))).filter(|&(_, count)| count > 0)
     }
 
-    /// Such as "3 failed, 2 never answered, 995 succeeded, 41 changed".
+    /// Such as "3 failed, 2 timed-out, 995 succeeded, 41 changed".
     pub fn sentence(self) -> String {
-        let mut parts: Vec<_> = self
-            .by_status()
-            .map(|(status, count)| match status {
-                MinionStatus::TimedOut => format!("{count} never answered"),
-                _ => format!("{count} {status}"),
-            })
-            .collect();
+        let mut parts: Vec<_> = self.by_status().map(|(status, count)| format!("{count} {status}")).collect();
         if self.changed > 0 {
             parts.push(format!("{} changed", self.changed));
         }

@@ -11,8 +11,8 @@ use bytes::Bytes;
 use super::text::one_line;
 use super::transition::Transition;
 use super::{
-    Call, Change, Event, IfUnknown, Jid, Job, MAX_MINIONS, Minion, MinionId, Origin, Progress, Report, ReturnRole,
-    Source, SourceKind, Time,
+    Call, Change, ClockTime, Event, IfUnknown, Jid, Job, MAX_MINIONS, Minion, MinionId, Now, Origin, Progress, Report,
+    ReturnRole, Source, SourceKind,
 };
 
 /// One job, and as many of its minions as the work in hand needs.
@@ -59,7 +59,7 @@ pub enum Refusal {
 
 impl Machine {
     /// The job that `report` begins, if it may begin one. The report itself is still to be applied.
-    pub fn begin(jid: &Jid, report: &Report, source: &Source, timeout: Duration, now: Time) -> Option<(Self, Effect)> {
+    pub fn begin(jid: &Jid, report: &Report, source: &Source, timeout: Duration, now: Now) -> Option<(Self, Effect)> {
         let (IfUnknown::AwaitAnnouncement(call) | IfUnknown::MinionInitiated(call)) = &report.if_unknown else {
             return None;
         };
@@ -85,7 +85,7 @@ impl Machine {
         }
     }
 
-    pub fn take(&mut self, report: &Report, now: Time) -> Effect {
+    pub fn take(&mut self, report: &Report, now: Now) -> Effect {
         self.job.had_secrets |= report.knew_secrets;
         let (Change::Progressed(id, progress), true) = (&report.change, self.job.had_secrets) else {
             return self.apply(&report.change, now);
@@ -100,7 +100,7 @@ impl Machine {
         self.apply(&Change::Progressed(id.clone(), last.unwrap_or(screened)), now)
     }
 
-    pub fn apply(&mut self, change: &Change, now: Time) -> Effect {
+    pub fn apply(&mut self, change: &Change, now: Now) -> Effect {
         self.transition(now, |next| match change {
             Change::Announced(announcement) => next.announce(announcement),
             Change::Started(id, evidence) => next.start(id, *evidence),
@@ -116,36 +116,28 @@ impl Machine {
             Change::Resumed { minion, returns } => next.resume(minion, *returns),
             Change::Closed { verdict, reason } => next.close(*verdict, reason.as_deref()),
             Change::Linked(parent) => next.link(parent),
+            Change::Managed(minions) => next.mark_managed(minions),
+            Change::Unreadable(reason) => next.set_unreadable(reason.as_deref()),
+            Change::RecoveredUntil(time) => next.mark_recovered(*time),
         })
     }
 
-    /// Acts on every deadline that has passed, of the job and of the minions that are loaded.
-    pub fn expire(&mut self, now: Time) -> Effect {
-        let is_due = |deadline: Option<Time>| deadline.is_some_and(|deadline| deadline <= now);
+    /// Acts on every deadline up to `due_until`, of the job and of the minions that are loaded.
+    pub fn expire(&mut self, due_until: ClockTime, now: Now) -> Effect {
+        let is_due = |deadline: Option<ClockTime>| deadline.is_some_and(|deadline| deadline <= due_until);
         // Asked first: the caller has loaded all minions only if the job was due before any of them timed out.
         let job_is_due = is_due(self.job.deadline());
         self.transition(now, |next| {
-            if job_is_due && next.machine.job.origin.is_none() {
-                next.publish_unannounced(Origin::PublishNotSeen);
-            } else if job_is_due && next.machine.job.gathering_until.take().is_none() {
-                next.lapse();
+            if job_is_due {
+                next.pass_job_deadline();
             }
-            next.time_out(|minion| is_due(minion.deadline));
-        })
-    }
-
-    /// The job's source was not heard from `since` until `now`: deadlines move on by as much.
-    pub fn excuse(&mut self, since: Time, now: Time) -> Effect {
-        self.transition(now, |next| {
-            let job = &mut next.machine.job;
-            job.quiet_since = job.quiet_since + now.since(since.max(job.quiet_since));
-            for id in next.select(|minion| minion.deadline.is_some()) {
-                next.update(&id, |minion, _| minion.excuse(since, now));
+            for id in next.select(|minion| is_due(minion.deadline)) {
+                next.pass_deadline(&id);
             }
         })
     }
 
-    fn transition(&mut self, now: Time, act: impl FnOnce(&mut Transition<'_>)) -> Effect {
+    fn transition(&mut self, now: Now, act: impl FnOnce(&mut Transition<'_>)) -> Effect {
         let mut effect = Effect::default();
         let mut next = Transition { machine: self, effect: &mut effect, now };
         act(&mut next);

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Cause, Evidence, Jid, Job, MinionStatus, Return, ReturnRole, Stop, Time, is_false, text};
+use super::{Cause, ClockTime, Evidence, Jid, Job, MinionStatus, Now, Return, ReturnRole, Stop, Time, is_false, text};
 
 /// How long a minion that denies running a job has for a return that the denial overtook.
 const LOST_GRACE: Duration = Duration::from_secs(15);
@@ -51,6 +51,8 @@ pub(super) enum Wait {
     /// For its wave of a batch, with no deadline.
     Turn,
     Missing,
+    /// It did not answer the ping with which its batch began.
+    LeftOut,
     Unanswered,
     /// It is up, but denies a job that it was never seen to start.
     Unaware,
@@ -82,7 +84,7 @@ pub struct Minion {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub deadline: Option<Time>,
+    pub deadline: Option<ClockTime>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub late: bool,
     #[serde(default, skip_serializing_if = "is_false")]
@@ -101,6 +103,12 @@ pub struct Minion {
     begun: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unanswered: Vec<Jid>,
+    /// [`Now::outages`] when the first of those probes was sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outages_before_probes: Option<u32>,
+    /// It is a device that another minion acts for, and answers no probe itself.
+    #[serde(default, skip_serializing_if = "is_false")]
+    is_managed: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     steps_seen: Vec<u64>,
     /// The fingerprint of each stored return.
@@ -131,6 +139,8 @@ impl Minion {
             wait: Wait::Turn,
             begun: false,
             unanswered: Vec::new(),
+            outages_before_probes: None,
+            is_managed: false,
             steps_seen: Vec::new(),
             returns: Vec::new(),
         }
@@ -159,6 +169,11 @@ impl Minion {
         self.status == MinionStatus::Pending && self.wait == Wait::Turn
     }
 
+    /// Its batch left it out, so it surely did not run the job.
+    pub fn was_left_out(&self) -> bool {
+        self.wait == Wait::LeftOut
+    }
+
     /// How many probes it has left unanswered, if another could tell us anything.
     pub fn probes_unanswered(&self) -> Option<usize> {
         (self.status.is_awaited() && matches!(self.wait, Wait::Silence | Wait::Unaware))
@@ -177,7 +192,7 @@ impl Minion {
 
     /// It was asked to run the job, and is not known to have stopped.
     pub fn may_be_killed(&self) -> bool {
-        self.may_run() && !self.awaits_turn() && self.cause != Some(Cause::Missing)
+        self.may_run() && !self.awaits_turn() && self.cause != Some(Cause::Missing) && !self.was_left_out()
     }
 
     /// Whether a sign of life still tells us anything.
@@ -186,31 +201,52 @@ impl Minion {
     }
 
     /// An announcement lists it. The first one to really ask it starts its deadline; repeats do not renew that.
-    pub(super) fn list(&mut self, wait: Wait, job: &Job, now: Time) {
+    pub(super) fn list(&mut self, wait: Wait, job: &Job, now: Now) {
         self.listed = true;
-        let deadline = match (self.status, self.wait, wait) {
-            (MinionStatus::Pending, Wait::Turn | Wait::Missing, Wait::Silence) => now + job.timeout,
-            (MinionStatus::Pending, Wait::Turn, Wait::Missing) => now + MISSING_GRACE,
+        let allowed = match (self.status, self.wait, wait) {
+            (MinionStatus::Pending, Wait::Turn | Wait::Missing | Wait::LeftOut, Wait::Silence) => job.timeout,
+            (MinionStatus::Pending, Wait::Turn, Wait::Missing) => MISSING_GRACE,
+            (MinionStatus::Pending, Wait::Turn, Wait::LeftOut) => Duration::ZERO,
             _ => return,
         };
-        (self.wait, self.deadline) = (wait, Some(deadline));
+        self.wait = wait;
+        self.deadline = Some(now.clock + allowed);
     }
 
     /// The job's timeout has become known, after this minion was heard.
-    pub(super) fn adopt_timeout(&mut self, timeout: Duration) {
-        if let (true, Wait::Silence, Some(heard_at)) = (self.status.is_awaited(), self.wait, self.heard_at) {
-            self.deadline = Some(heard_at + timeout);
+    pub(super) fn change_timeout(&mut self, assumed: Duration, timeout: Duration) {
+        if self.wait == Wait::Silence && self.heard_at.is_some() {
+            self.deadline = self.deadline.map(|deadline| deadline - assumed + timeout);
         }
     }
 
-    pub(super) fn renew(&mut self, job: &Job, now: Time) {
-        self.heard_at = Some(now);
+    pub(super) fn renew(&mut self, job: &Job, now: Now) {
+        self.heard_at = Some(now.wall);
+        self.wait_again(job, now);
+    }
+
+    /// Gives it the job's whole timeout from now, and forgets what probes have said.
+    pub(super) fn wait_again(&mut self, job: &Job, now: Now) {
+        self.forget_probes();
+        self.wait = Wait::Silence;
+        self.deadline = Some(now.clock + job.timeout);
+    }
+
+    fn forget_probes(&mut self) {
         self.unanswered.clear();
-        (self.wait, self.deadline) = (Wait::Silence, Some(now + job.timeout));
+        self.outages_before_probes = None;
+    }
+
+    pub(super) fn mark_managed(&mut self, job: &Job, now: Now) {
+        self.is_managed = true;
+        if self.wait == Wait::Unanswered {
+            self.wait_again(job, now);
+        }
+        self.forget_probes();
     }
 
     /// Takes a sign of life. True if that made it `running`.
-    pub(super) fn run(&mut self, evidence: Evidence, job: &Job, now: Time) -> bool {
+    pub(super) fn run(&mut self, evidence: Evidence, job: &Job, now: Now) -> bool {
         if !self.may_run() {
             return false;
         }
@@ -222,7 +258,7 @@ impl Minion {
         self.late |= self.status == MinionStatus::TimedOut;
         self.status = MinionStatus::Running;
         self.evidence = Some(evidence);
-        self.started_at.get_or_insert(now);
+        self.started_at.get_or_insert(now.wall);
         (self.reason, self.cause, self.ended_at) = (None, None, None);
         true
     }
@@ -304,87 +340,113 @@ impl Minion {
         applies
     }
 
-    pub(super) fn probed(&mut self, probe: &Jid, now: Time) {
-        if self.probes_unanswered().is_none() || self.unanswered.contains(probe) {
+    pub(super) fn probed(&mut self, probe: &Jid, now: Now) {
+        if self.is_managed || self.probes_unanswered().is_none() || self.unanswered.contains(probe) {
             return;
+        }
+        // Its answer to an earlier probe may be among what an outage lost.
+        if self.outages_before_probes.replace(now.outages) != Some(now.outages) {
+            self.unanswered.clear();
         }
         self.unanswered.push(probe.clone());
         if self.unanswered.len() >= 2 {
             self.wait = Wait::Unanswered;
-            self.deadline = self.deadline.min(Some(now + ANSWER_WAIT));
+            self.deadline = self.deadline.min(Some(now.clock + ANSWER_WAIT));
         }
+    }
+
+    /// Only probes shortened its deadline, and an outage has since made their silence meaningless.
+    pub(super) fn may_have_answered_unheard(&self, now: Now) -> bool {
+        self.wait == Wait::Unanswered && self.outages_before_probes != Some(now.outages)
     }
 
     /// Whether a denial only means that the run is still waiting its turn on the minion. That looks the same as a run
     /// that died in its first state, so it is no longer believed after a restart, nor for ever.
-    pub(super) fn is_queued(&self, job: &Job, restarted_at: Option<Time>, now: Time) -> bool {
+    pub(super) fn is_queued(&self, job: &Job, restarted_at: Option<Time>, now: Now) -> bool {
         job.queued
             && !self.begun
             && restarted_at < Some(job.published_at)
-            && now.since(job.published_at) < LONGEST_QUEUE
+            && now.wall.since(job.published_at) < LONGEST_QUEUE
     }
 
     /// It says that it does not run the job, and is not merely queued.
-    pub(super) fn deny(&mut self, restarted_at: Option<Time>, job: &Job, now: Time) {
-        self.unanswered.clear();
+    pub(super) fn deny(&mut self, restarted_at: Option<Time>, job: &Job, now: Now) {
+        let has_restarted = restarted_at >= self.started_at;
+        self.forget_probes();
         match (self.status, self.wait) {
+            // The denial shows only that it is up. Its ordinary deadline holds.
+            (_, Wait::Unanswered) if job.has_managed_minions => self.wait_again(job, now),
+            _ if job.has_managed_minions => {}
             (MinionStatus::Running, Wait::Lost | Wait::LostInRestart) => {}
             (MinionStatus::Running, _) => {
-                self.wait = if restarted_at >= self.started_at { Wait::LostInRestart } else { Wait::Lost };
-                self.deadline = Some(now + LOST_GRACE);
+                self.wait = if has_restarted { Wait::LostInRestart } else { Wait::Lost };
+                self.deadline = Some(now.clock + LOST_GRACE);
             }
             (MinionStatus::Pending, Wait::Silence) => self.wait = Wait::Unaware,
             // It did answer after all, so the probes' short deadline no longer holds.
             (MinionStatus::Pending, Wait::Unanswered) => {
-                (self.wait, self.deadline) = (Wait::Unaware, Some(now + job.timeout));
+                self.wait_again(job, now);
+                self.wait = Wait::Unaware;
             }
             _ => {}
         }
     }
 
     /// A queued minion whose timeout is taken back: it runs, but is still not known to be past the queue.
-    pub(super) fn requeue(&mut self, job: &Job, now: Time) -> bool {
+    pub(super) fn requeue(&mut self, job: &Job, now: Now) -> bool {
         let revived = self.run(Evidence::Probe, job, now);
         self.begun = false;
         revived
     }
 
     pub(super) fn time_out(&mut self, job: &Job, now: Time) -> (Cause, String) {
+        let (cause, mut reason) = self.why_timed_out(job);
+        // The machine may be half changed, which is the first thing to know about it.
+        if let Some(Progress { done: Some(done @ 1..), total, .. }) = self.progress {
+            let of_total = total.map(|total| format!(" of {total}")).unwrap_or_default();
+            reason = format!("went silent after {done}{of_total}: {reason}");
+        }
+        let was_left_out = self.was_left_out();
+        self.end(MinionStatus::TimedOut, Some(reason.clone()), now);
+        self.cause = Some(cause);
+        if was_left_out {
+            self.wait = Wait::LeftOut;
+        }
+        (cause, reason)
+    }
+
+    fn why_timed_out(&self, job: &Job) -> (Cause, String) {
         let timeout = text::duration(job.timeout);
-        let (cause, reason) = match self.wait {
+        let silent = |reason: &str| (Cause::Silent, reason.to_owned());
+        let has_steps_done = self.progress.as_ref().is_some_and(|progress| progress.done > Some(0));
+        match self.wait {
+            Wait::Silence if has_steps_done => silent(&format!("no answer for {timeout}; outcome unknown")),
             Wait::Silence if self.status == MinionStatus::Running => {
-                (Cause::Silent, format!("started, then no answer for {timeout}; outcome unknown"))
+                silent(&format!("started, then no answer for {timeout}; outcome unknown"))
             }
             Wait::Silence | Wait::Unanswered | Wait::Unaware if job.guessed && self.started_at.is_none() => {
-                (Cause::Silent, "no answer, may not have matched the target".into())
+                silent("no answer, may not have matched the target")
             }
-            Wait::Silence => (Cause::Silent, format!("no answer in {timeout}")),
-            Wait::Turn => (Cause::Silent, format!("its turn never came: the job was silent for {timeout}")),
-            Wait::Unanswered => (Cause::Silent, "no answer to two probes; it may be down or cut off".into()),
-            Wait::Unaware => (Cause::Silent, "no answer; it is up, but says that it is not running this job".into()),
+            Wait::Silence => silent(&format!("no answer in {timeout}")),
+            Wait::Turn => silent(&format!("its turn never came: the job was silent for {timeout}")),
+            Wait::LeftOut if job.guessed => {
+                silent("never asked to run: it did not answer the batch's ping, and may not have matched the target")
+            }
+            Wait::LeftOut => silent("never asked to run: it did not answer the batch's ping"),
+            Wait::Unanswered => silent("no answer to two probes; it may be down or cut off"),
+            Wait::Unaware => silent("no answer; it is up, but says that it is not running this job"),
             Wait::Missing => (Cause::Missing, "no such minion is known".into()),
             Wait::Lost => (Cause::Lost, "no longer runs the job, and sent no return; outcome unknown".into()),
             Wait::LostInRestart => {
                 (Cause::Lost, "restarted during the job, and sent no return; outcome unknown".into())
             }
-        };
-        self.end(MinionStatus::TimedOut, Some(reason.clone()), now);
-        self.cause = Some(cause);
-        (cause, reason)
-    }
-
-    /// The source was not heard from `since` until `now`, and that time does not count against the minion.
-    pub(super) fn excuse(&mut self, since: Time, now: Time) {
-        let from = self.heard_at.map_or(since, |heard_at| heard_at.max(since));
-        self.deadline = self.deadline.map(|deadline| deadline + now.since(from));
-        // Its answer to a probe may be among what we missed.
-        self.unanswered.clear();
+        }
     }
 
     fn end(&mut self, status: MinionStatus, reason: Option<String>, now: Time) {
         (self.status, self.reason, self.ended_at) = (status, reason, Some(now));
         (self.cause, self.deadline, self.wait) = (None, None, Wait::Silence);
-        self.unanswered.clear();
+        self.forget_probes();
         if status != MinionStatus::TimedOut {
             self.steps_seen.clear();
         }

@@ -2,6 +2,7 @@
 //!
 //! Nothing here does I/O or reads a clock: time is an argument. Start at [`machine`], which holds the rules.
 
+mod clock;
 mod counts;
 mod ears;
 mod event;
@@ -10,6 +11,7 @@ mod likeness;
 mod machine;
 mod minion;
 mod outcome;
+pub mod reason;
 mod record;
 mod report;
 mod source;
@@ -23,6 +25,7 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
+pub use clock::{ClockTime, Now, SourceClock};
 pub use counts::Counts;
 pub use ears::{Ears, Node};
 pub use event::{Event, EventBody, EventType, INLINE_LIMIT};
@@ -30,8 +33,8 @@ pub use id::{Jid, MinionId};
 pub use likeness::{Likeness, without_own_name};
 pub use machine::{Effect, KeptReturn, Machine, Refusal};
 pub use minion::{Minion, Progress};
-pub use outcome::{Outcome, Output, Return, ReturnRole, Step};
-pub use record::{Call, Job, Origin, Parent};
+pub use outcome::{Blocked, Outcome, Output, Return, ReturnRole, Step};
+pub use record::{Call, Job, Origin, Parent, Unreadable};
 pub use report::{Announcement, Change, Draft, IfUnknown, Report};
 pub use source::{Hearing, OUR_DOWNTIME, Source, SourceKind, SourceState};
 pub use status::{Cause, Evidence, JobStatus, MinionStatus, StepStatus, Stop};

@@ -9,8 +9,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::Xxh3;
 
+use super::reason::{cause_in_step, cause_in_value};
 use super::status::words;
-use super::text::{first_line, last_line, one_line};
+use super::text::one_line;
 use super::{INLINE_LIMIT, Jid, Likeness, MinionId, MinionStatus, StepStatus};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -25,11 +26,18 @@ pub struct Step {
 }
 
 impl Step {
-    /// Why it failed. A command's comment only says that it ran, so its last complaint comes first.
     fn reason(&self) -> String {
-        let stderr = self.changes.get("stderr").and_then(Value::as_str).and_then(last_line);
-        format!("{}: {}", self.id, stderr.or_else(|| first_line(&self.comment)).unwrap_or("failed"))
+        format!("{}: {}", self.id, cause_in_step(&self.comment, &self.changes).as_deref().unwrap_or("failed"))
     }
+}
+
+/// Why a minion did not run a job.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Blocked {
+    /// It refused, being busy with this job.
+    By(Jid),
+    /// It was busy, and has only put the job in its queue.
+    Queued,
 }
 
 /// What a minion sent back, in no source's particular shape.
@@ -42,7 +50,9 @@ pub struct Outcome {
     pub changed: bool,
     /// A failure that the source found in `value`. It counts whatever the code and the flag say.
     pub error: Option<String>,
-    pub blocked_by: Option<Jid>,
+    /// The source found an answer in `value`, so the code and the flag mean no failure.
+    pub waives_code: bool,
+    pub blocked: Option<Blocked>,
     /// Who cut part of `value` away, and why.
     pub truncated: Option<String>,
     /// Fetched afterwards, not heard when it happened.
@@ -54,24 +64,32 @@ pub struct Outcome {
 impl Outcome {
     /// The status, and the reason unless it succeeded.
     pub fn verdict(&self) -> (MinionStatus, Option<String>) {
-        if let Some(other) = &self.blocked_by {
-            return (MinionStatus::Blocked, Some(format!("did not run: busy with job {other}")));
-        }
         let failed_step = self.steps.iter().find(|step| step.status == StepStatus::Failed);
-        let reason = failed_step.map(Step::reason).or_else(|| self.error.clone()).or_else(|| {
-            let signal = match self.retcode {
-                Some(code) if code != 0 => format!("exit code {code}"),
-                _ if self.success == Some(false) => "reported failure".into(),
-                _ => return None,
-            };
-            Some(self.last_words().map_or_else(|| signal.clone(), |words| format!("{signal}: {words}")))
-        });
-        (if reason.is_some() { MinionStatus::Failed } else { MinionStatus::Succeeded }, reason)
+        let failure = failed_step.map(Step::reason).or_else(|| self.error.clone()).or_else(|| self.failure_by_code());
+        match (&self.blocked, failure) {
+            (Some(Blocked::By(other)), _) => {
+                (MinionStatus::Blocked, Some(format!("did not run: busy with job {other}")))
+            }
+            (Some(Blocked::Queued), _) => {
+                let reason =
+                    "did not run: it was only queued behind another run, and will run later as a job of its own";
+                (MinionStatus::Blocked, Some(reason.into()))
+            }
+            (None, Some(reason)) => (MinionStatus::Failed, Some(reason)),
+            (None, None) => (MinionStatus::Succeeded, None),
+        }
     }
 
-    fn last_words(&self) -> Option<&str> {
-        let field = |key| self.value.get(key).and_then(Value::as_str).and_then(last_line);
-        self.value.as_str().and_then(last_line).or_else(|| ["stderr", "error", "stdout"].into_iter().find_map(field))
+    fn failure_by_code(&self) -> Option<String> {
+        let cause = || cause_in_value(&self.value);
+        match (self.retcode.filter(|&code| code != 0), self.success) {
+            _ if self.waives_code => None,
+            (Some(code), _) => {
+                Some(cause().map_or(format!("exit code {code}"), |cause| format!("exit code {code}: {cause}")))
+            }
+            (None, Some(false)) => Some(cause().unwrap_or_else(|| "reported failure".into())),
+            (None, _) => None,
+        }
     }
 
     /// Equal for the same return heard twice, whatever the order of its keys. Stored, so it must never change.
@@ -152,7 +170,10 @@ impl Return {
             reason: reason.as_deref().map(one_line),
             changed,
             retcode: outcome.retcode,
-            blocked_by: outcome.blocked_by,
+            blocked_by: match outcome.blocked {
+                Some(Blocked::By(other)) => Some(other),
+                Some(Blocked::Queued) | None => None,
+            },
             truncated: outcome.truncated,
             recovered: outcome.recovered,
             further: outcome.further,
@@ -161,6 +182,12 @@ impl Return {
             packed: output.pack(),
             inline: (output.value.get().len() <= INLINE_LIMIT).then_some(output.value),
         }
+    }
+
+    /// The verdict alone, for when the output cannot be kept.
+    pub fn without_output(&self, why: &str) -> Self {
+        let output = Output { status: self.status, retcode: self.retcode, value: raw(&()), steps: Vec::new() };
+        Self { truncated: Some(why.into()), packed: output.pack(), inline: Some(output.value), ..self.clone() }
     }
 
     pub(super) fn weight(&self) -> usize {

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::outcome::raw;
 use super::status::words;
-use super::{Change, Counts, Jid, JobStatus, Source, Time};
+use super::{Change, ClockTime, Counts, Jid, JobStatus, Now, Source, Time};
 
 /// How long a job first heard of through a minion waits for its announcement.
 const ANNOUNCEMENT_WAIT: Duration = Duration::from_secs(2);
@@ -86,8 +86,17 @@ pub(super) enum Hold {
     Lapsed,
     /// The source said that no more will follow, which outlasts any announcement that says otherwise.
     Closed,
+    /// It was closed while minions still waited for their wave. They are skipped, and that fails the job.
+    CutShort,
     /// The source gave its own verdict.
     Judged(JobStatus),
+}
+
+/// A source that is otherwise heard cannot be asked about one job.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unreadable {
+    pub since: Time,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,46 +111,62 @@ pub struct Job {
     pub finished_at: Option<Time>,
     /// What the source said with its own verdict.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
+    pub(super) reason: Option<String>,
     /// The silence allowed per minion.
     pub timeout: Duration,
     /// Minions past the limit were left out.
     pub truncated: bool,
     /// Its announcement was missed, and fetched afterwards.
     pub recovered: bool,
+    /// Its own returns were fetched for every outage that had ended by then, though other jobs' could not be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recovered_until: Option<Time>,
+    /// While this lasts, none of its deadlines fires.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unreadable: Option<Unreadable>,
+    /// Some of its minions are devices that another minion acts for. That one then denies the job while it still runs.
+    #[serde(default, skip_serializing_if = "super::is_false")]
+    pub(super) has_managed_minions: bool,
+    /// Until then its announcement is awaited. Store format 1 lacks this, and went by `published_at`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) announcement_due: Option<ClockTime>,
     /// Until then other masters may still announce minions of theirs.
-    pub(super) gathering_until: Option<Time>,
+    pub(super) gathering_until: Option<ClockTime>,
     /// Its call had secrets, whose values only the process that heard it knows.
     pub(super) had_secrets: bool,
     pub(super) guessed: bool,
     pub(super) queued: bool,
     pub(super) hold: Hold,
     /// When the silence that would end an open job began.
-    pub(super) quiet_since: Time,
+    pub(super) quiet_since: ClockTime,
     /// What the latest `finished` event said.
     pub(super) told: Option<(JobStatus, Counts)>,
 }
 
 impl Job {
-    pub(super) fn new(jid: Jid, source: Source, timeout: Duration, now: Time) -> Self {
+    pub(super) fn new(jid: Jid, source: Source, timeout: Duration, now: Now) -> Self {
         Self {
             jid,
             source,
             origin: None,
             parent: None,
             counts: Counts::default(),
-            published_at: now,
+            published_at: now.wall,
             finished_at: None,
             reason: None,
             timeout,
             truncated: false,
             recovered: false,
+            recovered_until: None,
+            unreadable: None,
+            has_managed_minions: false,
+            announcement_due: Some(now.clock + ANNOUNCEMENT_WAIT),
             gathering_until: None,
             had_secrets: false,
             guessed: false,
             queued: false,
             hold: Hold::None,
-            quiet_since: now,
+            quiet_since: now.clock,
             told: None,
         }
     }
@@ -154,6 +179,7 @@ impl Job {
             Hold::Open => JobStatus::Running,
             _ if counts.awaited() > 0 || self.gathering_until.is_some() => JobStatus::Running,
             Hold::Lapsed => JobStatus::TimedOut,
+            Hold::CutShort if counts.skipped > 0 => JobStatus::Failed,
             _ if counts.failed + counts.blocked + counts.killed > 0 => JobStatus::Failed,
             _ if counts.timed_out > 0 => JobStatus::TimedOut,
             _ if counts.succeeded == 0 => JobStatus::NoTargets,
@@ -161,10 +187,23 @@ impl Job {
         }
     }
 
-    /// When the job itself next needs attention, whatever its minions' deadlines.
-    pub fn deadline(&self) -> Option<Time> {
+    /// Why the job has its status, where its minions' statuses do not say.
+    pub fn reason(&self) -> Option<String> {
+        let Counts { skipped, total, .. } = self.counts;
         match self.hold {
-            _ if self.origin.is_none() => Some(self.published_at + ANNOUNCEMENT_WAIT),
+            Hold::CutShort if skipped > 0 => {
+                Some(format!("the batch was interrupted, and never ran on {skipped} of its {total} minions"))
+            }
+            _ => self.reason.clone(),
+        }
+    }
+
+    /// When the job itself next needs attention, whatever its minions' deadlines.
+    pub fn deadline(&self) -> Option<ClockTime> {
+        match self.hold {
+            _ if self.origin.is_none() => {
+                Some(self.announcement_due.unwrap_or(ClockTime(self.published_at + ANNOUNCEMENT_WAIT)))
+            }
             _ if self.gathering_until.is_some() => self.gathering_until,
             Hold::Open if self.counts.running == 0 => Some(self.quiet_since + self.timeout),
             _ => None,
@@ -185,6 +224,7 @@ impl Job {
         match change {
             Change::Announced(_) => !self.is_announced(),
             Change::Closed { .. } => true,
+            Change::Managed(_) => !self.has_managed_minions,
             _ => false,
         }
     }

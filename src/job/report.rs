@@ -31,6 +31,7 @@ pub enum IfUnknown {
 }
 
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "the lint cannot see that a sealed return is about as large")]
 pub enum Change<R = Return> {
     Announced(Announcement),
     /// The minion is running the job. A repeat is a sign of life.
@@ -63,6 +64,12 @@ pub enum Change<R = Return> {
         reason: Option<String>,
     },
     Linked(Parent),
+    /// These minions are devices that another minion acts for. They answer no probe.
+    Managed(Vec<MinionId>),
+    /// The source cannot be asked about this job, for this reason; or with None, it can again.
+    Unreadable(Option<String>),
+    /// The job's returns have been fetched for the outages that had ended by then.
+    RecoveredUntil(Time),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -74,6 +81,8 @@ pub struct Announcement {
     pub later: Vec<MinionId>,
     /// Named in the target, but unknown to the source.
     pub missing: Vec<MinionId>,
+    /// Targeted by a batch, which left them out because they did not answer its ping.
+    pub left_out: Vec<MinionId>,
     /// The list is the source's guess at who matches the target.
     pub guessed: bool,
     /// The run may wait its turn on a minion, which meanwhile denies knowing it.
@@ -122,6 +131,9 @@ impl Draft {
                 Change::Closed { verdict, reason: reason.as_deref().map(text::one_line) }
             }
             Change::Linked(parent) => Change::Linked(parent),
+            Change::Managed(minions) => Change::Managed(minions),
+            Change::Unreadable(reason) => Change::Unreadable(reason.as_deref().map(text::one_line)),
+            Change::RecoveredUntil(time) => Change::RecoveredUntil(time),
         };
         Report {
             jid: self.jid,
@@ -164,16 +176,18 @@ impl Report {
 impl<R> Change<R> {
     /// The minions that this change names.
     pub fn minions(&self) -> impl Iterator<Item = &MinionId> + Clone {
-        let lists: [&[MinionId]; 3] = match self {
-            Self::Announced(announcement) => [&announcement.minions, &announcement.later, &announcement.missing],
-            Self::Probed { minions, .. } => [minions, &[], &[]],
+        let lists: [&[MinionId]; 4] = match self {
+            Self::Announced(Announcement { minions, later, missing, left_out, .. }) => {
+                [minions, later, missing, left_out]
+            }
+            Self::Probed { minions, .. } | Self::Managed(minions) => [minions, &[], &[], &[]],
             Self::Started(minion, _)
             | Self::Progressed(minion, _)
             | Self::Returned(minion, _)
             | Self::Resumed { minion, .. }
             | Self::Stopped { minion, .. }
-            | Self::Denied { minion, .. } => [std::slice::from_ref(minion), &[], &[]],
-            Self::Closed { .. } | Self::Linked(_) => [&[]; 3],
+            | Self::Denied { minion, .. } => [std::slice::from_ref(minion), &[], &[], &[]],
+            Self::Closed { .. } | Self::Linked(_) | Self::Unreadable(_) | Self::RecoveredUntil(_) => [&[]; 4],
         };
         lists.into_iter().flatten()
     }

@@ -25,6 +25,11 @@ impl SourceKind {
         self == Self::Heat
     }
 
+    /// Whether what was missed during an outage is fetched once it is over.
+    pub fn recovers_afterwards(self) -> bool {
+        self == Self::Salt
+    }
+
     /// Whether this kind's reports count toward a job that `owner` began.
     pub fn may_join(self, owner: Self) -> bool {
         self == owner || (self.awaits_answer() && owner.awaits_answer())

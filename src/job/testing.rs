@@ -16,6 +16,11 @@ pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(7520), failure_persistence: None, ..Config::default() }
 }
 
+/// On a clock that has never stood still.
+pub fn at(wall: Time) -> Now {
+    SourceClock::default().now(wall)
+}
+
 pub fn id(name: &str) -> MinionId {
     MinionId::lossy(name)
 }
@@ -93,6 +98,8 @@ pub fn any_input() -> impl Strategy<Value = Input> {
         3 => (name(), 0..=3u64).prop_map(|(name, done)| progressed(name, done)),
         4 => (name(), 0..=2i64).prop_map(|(name, retcode)| returned(name, retcode)),
         1 => name().prop_map(killed),
+        1 => names().prop_map(|names| Change::Managed(ids(&names))),
+        1 => names().prop_map(|names| Change::Announced(Announcement { left_out: ids(&names), ..listing("") })),
         2 => (0..3u8, names()).prop_map(|(probe, names)| probed(&format!("p{probe}"), &names)),
         2 => name().prop_map(denied),
         1 => verdict.prop_map(|verdict| Change::Closed { verdict, reason: None }),

@@ -51,10 +51,6 @@ pub fn first_line(text: &str) -> Option<&str> {
     text.lines().map(str::trim).find(|line| !line.is_empty())
 }
 
-pub fn last_line(text: &str) -> Option<&str> {
-    text.lines().map(str::trim).rfind(|line| !line.is_empty())
-}
-
 /// Arguments much as they were typed.
 pub fn arguments(arg: &RawValue) -> String {
     let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);

@@ -8,13 +8,13 @@ use super::outcome::raw;
 use super::record::Hold;
 use super::{
     Announcement, Event, EventBody, Evidence, INLINE_LIMIT, Job, JobStatus, MAX_MINIONS, Minion, MinionId,
-    MinionStatus, Origin, Parent, Progress, Return, ReturnRole, Stop, Time,
+    MinionStatus, Now, Origin, Parent, Progress, Return, ReturnRole, Stop, Time, Unreadable,
 };
 
 pub(super) struct Transition<'a> {
     pub machine: &'a mut Machine,
     pub effect: &'a mut Effect,
-    pub now: Time,
+    pub now: Now,
 }
 
 impl Transition<'_> {
@@ -28,12 +28,16 @@ impl Transition<'_> {
             self.link(parent);
         }
 
+        // Each wave of a batch is aimed at an exact list, whatever the batch was aimed at.
+        self.machine.job.guessed |= announcement.guessed && !announcement.left_out.is_empty();
+
         let now = self.now;
         let mut added = Vec::new();
         let lists = [
             (&announcement.minions, Wait::Silence),
             (&announcement.later, Wait::Turn),
             (&announcement.missing, Wait::Missing),
+            (&announcement.left_out, Wait::LeftOut),
         ];
         for (ids, wait) in lists {
             for id in ids {
@@ -65,11 +69,13 @@ impl Transition<'_> {
     fn adopt(&mut self, announcement: &Announcement) {
         let job = &mut self.machine.job;
         job.origin = Some(Origin::Announced);
+        job.announcement_due = None;
+        let assumed_timeout = job.timeout;
         job.timeout = announcement.timeout.unwrap_or(job.timeout);
         (job.guessed, job.queued) = (announcement.guessed, announcement.queued);
-        job.gathering_until = announcement.gather.map(|wait| self.now + wait);
+        job.gathering_until = announcement.gather.map(|wait| self.now.clock + wait);
         job.recovered = announcement.recovered_from.is_some();
-        job.published_at = job.published_at.min(announcement.recovered_from.unwrap_or(self.now));
+        job.published_at = job.published_at.min(announcement.recovered_from.unwrap_or(self.now.wall));
         // One that is only a list of minions leaves what they have said of the call.
         if !announcement.call.fun.is_empty() || self.machine.call.as_ref().is_none_or(|call| call.fun.is_empty()) {
             self.machine.call = Some(announcement.call.clone());
@@ -77,12 +83,13 @@ impl Transition<'_> {
         self.effect.call_changed = true;
         self.hear();
         for id in self.select(|minion| minion.status.is_awaited()) {
-            self.update(&id, |minion, job| minion.adopt_timeout(job.timeout));
+            self.update(&id, |minion, job| minion.change_timeout(assumed_timeout, job.timeout));
         }
     }
 
     pub fn publish_unannounced(&mut self, origin: Origin) {
         self.machine.job.origin = Some(origin);
+        self.machine.job.announcement_due = None;
         self.publish(&self.select(|_| true));
     }
 
@@ -144,7 +151,7 @@ impl Transition<'_> {
     }
 
     pub fn take_return(&mut self, id: &MinionId, returned: &Return) {
-        let now = self.now;
+        let now = self.now.wall;
         let Some(role) = self.update(id, |minion, _| minion.take_return(returned, now)).flatten() else {
             return;
         };
@@ -174,7 +181,7 @@ impl Transition<'_> {
     }
 
     pub fn stop(&mut self, id: &MinionId, stop: Stop, reason: &str) {
-        let now = self.now;
+        let now = self.now.wall;
         if self.update(id, |minion, _| minion.stop(stop, reason, now)) == Some(true) {
             self.emit(EventBody::MinionStopped { minion: id.clone(), status: stop, reason: reason.into() });
         }
@@ -205,7 +212,7 @@ impl Transition<'_> {
         job.hold = match (job.hold, verdict) {
             (Hold::Judged(Succeeded), Some(Failed)) => Hold::Judged(Failed),
             (Hold::Judged(TimedOut), Some(verdict)) if verdict != TimedOut => Hold::Judged(verdict),
-            (Hold::Judged(_), _) | (Hold::Closed, None) => return,
+            (Hold::Judged(_), _) | (Hold::Closed | Hold::CutShort, None) => return,
             (_, Some(verdict)) => Hold::Judged(verdict),
             (_, None) => Hold::Closed,
         };
@@ -217,9 +224,12 @@ impl Transition<'_> {
     fn skip_those_never_to_run(&mut self) {
         let never_to_run = match self.machine.job.hold {
             Hold::Judged(_) => self.select(|minion| minion.status == MinionStatus::Pending),
-            Hold::Closed => self.select(Minion::awaits_turn),
+            Hold::Closed | Hold::CutShort => self.select(Minion::awaits_turn),
             Hold::None | Hold::Open | Hold::Lapsed => return,
         };
+        if self.machine.job.hold == Hold::Closed && !never_to_run.is_empty() {
+            self.machine.job.hold = Hold::CutShort;
+        }
         for id in never_to_run {
             self.stop(&id, Stop::Skipped, "not run: the job ended before its turn");
         }
@@ -234,18 +244,61 @@ impl Transition<'_> {
         }
     }
 
-    /// An open job has gone silent. Those still waiting their turn time out, which late evidence can take back.
-    pub fn lapse(&mut self) {
-        self.machine.job.hold = Hold::Lapsed;
-        self.time_out(Minion::awaits_turn);
+    pub fn mark_managed(&mut self, managed: &[MinionId]) {
+        let now = self.now;
+        let is_first = !std::mem::replace(&mut self.machine.job.has_managed_minions, true);
+        for id in managed {
+            self.update_known(id, |minion, job| minion.mark_managed(job, now));
+        }
+        // A denial that came before this was known proves nothing either.
+        for id in self.select(|minion| is_first && minion.denies_running()) {
+            self.update(&id, |minion, job| minion.wait_again(job, now));
+        }
     }
 
-    pub fn time_out(&mut self, is_due: impl Fn(&Minion) -> bool) {
+    pub fn set_unreadable(&mut self, reason: Option<&str>) {
+        let job = &mut self.machine.job;
+        let since = job.unreadable.as_ref().map_or(self.now.wall, |earlier| earlier.since);
+        job.unreadable = reason.map(|reason| Unreadable { since, reason: reason.into() });
+    }
+
+    pub fn mark_recovered(&mut self, until: Time) {
+        let job = &mut self.machine.job;
+        job.recovered_until = job.recovered_until.max(Some(until));
+    }
+
+    pub fn pass_job_deadline(&mut self) {
+        let job = &mut self.machine.job;
+        if job.origin.is_none() {
+            return self.publish_unannounced(Origin::PublishNotSeen);
+        }
+        if job.gathering_until.take().is_some() {
+            return;
+        }
+        if job.unreadable.is_some() {
+            return self.hear();
+        }
+        // It is open, and has gone silent. Those still waiting their turn time out, which late evidence can take back.
+        job.hold = Hold::Lapsed;
+        for id in self.select(Minion::awaits_turn) {
+            self.time_out(id);
+        }
+    }
+
+    /// A minion is not called silent if we could not have heard it.
+    pub fn pass_deadline(&mut self, id: &MinionId) {
         let now = self.now;
-        for id in self.select(is_due) {
-            if let Some((cause, reason)) = self.update(&id, |minion, job| minion.time_out(job, now)) {
-                self.emit(EventBody::TimedOut { minion: id, cause, reason });
-            }
+        if self.machine.job.unreadable.is_some() || self.machine.minions[id].may_have_answered_unheard(now) {
+            self.update(id, |minion, job| minion.wait_again(job, now));
+        } else {
+            self.time_out(id.clone());
+        }
+    }
+
+    fn time_out(&mut self, id: MinionId) {
+        let now = self.now.wall;
+        if let Some((cause, reason)) = self.update(&id, |minion, job| minion.time_out(job, now)) {
+            self.emit(EventBody::TimedOut { minion: id, cause, reason });
         }
     }
 
@@ -257,8 +310,8 @@ impl Transition<'_> {
             job.finished_at = None;
         } else if job.finished_at.is_none() || job.told != Some((status, counts)) {
             let revised = job.told.replace((status, counts)).is_some();
-            job.finished_at = Some(self.now);
-            let reason = job.reason.clone();
+            job.finished_at = Some(self.now.wall);
+            let reason = job.reason();
             self.emit(EventBody::Finished { status, counts, reason, revised });
         }
     }
@@ -266,7 +319,7 @@ impl Transition<'_> {
     /// Something happened in the job, so if it is open it is not silent.
     fn hear(&mut self) {
         let job = &mut self.machine.job;
-        job.quiet_since = self.now;
+        job.quiet_since = self.now.clock;
         if job.hold == Hold::Lapsed {
             job.hold = Hold::Open;
         }

@@ -2,42 +2,42 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::empty;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use strum::VariantArray;
+
+use super::clocks::Clocks;
 use super::jobs::{Jobs, OpenJob};
 use super::log::Log;
+use super::uptime::{Pause, PauseCause};
 use super::{Receipt, Settings, Submission, lease};
 use crate::job::{
-    Change, Ears, EventBody, Hearing, Jid, MAX_MINIONS, Machine, MinionId, OUR_DOWNTIME, Refusal, Report, ReturnRole,
-    Source, SourceState, Time,
+    Change, Ears, Effect, EventBody, Hearing, Jid, MAX_MINIONS, Machine, MinionId, OUR_DOWNTIME, Refusal, Report,
+    ReturnRole, Source, SourceKind, SourceState, Time,
 };
-use crate::store::{Cursor, Due, Gap, Result, Snapshot, Tag, Transaction};
+use crate::store::{Cursor, Due, Gap, Result, Tag, Transaction};
 
 /// Deadlines acted on in one transaction. The rest follow in the next, with reports taken in between.
 const DEADLINES_PER_BATCH: usize = 10_000;
 
-/// A source whose reports are further behind than this may have the very returns that its deadlines wait for.
-const MAX_LAG: Duration = Duration::from_secs(2);
+/// A shorter pause than this is not listed as a gap on pushed jobs: their senders will simply have waited.
+const SHORTEST_GAP: Duration = Duration::from_secs(1);
+
+/// The same, on a shared store. An idle node commits only every two seconds, so a shorter silence proves nothing.
+const SHORTEST_SHARED_GAP: Duration = Duration::from_secs(3);
 
 pub struct Batch<'a> {
     store: Box<dyn Transaction + 'a>,
     settings: &'a Settings,
     now: Time,
-    began: Instant,
     log: Log<'a>,
     jobs: Jobs,
+    clocks: Clocks,
 }
 
-/// The deadlines that have passed, other than those that wait for their source.
-pub fn due(store: &dyn Snapshot, settings: &Settings, now: Time, limit: usize) -> Result<Vec<Due>> {
-    let mut paused = settings.listening.clone();
-    if !paused.is_empty() {
-        let sources = store.sources()?;
-        let is_level =
-            |state: &SourceState| matches!(state, SourceState::Up { heard_at } if now.since(*heard_at) <= MAX_LAG);
-        paused.retain(|one| !sources.iter().any(|(source, state)| source == one && is_level(state)));
-    }
-    store.due(now, &paused, limit)
+/// The sources that send us their reports.
+fn senders() -> impl Iterator<Item = Source> {
+    SourceKind::VARIANTS.iter().filter(|kind| kind.awaits_answer()).map(|&kind| kind.into())
 }
 
 fn minions_by_job<'a>(reports: impl Iterator<Item = &'a Report>) -> BTreeMap<&'a Jid, BTreeSet<&'a MinionId>> {
@@ -46,13 +46,23 @@ fn minions_by_job<'a>(reports: impl Iterator<Item = &'a Report>) -> BTreeMap<&'a
     by_job
 }
 
+/// A run that a minion began by itself has a jid there that never reaches us, and clients take `blocked_by` for a link.
+fn omit_blocker(effect: &mut Effect) {
+    for event in &mut effect.events {
+        if let EventBody::MinionReturned { blocked_by, .. } = &mut event.body {
+            *blocked_by = None;
+        }
+    }
+}
+
 impl<'a> Batch<'a> {
     pub fn begin(store: Box<dyn Transaction + 'a>, settings: &'a Settings, now: Time) -> Result<Self> {
         let log = Log::new(store.head()?, Tag::random(), now, &settings.root);
-        Ok(Self { store, settings, now, began: Instant::now(), log, jobs: Jobs::default() })
+        let clocks = Clocks::load(&*store)?;
+        Ok(Self { store, settings, now, log, jobs: Jobs::default(), clocks })
     }
 
-    /// The first write of a server. Unless other nodes run, no source is heard yet, and nobody could push meanwhile.
+    /// The first write of a server. Unless other nodes run, no source is heard yet.
     pub fn resume(&mut self) -> Result<()> {
         let Settings { listening, node, is_alone, .. } = self.settings;
         let mut sources: BTreeMap<_, _> = listening.iter().map(|source| (source.clone(), None)).collect();
@@ -60,25 +70,55 @@ impl<'a> Batch<'a> {
         for (source, state) in sources {
             let ears = if *is_alone { Ears::default() } else { self.store.ears(&source)? };
             if !ears.are_deaf(*node, self.now) {
+                // Store format 1 has no clocks, and the node that seems to listen may be the one that was upgraded.
+                if let Some(SourceState::Up { heard_at }) = state {
+                    self.clocks.of(&source).heard_until(heard_at);
+                }
                 continue;
             }
-            self.store.put_source(&source, &SourceState::at_start(state), &ears)?;
+            let state = SourceState::at_start(state);
+            self.store.put_source(&source, &state, &ears)?;
+            // A clock that ran on while its source was not configured stops only now.
+            let has_run_on = self.clocks.is_stored(&source) && self.clocks.of(&source).is_serving();
+            let last_heard = state.blind().filter(|_| !has_run_on).map_or(self.now, |(since, _)| since);
+            self.clocks.of(&source).stop(last_heard);
             if !listening.contains(&source) {
                 self.hear(&source, &Hearing::Down { at: self.now, reason: "it is no longer configured".into() })?;
+                self.clocks.of(&source).run_unheard(self.now);
             }
         }
-        if *is_alone { self.excuse_senders() } else { Ok(()) }
+        Ok(())
     }
 
-    /// How long it is since any node committed.
-    pub fn silence(&self) -> Duration {
-        self.now.since(self.log.head.alive_at)
-    }
+    /// Stops the clocks for the part of `pause` in which no other node took reports either. Gives that part.
+    pub fn record_pause(&mut self, pause: Pause) -> Result<Pause> {
+        let Settings { listening, is_alone, .. } = self.settings;
+        let (now, alive_at) = (self.now, self.log.head.alive_at);
+        let is_start = pause.cause == PauseCause::NotRunning;
+        let is_new_store = alive_at == Time::from_millis(0);
+        let unserved_since = if is_new_store { now } else { pause.since.max(alive_at) };
 
-    /// Nobody could push since the last commit, and that must not count against them.
-    pub fn excuse_senders(&mut self) -> Result<()> {
-        let since = std::mem::replace(&mut self.log.head.alive_at, self.now);
-        self.excuse(since, |source| source.kind.awaits_answer())
+        senders().for_each(|sender| _ = self.clocks.of(&sender));
+        for (source, clock) in self.clocks.all() {
+            if clock.is_serving() {
+                clock.skip(unserved_since, now);
+            } else if listening.contains(source) && !is_start {
+                clock.skip(pause.since, now);
+            }
+        }
+
+        // On a full disk our own small commits went on through the pause.
+        let since = if *is_alone && !is_start { pause.since } else { unserved_since };
+        let shortest = match (is_alone, is_start) {
+            (false, _) => SHORTEST_SHARED_GAP,
+            (true, false) => SHORTEST_GAP,
+            (true, true) => Duration::ZERO,
+        };
+        if let Some(reason) = pause.loss().filter(|_| now.since(since) > shortest) {
+            let gap = Gap { since, until: Some(now), reason: reason.into(), recovered: false };
+            senders().try_for_each(|sender| self.store.add_gap(&sender, &gap))?;
+        }
+        Ok(Pause { since, ..pause })
     }
 
     /// One answer for each. What they are about is loaded for all of them together.
@@ -93,6 +133,8 @@ impl<'a> Batch<'a> {
             Receipt { accepted: 0, duplicates: 0, other_returns: 0, cursor: self.log.head.cursor, timeout: None };
         match submission {
             Submission::Hearing(source, hearing) => self.hear(source, hearing)?,
+            Submission::Loss(source, since, reason) => self.tell_loss(source, *since, reason)?,
+            Submission::CaughtUp(source, until) => self.clocks.of(source).end_recovery(*until),
             Submission::Reports(source, reports) => {
                 if let Some(refusal) = self.refusal(source, reports)? {
                     return Ok(Err(refusal));
@@ -111,18 +153,21 @@ impl<'a> Batch<'a> {
         Ok(Ok(Receipt { cursor: self.log.head.cursor, ..receipt }))
     }
 
-    pub fn expire(&mut self) -> Result<()> {
-        let due = due(&*self.store, self.settings, self.now, DEADLINES_PER_BATCH)?;
+    /// All that was sent to this server before `written_until` has been written.
+    pub fn expire(&mut self, written_until: Time) -> Result<()> {
+        let due = self.store.due(&self.clocks.due_until(written_until), DEADLINES_PER_BATCH)?;
         let mut by_job = BTreeMap::<_, BTreeSet<_>>::new();
         due.iter().for_each(|Due { jid, minion }| by_job.entry(jid).or_default().extend(minion));
         self.jobs.fetch(&*self.store, &by_job)?;
         for jid in by_job.into_keys() {
             let Some(open) = self.jobs.get(&*self.store, jid, empty())? else { continue };
-            if open.machine.job.deadline().is_some_and(|deadline| deadline <= self.now) {
+            let clock = self.clocks.of(&open.machine.job.source);
+            let Some(due_until) = clock.due_until(written_until) else { continue };
+            if open.machine.job.deadline().is_some_and(|deadline| deadline <= due_until) {
                 open.load_call(&*self.store)?;
                 open.load_all_minions(&*self.store)?;
             }
-            let effect = open.machine.expire(self.now);
+            let effect = open.machine.expire(due_until, clock.now(self.now));
             open.record(effect, &mut self.log)?;
         }
         Ok(())
@@ -158,8 +203,8 @@ impl<'a> Batch<'a> {
     pub fn commit(mut self) -> Result<Cursor> {
         self.jobs.save(&mut *self.store)?;
         self.store.add_events(&self.log.events)?;
-        // Not its start: a long transaction would then pass for an absence, and be followed by a long excuse.
-        self.log.head.alive_at = self.now + Duration::from_secs(self.began.elapsed().as_secs());
+        self.clocks.save(&mut *self.store)?;
+        self.log.head.alive_at = self.now;
         self.store.commit(&self.log.head)?;
         Ok(self.log.head.cursor)
     }
@@ -196,10 +241,15 @@ impl<'a> Batch<'a> {
             return self.apply(source, &returned, receipt);
         }
         let jid = self.jid_for(source, &report.jid)?;
+        let blocker_is_known = match &report.change {
+            Change::Returned(_, returned) => self.is_known(returned.blocked_by.as_ref())?,
+            _ => true,
+        };
         let open = match self.jobs.get(&*self.store, &jid, report.change.minions())? {
             Some(open) => open,
             None => {
-                let begun = Machine::begin(&jid, report, source, self.settings.job_timeout, self.now);
+                let now = self.clocks.of(source).now(self.now);
+                let begun = Machine::begin(&jid, report, source, self.settings.job_timeout, now);
                 let Some((machine, effect)) = begun else { return Ok(()) };
                 // Only a job that we published has a launcher: a pushed one could claim any jid.
                 let launch = (!source.kind.awaits_answer()).then(|| self.store.launch(&jid)).transpose()?.flatten();
@@ -215,12 +265,21 @@ impl<'a> Batch<'a> {
             open.load_all_minions(&*self.store)?;
         }
 
-        let effect = open.machine.take(report, self.now);
+        let now = self.clocks.of(&open.machine.job.source).now(self.now);
+        let mut effect = open.machine.take(report, now);
+        if !blocker_is_known {
+            omit_blocker(&mut effect);
+        }
         *(if effect.news { &mut receipt.accepted } else { &mut receipt.duplicates }) += 1;
         receipt.other_returns += effect.returns.iter().filter(|kept| kept.role == ReturnRole::Other).count();
         let timeout = open.machine.job.timeout;
         receipt.timeout = Some(receipt.timeout.map_or(timeout, |shortest| shortest.min(timeout)));
         open.record(effect, &mut self.log)
+    }
+
+    fn is_known(&mut self, jid: Option<&Jid>) -> Result<bool> {
+        let Some(jid) = jid else { return Ok(false) };
+        Ok(self.jobs.get(&*self.store, jid, empty())?.is_some())
     }
 
     /// A jid belongs to the first source that uses it. Any other keeps its job as `SOURCE:JID`. Loads the job.
@@ -258,25 +317,19 @@ impl<'a> Batch<'a> {
                     source,
                     &Gap { since, until: Some(*at), reason: reason.into(), recovered: source.kind.is_polled() },
                 )?;
-                self.excuse(since, |one| one == source)?;
+                if source.kind.recovers_afterwards() {
+                    self.clocks.of(source).await_recovery(*at);
+                }
             }
             for event in state.hear(hearing) {
                 self.log.append_of_source(source, &event)?;
             }
+            match state {
+                SourceState::Up { heard_at } => self.clocks.of(source).heard_until(heard_at),
+                SourceState::Down { since, .. } => self.clocks.of(source).stop(since),
+                SourceState::Connecting { .. } => {}
+            }
         }
         self.store.put_source(source, &state, &ears)
-    }
-
-    /// Moves on the deadlines of the sources that were not heard from `since` until now.
-    fn excuse(&mut self, since: Time, was_unheard: impl Fn(&Source) -> bool) -> Result<()> {
-        // The query must see the jobs that this batch has begun.
-        self.jobs.save(&mut *self.store)?;
-        for (jid, _) in self.store.unsettled()?.iter().filter(|(_, source)| was_unheard(source)) {
-            let Some(open) = self.jobs.get(&*self.store, jid, empty())? else { continue };
-            open.load_all_minions(&*self.store)?;
-            let effect = open.machine.excuse(since, self.now);
-            open.record(effect, &mut self.log)?;
-        }
-        Ok(())
     }
 }

@@ -111,7 +111,7 @@ impl Jobs {
         for (stored, call, loaded, unsaved) in &changed {
             jobs.push(stored);
             calls.extend(call.as_ref().map(|call| (stored, call)));
-            minions.extend(unsaved.minions.iter().map(|id| (stored.key, id, &loaded[id])));
+            minions.extend(unsaved.minions.iter().map(|id| (stored, id, &loaded[id])));
             returns.extend(unsaved.returns.iter().map(|kept| (stored.key, kept)));
         }
         store.put_jobs(&jobs)?;

@@ -4,10 +4,12 @@
 //! batch and an idle one answers at once. The same thread acts on deadlines. It keeps no state between batches.
 
 mod batch;
+mod clocks;
 mod jobs;
 mod lease;
 mod log;
 mod retention;
+mod uptime;
 mod writer;
 
 #[cfg(test)]
@@ -59,6 +61,10 @@ pub enum Submission {
     Reports(Source, Arc<[Report]>),
     Hearing(Source, Hearing),
     Polled(Source, Arc<Polled>),
+    /// Something that the source said at about this time is lost, for this reason.
+    Loss(Source, Time, String),
+    /// Running jobs have got what can be fetched for the outages that had ended by this time, so deadlines may fire.
+    CaughtUp(Source, Time),
 }
 
 impl Submission {
@@ -66,7 +72,7 @@ impl Submission {
         match self {
             Self::Reports(_, reports) => reports,
             Self::Polled(_, polled) => &polled.reports,
-            Self::Hearing(..) => &[],
+            Self::Hearing(..) | Self::Loss(..) | Self::CaughtUp(..) => &[],
         }
     }
 }
@@ -118,6 +124,7 @@ type Edit = Box<dyn FnOnce(&Writer) + Send>;
 
 struct Waiting {
     submission: Submission,
+    queued_at: Time,
     answer: oneshot::Sender<Result<Receipt, SubmitError>>,
     room: OwnedSemaphorePermit,
 }
@@ -149,7 +156,7 @@ impl Journal {
         let (committed_sender, committed) = watch::channel(0);
         let (written, last_write) = watch::channel((Instant::now(), None));
         let Settings { node, is_alone, .. } = settings;
-        let writer = Writer { store, settings, committed: committed_sender, written };
+        let writer = Writer::new(store, settings, committed_sender, written);
         writer.write(batch::Batch::resume)?;
         let thread = std::thread::Builder::new().name("journal".into()).spawn(move || writer.run(&messages))?;
         let room = Arc::new(Semaphore::new(QUEUE_BYTES as usize));
@@ -168,7 +175,8 @@ impl Journal {
         let began = Instant::now();
         let weight = size_of::<Waiting>() + submission.reports().iter().map(Report::weight).sum::<usize>();
         let (answer, answered) = oneshot::channel();
-        let waiting = Waiting { submission, answer, room: self.make_room(weight).await? };
+        let room = self.make_room(weight).await?;
+        let waiting = Waiting { submission, queued_at: crate::clock::now(), answer, room };
         self.queue.send(Message::Submit(waiting)).map_err(|_| SubmitError::Stopping)?;
         let answer = answered.await.map_err(|_| SubmitError::Stopping)?;
         self.lag.store(began.elapsed().as_micros().try_into().unwrap_or(u64::MAX), Relaxed);

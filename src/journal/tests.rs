@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::batch::Batch;
+use super::uptime::{Pause, PauseCause};
 use super::*;
 use crate::job::testing::*;
 use crate::job::{Change, Jid, Machine, SourceKind, Time};
@@ -30,8 +31,32 @@ impl Bench {
             root: String::new(),
         };
         let bench = Self { store: TestStore::new(), settings, now: Time::from_millis(1_000_000) };
-        bench.write(|batch| batch.resume().unwrap());
+        bench.start();
         bench
+    }
+
+    fn start(&self) {
+        self.write(|batch| {
+            batch
+                .record_pause(Pause { since: Time::from_millis(0), cause: PauseCause::NotRunning, goes_on: false })
+                .unwrap();
+            batch.resume().unwrap();
+        });
+    }
+
+    /// No report is taken for this long.
+    fn freeze(&mut self, time: Duration) {
+        let pause = Pause { since: self.now, cause: PauseCause::Frozen, goes_on: false };
+        self.now = self.now + time;
+        self.write(|batch| batch.record_pause(pause).unwrap());
+    }
+
+    fn hear_salt(&self) {
+        self.submit(&Submission::Hearing(SourceKind::Salt.into(), Hearing::Up { at: self.now })).unwrap();
+    }
+
+    fn salt_has_caught_up(&self) {
+        self.submit(&Submission::CaughtUp(SourceKind::Salt.into(), self.now)).unwrap();
     }
 
     fn write<T>(&self, work: impl FnOnce(&mut Batch<'_>) -> T) -> T {
@@ -48,7 +73,7 @@ impl Bench {
     fn wait(&mut self, time: Duration) {
         self.now = self.now + time;
         for _ in 0..3 {
-            self.write(|batch| batch.expire().unwrap());
+            self.write(|batch| batch.expire(self.now).unwrap());
         }
     }
 
@@ -128,8 +153,8 @@ proptest! {
         bench.submit(&reports(SourceKind::Push, "j", [started("a")])).unwrap();
         // The same job with every minion at hand: loading only some must make no difference.
         let first = Report::new(Jid::lossy("j"), started("a"));
-        let (mut whole, _) = Machine::begin(&first.jid, &first, &SourceKind::Push.into(), TIMEOUT, bench.now).unwrap();
-        whole.apply(&first.change, bench.now);
+        let (mut whole, _) = Machine::begin(&first.jid, &first, &SourceKind::Push.into(), TIMEOUT, at(bench.now)).unwrap();
+        whole.apply(&first.change, at(bench.now));
 
         let mut snapshots = vec![bench.job("j")];
         for group in groups {
@@ -140,11 +165,11 @@ proptest! {
                     Input::Wait(time) => pause += time,
                 }
             }
-            changes.iter().for_each(|change| drop(whole.apply(change, bench.now)));
+            changes.iter().for_each(|change| drop(whole.apply(change, at(bench.now))));
             bench.submit(&reports(SourceKind::Push, "j", changes)).unwrap();
             if !pause.is_zero() {
                 bench.wait(pause);
-                (0..3).for_each(|_| drop(whole.expire(bench.now)));
+                (0..3).for_each(|_| drop(whole.expire(at(bench.now).clock, at(bench.now))));
             }
             snapshots.push(bench.job("j"));
         }
@@ -205,6 +230,7 @@ fn deadlines_wait_while_their_source_is_down() {
     assert_eq!((&bench.job("salt")["status"], &bench.job("push")["status"]), (&json!("running"), &json!("timed-out")));
 
     hear(&bench, Hearing::Up { at: bench.now });
+    bench.salt_has_caught_up();
     bench.now = bench.now + (TIMEOUT / 2 - Duration::from_secs(1));
     hear(&bench, Hearing::Up { at: bench.now });
     bench.wait(Duration::ZERO);
@@ -224,7 +250,8 @@ fn our_own_downtime_does_not_count_against_those_who_push() {
     let mut bench = Bench::new(&[]);
     bench.submit(&reports(SourceKind::Push, "j", [announced("a")])).unwrap();
     bench.now = bench.now + TIMEOUT * 10;
-    bench.write(|batch| batch.resume().unwrap());
+    bench.start();
+    assert_eq!(bench.job("j")["gaps"][0]["reason"], "jobtide was not running");
     bench.wait(TIMEOUT / 2);
     assert_eq!(bench.job("j")["status"], "running");
     bench.wait(TIMEOUT / 2);
@@ -236,7 +263,7 @@ fn jobs_of_a_source_that_is_no_longer_configured_still_end() {
     let mut bench = Bench::new(&[SourceKind::Salt]);
     bench.submit(&reports(SourceKind::Salt, "j", [announced("a")])).unwrap();
     bench.settings.listening.clear();
-    bench.write(|batch| batch.resume().unwrap());
+    bench.start();
     bench.wait(TIMEOUT);
     assert_eq!(bench.job("j")["status"], "timed-out");
 }
@@ -260,14 +287,76 @@ fn retention_is_one_nodes_until_its_lease_lapses_and_spares_a_job_that_still_awa
 }
 
 #[test]
-fn a_node_that_joins_others_moves_no_deadline_and_an_absence_is_excused_once() {
+fn a_node_that_joins_others_lists_no_gap() {
     let mut bench = Bench::new(&[]);
     bench.submit(&reports(SourceKind::Push, "j", [announced("a")])).unwrap();
-    let (deadline, first) = (|bench: &Bench| bench.job("j")["minions"][0]["deadline"].clone(), bench.now + TIMEOUT);
-    (bench.settings.is_alone, bench.now) = (false, bench.now + Duration::from_secs(1));
-    bench.write(|batch| batch.resume().unwrap());
-    assert_eq!(deadline(&bench), json!(first));
-    (bench.settings.is_alone, bench.now) = (true, bench.now + TIMEOUT * 10);
-    bench.write(|batch| batch.excuse_senders().and_then(|()| batch.resume()).unwrap());
-    assert!(serde_json::from_value::<Time>(deadline(&bench)).unwrap() <= bench.now + TIMEOUT);
+    (bench.settings.is_alone, bench.now) = (false, bench.now + Duration::from_secs(2));
+    bench.start();
+    assert_eq!(bench.job("j")["gaps"], json!([]));
+}
+
+#[test]
+fn a_pause_that_two_nodes_both_record_is_left_out_once() {
+    let mut bench = Bench::new(&[]);
+    bench.settings.is_alone = false;
+    bench.submit(&reports(SourceKind::Push, "j", [announced("a")])).unwrap();
+    let began = bench.now;
+    for _ in 0..2 {
+        bench.now = began;
+        bench.freeze(TIMEOUT * 10);
+    }
+    let job = bench.job("j");
+    assert_eq!(
+        (&job["minions"][0]["deadline"], job["gaps"].as_array().unwrap().len()),
+        (&json!(bench.now + TIMEOUT), 1)
+    );
+}
+
+#[test]
+fn an_outage_rewrites_no_minion() {
+    let mut bench = Bench::new(&[SourceKind::Salt]);
+    bench.hear_salt();
+    bench.submit(&reports(SourceKind::Salt, "salt", [announced("a")])).unwrap();
+    bench.submit(&reports(SourceKind::Push, "push", [announced("a")])).unwrap();
+    let stored = |bench: &Bench| {
+        let store = bench.store.read().unwrap();
+        let minions = |jid| store.minions(store.job(&Jid::lossy(jid)).unwrap().unwrap().key, &MinionQuery::default());
+        ["salt", "push"].map(|jid| minions(jid).unwrap())
+    };
+    let before = stored(&bench);
+    bench.freeze(TIMEOUT * 10);
+    bench.now = bench.now + TIMEOUT * 10;
+    bench.start();
+    bench.hear_salt();
+    assert_eq!(stored(&bench), before);
+    for jid in ["salt", "push"] {
+        assert_eq!(bench.job(jid)["minions"][0]["deadline"], json!(bench.now + TIMEOUT), "{jid}");
+    }
+}
+
+#[test]
+fn a_job_first_heard_of_during_an_outage_has_its_whole_timeout_after_it() {
+    let mut bench = Bench::new(&[SourceKind::Salt]);
+    bench.now = bench.now + TIMEOUT * 5;
+    bench.submit(&reports(SourceKind::Salt, "j", [announced("a")])).unwrap();
+    bench.now = bench.now + TIMEOUT * 5;
+    bench.hear_salt();
+    assert_eq!(bench.job("j")["minions"][0]["deadline"], json!(bench.now + TIMEOUT));
+}
+
+#[test]
+fn after_an_outage_salts_deadlines_wait_for_the_job_cache() {
+    let mut bench = Bench::new(&[SourceKind::Salt]);
+    bench.hear_salt();
+    bench.submit(&reports(SourceKind::Salt, "j", [announced("a")])).unwrap();
+    bench.now = bench.now + TIMEOUT;
+    bench.start();
+    bench.hear_salt();
+    bench.now = bench.now + TIMEOUT;
+    bench.hear_salt();
+    bench.wait(Duration::ZERO);
+    assert_eq!(bench.job("j")["status"], "running");
+    bench.salt_has_caught_up();
+    bench.wait(Duration::ZERO);
+    assert_eq!(bench.job("j")["status"], "timed-out");
 }

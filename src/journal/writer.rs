@@ -1,14 +1,18 @@
 //! The journal's thread: group commit, and the timers.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use super::batch::{self, Batch};
+use super::batch::Batch;
+use super::clocks::Clocks;
+use super::uptime::Uptime;
 use super::{Message, Settings, Waiting};
 use crate::clock;
+use crate::job::Time;
 use crate::store::{Result, Seq, Store, StoreError};
 
 /// How often deadlines are looked at. They are a column, so nothing has to be scheduled or restored.
@@ -22,24 +26,53 @@ const TIDY_INTERVAL: Duration = Duration::from_secs(60);
 /// A batch takes no more submissions once it holds this much, so that a transaction stays short.
 const BATCH_BYTES: usize = 8 << 20;
 
+/// A batch of this much may well take long, without anything being wrong.
+const LARGE_BATCH_BYTES: usize = 1 << 20;
+
 pub struct Writer {
-    pub store: Arc<dyn Store>,
-    pub settings: Settings,
-    pub committed: watch::Sender<Seq>,
-    pub written: watch::Sender<(Instant, Option<StoreError>)>,
+    store: Arc<dyn Store>,
+    settings: Settings,
+    committed: watch::Sender<Seq>,
+    written: watch::Sender<(Instant, Option<StoreError>)>,
+    uptime: RefCell<Uptime>,
+}
+
+/// What one round takes from the queue.
+#[derive(Default)]
+struct Gathered {
+    waiting: Vec<Waiting>,
+    bytes: usize,
+    /// An edit or the stop, which ends the batch.
+    other: Option<Message>,
+    /// Nothing that was submitted before this is left in the queue.
+    dequeued_until: Option<Time>,
 }
 
 impl Writer {
+    pub fn new(
+        store: Arc<dyn Store>,
+        settings: Settings,
+        committed: watch::Sender<Seq>,
+        written: watch::Sender<(Instant, Option<StoreError>)>,
+    ) -> Self {
+        Self { store, settings, committed, written, uptime: RefCell::new(Uptime::at_start()) }
+    }
+
     pub fn run(&self, messages: &Receiver<Message>) {
         let began = Instant::now();
         let (mut deadlines_at, mut pulse_at, mut tidy_at) = (began, began + PULSE_INTERVAL, began + TIDY_INTERVAL);
+        let mut dequeued_until = clock::now();
         // `write` logs any failure of these timed writes, and the next round tries again.
         loop {
-            let (waiting, other) = gather(messages, deadlines_at.min(pulse_at));
-            if !waiting.is_empty() {
-                self.submit(waiting);
+            let gathered = gather(messages, deadlines_at.min(pulse_at));
+            dequeued_until = gathered.dequeued_until.unwrap_or(dequeued_until);
+            if !gathered.waiting.is_empty() {
+                self.submit(gathered.waiting);
             }
-            match other {
+            if gathered.bytes >= LARGE_BATCH_BYTES {
+                self.uptime.borrow_mut().tick_after_large_batch(clock::now());
+            }
+            match gathered.other {
                 Some(Message::Edit(edit)) => edit(self),
                 Some(_) => break,
                 None => {}
@@ -53,8 +86,8 @@ impl Writer {
             // A failing store is tried only once a pulse: each attempt may keep senders waiting for a lock.
             let is_failing = self.is_failing();
             if now >= deadlines_at {
-                if !is_failing && self.has_due() {
-                    let _ = self.write(Batch::expire);
+                if !is_failing && !self.store.is_full() {
+                    self.attend_to_deadlines(dequeued_until);
                 }
                 deadlines_at = Instant::now() + DEADLINE_INTERVAL;
             }
@@ -72,10 +105,19 @@ impl Writer {
         self.written.borrow().1.is_some()
     }
 
-    fn has_due(&self) -> bool {
-        let due = self.store.read().and_then(|store| batch::due(&*store, &self.settings, clock::now(), 1));
+    /// Writes only if a deadline has passed, or there is a pause for the clocks to leave out.
+    fn attend_to_deadlines(&self, dequeued_until: Time) {
+        let now = clock::now();
+        let has_paused = self.uptime.borrow_mut().tick(now);
+        let written_until = self.uptime.borrow_mut().written_until(now, dequeued_until);
+        let first_due = || {
+            let store = self.store.read()?;
+            store.due(&Clocks::load(&*store)?.due_until(written_until), 1)
+        };
         // If that cannot be read, let the write meet the error and report it.
-        due.map_or(true, |due| !due.is_empty())
+        if has_paused || first_due().map_or(true, |due| !due.is_empty()) {
+            let _ = self.write(|batch| batch.expire(written_until));
+        }
     }
 
     fn submit(&self, waiting: Vec<Waiting>) {
@@ -93,7 +135,7 @@ impl Writer {
                 }
             }
             // The fault may lie with one submission, which must not fail its neighbours.
-            Err(StoreError::Failed(_)) if waiting.len() > 1 => {
+            Err(StoreError::Failed(_) | StoreError::Rejected(_)) if waiting.len() > 1 => {
                 waiting.into_iter().for_each(|one| self.submit(vec![one]))
             }
             Err(error) => {
@@ -108,16 +150,24 @@ impl Writer {
     pub fn write<'a, T>(&'a self, work: impl FnOnce(&mut Batch<'a>) -> Result<T>) -> Result<T> {
         let written = self.store.write().and_then(|transaction| {
             // Read under the lock, so that times in the log ascend.
-            let mut batch = Batch::begin(transaction, &self.settings, clock::now())?;
-            if self.is_failing() || batch.silence() > 3 * PULSE_INTERVAL {
-                batch.excuse_senders()?;
-            }
+            let now = clock::now();
+            let mut batch = Batch::begin(transaction, &self.settings, now)?;
+            let pause = self.uptime.borrow_mut().pause(now, self.store.is_full());
+            let pause = pause.map(|pause| batch.record_pause(pause)).transpose()?;
             let result = work(&mut batch)?;
             let head = batch.commit()?;
+            self.uptime.borrow_mut().committed(now, pause.as_ref());
             self.committed.send_if_modified(|seq| std::mem::replace(seq, head.seq) != head.seq);
             Ok(result)
         });
+        match &written {
+            // The store works, and has only refused this one thing.
+            Ok(_) | Err(StoreError::Rejected(_)) => {}
+            Err(error) => self.uptime.borrow_mut().cannot_write(error.to_string()),
+        }
         match (self.written.send_replace((Instant::now(), written.as_ref().err().cloned())).1, &written) {
+            (None, Err(error @ StoreError::Rejected(_))) => tracing::warn!(%error, "a write was not made"),
+            (Some(StoreError::Rejected(_)), Ok(_)) => {}
             (None, Err(error)) => tracing::error!(%error, "cannot write; reports are refused until this is mended"),
             (Some(_), Ok(_)) => tracing::info!("the store takes writes again"),
             _ => {}
@@ -127,20 +177,22 @@ impl Writer {
 }
 
 /// Waits until `until` for a first submission, and takes those behind it, up to any other kind of message.
-fn gather(messages: &Receiver<Message>, until: Instant) -> (Vec<Waiting>, Option<Message>) {
-    let first = match messages.recv_timeout(until.saturating_duration_since(Instant::now())) {
-        Ok(message) => message,
-        Err(RecvTimeoutError::Timeout) => return (Vec::new(), None),
-        Err(RecvTimeoutError::Disconnected) => Message::Stop,
+fn gather(messages: &Receiver<Message>, until: Instant) -> Gathered {
+    let mut gathered = Gathered::default();
+    let mut next = match messages.recv_timeout(until.saturating_duration_since(Instant::now())) {
+        Ok(message) => Some(message),
+        Err(RecvTimeoutError::Timeout) => None,
+        Err(RecvTimeoutError::Disconnected) => Some(Message::Stop),
     };
-    let (mut waiting, mut bytes) = (Vec::new(), 0);
-    for message in std::iter::once(first).chain(messages.try_iter()) {
-        let Message::Submit(one) = message else { return (waiting, Some(message)) };
-        bytes += one.room.num_permits();
-        waiting.push(one);
-        if bytes >= BATCH_BYTES {
-            break;
+    let began_at = clock::now();
+    while let Some(message) = next.take().or_else(|| messages.try_recv().ok()) {
+        let Message::Submit(one) = message else { return Gathered { other: Some(message), ..gathered } };
+        gathered.bytes += one.room.num_permits();
+        gathered.dequeued_until = Some(one.queued_at);
+        gathered.waiting.push(one);
+        if gathered.bytes >= BATCH_BYTES {
+            return gathered;
         }
     }
-    (waiting, None)
+    Gathered { dequeued_until: Some(began_at), ..gathered }
 }

@@ -6,8 +6,8 @@ pub mod puppet;
 pub mod push;
 pub mod salt;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, PoisonError};
 
 pub use finding::{Finding, Verdict};
 
@@ -40,6 +40,18 @@ pub struct Tally {
     pub undecodable: AtomicU64,
     /// Progress that was overtaken while it waited for the store.
     pub coalesced: AtomicU64,
-    /// Lost because the store did not keep up. Each run of these is a blind period.
+    /// Lost because the store did not keep up, or refused them. Each run of these is a blind period.
     pub dropped: AtomicU64,
+    /// Parts of the source that cannot be read just now, although the rest is, each with the cause.
+    unreadable: Mutex<Vec<String>>,
+}
+
+impl Tally {
+    pub fn unreadable(&self) -> Vec<String> {
+        self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn set_unreadable(&self, faults: Vec<String>) {
+        *self.unreadable.lock().unwrap_or_else(PoisonError::into_inner) = faults;
+    }
 }

@@ -27,7 +27,10 @@ pub use sqlite::Sqlite;
 use tokio::sync::watch;
 
 use crate::credential::{SignIn, Token};
-use crate::job::{Call, Ears, Jid, JobStatus, KeptReturn, Minion, MinionId, ReturnRole, Source, SourceState, Time};
+use crate::job::{
+    Call, ClockTime, Ears, Jid, JobStatus, KeptReturn, Minion, MinionId, ReturnRole, Source, SourceClock, SourceState,
+    Time,
+};
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -44,6 +47,9 @@ pub enum StoreError {
     /// The commit was sent, and no answer came.
     #[error("the store did not confirm the write: {0}")]
     InDoubt(String),
+    /// The fault lies in what was to be written, or in a row that it concerns. Trying again would not help.
+    #[error("the store refused it: {0}")]
+    Rejected(String),
     #[error("the store failed: {0}")]
     Failed(String),
 }
@@ -108,11 +114,16 @@ pub trait Snapshot {
     /// In the order in which they came, each still packed.
     fn returns(&self, job: JobKey, minion: &MinionId) -> Result<Vec<(ReturnRole, Vec<u8>)>>;
 
-    /// Up to `limit` deadlines that have passed by `now`, of jobs whose source is not `paused`.
-    fn due(&self, now: Time, paused: &[Source], limit: usize) -> Result<Vec<Due>>;
+    /// Up to `limit` deadlines of these sources, each up to its own time.
+    fn due(&self, until: &[(Source, ClockTime)], limit: usize) -> Result<Vec<Due>>;
 
-    /// The jobs that have a deadline, or a minion with one.
-    fn unsettled(&self) -> Result<Vec<(Jid, Source)>>;
+    /// This source's jobs that have a deadline, or a minion with one. Sorted.
+    fn unsettled(&self, source: &Source) -> Result<Vec<Jid>>;
+
+    fn clocks(&self) -> Result<Vec<(Source, SourceClock)>>;
+    fn clock(&self, source: &Source) -> Result<SourceClock> {
+        Ok(self.clocks()?.into_iter().find(|(one, _)| one == source).map(|(_, clock)| clock).unwrap_or_default())
+    }
 
     fn sources(&self) -> Result<Vec<(Source, SourceState)>>;
 
@@ -122,9 +133,6 @@ pub trait Snapshot {
     fn bookmarks(&self, source: &Source, key: Option<&str>) -> Result<Vec<(String, String)>>;
     /// The latest `limit` ended blind periods of `source` that overlap `from..until`, oldest first.
     fn gaps(&self, source: &Source, from: Time, until: Option<Time>, limit: usize) -> Result<Vec<Gap>>;
-
-    /// The start of the first and the end of the last blind period of `source` that are not yet recovered.
-    fn unrecovered(&self, source: &Source) -> Result<Option<(Time, Time)>>;
 
     fn launch(&self, jid: &Jid) -> Result<Option<Launch>>;
     fn launch_with_key(&self, key: &str) -> Result<Option<Launch>>;
@@ -142,18 +150,19 @@ pub trait Transaction: Snapshot {
     fn put_jobs(&mut self, jobs: &[&StoredJob]) -> Result<()>;
     /// After their jobs.
     fn put_calls(&mut self, calls: &[(&StoredJob, &Call)]) -> Result<()>;
-    fn put_minions(&mut self, minions: &[(JobKey, &MinionId, &Minion)]) -> Result<()>;
+    fn put_minions(&mut self, minions: &[(&StoredJob, &MinionId, &Minion)]) -> Result<()>;
     fn add_returns(&mut self, returns: &[(JobKey, &KeptReturn)]) -> Result<()>;
     fn add_events(&mut self, events: &[NewEvent]) -> Result<()>;
 
     fn put_source(&mut self, source: &Source, state: &SourceState, ears: &Ears) -> Result<()>;
+    fn put_clock(&mut self, source: &Source, clock: &SourceClock) -> Result<()>;
     fn put_lease(&mut self, name: &str, lease: &Lease) -> Result<()>;
 
     /// None removes it.
     fn put_bookmark(&mut self, source: &Source, key: &str, state: Option<&str>) -> Result<()>;
     fn add_gap(&mut self, source: &Source, gap: &Gap) -> Result<()>;
 
-    /// Marks the blind periods that had ended by `until`.
+    /// Marks the blind period that ended at `until`.
     fn mark_recovered(&mut self, source: &Source, until: Time) -> Result<()>;
 
     fn put_launch(&mut self, launch: &Launch) -> Result<()>;

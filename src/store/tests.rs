@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::testing::TestStore;
 use super::*;
 use crate::credential::{Holder, Launcher};
-use crate::job::testing::{announced, returned};
+use crate::job::testing::{announced, at, returned};
 use crate::job::{EventType, Machine, Report, SourceKind};
 
 const NOW: Time = Time::from_millis(1_000_000);
@@ -13,9 +13,9 @@ const NOW: Time = Time::from_millis(1_000_000);
 /// Finished, with one event of `bytes` bytes, and `minions` that have each returned.
 fn add_job(store: &dyn Store, jid: &str, call: &Call, minions: &[&str], bytes: usize) -> StoredJob {
     let (report, source) = (Report::new(Jid::lossy(jid), announced("")), SourceKind::Push.into());
-    let (mut machine, _) = Machine::begin(&report.jid, &report, &source, Duration::from_secs(9), NOW).unwrap();
-    let returns: Vec<_> = minions.iter().flat_map(|name| machine.apply(&returned(name, 0), NOW).returns).collect();
-    machine.apply(&report.change, NOW);
+    let (mut machine, _) = Machine::begin(&report.jid, &report, &source, Duration::from_secs(9), at(NOW)).unwrap();
+    let returns: Vec<_> = minions.iter().flat_map(|name| machine.apply(&returned(name, 0), at(NOW)).returns).collect();
+    machine.apply(&report.change, at(NOW));
 
     let mut write = store.write().unwrap();
     let before = write.head().unwrap();
@@ -25,7 +25,7 @@ fn add_job(store: &dyn Store, jid: &str, call: &Call, minions: &[&str], bytes: u
     write.put_jobs(&[&stored]).unwrap();
     write.put_calls(&[(&stored, &Call::default())]).unwrap();
     write.put_calls(&[(&stored, call)]).unwrap();
-    write.put_minions(&machine.minions.iter().map(|(id, minion)| (key, id, minion)).collect::<Vec<_>>()).unwrap();
+    write.put_minions(&machine.minions.iter().map(|(id, minion)| (&stored, id, minion)).collect::<Vec<_>>()).unwrap();
     write.add_returns(&returns.iter().map(|kept| (key, kept)).collect::<Vec<_>>()).unwrap();
     let (kind, json) = (EventType::Finished, "x".repeat(bytes));
     write
@@ -124,7 +124,10 @@ fn pruning_takes_a_job_with_all_that_hangs_on_it_and_the_size_falls_back() {
     write.put_sign_in(&SignIn { digest: "d".into(), expires_at: NOW, holder: Holder::Token("t".into()) }).unwrap();
     write.add_gap(&source, &Gap { since: NOW, until: Some(NOW), reason: String::new(), recovered: false }).unwrap();
     write.tidy(later, later).unwrap();
-    assert!(write.launch(&stored.job.jid).unwrap().is_some() && write.unrecovered(&source).unwrap().is_some());
+    assert!(
+        write.launch(&stored.job.jid).unwrap().is_some()
+            && !write.gaps(&source, Time::from_millis(0), None, 1).unwrap().is_empty()
+    );
     assert!(write.launch(&Jid::lossy("never-published")).unwrap().is_none() && write.sign_in("d").unwrap().is_none());
 
     assert_eq!((write.prune_events(0, NOW, 9).unwrap(), write.discard_jobs(0, 9).unwrap()), (None, false));
@@ -135,7 +138,10 @@ fn pruning_takes_a_job_with_all_that_hangs_on_it_and_the_size_falls_back() {
         write.roster(stored.key).unwrap().is_empty()
             && write.returns(stored.key, &MinionId::lossy("c")).unwrap().is_empty()
     );
-    assert!(write.launch(&stored.job.jid).unwrap().is_none() && write.unrecovered(&source).unwrap().is_none());
+    assert!(
+        write.launch(&stored.job.jid).unwrap().is_none()
+            && write.gaps(&source, Time::from_millis(0), None, 1).unwrap().is_empty()
+    );
     // SQLite's search index keeps a page or two.
     assert!((empty..empty + 20_000).contains(&write.size().unwrap().used));
 }

@@ -7,9 +7,11 @@ use askama::Template;
 use super::charts::{self, Grid, Plot};
 use super::{Frame, assets, format, output};
 use crate::glob::Globs;
-use crate::job::{Jid, JobStatus, Likeness, Minion, MinionId, MinionStatus, Origin, Step, StepStatus, text};
+use crate::job::{
+    Jid, JobStatus, Likeness, Minion, MinionId, MinionStatus, Origin, Step, StepStatus, Unreadable, text,
+};
 use crate::store::{Cursor, Gap, JobQuery, MinionQuery, Result, Snapshot};
-use crate::view::{Group, Grouper, Groups, JobHeader, JobList, MinionRow, gaps};
+use crate::view::{Group, Grouper, Groups, JobHeader, JobList, MinionRow, RowReader, gaps};
 
 const GROUPS_PER_STATUS: usize = 12;
 const ROWS_PER_PAGE: usize = 100;
@@ -113,6 +115,10 @@ pub struct JobPage {
     job: JobHeader,
     cursor: Cursor,
     gaps: Vec<Gap>,
+    /// Why the source cannot be asked about this job just now.
+    unreadable: Option<Unreadable>,
+    /// A job can name a parent that was never reported, or is no longer kept.
+    parent_is_known: bool,
     children: JobList,
     selection: Selection,
     failures: Vec<ShownGroup>,
@@ -144,7 +150,8 @@ impl JobPage {
         let Some(stored) = store.job(jid)? else { return Ok(None) };
         let (job, call) = (&stored.job, store.call(stored.key)?);
         let minions = store.minions(stored.key, &MinionQuery::default())?;
-        let row = |(id, minion): &(MinionId, Minion)| MinionRow::new(id.clone(), minion.clone(), job);
+        let mut reader = RowReader::new(store, job)?;
+        let mut row = |(id, minion): &(MinionId, Minion)| reader.row(id.clone(), minion.clone());
 
         let groups = Groups::of(store, &stored, &minions, GROUPS_PER_STATUS)?;
         let left_out = (groups.more_groups, groups.more_minions);
@@ -202,12 +209,17 @@ impl JobPage {
             frame,
             cursor: store.head()?.cursor,
             gaps: gaps(store, job)?,
+            unreadable: job.unreadable.clone(),
+            parent_is_known: match &job.parent {
+                Some(parent) => store.job(&parent.jid)?.is_some(),
+                None => false,
+            },
             children: JobList::read(store, &children, |_| all_children)?,
             failures,
             results,
             left_out,
             more_awaited: awaited.len().saturating_sub(MAX_AWAITED),
-            awaited: awaited.into_iter().take(MAX_AWAITED).map(row).collect(),
+            awaited: awaited.into_iter().take(MAX_AWAITED).map(&mut row).collect::<Result<_>>()?,
             grid: Grid::new(&minions),
             plot: Plot::new(job.published_at, &minions),
             rows: matching
@@ -216,7 +228,7 @@ impl JobPage {
                 .take(ROWS_PER_PAGE)
                 .copied()
                 .map(row)
-                .collect(),
+                .collect::<Result<_>>()?,
             matching: matching.len(),
             pages,
             selection,

@@ -8,6 +8,8 @@ mod format;
 mod job;
 mod output;
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 use strum::VariantArray;
 
@@ -62,6 +64,8 @@ impl ListForm {
 pub struct ListPage {
     pub frame: Frame,
     pub list: JobList,
+    /// The listed jobs' parents that have a page. One may never have been reported, or no longer be kept.
+    pub known_parents: BTreeSet<Jid>,
     pub form: ListForm,
     pub is_filtered: bool,
 }

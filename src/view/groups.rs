@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::MinionDetail;
+use super::{MinionDetail, RowReader};
 use crate::job::{Jid, Likeness, Minion, MinionId, MinionStatus, Step, StepStatus, Time, text, without_own_name};
 use crate::store::{Cursor, MinionQuery, Result, Snapshot, StoredJob};
 
@@ -42,6 +42,9 @@ pub struct Group {
     /// Some of the sample was left out here.
     pub shortened: bool,
     pub since: Option<Time>,
+    /// They timed out without having been asked, so they surely did not run the job.
+    #[serde(skip)]
+    pub was_left_out: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -99,6 +102,7 @@ impl Groups {
         all.sort_unstable_by(|a, b| (a.0.0, Reverse(a.2.len()), &a.1).cmp(&(b.0.0, Reverse(b.2.len()), &b.1)));
 
         let mut result = Self { groups: Vec::new(), more_groups: 0, more_minions: 0, cursor: store.head()?.cursor };
+        let mut rows = RowReader::new(store, &stored.job)?;
         let mut unpacked = 0;
         for (index, (key, first, members)) in all.iter().enumerate() {
             let is_past_limit = index.checked_sub(per_status).is_some_and(|earlier| all[earlier].0.0 == key.0);
@@ -115,7 +119,7 @@ impl Groups {
                 status: key.0,
                 changed: members.iter().any(|(_, minion)| minion.changed),
                 reason: minion.reason.as_deref().map(shared),
-                blocked_by: minion.blocked_by.clone(),
+                blocked_by: rows.blocker(minion)?,
                 count: members.len(),
                 minions: members.iter().map(|(id, _)| id.clone()).collect(),
                 sample: id.clone(),
@@ -124,6 +128,7 @@ impl Groups {
                 value: None,
                 shortened: minion.has_returned() && unpacked > UNPACKED_BYTES,
                 since: minion.ended_at,
+                was_left_out: minion.was_left_out(),
             };
             if minion.has_returned()
                 && !group.shortened

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::MinionRow;
+use super::{MinionRow, RowReader};
 use crate::glob::Globs;
 use crate::job::{Call, Counts, Jid, Job, JobStatus, MinionId, Origin, Source, Time, is_false};
 use crate::store::{Cursor, Gap, ListedJob, MinionQuery, Result, Seq, Snapshot, StoredJob};
@@ -68,7 +68,7 @@ impl JobHeader {
             counts: job.counts,
             published_at: job.published_at,
             finished_at: job.finished_at,
-            reason: job.reason.clone(),
+            reason: job.reason(),
             timeout: job.timeout.as_secs_f64(),
             truncated: job.truncated,
             recovered: job.recovered,
@@ -142,13 +142,14 @@ impl JobView {
 fn minions(store: &dyn Snapshot, stored: &StoredJob, page: &MinionPage) -> Result<(Vec<MinionRow>, bool)> {
     let query =
         MinionQuery { status: page.status.clone(), after: page.after.clone(), limit: Some(MINIONS_PER_PAGE + 1) };
+    let mut reader = RowReader::new(store, &stored.job)?;
     let (mut rows, mut bytes) = (Vec::new(), 0);
     for (id, minion) in store.minions(stored.key, &query)? {
         if rows.len() == MINIONS_PER_PAGE || bytes >= RETURN_BYTES_PER_PAGE {
             return Ok((rows, true));
         }
         let wants_return = page.returns && minion.has_returned();
-        let mut row = MinionRow::new(id, minion, &stored.job);
+        let mut row = reader.row(id, minion)?;
         if wants_return {
             row.add_return(store, stored.key)?;
             bytes += row.value.as_ref().map_or(0, |value| value.get().len());
@@ -161,14 +162,16 @@ fn minions(store: &dyn Snapshot, stored: &StoredJob, page: &MinionPage) -> Resul
 /// The periods during the job in which its source was not heard.
 pub fn gaps(store: &dyn Snapshot, job: &Job) -> Result<Vec<Gap>> {
     let mut gaps = store.gaps(&job.source, job.published_at, job.finished_at, MAX_GAPS)?;
-    for (_, state) in store.sources()?.iter().filter(|(source, _)| *source == job.source) {
-        let overlapping = state.blind().filter(|&(since, _)| job.finished_at.is_none_or(|end| since < end));
-        gaps.extend(overlapping.map(|(since, reason)| Gap {
-            since,
-            until: None,
-            reason: reason.into(),
-            recovered: false,
-        }));
+    for gap in &mut gaps {
+        gap.recovered |= gap.until <= job.recovered_until;
+    }
+    let sources = store.sources()?;
+    let outage = sources.iter().find(|(source, _)| *source == job.source).and_then(|(_, state)| state.blind());
+    let own = job.unreadable.as_ref().map(|unreadable| (unreadable.since, unreadable.reason.as_str()));
+    for (since, reason) in own.into_iter().chain(outage) {
+        if job.finished_at.is_none_or(|end| since < end) {
+            gaps.push(Gap { since, until: None, reason: reason.into(), recovered: false });
+        }
     }
     Ok(gaps)
 }

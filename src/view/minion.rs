@@ -1,11 +1,13 @@
 //! One minion's part in a job.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::job::{
-    Cause, Evidence, Jid, Job, Minion, MinionId, MinionStatus, Output, Progress, ReturnRole, Step, Time, is_false,
+    Cause, Evidence, Jid, Job, Minion, MinionId, MinionStatus, Now, Output, Progress, ReturnRole, Step, Time, is_false,
 };
 use crate::store::{Cursor, JobKey, Result, Snapshot, StoreError, StoredJob};
 
@@ -42,31 +44,56 @@ pub struct MinionRow {
     pub value: Option<Box<RawValue>>,
 }
 
-impl MinionRow {
-    pub fn new(id: MinionId, minion: Minion, job: &Job) -> Self {
-        Self {
+/// Makes the rows of one job.
+pub struct RowReader<'a> {
+    store: &'a dyn Snapshot,
+    job: &'a Job,
+    now: Now,
+    /// Whether each job that has blocked a minion is in the store.
+    blockers: BTreeMap<Jid, bool>,
+}
+
+impl<'a> RowReader<'a> {
+    pub fn new(store: &'a dyn Snapshot, job: &'a Job) -> Result<Self> {
+        Ok(Self { store, job, now: store.clock(&job.source)?.now(crate::clock::now()), blockers: BTreeMap::new() })
+    }
+
+    pub fn row(&mut self, id: MinionId, minion: Minion) -> Result<MinionRow> {
+        Ok(MinionRow {
             minion: id,
-            unexpected: minion.is_unexpected(job),
+            unexpected: minion.is_unexpected(self.job),
+            blocked_by: self.blocker(&minion)?,
             status: minion.status,
             changed: minion.changed,
             reason: minion.reason,
             retcode: minion.retcode,
             cause: minion.cause,
-            blocked_by: minion.blocked_by,
             evidence: minion.evidence,
             progress: minion.progress,
             started_at: minion.started_at,
             heard_at: minion.heard_at,
             ended_at: minion.ended_at,
-            deadline: minion.deadline,
+            deadline: minion.deadline.map(|deadline| self.now.wall_time_of(deadline)),
             late: minion.late,
             recovered: minion.recovered,
             truncated: minion.truncated.is_some(),
             truncated_reason: minion.truncated,
             value: None,
-        }
+        })
     }
 
+    /// The job that blocked this minion, if there is one to link to. A scheduled run never has the jid that the
+    /// minion knows it by.
+    pub fn blocker(&mut self, minion: &Minion) -> Result<Option<Jid>> {
+        let Some(jid) = &minion.blocked_by else { return Ok(None) };
+        if !self.blockers.contains_key(jid) {
+            self.blockers.insert(jid.clone(), self.store.job(jid)?.is_some());
+        }
+        Ok(self.blockers[jid].then(|| jid.clone()))
+    }
+}
+
+impl MinionRow {
     /// Steps done, and steps in all.
     pub fn fraction(&self) -> Option<(u64, u64)> {
         self.progress.as_ref().and_then(|progress| progress.done.zip(progress.total))
@@ -96,7 +123,7 @@ impl MinionDetail {
         let Some(minion) = store.minion(job.key, id)? else { return Ok(None) };
         let mut detail = Self {
             jid: job.job.jid.clone(),
-            row: MinionRow::new(id.clone(), minion, &job.job),
+            row: RowReader::new(store, &job.job)?.row(id.clone(), minion)?,
             steps: Vec::new(),
             other_returns: Vec::new(),
             cursor: store.head()?.cursor,

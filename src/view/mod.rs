@@ -9,5 +9,5 @@ mod source;
 pub use groups::{Group, Grouper, Groups};
 pub use job::{JobHeader, JobView, MinionPage, gaps};
 pub use list::JobList;
-pub use minion::{MinionDetail, MinionRow};
+pub use minion::{MinionDetail, MinionRow, RowReader};
 pub use source::SourceHealth;

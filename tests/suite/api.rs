@@ -191,3 +191,15 @@ async fn the_list_shows_a_target_with_a_zero_byte_whole() {
     server.push([with(published("j", &[]), json!({ "tgt": "a\0b" }))]).await;
     assert_eq!(server.jobs("").await[0]["tgt"], "a\0b");
 }
+
+#[tokio::test]
+async fn a_pushed_failures_message_is_its_reason() {
+    let server = Server::start(&[]).await;
+    let said = json!({ "return": { "message": "disk full" } });
+    let by_flag = json!({ "type": "minion-returned", "jid": "j", "minion": "b", "success": false });
+    server.push([with(returned("j", "a", 1), said.clone()), with(by_flag, said)]).await;
+    assert_has(
+        &server.job("j").await["minions"],
+        json!([{ "reason": "exit code 1: disk full" }, { "reason": "disk full" }]),
+    );
+}

@@ -121,7 +121,7 @@ async fn exec_shows_life_within_the_timeout_of_the_job_that_it_joins() {
     exec.child.stdin.as_mut().unwrap().write_all(b"typed\n").await.unwrap();
     assert_eq!((exec.line().await.as_str(), exec.code().await), ("typed", Some(0)));
     assert_has(
-        &server.job("j").await["minions"],
+        &server.finished("j").await["minions"],
         json!([{ "status": "succeeded", "late": null }, { "status": "timed-out" }]),
     );
 }

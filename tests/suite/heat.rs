@@ -341,3 +341,57 @@ async fn the_failure_of_an_overtaken_update_is_not_the_next_ones_and_no_failure_
     // It was made a moment ago, and its events do not say so.
     assert_says(text(&server.sse("/events?after=start").await.next_of("source-down").await["reason"]), "purged events");
 }
+
+#[tokio::test]
+async fn a_stack_that_cannot_be_read_affects_only_its_own_job() {
+    let mut cloud = Cloud::default();
+    for stack in ["web", "db"] {
+        cloud.stack(stack, "CREATE_IN_PROGRESS", 10);
+        cloud.event(stack, stack, "CREATE_IN_PROGRESS", 10);
+    }
+    let (heat, server) = Heat::with_server(cloud).await;
+    heat.change(|cloud| {
+        cloud.broken = Some("web");
+        cloud.event("web", "web", "CREATE_COMPLETE", 0);
+        cloud.event("db", "db", "CREATE_COMPLETE", 0);
+    });
+    assert_has(&server.finished("e1").await, json!({ "status": "succeeded", "gaps": [] }));
+    let unreadable = server.job_when("e0", |job| job["gaps"] != json!([])).await;
+    assert_has(&unreadable, json!({ "status": "running", "gaps": [{ "until": null }] }));
+    heat.polled().await;
+    let health = server.get("/api/v1/sources").await.json()["sources"][0].take();
+    assert_eq!(health["state"], "up");
+    for told in
+        [text(&health["unreadable"][0]), &server.page("/jobs/e0").await.text, &server.page("/sources").await.text]
+    {
+        assert_says(told, "the stack web cannot be read: Heat answered 500");
+    }
+
+    heat.change(|cloud| cloud.broken = None);
+    assert_has(&server.finished("e0").await, json!({ "status": "succeeded", "gaps": [] }));
+}
+
+#[tokio::test]
+async fn an_operation_that_leaves_an_idle_stacks_updated_time_alone_is_a_job() {
+    let (mut cloud, days_ago) = (Cloud::default(), 3 * 86_400);
+    for stack in ["deleted", "suspended"] {
+        cloud.stack(stack, "CREATE_COMPLETE", days_ago);
+        cloud.event(stack, stack, "CREATE_IN_PROGRESS", days_ago);
+        cloud.event(stack, stack, "CREATE_COMPLETE", days_ago);
+    }
+    let (heat, mut server) = Heat::with_server(cloud).await;
+    server.stop(rustix::process::Signal::KILL).await;
+    heat.change(|cloud| {
+        for (stack, action) in [("deleted", "DELETE"), ("suspended", "SUSPEND")] {
+            cloud.stack(stack, &format!("{action}_COMPLETE"), days_ago);
+            cloud.event(stack, stack, &format!("{action}_IN_PROGRESS"), 1);
+            cloud.event(stack, stack, &format!("{action}_COMPLETE"), 0);
+        }
+        // Even the list of deleted stacks may not reach back to it.
+        cloud.stacks.remove("deleted");
+    });
+    server.resume().await;
+    heat.polled().await;
+    assert_eq!(operations(&server, "deleted").await, ["delete succeeded:"]);
+    assert_eq!(operations(&server, "suspended").await, ["suspend succeeded:"]);
+}

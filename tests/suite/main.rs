@@ -6,6 +6,7 @@
 
 mod access;
 mod api;
+mod catalogue;
 mod commands;
 mod configuration;
 mod daemon;
@@ -16,6 +17,7 @@ mod limits;
 mod modules;
 mod openapi;
 mod pages;
+mod pauses;
 mod puppet;
 mod real;
 mod recordings;
@@ -26,6 +28,7 @@ mod routes;
 mod salt;
 mod salt_ends;
 mod salt_families;
+mod salt_recovery;
 mod site;
 mod streams;
 mod support;

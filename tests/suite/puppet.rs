@@ -175,3 +175,29 @@ async fn a_setting_whose_title_is_a_secret_key_is_redacted_and_the_catalogs_erro
     assert!(!node.to_string().contains("-secret"), "{node}");
     assert_eq!(node["reason"], "used a cached catalog: Could not retrieve catalog: no such class");
 }
+
+fn report_with_errors(status: &str, errors: &[(&str, &str)]) -> String {
+    let logs = errors.iter().map(|(source, message)| json!({ "level": "err", "source": source, "message": message }));
+    json!({ "host": NODE, "status": status, "logs": Value::from_iter(logs) }).to_string()
+}
+
+#[tokio::test]
+async fn a_failed_command_before_or_after_the_run_fails_it_and_facters_errors_do_not() {
+    let server = Server::start(&[]).await;
+    let facter = ("Facter", "Permission denied");
+    assert_eq!(run(&server, report_with_errors("unchanged", &[facter])).await["status"], "succeeded");
+    for setting in ["prerun_command", "postrun_command"] {
+        let error = format!("Could not run command from {setting}: Execution of '/bin/false' returned 1:");
+        let node = run(&server, report_with_errors("unchanged", &[facter, ("Puppet", &error)])).await;
+        assert_has(&node, json!({ "status": "failed", "reason": error }));
+    }
+}
+
+#[tokio::test]
+async fn a_failure_with_no_failed_resource_has_the_logged_error_as_its_reason() {
+    let server = Server::start(&[]).await;
+    let errors =
+        [("Facter", "Permission denied"), ("/Stage[main]/Main/File[/srv]", "Failed to generate additional resources")];
+    let node = run(&server, report_with_errors("failed", &errors)).await;
+    assert_eq!(node["reason"], "/Stage[main]/Main/File[/srv]: Failed to generate additional resources");
+}

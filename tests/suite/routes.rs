@@ -76,13 +76,16 @@ async fn every_route_is_tried_with_no_token_and_with_each_scope() {
     let served = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
         methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
     });
-    assert_eq!(served.collect::<BTreeSet<_>>(), TABLE.iter().map(|(route, _)| route.to_string()).collect());
+    let under_wait = TABLE.iter().filter(|(route, _)| route.contains(" /salt"));
+    let under_wait = under_wait.map(|(route, expected)| (route.replace(" /salt", " /salt/wait"), expected));
+    let table: Vec<_> = TABLE.iter().map(|(route, expected)| (route.to_string(), expected)).chain(under_wait).collect();
+    assert_eq!(served.collect::<BTreeSet<_>>(), table.iter().map(|(route, _)| route.clone()).collect());
 
     let mut tokens = vec![None];
     for scope in ["read", "push", "run"] {
         tokens.push(Some(server.new_token(scope, scope, &[]).await));
     }
-    for (route, expected) in TABLE {
+    for (route, expected) in table {
         let (method, path) = route.split_once(' ').unwrap();
         let path = path
             .replace("{jid}", "j")

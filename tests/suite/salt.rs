@@ -224,3 +224,78 @@ async fn progress_that_overtakes_its_announcement_is_not_lost() {
     bus.settle(&server).await;
     assert_has(&server.minion("J", "a").await, json!({ "status": "running", "step": "first", "done": 1 }));
 }
+
+#[tokio::test]
+async fn a_result_that_salt_overwrote_is_said_to_be_missing() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
+    let call = json!({ "fun": ["cmd.run", "cmd.run"], "fun_args": [["exit 3"], ["echo fine"]] });
+    bus.new_job("J", &["by-name", "in-order"], json!({})).await;
+    bus.ret(
+        "J",
+        "by-name",
+        with(call.clone(), json!({ "return": { "cmd.run": "fine" }, "retcode": { "cmd.run": 0 } })),
+    )
+    .await;
+    bus.ret("J", "in-order", with(call, json!({ "return": ["", "fine"], "retcode": [3, 0] }))).await;
+    let minions = server.finished("J").await["minions"].take();
+    assert_has(&minions, json!([{ "truncated": true }, { "status": "failed", "truncated": null }]));
+    assert_says(text(&minions[0]["truncated_reason"]), "A result was overwritten");
+    assert_says(server.run(&["watch", "J"]).await.1, "(truncated)");
+}
+
+#[tokio::test]
+async fn a_minion_that_dies_half_way_is_not_said_to_have_never_answered() {
+    let (mut bus, server) = Bus::with_server(&["--job-timeout", "2"]).await;
+    bus.new_job("J", &["a"], json!({})).await;
+    bus.fire("salt/job/J/prog/a/0", json!({ "data": { "ret": { "__id__": "first" }, "len": 8 } })).await;
+    server.job_when("J", |job| job["status"] == "timed-out" && job["minions"][0]["done"] == 1).await;
+    for told in
+        [server.run(&["watch", "J"]).await.1, server.run(&["show", "J"]).await.1, server.page("/jobs/J").await.text]
+    {
+        assert!(told.contains("went silent after 1 of 8") && !told.contains("never answered"), "{told}");
+    }
+}
+
+#[tokio::test]
+async fn nothing_links_to_a_job_that_is_not_recorded() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
+    let refusal =
+        "The function \"state.apply\" is running as PID 7 and was started at 2026, Jan 01 10:00:00.000001 with jid own";
+    bus.new_job("J", &["a"], json!({})).await;
+    bus.ret("J", "a", json!({ "fun": "state.apply", "return": [refusal], "retcode": 1 })).await;
+    let blocked = json!({ "status": "blocked", "blocked_by": null, "reason": "did not run: busy with job own" });
+    assert_has(&server.finished("J").await["minions"][0], blocked.clone());
+    assert_has(&server.history("J").await[1], blocked.clone());
+    assert_has(&server.get("/api/v1/jobs/J/groups").await.json()["groups"][0], blocked);
+    server.push([with(published("child", &[]), json!({ "parent": "own" }))]).await;
+    for path in ["/jobs/J", "/jobs/J/minions/a", "/minions/a", "/jobs/child", "/"] {
+        assert!(!server.page(path).await.text.contains("/jobs/own"), "{path}");
+    }
+}
+
+#[tokio::test]
+async fn an_event_that_the_store_refuses_for_good_is_set_aside_and_the_rest_goes_on() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
+    for (table, refused) in [("jobs", "NEW.jid = 'refused'"), ("events", "NEW.json LIKE '%poison%'")] {
+        server.execute(&match server.postgres {
+            Some(_) => format!("ALTER TABLE {table} ADD CHECK (NOT {})", refused.replace("NEW.", "")),
+            None => format!(
+                "CREATE TRIGGER no_{table} BEFORE INSERT ON {table} WHEN {refused} BEGIN SELECT RAISE(ABORT, 'no'); END"
+            ),
+        });
+    }
+    let new = |jid| frame(&format!("salt/job/{jid}/new"), &packed(&json!({ "fun": "cmd.run", "minions": ["a", "b"] })));
+    let ret = |minion, output| {
+        frame(&format!("salt/job/J/ret/{minion}"), &packed(&json!({ "return": output, "retcode": 0 })))
+    };
+    bus.write(&[new("J"), new("refused"), ret("a", "poison"), ret("b", "fine")].concat()).await;
+    bus.settle(&server).await;
+
+    let minions =
+        json!([{ "status": "succeeded", "truncated_reason": "The store refused the output" }, { "truncated": null }]);
+    assert_has(&server.finished("J").await, json!({ "status": "succeeded", "minions": minions }));
+    assert_has(&server.get("/api/v1/sources").await.json()["sources"], json!([{ "state": "up", "dropped": 2 }]));
+    let told = server.sse("/events?after=start").await.next_of("source-down").await;
+    assert_says(text(&told["reason"]), "an event was set aside");
+    assert_eq!(server.get("/readyz").await.status, 200);
+}

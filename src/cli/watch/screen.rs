@@ -79,6 +79,7 @@ impl Screen {
             changed: false,
             reason: reason.cloned(),
             late: false,
+            truncated: false,
             progress,
         };
         match &event.body {
@@ -124,6 +125,7 @@ impl Screen {
         }
         notes.extend(row.changed.then(|| "(changed)".into()));
         notes.extend(row.late.then(|| "(late)".into()));
+        notes.extend(row.truncated.then(|| "(truncated)".into()));
         let status = style(format!("{:9}", row.status.as_str())).fg(colour(row.status));
         self.line(
             format!(

@@ -23,7 +23,7 @@ pub async fn document(State(app): Shared) -> Json<Value> {
         settings.with(|settings| settings.definitions_path = "/components/schemas".into()).into_generator();
     let mut paths = json!({});
     for route in routes::all() {
-        paths[route.path][route.method] = operation(&route, &mut schemas);
+        paths[&route.path][route.method] = operation(&route, &mut schemas);
     }
     Json(json!({
         "openapi": "3.1.0",

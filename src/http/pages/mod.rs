@@ -22,7 +22,7 @@ use crate::glob::Globs;
 use crate::job::{Jid, MinionId, MinionStatus, Time};
 use crate::store::{JobQuery, MinionQuery, Snapshot};
 use crate::ui::{self, ErrorPage, Frame, HistoryPage, JobPage, ListForm, ListPage, MinionPage, Selection, SourcesPage};
-use crate::view::{JobHeader, JobList, MinionRow, SourceHealth};
+use crate::view::{JobHeader, JobList, RowReader, SourceHealth};
 
 const HISTORY_PER_PAGE: usize = 50;
 const GAPS_PER_SOURCE: usize = 10;
@@ -71,7 +71,12 @@ pub async fn list(State(app): Shared, viewer: Seeing, params: Params) -> Result<
     let form = ListForm(ListForm::FIELDS.map(|name| (name, params.peek(name).unwrap_or("").to_owned())));
     let is_filtered = !params.is_empty();
     let list = jobs::read_list(&app, &viewer, "/", params).await?;
-    render(&app, &viewer, move |_, frame| Ok(ListPage { frame, list, form, is_filtered })).await
+    render(&app, &viewer, move |store, frame| {
+        let parents: Vec<_> = list.jobs.iter().filter_map(|job| job.parent.as_ref()).collect();
+        let known_parents = store.named_jobs(&parents)?.into_iter().map(|stored| stored.job.jid).collect();
+        Ok(ListPage { frame, list, known_parents, form, is_filtered })
+    })
+    .await
 }
 
 pub async fn job(
@@ -149,7 +154,8 @@ pub async fn history(
         let mut parts = Vec::new();
         for header in jobs {
             let Some(stored) = store.job(&header.jid)? else { continue };
-            let row = store.minion(stored.key, &minion)?.map(|one| MinionRow::new(minion.clone(), one, &stored.job));
+            let mut rows = RowReader::new(store, &stored.job)?;
+            let row = store.minion(stored.key, &minion)?.map(|one| rows.row(minion.clone(), one)).transpose()?;
             parts.extend(row.map(|row| (header, row)));
         }
         Ok(HistoryPage { frame, minion, parts, next, cursor })

@@ -7,6 +7,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
+use super::Prefix;
 use crate::http::auth::{SALT_COOKIE, cookie};
 use crate::http::problem::Problem;
 use crate::source::salt::Master;
@@ -40,7 +41,7 @@ pub fn forward(
     limit: Duration,
 ) -> Result<impl Future<Output = Result<Answer, ApiError>>, Problem> {
     let api = master.api()?;
-    let path = head.uri.path().trim_start_matches("/salt");
+    let path = Prefix::split(head).1;
     // A URL parser would resolve these, and reach routes that are not ours to offer.
     if path
         .split('/')

@@ -1,10 +1,10 @@
-//! salt-api's own routes, under `/salt/`, so that an existing script changes only its URL.
+//! salt-api's own routes, under `/salt/wait/` and `/salt/`, so that an existing script changes only its URL.
 //!
 //! Requests go through with the caller's own token. A single call that publishes a job gets a jid of ours first, so
-//! that the caller is known as its launcher; and if it waits for that job, it has a [`race`].
+//! that the caller is known as its launcher; and if it waits for that job, its [`Prefix`] says for how long.
 
 mod forward;
-mod race;
+mod local;
 
 use axum::Json;
 use axum::body::{Body, Bytes};
@@ -24,6 +24,34 @@ use crate::job::{Jid, JobStatus, SourceKind};
 use crate::source::salt::api::{Answer, ApiError, lowstate};
 use crate::source::salt::{JobAnswer, jids};
 use forward::{pass_through, relay};
+use local::LocalRequest;
+
+/// The two places where salt-api's routes are served. They differ only in a call that waits for its job.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Prefix {
+    /// `/salt/`: a slow call is redirected to its job.
+    Redirecting,
+    /// `/salt/wait/`: a call ends when its job does.
+    Waiting,
+}
+
+impl Prefix {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Redirecting => "/salt",
+            Self::Waiting => "/salt/wait",
+        }
+    }
+
+    /// A request's prefix, and the path that salt-api has for it.
+    fn split(head: &Parts) -> (Self, &str) {
+        let path = head.uri.path().trim_start_matches("/salt");
+        match path.strip_prefix("/wait").filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+            Some(rest) => (Self::Waiting, rest),
+            None => (Self::Redirecting, path),
+        }
+    }
+}
 
 async fn read<'a>(
     app: &'a App,
@@ -40,7 +68,8 @@ async fn read<'a>(
 /// Any route that is not named below.
 pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
     let (master, peer) = (app.master(None)?, Peer::of(&head));
-    let route = head.uri.path().trim_start_matches("/salt").trim_matches('/');
+    let (prefix, route) = Prefix::split(&head);
+    let route = route.trim_matches('/');
     let is_post = head.method == Method::POST;
     let viewer = match auth::salt_token(&head).filter(|_| is_post && route != "run") {
         Some(token) => Some(app.gate.salt_token(token, Some(master), peer).await?),
@@ -66,9 +95,12 @@ pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Respons
     {
         tracing::info!(%jid, by = name, from = %peer.0, "launching");
         let body = parsed.asking_for_evidence(&salts);
-        let response = match call.is_async {
-            true => pass_through(master, &head, body.into(), true).await.map(relay),
-            false => race::race(&app, master, &head, body, salts, call).await,
+        let is_async = call.is_async;
+        let request = LocalRequest { app: &app, master, head: &head, call, salts, jid: jid.clone() };
+        let response = match prefix {
+            _ if is_async => pass_through(master, &head, body.into(), true).await.map(relay),
+            Prefix::Redirecting => request.redirect_if_slow(body).await,
+            Prefix::Waiting => request.wait_for_end(body).await,
         };
         if response.as_ref().map_or_else(|problem| problem.status, Response::status).is_client_error() {
             master.release(jid).await?;

@@ -14,13 +14,13 @@ use super::*;
 #[derive(Clone)]
 struct Run {
     machine: Machine,
-    now: Time,
+    now: Now,
     events: Vec<Event>,
 }
 
 impl Run {
     fn new(changes: impl IntoIterator<Item = Change>) -> Self {
-        let (jid, now) = (Jid::lossy("j"), Time::from_millis(1_000_000));
+        let (jid, now) = (Jid::lossy("j"), at(Time::from_millis(1_000_000)));
         let report = Report::new(jid.clone(), announced(""));
         let (machine, _) = Machine::begin(&jid, &report, &SourceKind::Salt.into(), TIMEOUT, now).unwrap();
         let mut run = Self { machine, now, events: Vec::new() };
@@ -35,14 +35,21 @@ impl Run {
     }
 
     fn wait(&mut self, seconds: u64) -> Vec<String> {
-        self.now = self.now + Duration::from_secs(seconds);
+        let time = Duration::from_secs(seconds);
+        self.now = Now { wall: self.now.wall + time, clock: self.now.clock + time, ..self.now };
         let mut events = Vec::new();
         // A minion's timeout can make the job's own deadline due, which the journal sees in its next round.
         for _ in 0..3 {
-            let effect = self.machine.expire(self.now);
+            let effect = self.machine.expire(self.now.clock, self.now);
             events.extend(self.record(effect));
         }
         events
+    }
+
+    /// The source is not heard for an hour.
+    fn outage(&mut self) {
+        self.now.wall = self.now.wall + Duration::from_secs(3600);
+        self.now.outages += 1;
     }
 
     fn record(&mut self, effect: Effect) -> Vec<String> {

@@ -145,7 +145,7 @@ fn the_code_the_flag_or_any_step_makes_a_failure() {
 
 #[test]
 fn blocked_and_killed_fail_the_job_and_outweigh_a_timeout() {
-    let blocked = outcome("a", Outcome { blocked_by: Some(Jid::lossy("other")), ..Outcome::default() });
+    let blocked = outcome("a", Outcome { blocked: Some(Blocked::By(Jid::lossy("other"))), ..Outcome::default() });
     for (end, status) in [(blocked, MinionStatus::Blocked), (killed("a"), MinionStatus::Killed)] {
         let mut run = Run::new([announced("a b"), end]);
         assert_eq!(run.wait(60), ["timed-out b silent", "finished failed"]);
@@ -231,7 +231,7 @@ fn a_minion_that_restarted_is_no_longer_believed_to_be_queued() {
     let queued = Change::Announced(Announcement { queued: true, ..listing("a") });
     let mut run = Run::new([queued, Change::Started(id("a"), Evidence::StartEvent)]);
     run.wait(1);
-    run.apply(&Change::Denied { minion: id("a"), restarted_at: Some(run.now) });
+    run.apply(&Change::Denied { minion: id("a"), restarted_at: Some(run.now.wall) });
     assert_eq!(run.wait(15), ["timed-out a lost", "finished timed-out"]);
 }
 
@@ -270,19 +270,79 @@ fn an_open_job_with_nothing_running_times_out_and_late_evidence_reopens_it() {
 }
 
 #[test]
-fn a_job_whose_minions_were_all_skipped_has_no_targets() {
-    assert_eq!(Run::new([batch(), Change::Closed { verdict: None, reason: None }]).status(), JobStatus::NoTargets);
+fn a_batch_that_is_closed_before_every_minion_had_its_turn_has_failed() {
+    let mut run = Run::new([batch(), announced("a")]);
+    assert_eq!(run.apply(&Change::Closed { verdict: None, reason: None }), ["minion-stopped b skipped"]);
+    assert_eq!(run.apply(&returned("a", 0)), ["minion-returned a succeeded", "finished failed"]);
+    assert_eq!(run.machine.job.reason().unwrap(), "the batch was interrupted, and never ran on 1 of its 2 minions");
+}
+
+#[test]
+fn a_return_from_a_wave_that_we_missed_takes_back_the_batchs_failure() {
+    let mut run = Run::new([batch(), returned("a", 0), Change::Closed { verdict: None, reason: None }]);
+    assert_eq!(run.apply(&returned("b", 0)), ["minion-returned b succeeded late", "finished succeeded revised"]);
+    assert_eq!(run.machine.job.reason(), None);
+}
+
+#[test]
+fn a_minion_that_a_batch_left_out_times_out_at_once_and_cannot_be_killed() {
+    let mut run = Run::new([Change::Announced(Announcement { left_out: ids("dead"), ..listing("a") })]);
+    assert_eq!(run.wait(0), ["timed-out dead silent"]);
+    assert_eq!(run.minion("dead").reason.as_deref(), Some("never asked to run: it did not answer the batch's ping"));
+    assert!(!run.minion("dead").may_be_killed());
 }
 
 #[test]
 fn time_in_which_the_source_was_not_heard_does_not_count() {
     let mut run = Run::new([announced("a")]);
     run.wait(50);
-    let since = run.now;
-    run.now = run.now + Duration::from_secs(3600);
-    run.machine.excuse(since, run.now);
+    run.outage();
     assert_eq!(run.wait(9), NOTHING);
     assert_eq!(run.wait(1), ["timed-out a silent", "finished timed-out"]);
+}
+
+#[test]
+fn a_probe_whose_answer_an_outage_may_have_lost_does_not_count() {
+    for probes_before in [1, 2] {
+        let mut run = Run::new([announced("a")]);
+        for (index, probe) in ["p1", "p2"].into_iter().enumerate() {
+            run.apply(&probed(probe, "a"));
+            if index + 1 == probes_before {
+                run.outage();
+            }
+        }
+        assert_eq!(run.wait(30), NOTHING, "with {probes_before} before the outage");
+    }
+}
+
+#[test]
+fn a_managed_minion_need_not_answer_probes_and_its_managers_denial_proves_nothing() {
+    let evidence = [started("manager"), denied("manager"), probed("p1", "device"), probed("p2", "device")];
+    for known_first in [true, false] {
+        let mut changes = Vec::from(evidence.clone());
+        changes.insert(if known_first { 0 } else { evidence.len() }, Change::Managed(ids("device")));
+        let mut run = Run::new([announced("manager device")].into_iter().chain(changes));
+        assert_eq!(run.wait(59), NOTHING);
+        assert_eq!(run.wait(1), ["timed-out device silent", "timed-out manager silent", "finished timed-out"]);
+    }
+}
+
+#[test]
+fn no_deadline_fires_while_its_job_cannot_be_read() {
+    let mut run = Run::new([batch(), started("a"), Change::Unreadable(Some("500".into()))]);
+    assert_eq!(run.wait(600), NOTHING);
+    run.apply(&Change::Unreadable(None));
+    assert_eq!(run.wait(60), ["timed-out a silent", "timed-out b silent", "finished timed-out"]);
+}
+
+#[test]
+fn a_minion_that_times_out_half_way_says_how_far_it_got() {
+    for (more, seconds) in [(vec![], 60), (vec![probed("p1", "a"), probed("p2", "a")], 10), (vec![denied("a")], 15)] {
+        let mut run = Run::new([announced("a"), progressed("a", 1)].into_iter().chain(more));
+        run.wait(seconds);
+        let reason = run.minion("a").reason.clone().unwrap();
+        assert!(reason.starts_with("went silent after 1 of 3: "), "{reason}");
+    }
 }
 
 #[test]

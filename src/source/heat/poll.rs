@@ -18,7 +18,7 @@ use crate::job::{Hearing, Time, text};
 use crate::journal::{Polled, Submission};
 
 /// Operations that began this long before the last sweep are not recorded, so a stack that has been idle since needs
-/// no bookmark and no visit.
+/// no visit.
 const HORIZON: Duration = Duration::from_secs(86_400);
 /// Stacks that came and went between two polls are only in the list of deleted ones, which is read once in this many.
 const POLLS_PER_SWEEP: u32 = 10;
@@ -26,6 +26,8 @@ const POLLS_PER_SWEEP: u32 = 10;
 const SWEEP_OVERLAP: Duration = Duration::from_secs(3600);
 /// The key of the bookmark that holds the time of the last sweep.
 const SWEPT: &str = "swept";
+/// How many stacks that cannot be read are named in the source's health.
+const MAX_FAULTS_SHOWN: usize = 20;
 const CONCURRENT_VISITS: usize = 4;
 const MARK_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -42,35 +44,41 @@ pub async fn run(heat: &Heat) {
         let mut kept = None;
         for polls in (0..POLLS_PER_SWEEP).cycle() {
             // After a failure they are read again, as another node may have moved them.
-            let polled = poll(heat, kept.take(), polls == 0).await;
-            verdicts.send_replace(Some(
-                polled.map(|bookmarks| kept = Some(bookmarks)).map_err(|error| text::one_line(&format!("{error:#}"))),
-            ));
+            let began_at = clock::now();
+            let verdict = match poll(heat, kept.take(), polls == 0).await {
+                Ok(bookmarks) => {
+                    kept = Some(bookmarks);
+                    Ok(began_at)
+                }
+                Err(error) => Err(text::one_line(&format!("{error:#}"))),
+            };
+            verdicts.send_replace(Some(verdict));
             sleep(heat.poll_every).await;
         }
     };
     tokio::join!(poll, mark(heat, heard));
 }
 
-/// Heat is heard from the end of a poll that went well until one does not.
-async fn mark(heat: &Heat, mut verdicts: watch::Receiver<Option<Result<(), String>>>) {
+/// Heat is heard up to the start of the latest poll that went well, until one does not.
+async fn mark(heat: &Heat, mut verdicts: watch::Receiver<Option<Result<Time, String>>>) {
     let mut told = None;
     loop {
         let _ = timeout(MARK_INTERVAL, verdicts.changed()).await;
-        let (Some(verdict), at) = (verdicts.borrow_and_update().clone(), clock::now()) else { continue };
-        let is_news = told.as_ref() != Some(&verdict);
-        let hearing = match verdict.clone() {
-            Ok(()) => Hearing::Up { at },
-            Err(reason) if is_news => Hearing::Down { at, reason },
+        let Some(verdict) = verdicts.borrow_and_update().clone() else { continue };
+        let fault = verdict.clone().err();
+        let is_news = told.as_ref() != Some(&fault);
+        let hearing = match verdict {
+            Ok(at) => Hearing::Up { at },
+            Err(reason) if is_news => Hearing::Down { at: clock::now(), reason },
             Err(_) => continue,
         };
-        match &verdict {
-            Ok(()) if is_news => tracing::info!("polling Heat"),
-            Ok(()) => {}
-            Err(reason) => tracing::warn!("{reason}"),
+        match &fault {
+            None if is_news => tracing::info!("polling Heat"),
+            None => {}
+            Some(reason) => tracing::warn!("{reason}"),
         }
         let submitted = heat.core.journal.submit(Submission::Hearing(heat.listener.source.clone(), hearing)).await;
-        told = submitted.is_ok().then_some(verdict);
+        told = submitted.is_ok().then_some(fault);
     }
 }
 
@@ -105,18 +113,19 @@ async fn poll(heat: &Heat, kept: Option<Bookmarks>, is_sweep: bool) -> anyhow::R
     }
     let listed: BTreeMap<_, _> = listed.iter().map(|stack| (stack.id.clone(), stack)).collect();
 
-    let recent = listed.values().filter(|stack| stack.changed_at() >= horizon).map(|stack| &stack.id);
-    let ids: BTreeSet<_> = recent.chain(bookmarks.stacks.keys()).cloned().collect();
+    let wanted = listed.values().filter(|stack| !stack.is_deleted() || stack.was_active_after(horizon));
+    let ids: BTreeSet<_> = wanted.map(|stack| &stack.id).chain(bookmarks.stacks.keys()).cloned().collect();
     let visits = ids.into_iter().map(|id| {
         let (stored, listed) = (bookmarks.stacks.remove(&id), listed.get(&id).copied());
         async move { (id, follow(heat, stored, listed, horizon).await) }
     });
     let visited: Vec<_> =
         futures_util::stream::iter(visits.collect::<Vec<_>>()).buffer_unordered(CONCURRENT_VISITS).collect().await;
-    // Only now, so that one stack that cannot be read holds up no other.
     for (id, moved) in visited {
         bookmarks.stacks.extend(moved?.map(|bookmark| (id, bookmark)));
     }
+    let faults = bookmarks.stacks.values().filter_map(|(_, bookmark)| bookmark.fault.clone());
+    heat.listener.tally.set_unreadable(faults.take(MAX_FAULTS_SHOWN).collect());
     if is_sweep {
         let (from, to) = (bookmarks.swept.take().map(|(state, _)| state), serde_json::to_string(&began_at)?);
         submit(heat, Polled { key: SWEPT.into(), from, to: Some(to.clone()), ..Polled::default() }).await?;
@@ -133,23 +142,51 @@ async fn follow(
     horizon: Time,
 ) -> anyhow::Result<Option<(String, Bookmark)>> {
     let (from, known) = stored.unzip();
-    let Some(mut bookmark) = known.or_else(|| listed.cloned().map(Bookmark::new)) else { return Ok(None) };
+    let first = |stack: &Stack| match stack.was_active_after(horizon) {
+        true => Bookmark::new(stack.clone()),
+        false => Bookmark::idle(stack.clone()),
+    };
+    let Some(mut bookmark) = known.or_else(|| listed.map(first)) else { return Ok(None) };
     bookmark.list(listed);
     let key = bookmark.stack.id.clone();
-    if bookmark.is_settled {
-        if bookmark.stirred_at + SWEEP_OVERLAP < horizon && bookmark.stack.changed_at() < horizon {
+    let is_stale = bookmark.stirred_at + SWEEP_OVERLAP < horizon && bookmark.stack.changed_at() < horizon;
+    let mut news = News::default();
+    match (bookmark.is_settled, bookmark.is_gone) {
+        (false, _) => news = visit(heat, &mut bookmark, horizon).await,
+        (true, true) if is_stale => {
             return submit(heat, Polled { key, from, ..Polled::default() }).await.map(|()| None);
         }
-        return Ok(from.map(|state| (state, bookmark)));
+        (true, false) if is_stale && !bookmark.is_idle() => bookmark = Bookmark::idle(bookmark.stack),
+        (true, _) if let Some(state) = from => return Ok(Some((state, bookmark))),
+        (true, _) => {}
     }
-    let News { drafts, loss, events } = bookmark.visit(&heat.api, horizon).await?;
     let state = serde_json::to_string(&bookmark)?;
     if from.as_ref() != Some(&state) {
-        let reports = drafts.into_iter().map(|draft| heat.core.redactor.seal(draft)).collect();
-        submit(heat, Polled { key, from, to: Some(state.clone()), reports, loss }).await?;
-        heat.listener.tally.received.fetch_add(events as u64, Relaxed);
+        let reports = news.drafts.into_iter().map(|draft| heat.core.redactor.seal(draft)).collect();
+        submit(heat, Polled { key, from, to: Some(state.clone()), reports, loss: news.loss }).await?;
+        heat.listener.tally.received.fetch_add(news.events as u64, Relaxed);
     }
     Ok(Some((state, bookmark)))
+}
+
+/// A stack that cannot be read affects no other. Its bookmark stays where it was, and its jobs' deadlines wait.
+async fn visit(heat: &Heat, bookmark: &mut Bookmark, horizon: Time) -> News {
+    let mut moved = bookmark.clone();
+    let mut drafts = moved.set_fault(None);
+    match moved.visit(&heat.api, horizon).await {
+        Ok(news) => {
+            *bookmark = moved;
+            drafts.extend(news.drafts);
+            News { drafts, ..news }
+        }
+        Err(error) => {
+            let fault = text::one_line(&format!("the stack {} cannot be read: {error}", bookmark.stack.stack_name));
+            if bookmark.fault.is_none() {
+                tracing::warn!("{fault}");
+            }
+            News { drafts: bookmark.set_fault(Some(fault)), ..News::default() }
+        }
+    }
 }
 
 async fn submit(heat: &Heat, polled: Polled) -> anyhow::Result<()> {

@@ -10,7 +10,7 @@ use super::story::{Reading, Story};
 use super::trail::{Fresh, Trail};
 use super::wire::{CREATE, Event, Stack, State};
 use crate::clock;
-use crate::job::{Draft, Time, text};
+use crate::job::{Change, Draft, Report, Time, text};
 
 /// A stack is read for this long after its last news, as two operations can look the same in the list.
 const LINGER: Duration = Duration::from_secs(15);
@@ -28,6 +28,9 @@ pub struct Bookmark {
     pub is_settled: bool,
     /// When it last had news, on our clock.
     pub stirred_at: Time,
+    /// Why its latest visit failed, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
     trails: BTreeMap<String, Trail>,
     /// Nested stacks, as they were listed when they were last read.
     children: BTreeMap<String, Stack>,
@@ -44,7 +47,34 @@ pub struct News {
 impl Bookmark {
     pub fn new(stack: Stack) -> Self {
         let (trails, children, story) = Default::default();
-        Self { stack, is_gone: false, is_settled: false, stirred_at: clock::now(), trails, children, story }
+        Self {
+            stack,
+            is_gone: false,
+            is_settled: false,
+            stirred_at: clock::now(),
+            fault: None,
+            trails,
+            children,
+            story,
+        }
+    }
+
+    /// For a stack with nothing to read. It only shows when the stack comes to be listed differently.
+    pub fn idle(stack: Stack) -> Self {
+        Self { is_settled: true, ..Self::new(stack) }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.is_settled && self.trails.is_empty()
+    }
+
+    /// Gives the reports that tell its jobs, if this is news.
+    pub fn set_fault(&mut self, fault: Option<String>) -> Vec<Draft> {
+        if self.fault == fault {
+            return Vec::new();
+        }
+        self.fault = fault;
+        self.story.jids().map(|jid| Report::hearsay(jid.clone(), Change::Unreadable(self.fault.clone()))).collect()
     }
 
     /// Takes how the stack is listed now. None if it is not.
@@ -60,6 +90,8 @@ impl Bookmark {
     pub async fn visit(&mut self, api: &Api, horizon: Time) -> Result<News, HeatError> {
         let (mut readings, mut news) = (Vec::new(), News::default());
         let is_new = self.trails.is_empty();
+        // Taken first: an operation is overdue only if events that were read after its timeout do not end it.
+        let now = clock::now();
         // Each stack is read after its owner, so an owner's end comes with all that led to it. A nested stack's
         // start may then be ahead of the owner's event that explains it, so it takes another pass.
         for _ in 0..MAX_PASSES {
@@ -97,7 +129,6 @@ impl Bookmark {
                     .or_else(|error| if is_needed { Err(error) } else { Ok(Vec::new()) })?;
             }
         }
-        let now = clock::now();
         news.drafts = self.story.tell(readings, now);
         if news.events > 0 {
             self.stirred_at = now;

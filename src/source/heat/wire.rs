@@ -71,9 +71,14 @@ pub struct Stack {
 }
 
 impl Stack {
-    /// When its latest operation began.
+    /// When its latest operation began. The legacy engine dates only a create or an update so.
     pub fn changed_at(&self) -> Time {
         self.updated_time.unwrap_or(self.creation_time)
+    }
+
+    /// Whether the list shows that an operation was at work on it after `time`.
+    pub fn was_active_after(&self, time: Time) -> bool {
+        self.changed_at() >= time || self.deletion_time >= Some(time) || self.stack_status.state == State::InProgress
     }
 
     pub fn is_deleted(&self) -> bool {

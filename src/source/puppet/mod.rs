@@ -1,7 +1,7 @@
 //! Puppet. A run's report, as `reports = http` posts it or in JSON, is one return, and its node is the minion.
 //!
 //! Puppet's own `status` is not enough for a verdict: it is `unchanged` for a dry run that found work to do, and for
-//! a run whose catalog did not compile, if an old one stood in.
+//! a run whose catalog did not compile, if an old one stood in, and for one whose `postrun_command` failed.
 
 mod resources;
 
@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use crate::digest::sha256;
 use crate::input::json::parse_object;
 use crate::input::{decode_text, fields, yaml};
+use crate::job::reason::cause_in_message;
 use crate::job::text::{self, one_line};
 use crate::job::{Call, Change, Draft, IfUnknown, Jid, MinionId, Outcome, Report};
 
@@ -28,6 +29,14 @@ const KEPT: [&str; 11] = [
     "report_format",
 ];
 
+const ERROR_LEVELS: [&str; 4] = ["err", "alert", "emerg", "crit"];
+
+/// How Puppet logs a `prerun_command` or `postrun_command` that failed. That fails the run, but not the report's status.
+const FAILED_COMMAND: &str = "Could not run command from ";
+
+/// How the errors begin that end a run.
+const FATAL_ERRORS: [&str; 3] = ["Could not retrieve catalog", "Failed to apply catalog", FAILED_COMMAND];
+
 #[derive(Debug, thiserror::Error)]
 #[error("this is no Puppet report: {0}. Send what `reports = http` sends, or the same as JSON")]
 pub struct Unreadable(String);
@@ -37,6 +46,16 @@ struct Log<'a> {
     level: &'a str,
     source: &'a str,
     message: &'a str,
+}
+
+impl Log<'_> {
+    fn cause(&self) -> String {
+        let first = text::first_line(self.message).unwrap_or_default();
+        let cause = cause_in_message(self.message).unwrap_or_default();
+        // The first line says what was being done, and a command's output follows it.
+        let line = if cause.starts_with(first) { cause } else { format!("{first} … {cause}") };
+        if self.source == "Puppet" { line } else { format!("{}: {line}", self.source) }
+    }
 }
 
 /// `job` names the job for a report that does not.
@@ -105,22 +124,7 @@ fn outcome(report: &Value, status: &str) -> Result<Outcome, Unreadable> {
     let lines = logs.iter().map(|log| format!("{}: {}: {}", log.level, log.source, log.message));
     value.insert("logs".into(), lines.collect());
 
-    // Facter logs errors in runs that are fine, so the log only explains a failure, and never makes one.
-    let mut errors = logs.iter().filter(|log| log.level == "err" && log.source == "Puppet").map(|log| log.message);
-    let is_of_catalog = |error: &&str| {
-        ["Could not retrieve catalog", "Failed to apply catalog"].iter().any(|start| error.starts_with(start))
-    };
-    let cause = errors.clone().find(is_of_catalog).or_else(|| errors.next());
-    let error = match status.trim_start_matches(':') {
-        _ if word(&report["cached_catalog_status"]) == "on_failure" => {
-            Some(format!("used a cached catalog: {}", cause.unwrap_or("no new one could be retrieved")))
-        }
-        "changed" | "unchanged" if report["transaction_completed"] != false => None,
-        "changed" | "unchanged" | "failed" => {
-            Some(cause.unwrap_or("the run failed, and its log does not say why").into())
-        }
-        other => Some(format!("the run's status is `{}`, which is not known here", one_line(other))),
-    };
+    let error = failure(report, status, &logs);
     Ok(Outcome {
         changed: word(&report["status"]) == "changed",
         success: Some(error.is_none()),
@@ -129,6 +133,27 @@ fn outcome(report: &Value, status: &str) -> Result<Outcome, Unreadable> {
         error,
         ..Outcome::default()
     })
+}
+
+/// Why the run has failed, if it has. A failed resource is the better reason, where there is one.
+fn failure(report: &Value, status: &str, logs: &[Log<'_>]) -> Option<String> {
+    let errors = || logs.iter().filter(|log| ERROR_LEVELS.contains(&log.level));
+    let puppets_own = || errors().filter(|log| log.source == "Puppet");
+    let fatal = puppets_own().find(|log| FATAL_ERRORS.iter().any(|start| log.message.starts_with(start)));
+    // Facter logs errors in runs that are fine, so any other error only explains a failure, and never makes one.
+    let of_resource = || errors().find(|log| log.source.ends_with(']') || log.source.starts_with('/'));
+    let cause = fatal.or_else(|| puppets_own().next()).or_else(of_resource).or_else(|| errors().next()).map(Log::cause);
+    let has_failed_command = puppets_own().any(|log| log.message.starts_with(FAILED_COMMAND));
+    match status.trim_start_matches(':') {
+        _ if word(&report["cached_catalog_status"]) == "on_failure" => {
+            Some(format!("used a cached catalog: {}", cause.as_deref().unwrap_or("no new one could be retrieved")))
+        }
+        "changed" | "unchanged" if report["transaction_completed"] != false && !has_failed_command => None,
+        "changed" | "unchanged" | "failed" => {
+            Some(cause.unwrap_or_else(|| "the run failed, and its log does not say why".into()))
+        }
+        other => Some(format!("the run's status is `{}`, which is not known here", one_line(other))),
+    }
 }
 
 /// A group's rows are `[name, label, number]`.

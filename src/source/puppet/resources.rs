@@ -32,7 +32,7 @@ fn is_built_in(resource: &Value) -> bool {
 
 fn step(id: &str, resource: &Value, logs: &[&Log<'_>]) -> Step {
     let mut events: Vec<_> = items(&resource["events"]).iter().collect();
-    // The comment's first line becomes the node's reason.
+    // The node's reason is looked for from the comment's start.
     events.sort_by_key(|event| word(&event["status"]) != "failure");
     let has = |status| events.iter().any(|event| word(&event["status"]) == status);
     let status = match () {

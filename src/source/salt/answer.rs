@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
 
+use super::api::Answer;
+use super::bus::json;
 use super::cache::format_start_time;
 use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Output, ReturnRole};
 use crate::store::{MinionQuery, Result, Snapshot, StoreError, StoredJob};
@@ -30,7 +32,7 @@ struct Info {
     jid: String,
     function: String,
     arguments: Box<RawValue>,
-    target: serde_json::Value,
+    target: Value,
     #[serde(rename = "Target-type")]
     target_type: Option<String>,
     user: Option<String>,
@@ -58,7 +60,28 @@ fn raw(value: &impl Serialize) -> Result<Box<RawValue>> {
     to_raw_value(value).map_err(StoreError::failed)
 }
 
+/// How salt-api says that a minion did not return: 3006 and 3007 with `false`, and 3008 with text.
+fn is_no_return(entry: &Value) -> bool {
+    let is_said = entry.as_str().is_some_and(|text| text.starts_with("Minion did not return"));
+    *entry == false || is_said || entry["out"] == "no_return"
+}
+
 impl JobAnswer {
+    /// The answer to a `client=local` call. What salt-api has given of it is kept, as our copy may be redacted.
+    pub fn completing(self, partial: Option<&Answer>) -> Result<Value> {
+        let given = partial.and_then(|answer| json::decode(&answer.body).ok()).unwrap_or_default();
+        let [returns] = self.returns;
+        let mut all = BTreeMap::new();
+        for (minion, ours) in returns {
+            let entry = match given["return"][0].get(minion.as_str()).filter(|entry| !is_no_return(entry)) {
+                Some(salts) => salts.clone(),
+                None => serde_json::from_str(ours.get()).map_err(StoreError::failed)?,
+            };
+            all.insert(minion, entry);
+        }
+        Ok(json!({ "return": [all] }))
+    }
+
     /// `salts` is the jid as the caller knows it. With `full_return`, each value comes with its exit code.
     pub fn read(store: &dyn Snapshot, stored: &StoredJob, salts: &str, full_return: bool) -> Result<Self> {
         let (job, call) = (&stored.job, store.call(stored.key)?);
@@ -90,7 +113,7 @@ impl JobAnswer {
             };
             bytes += value.get().len();
             let success = minion.status == MinionStatus::Succeeded;
-            let retcode = minion.retcode.filter(|&code| code != 0).unwrap_or(i64::from(!success));
+            let retcode = minion.retcode.filter(|&code| code != 0 && !success).unwrap_or(i64::from(!success));
             let entry = Entry { ret: None, cached: None, retcode, success, out, jid: salts };
             if minion.has_returned() {
                 result.insert(id.clone(), raw(&Entry { cached: Some(&value), ..entry })?);

@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 
-use crate::job::{Jid, SourceKind};
+use crate::job::{Jid, SourceKind, Time};
 
 /// Masters that have nothing to do with each other can issue the same jid; a prefix keeps their jobs apart.
 #[derive(Clone, Debug, Default)]
@@ -32,4 +34,11 @@ pub fn choose() -> String {
     let next = |last: i64| now.max(last + 1);
     let micros = next(LAST.update(Ordering::Relaxed, Ordering::Relaxed, next));
     Timestamp::from_microsecond(micros).unwrap_or_default().strftime("%Y%m%d%H%M%S%6f").to_string()
+}
+
+/// When Salt made this jid, if it has Salt's own form. `unique_jid` adds `_PID` to that.
+pub fn time_of(jid: &str) -> Option<Time> {
+    let digits = jid.split('_').next().filter(|digits| digits.len() == 20 && digits.is_ascii())?;
+    let civil = DateTime::strptime("%Y%m%d%H%M%S%.f", format!("{}.{}", &digits[..14], &digits[14..])).ok()?;
+    TimeZone::UTC.to_timestamp(civil).ok().map(Time::from)
 }

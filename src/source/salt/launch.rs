@@ -186,7 +186,7 @@ impl Master {
                 None => caller.call(self, &look_up).await,
             };
             match cache::read(salts, entry.map_err(unclear)?, clock::now()) {
-                Cached::Found(events) if !events.is_empty() => return self.record_recovered(events).await,
+                Cached::Found(events) if !events.is_empty() => return self.record_recovered(events).await.map(drop),
                 Cached::Absent if clock::now().since(launch.first_sent_at) < CACHE_LIFE / 2 => {}
                 _ => return Err(unclear(ApiError::Failed("its job cache cannot say whether the job ran".into()))),
             }
@@ -224,7 +224,7 @@ impl Master {
             clock::now(),
             &mut translation,
         );
-        self.report(translation.reports).await
+        Ok(self.report(translation.reports).await?)
     }
 
     /// Tells the minions that may still run a job to kill it. Gives them, and the jid of the job that does so.

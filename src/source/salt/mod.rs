@@ -14,9 +14,12 @@ pub mod jids;
 pub mod launch;
 mod probe;
 mod recover;
+mod resources;
 mod returns;
+mod states;
 mod tag;
 mod translate;
+mod verdicts;
 
 #[cfg(any(test, fuzzing))]
 pub mod testing;
@@ -25,6 +28,7 @@ mod tests;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use reqwest::Url;
@@ -36,12 +40,13 @@ pub use error::SaltError;
 
 use super::{Core, Listener};
 use crate::feed::Feed;
-use crate::job::{Report, Source, SourceKind};
-use crate::journal::{Journal, Submission};
+use crate::job::{Change, Report, Source, SourceKind};
+use crate::journal::{Journal, Submission, SubmitError};
 use crate::redact::Redactor;
-use crate::store::Reader;
+use crate::store::{Reader, StoreError};
 use api::{Account, Api, ApiError, Credentials, PROMPT};
 use jids::Jids;
+use resources::Resources;
 use translate::Translator;
 
 /// Where a master with the default `sock_dir` has its socket.
@@ -75,6 +80,7 @@ pub struct Master {
     account: Option<Account>,
     syndic_wait: Option<Duration>,
     wanted: recover::Wanted,
+    resources: Resources,
     redactor: Redactor,
     journal: Journal,
     reader: Reader,
@@ -94,6 +100,7 @@ impl Master {
             api,
             syndic_wait: settings.syndic_wait,
             wanted: recover::Wanted::default(),
+            resources: Resources::default(),
             redactor: redactor.apart(),
             journal,
             reader,
@@ -109,7 +116,8 @@ impl Master {
             let probing = async {
                 if let Some(account) = &master.account {
                     let work = || probe::run(&master, account, probe_after);
-                    master.journal.while_leased(format!("probe {}", master.listener.source), work).await;
+                    let leased = master.journal.while_leased(format!("probe {}", master.listener.source), work);
+                    tokio::join!(leased, master.resources.keep_listed(account));
                 }
             };
             let recovering = master
@@ -141,12 +149,46 @@ impl Master {
     }
 
     fn translator(&self) -> Translator {
-        Translator::new(self.jids.clone(), self.redactor.clone(), self.syndic_wait)
+        Translator::new(self.jids.clone(), self.redactor.clone(), self.resources.clone(), self.syndic_wait)
     }
 
-    async fn report(&self, reports: Vec<Report>) -> Result<(), SaltError> {
-        self.journal.submit(Submission::Reports(self.listener.source.clone(), reports.into())).await?;
-        Ok(())
+    async fn report(&self, reports: Vec<Report>) -> Result<(), SubmitError> {
+        self.journal.submit(Submission::Reports(self.listener.source.clone(), reports.into())).await.map(drop)
+    }
+
+    /// Writes all that the store will take. A report that it refuses for good must not hold up the others, so that one
+    /// is set aside and counted. Gives the store's error, if there was such a report.
+    async fn report_all_but_refused(&self, reports: Arc<[Report]>) -> Result<Option<String>, SubmitError> {
+        let (mut parts, mut refused, mut refusal) = (vec![reports], 0, None);
+        while let Some(part) = parts.pop() {
+            let error = match self.journal.submit(Submission::Reports(self.listener.source.clone(), part.clone())).await
+            {
+                Ok(_) => continue,
+                Err(SubmitError::Store(StoreError::Rejected(error))) => error,
+                Err(passing) => return Err(passing),
+            };
+            let [report] = &*part else {
+                let (first, second) = part.split_at(part.len() / 2);
+                parts.extend([second, first].into_iter().filter(|half| !half.is_empty()).map(Arc::from));
+                continue;
+            };
+            tracing::error!(jid = %report.jid, %error, "set aside a Salt event that the store refuses");
+            self.report_verdict_alone(report).await?;
+            refused += 1;
+            refusal = Some(error);
+        }
+        self.listener.tally.dropped.fetch_add(refused, Relaxed);
+        Ok(refusal)
+    }
+
+    /// Without this, a minion whose return was refused would be called silent.
+    async fn report_verdict_alone(&self, refused: &Report) -> Result<(), SubmitError> {
+        let Change::Returned(minion, returned) = &refused.change else { return Ok(()) };
+        let change = Change::Returned(minion.clone(), returned.without_output("The store refused the output"));
+        match self.report(vec![Report { change, ..refused.clone() }]).await {
+            Err(SubmitError::Store(StoreError::Rejected(_))) => Ok(()),
+            result => result,
+        }
     }
 }
 

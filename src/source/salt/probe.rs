@@ -6,14 +6,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::api::{Account, PROMPT, lowstate};
-use super::translate::PROBE;
+use super::translate::{PROBE, RUNNER_PROBE};
 use super::{Master, SaltError};
 use crate::clock;
-use crate::job::{Jid, Job, Minion, MinionId, OUR_DOWNTIME, Source};
-use crate::store::{MinionQuery, Snapshot};
+use crate::job::{Change, Jid, Minion, MinionId, OUR_DOWNTIME, Report, Source};
+use crate::store::{MinionQuery, Snapshot, StoredJob};
 
 /// When those who left a probe unanswered are asked once more.
 const FOLLOW_UP: Duration = Duration::from_secs(10);
@@ -26,7 +27,7 @@ struct Schedule {
 
 /// Never ends.
 pub async fn run(master: &Master, account: &Account, probe_after: Duration) {
-    let mut prober = Prober { master, account, probe_after, schedules: BTreeMap::new() };
+    let mut prober = Prober { master, account, probe_after, schedules: BTreeMap::new(), runners_probed_at: None };
     let mut fault = None;
     loop {
         sleep((probe_after / 8).min(Duration::from_millis(500))).await;
@@ -45,6 +46,7 @@ struct Prober<'a> {
     account: &'a Account,
     probe_after: Duration,
     schedules: BTreeMap<Jid, Schedule>,
+    runners_probed_at: Option<Instant>,
 }
 
 impl Prober<'_> {
@@ -69,9 +71,12 @@ impl Prober<'_> {
 
     async fn attend(&mut self, jid: Jid, now: Instant) -> Result<bool, SaltError> {
         let id = jid.clone();
-        let Some((job, minions)) = self.master.reader.read(move |store| awaited(store, &id)).await? else {
+        let Some(Awaited { stored, is_on_master, minions }) =
+            self.master.reader.read(move |store| awaited(store, &id)).await?
+        else {
             return Ok(false);
         };
+        let job = &stored.job;
         // However it backs off, an answer must come in time to renew the deadline.
         let longest = (2 * self.probe_after).min(job.timeout / 2);
         let first = self.probe_after.min(longest);
@@ -99,11 +104,51 @@ impl Prober<'_> {
         };
         let asked: Vec<_> = minions.into_iter().filter(|(_, minion)| is_asked(minion)).map(|(id, _)| id).collect();
         let (Some(salts), false) = (self.master.jids.salts(&jid), asked.is_empty()) else { return Ok(false) };
-        let mut probe = lowstate::about_job(PROBE, salts, &asked);
+        if is_on_master {
+            return self.probe_runners(now, first).await;
+        }
+
+        let resources = self.mark_resources(&stored).await?;
+        let (resources, asked): (Vec<_>, Vec<_>) =
+            asked.into_iter().partition(|id| resources.binary_search(id).is_ok());
+        let of_minions = (!asked.is_empty()).then(|| lowstate::about_job(PROBE, salts, &asked));
+        for probe in of_minions.into_iter().chain(self.master.resources.probe(salts, &resources)) {
+            self.send(probe).await?;
+        }
+        Ok(true)
+    }
+
+    async fn send(&self, mut probe: Value) -> Result<(), SaltError> {
         // The answers repeat the job's arguments, and nobody will ever look them up.
         probe["nocache"] = true.into();
         self.account.call(&probe, PROMPT).await?;
+        Ok(())
+    }
+
+    /// One call lists all runners, and costs the master a process, so jobs whose rounds are close share it.
+    async fn probe_runners(&mut self, now: Instant, interval: Duration) -> Result<bool, SaltError> {
+        if self.runners_probed_at.is_some_and(|at| now.duration_since(at) < interval / 2) {
+            return Ok(false);
+        }
+        self.runners_probed_at = Some(now);
+        let call = json!({ "client": "runner", "fun": RUNNER_PROBE.trim_start_matches("runner.") });
+        self.account.call(&call, PROMPT).await?;
         Ok(true)
+    }
+
+    /// Gives the job's resources, sorted. They may have become known only after it was published.
+    async fn mark_resources(&self, stored: &StoredJob) -> Result<Vec<MinionId>, SaltError> {
+        if self.master.resources.is_empty() {
+            return Ok(Vec::new());
+        }
+        let key = stored.key;
+        let resources = self.master.resources.among(&self.master.reader.read(move |store| store.roster(key)).await?);
+        if !resources.is_empty() {
+            self.master
+                .report(vec![Report::hearsay(stored.job.jid.clone(), Change::Managed(resources.clone()))])
+                .await?;
+        }
+        Ok(resources)
     }
 }
 
@@ -115,22 +160,18 @@ fn jobs_to_probe(store: &dyn Snapshot, source: &Source, settling: Duration) -> c
     if !is_up || store.gaps(source, recently, None, 1)?.iter().any(|gap| gap.reason != OUR_DOWNTIME) {
         return Ok(Vec::new());
     }
-    let mut jids: Vec<_> =
-        store.unsettled()?.into_iter().filter(|(_, one)| one == source).map(|(jid, _)| jid).collect();
-    jids.sort();
-    Ok(jids)
+    store.unsettled(source)
 }
 
-type Awaited = (Job, Vec<(MinionId, Minion)>);
+struct Awaited {
+    stored: StoredJob,
+    is_on_master: bool,
+    minions: Vec<(MinionId, Minion)>,
+}
 
-/// The master is no minion, and cannot be asked about a runner.
 fn awaited(store: &dyn Snapshot, jid: &Jid) -> crate::store::Result<Option<Awaited>> {
     let Some(stored) = store.job(jid)? else { return Ok(None) };
     let query = MinionQuery { status: "pending,running".parse().ok(), ..MinionQuery::default() };
-    let minions = if super::runs_on_master(&store.call(stored.key)?.fun) {
-        Vec::new()
-    } else {
-        store.minions(stored.key, &query)?
-    };
-    Ok(Some((stored.job, minions)))
+    let is_on_master = super::runs_on_master(&store.call(stored.key)?.fun);
+    Ok(Some(Awaited { is_on_master, minions: store.minions(stored.key, &query)?, stored }))
 }

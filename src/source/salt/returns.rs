@@ -1,41 +1,25 @@
-//! Reads a Salt return. Its flags cannot be trusted alone: `success` can be true beside a failed state.
+//! Reads a Salt return. What the function returned outweighs the exit code and the flag; see [`super::verdicts`].
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::bus::event::{BusEvent, TRIMMED, is_true, joined, kwarg, list, plain};
+use super::bus::event::{BusEvent, TRIMMED, is_true, kwarg, list, plain};
 use super::jids::Jids;
-use crate::job::text::{cut, first_line, last_line};
-use crate::job::{Jid, MAX_NESTING, Outcome, Step, StepStatus};
+use super::states;
+use super::verdicts::Function;
+use crate::job::reason::{cause_in_message, cause_in_value};
+use crate::job::text::cut;
+use crate::job::{Blocked, Jid, MAX_NESTING, MinionStatus, Outcome, StepStatus};
 
 /// A return that took more than this on the bus has its long strings cut.
 const MAX_RETURN_BYTES: usize = 32 << 20;
 const CUT_STRINGS_TO: usize = 1 << 20;
 
-/// The functions that return a map of states, and so have failed if they return text.
-const STATE_RUNS: &[&str] = &[
-    "apply",
-    "high",
-    "highstate",
-    "low",
-    "pkg",
-    "single",
-    "sls",
-    "sls_id",
-    "template",
-    "template_str",
-    "test",
-    "top",
-    "orch",
-    "orchestrate",
-    "run_request",
-];
-
 const TRIMMED_BY_SALT: &str = "Salt cut the output, which was larger than the master's max_event_size";
 
-const STATE_KEY_SEPARATOR: &str = "_|-";
+const NO_STATES: &str = "no state ran, and Salt does not say why";
 
 static ALREADY_RUNNING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"^The function "[^"]*" is running as PID \d+ and was started at .* with jid (.+)$"#)
@@ -48,31 +32,18 @@ pub fn was_trimmed(outcome: &Outcome) -> bool {
 
 pub fn outcome(event: &mut BusEvent, jids: &Jids) -> Outcome {
     let mut value = event.data.swap_remove("return").unwrap_or_default();
-    let truncated = truncation(event, &mut value);
-    let mut outcome = Outcome {
-        retcode: each(event.get("retcode"))
-            .filter_map(Value::as_i64)
-            .reduce(|first, next| if first == 0 { next } else { first }),
-        success: each(event.get("success")).filter_map(Value::as_bool).reduce(|all, next| all && next),
-        truncated,
-        recovered: event.recovered_from.is_some(),
-        ..Outcome::default()
-    };
-
-    match event.get("fun") {
+    let mut cuts = truncation(event, &mut value);
+    let args = list(event.data.get("fun_args"));
+    let mut outcome = match event.get("fun") {
         Value::Array(funs) => {
-            for (index, fun) in funs.iter().map(plain).enumerate() {
-                // By name, or by position under `multifunc_ordered`.
-                let part = |whole: &'_ Value| whole.get(&fun).or_else(|| whole.get(index)).cloned().unwrap_or_default();
-                let (code, success) = (part(event.get("retcode")).as_i64(), part(event.get("success")).as_bool());
-                read_value(&mut outcome, &fun, &part(&value));
-                if code.is_some_and(|code| code != 0) || success == Some(false) {
-                    outcome.error.get_or_insert_with(|| format!("{fun} failed with exit code {}", code.unwrap_or(1)));
-                }
-            }
+            cuts.extend(overwritten(funs, &value));
+            read_several(funs, event, &value)
         }
-        fun => read_value(&mut outcome, &plain(fun), &value),
-    }
+        fun => {
+            let flags = Flags::new(event.get("retcode"), event.get("success"));
+            read(Function { name: &plain(fun), args: Some(args) }, flags, &value)
+        }
+    };
 
     // When no one value is large, the master trims them all.
     if event.get("retcode") == TRIMMED && outcome.success.is_none() {
@@ -80,25 +51,186 @@ pub fn outcome(event: &mut BusEvent, jids: &Jids) -> Outcome {
         outcome.steps.clear();
     }
 
-    if event.get("fun") == "state.test" || is_true(kwarg(list(event.data.get("fun_args")), "test").as_ref()) {
+    let is_dry_function = matches!(event.get("fun").as_str(), Some("state.test" | "state.request"));
+    if is_dry_function || is_true(kwarg(args, "test").as_ref()) {
         // Some states report what they would change with a result of true.
         for step in outcome.steps.iter_mut().filter(|step| step.changed) {
             step.changed = false;
             step.status = if step.status == StepStatus::Succeeded { StepStatus::WouldChange } else { step.status };
         }
     }
-    Outcome { value, blocked_by: outcome.blocked_by.map(|salts| jids.ours(salts.as_str())), ..outcome }
+    if let Some(Blocked::By(jid)) = &mut outcome.blocked {
+        *jid = jids.ours(jid.as_str());
+    }
+    let truncated = (!cuts.is_empty()).then(|| cuts.join("; "));
+    Outcome { value, truncated, recovered: event.recovered_from.is_some(), ..outcome }
 }
 
-/// A flag or code, or one per function.
-fn each(value: &Value) -> Box<dyn Iterator<Item = &Value> + '_> {
-    match value {
-        Value::Object(by_function) => Box::new(by_function.values()),
-        other => Box::new(list(Some(other)).iter()),
+/// What a function's return says by itself, where Salt gives no exit code with it.
+pub fn judge(function: Function<'_>, value: &Value) -> Outcome {
+    read(function, Flags::default(), value)
+}
+
+/// Salt's own word on one function.
+#[derive(Clone, Copy, Default)]
+struct Flags {
+    retcode: Option<i64>,
+    success: Option<bool>,
+}
+
+impl Flags {
+    fn new(retcode: &Value, success: &Value) -> Self {
+        Self { retcode: retcode.as_i64(), success: success.as_bool() }
+    }
+
+    fn say_failed(self) -> bool {
+        self.success == Some(false) || self.retcode.is_some_and(|code| code != 0)
     }
 }
 
-fn truncation(event: &BusEvent, value: &mut Value) -> Option<String> {
+/// One job fails if any of its functions does.
+fn read_several(funs: &[Value], event: &BusEvent, value: &Value) -> Outcome {
+    let mut all = Outcome::default();
+    for (index, name) in funs.iter().map(plain).enumerate() {
+        // By name, or by position under `multifunc_ordered`.
+        let part = |whole: &'_ Value| whole.get(&name).or_else(|| whole.get(index)).cloned().unwrap_or_default();
+        if value.is_object() && funs[index + 1..].iter().any(|later| *later == name) {
+            continue;
+        }
+        let flags = Flags::new(&part(event.get("retcode")), &part(event.get("success")));
+        let function = Function { name: &name, args: Some(list(event.get("fun_args").get(index))) };
+        let returned = part(value);
+        let one = Outcome { value: returned.clone(), ..read(function, flags, &returned) };
+        if let (MinionStatus::Failed, Some(reason)) = one.verdict() {
+            all.error.get_or_insert(format!("{name}: {reason}"));
+        }
+        all.retcode = all.retcode.filter(|&code| code != 0).or(one.retcode).or(all.retcode);
+        all.success = [all.success, one.success].into_iter().flatten().min();
+        all.blocked = all.blocked.or(one.blocked);
+        all.waives_code |= one.waives_code;
+        all.steps.extend(one.steps);
+    }
+    all
+}
+
+/// Salt keeps results by the function's name, unless the minion has `multifunc_ordered`.
+fn overwritten(funs: &[Value], value: &Value) -> Option<String> {
+    let mut repeats = funs.iter().enumerate().filter(|&(index, fun)| funs[..index].contains(fun));
+    let (_, fun) = repeats.next().filter(|_| value.is_object())?;
+    Some(format!(
+        "A result was overwritten: the job calls {} more than once, and Salt keeps only the last, so an earlier failure would not show",
+        plain(fun)
+    ))
+}
+
+fn read(function: Function<'_>, flags: Flags, value: &Value) -> Outcome {
+    let waives_code = function.is_answered_by(value);
+    let mut outcome = Outcome { retcode: flags.retcode, success: flags.success, waives_code, ..Outcome::default() };
+    match function.name {
+        _ if value == TRIMMED => {}
+        // It runs a minion's function on the master, and returns what that does.
+        "runner.salt.cmd" if let Some((name, args)) = called_function(function, 0) => {
+            let is_unknown = value.as_str().is_some_and(|text| text == format!("'{name}' is not available."));
+            let of_runner = if is_unknown { value.as_str().map(Into::into) } else { function.failure(value) };
+            outcome = read(Function { name: &name, args }, flags, value);
+            outcome.error = outcome.error.or(of_runner);
+        }
+        // It publishes a job, and returns each minion's answer, or `false` for none.
+        "runner.salt.execute" if let Some((name, _)) = called_function(function, 1) => {
+            let failure_of = |(minion, returned)| {
+                let reason = judge(Function { name: &name, args: None }, returned).verdict().1?;
+                Some(format!("{name} failed on {minion}: {reason}"))
+            };
+            outcome.error = function.failure(value).or_else(|| value.as_object()?.iter().find_map(failure_of));
+        }
+        _ if function.runs_states() => read_state_run(&mut outcome, function, value),
+        _ if waives_code => {}
+        _ => {
+            outcome.steps = value.as_object().map(|map| states::steps(map, false)).unwrap_or_default();
+            outcome.error = function.failure(value).or_else(|| salts_complaint(function, flags, value));
+        }
+    }
+    // What a skipped state needed has usually failed too, but may have been trimmed away.
+    if let Some(skipped) = outcome.steps.iter().find(|step| step.status == StepStatus::Skipped) {
+        outcome.error.get_or_insert_with(|| format!("{}: {}", skipped.id, skipped.comment));
+    }
+    outcome
+}
+
+/// The function that a runner is told to call, as argument number `position` or as `fun`; and the arguments after it.
+fn called_function<'a>(runner: Function<'a>, position: usize) -> Option<(String, Option<&'a [Value]>)> {
+    let args = runner.args?;
+    let name = kwarg(args, "fun").or_else(|| args.get(position).cloned())?;
+    // A runner's name cannot be a minion's function, and would make `read` go round for ever.
+    let name = name.as_str().filter(|name| !name.starts_with("runner."))?;
+    Some((name.into(), Some(args)))
+}
+
+/// Text beside a failing code is Salt's own message, which needs no exit code before it. From `cmd` it is output.
+fn salts_complaint(function: Function<'_>, flags: Flags, value: &Value) -> Option<String> {
+    let text = value.as_str().filter(|_| flags.say_failed())?;
+    let is_salts = ["ERROR", "Passed invalid arguments", "The minion function caused", "Traceback"];
+    let is_output = function.name.starts_with("cmd.") && !is_salts.iter().any(|start| text.starts_with(start));
+    if is_output { None } else { cause_in_message(text) }
+}
+
+fn read_state_run(outcome: &mut Outcome, function: Function<'_>, value: &Value) {
+    let Some(map) = value.as_object() else { return read_state_errors(outcome, value) };
+    // An orchestration gives its states under the master's name, and most wrap that with their exit code.
+    let is_wrapped = value["outputter"] == "highstate";
+    if is_wrapped || function.name.starts_with("runner.") {
+        outcome.retcode = outcome.retcode.filter(|&outer| outer != 0).or(value["retcode"].as_i64()).or(outcome.retcode);
+        let by_master = if is_wrapped { &value["data"] } else { value };
+        let own_run = Function { name: "state.sls", ..function };
+        match by_master.as_object().and_then(|by_master| by_master.values().next()) {
+            Some(states) => read_state_run(outcome, own_run, states),
+            None => read_state_errors(outcome, by_master),
+        }
+    } else if value["queued"] == true {
+        outcome.blocked = Some(Blocked::Queued);
+    } else if function.name == "state.low" && map.contains_key("result") {
+        outcome.steps.push(states::step("state.low", value));
+    } else {
+        outcome.steps = states::steps(map, true);
+        if outcome.steps.is_empty() {
+            read_no_states(outcome, function, map);
+        }
+    }
+}
+
+/// A map that holds no state.
+fn read_no_states(outcome: &mut Outcome, function: Function<'_>, map: &Map<String, Value>) {
+    let text = |key| map.get(key).and_then(Value::as_str);
+    if text("comment") == Some("Disabled") {
+        outcome.error =
+            Some("did not run: highstate is disabled there; `state.enable highstate` allows it again".into());
+    } else if map.is_empty() {
+        outcome.error = Some(found_nothing_to_run(function).into());
+    } else if !map.values().all(|state| state == TRIMMED) {
+        outcome.error = Some(text("comment").and_then(cause_in_message).unwrap_or_else(|| NO_STATES.into()));
+    }
+}
+
+/// Anything but a map: text, or a list of it, says why no state ran.
+fn read_state_errors(outcome: &mut Outcome, value: &Value) {
+    if value == TRIMMED {
+        return;
+    }
+    let mut messages = list(Some(value)).iter().filter_map(Value::as_str);
+    let blocker = messages.find_map(|message| ALREADY_RUNNING.captures(message));
+    outcome.blocked = blocker.map(|found| Blocked::By(Jid::lossy(&found[1])));
+    outcome.error = Some(cause_in_value(value).unwrap_or_else(|| NO_STATES.into()));
+}
+
+fn found_nothing_to_run(function: Function<'_>) -> &'static str {
+    match function.name {
+        "state.run_request" => "no state ran: there is no such request",
+        "state.pkg" => "no state ran: the package is missing, or has another checksum",
+        _ => "no state ran: the state files hold none for this minion",
+    }
+}
+
+fn truncation(event: &BusEvent, value: &mut Value) -> Vec<String> {
     let (mut trimmed, mut shortened) = (false, false);
     for_each_string(value, &mut |text| {
         trimmed |= text == TRIMMED;
@@ -118,7 +250,7 @@ fn truncation(event: &BusEvent, value: &mut Value) -> Option<String> {
         }),
         event.cut.then(|| format!("jobtide cut what was nested deeper than {MAX_NESTING}")),
     ];
-    causes.into_iter().flatten().reduce(|all, next| format!("{all}; {next}"))
+    causes.into_iter().flatten().collect()
 }
 
 fn for_each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
@@ -128,100 +260,4 @@ fn for_each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
         Value::Object(map) => map.values_mut().for_each(|item| for_each_string(item, visit)),
         _ => {}
     }
-}
-
-/// Adds what one function's return says to `outcome`.
-fn read_value(outcome: &mut Outcome, fun: &str, value: &Value) {
-    let state_fun = fun.trim_start_matches("runner.").strip_prefix("state.");
-    let is_state_run = state_fun.is_some_and(|name| STATE_RUNS.contains(&name));
-    let has_failed = outcome.success == Some(false) || outcome.retcode.is_some_and(|code| code != 0);
-    match value {
-        // An orchestration wraps its states, and keeps its exit code inside. A look-up wraps another job's the same way.
-        Value::Object(wrapper)
-            if state_fun.is_some() && wrapper.get("outputter").is_some_and(|outputter| outputter == "highstate") =>
-        {
-            if let Some(code) = wrapper.get("retcode").and_then(Value::as_i64) {
-                outcome.retcode = outcome.retcode.filter(|&outer| outer != 0).or(Some(code));
-            }
-            for inner in wrapper.get("data").and_then(Value::as_object).into_iter().flat_map(Map::values) {
-                read_value(outcome, fun, inner);
-            }
-        }
-        Value::Object(states) => read_states(outcome, states, is_state_run),
-        Value::String(text) if text == TRIMMED => {}
-        Value::String(text) if text.contains("Traceback (most recent call last)") && (has_failed || is_state_run) => {
-            // Salt's own complaint comes first; otherwise the exception is at the end.
-            let line = first_line(text).filter(|line| !line.contains("Traceback")).or_else(|| last_line(text));
-            outcome.error = outcome.error.take().or(line.map(Into::into));
-        }
-        Value::String(_) | Value::Array(_) if is_state_run => {
-            let messages: Vec<_> = list(Some(value)).iter().filter_map(Value::as_str).collect();
-            let blocker = messages.iter().find_map(|message| ALREADY_RUNNING.captures(message));
-            outcome.blocked_by = blocker.map(|found| Jid::lossy(&found[1]));
-            // A heading such as "Pillar failed to render with the following messages:" says little alone.
-            let lines: Vec<_> = messages.iter().take(3).filter_map(|message| first_line(message)).collect();
-            outcome.error = outcome.error.take().or((!lines.is_empty()).then(|| lines.join(" ")));
-        }
-        // A command's last words matter most, but Salt's own messages lead with theirs.
-        Value::String(text) if has_failed && !fun.starts_with("cmd.") => {
-            outcome.error = outcome.error.take().or(first_line(text).map(Into::into));
-        }
-        _ => {}
-    }
-}
-
-fn read_states(outcome: &mut Outcome, states: &Map<String, Value>, is_state_run: bool) {
-    let mut states: Vec<_> = states
-        .iter()
-        .filter(|(key, state)| (is_state_run || key.contains(STATE_KEY_SEPARATOR)) && state.get("result").is_some())
-        .collect();
-    states.sort_by_key(|(_, state)| state["__run_num__"].as_u64().unwrap_or(u64::MAX));
-    let steps: Vec<_> = states.into_iter().map(|(key, state)| step(key, state)).collect();
-    // What it needed has usually failed too, but may have been trimmed away.
-    if let Some(skipped) = steps.iter().find(|step| step.status == StepStatus::Skipped) {
-        outcome.error.get_or_insert_with(|| format!("{}: {}", skipped.id, skipped.comment));
-    }
-    outcome.steps.extend(steps);
-}
-
-/// `key` is `module_|-id_|-name_|-function`.
-fn step(key: &str, state: &Value) -> Step {
-    let field = |name: &str, position| match &state[name] {
-        Value::Null => key.split(STATE_KEY_SEPARATOR).nth(position).unwrap_or(key).to_owned(),
-        given => joined(given),
-    };
-    let comment = list(state.get("comment")).iter().map(plain).collect::<Vec<_>>().join("\n");
-    let status = match state["result"] {
-        Value::Null => StepStatus::WouldChange,
-        Value::Bool(false) if comment.starts_with("One or more requisite failed") => StepStatus::Skipped,
-        Value::Bool(false) => StepStatus::Failed,
-        _ => StepStatus::Succeeded,
-    };
-    let changes = stage_summary(state).or_else(|| state.get("changes").cloned()).unwrap_or_else(|| Map::new().into());
-    let has_changes = changes.as_object().map_or(!changes.is_null(), |changes| !changes.is_empty());
-    Step {
-        id: field("__id__", 1),
-        name: field("name", 2),
-        status,
-        changed: has_changes && status != StepStatus::WouldChange,
-        comment,
-        changes,
-        duration_ms: state["duration"].as_f64(),
-    }
-}
-
-/// An orchestration's stage holds every state of every minion. Its child job shows those, so here a line for each
-/// minion will do, failures first.
-fn stage_summary(stage: &Value) -> Option<Value> {
-    let changes = stage.get("__jid__").and(stage.get("changes")).filter(|changes| changes["out"] == "highstate")?;
-    let summarise = |(minion, states): (&String, &Value)| {
-        // Salt has `false` for a minion that did not return.
-        let mut outcome = Outcome { success: states.as_bool(), ..Outcome::default() };
-        read_value(&mut outcome, "state.apply", states);
-        let (status, reason) = outcome.verdict();
-        (status, minion.clone(), reason.map_or_else(|| status.to_string(), |reason| format!("{status}: {reason}")))
-    };
-    let mut lines: Vec<_> = changes["ret"].as_object()?.iter().map(summarise).collect();
-    lines.sort();
-    Some(lines.into_iter().map(|(_, minion, line)| (minion, line)).collect())
 }

@@ -39,6 +39,8 @@ pub enum Tag<'a> {
         minion: &'a str,
     },
     SyndicStart,
+    /// A minion has told the master which resources it manages.
+    ResourceRefresh,
     /// A syndic names the minions behind it that a job is for. Before 3008 it forwards this, and no `new`.
     Listed {
         jid: &'a str,
@@ -59,6 +61,9 @@ impl<'a> Tag<'a> {
         let own = without_syndics(tag);
         if own != tag && own.starts_with(|c: char| c.is_ascii_digit()) && !own.contains('/') {
             return Some(Self::Listed { jid: own });
+        }
+        if own.starts_with("resource/refresh/") {
+            return Some(Self::ResourceRefresh);
         }
         let mut parts = own.strip_prefix("salt/")?.splitn(4, '/');
         Some(match (parts.next()?, parts.next()?, parts.next()?, parts.next()) {

@@ -191,7 +191,7 @@ fn several_functions_fail_if_any_does_by_name_or_by_position() {
         json!({ "fun": fun, "retcode": [0, 4], "success": [true, false], "return": [true, ""] }),
     ] {
         let returned = Return::new(&id("a"), outcome(data));
-        assert_eq!((returned.retcode, returned.reason.unwrap().as_str()), (Some(4), "cmd.run failed with exit code 4"));
+        assert_eq!((returned.retcode, returned.reason.unwrap().as_str()), (Some(4), "cmd.run: exit code 4"));
     }
 }
 

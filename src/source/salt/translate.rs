@@ -1,6 +1,6 @@
 //! From events of the bus to reports.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -8,13 +8,14 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::bus::event::{BusEvent, TRIMMED, Undecodable, call, is_true, kwarg, list, minions, plain};
-use super::family::{Family, Link};
+use super::family::{BatchPing, Family, Link};
 use super::jids::Jids;
+use super::resources::{self, Resources};
 use super::tag::{Tag, without_syndics};
 use super::{cache, returns};
 use crate::job::{
-    Announcement, Change, Draft, Evidence, IfUnknown, Jid, JobStatus, MAX_MINIONS, MinionId, Outcome, Parent, Progress,
-    Report, Stop, Time,
+    Announcement, Blocked, Change, Draft, Evidence, IfUnknown, Jid, JobStatus, MAX_MINIONS, MinionId, Outcome, Parent,
+    Progress, Report, Stop, Time,
 };
 use crate::redact::Redactor;
 
@@ -22,10 +23,16 @@ use crate::redact::Redactor;
 const MASTER: &str = "master";
 
 pub const PROBE: &str = "saltutil.find_job";
+/// Lists the runners that are at work, from Salt 3007 on.
+pub const RUNNER_PROBE: &str = "runner.jobs.master";
 pub const KILL: &str = "saltutil.kill_job";
 
 const KILLERS: &[&str] =
     &[KILL, "saltutil.term_job", "saltutil.signal_job", "saltutil.kill_all_jobs", "saltutil.term_all_jobs"];
+
+/// Makes a state run return early, as if it had run to its end.
+const SOFT_KILL: &str = "state.soft_kill";
+const MAX_SOFT_KILLS: usize = 10_000;
 
 /// For these the master knows who matches. For the rest it goes by cached grains and pillar, or lists everyone.
 const EXACT_TARGETS: &[&str] = &["glob", "list", "pcre"];
@@ -40,6 +47,10 @@ const EARLY_BY: Duration = Duration::from_secs(2);
 /// Only signals that end a job: `signal_job` can send others.
 static SIGNALLED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^Signal (2|9|15) sent to job (.+) at pid \d+$").expect("a valid regex"));
+
+static REFUSED_BY_RESOURCE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^Function '[^']*' is not supported for resource type '([^']*)'").expect("a valid regex")
+});
 
 #[derive(Default)]
 pub struct Translation {
@@ -69,6 +80,12 @@ pub struct Translator {
     /// When each minion last started. This only words a reason, so it need not outlive the process.
     restarts: HashMap<MinionId, Time>,
     family: Family,
+    resources: Resources,
+    has_seen_3008: bool,
+    /// Those in the latest answer to [`RUNNER_PROBE`].
+    listed_runners: BTreeSet<Jid>,
+    /// The state runs that have been told to stop early.
+    soft_kills: VecDeque<(Jid, MinionId)>,
     /// The latest starts and progress, which count only for a known job and so are said again if it is announced after them.
     early: VecDeque<(Time, Draft)>,
 }
@@ -77,9 +94,14 @@ fn master() -> MinionId {
     MinionId::lossy(MASTER)
 }
 
+/// Whether calls of `fun` only tell us about other jobs, and are never jobs themselves.
+pub fn is_only_evidence(fun: &str) -> bool {
+    [PROBE, RUNNER_PROBE, resources::LIST].contains(&fun)
+}
+
 impl Translator {
-    pub fn new(jids: Jids, redactor: Redactor, syndic_wait: Option<Duration>) -> Self {
-        Self { jids, redactor, syndic_wait, ..Self::default() }
+    pub fn new(jids: Jids, redactor: Redactor, resources: Resources, syndic_wait: Option<Duration>) -> Self {
+        Self { jids, redactor, resources, syndic_wait, ..Self::default() }
     }
 
     pub fn translate(&mut self, mut event: BusEvent, now: Time, out: &mut Translation) -> Result<(), Undecodable> {
@@ -94,6 +116,12 @@ impl Translator {
                 self.probe_answer(MinionId::lossy(minion), &event, out)
             }
             Tag::MasterNew { .. } | Tag::MasterReturn { .. } if cache::is_our_look_up(&event) => {}
+            Tag::MasterReturn { .. } if event.get("fun") == RUNNER_PROBE => self.runner_probe_answer(&event, out),
+            Tag::MasterReturn { .. } if event.get("fun") == resources::LIST => {
+                self.resources.read_list(event.get("return"))
+            }
+            Tag::MasterNew { .. } if event.get("fun").as_str().is_some_and(is_only_evidence) => {}
+            Tag::ResourceRefresh => self.resources.want_list(),
             Tag::New { jid } => self.new_job(self.jids.ours(jid), &event, now, out)?,
             Tag::Start { jid, minion } => {
                 self.sign_of_life(jid, Change::Started(MinionId::lossy(minion), Evidence::StartEvent), now, out)
@@ -128,7 +156,7 @@ impl Translator {
                 self.link_children(self.jids.ours(jid), &event, out);
                 self.returned(jid, master(), event, now, out)?;
             }
-            Tag::Batch { jid, phase } => self.batch(self.jids.ours(jid), phase, event, now, out),
+            Tag::Batch { jid, phase } => self.batch(self.jids.ours(jid), phase, event, out),
             Tag::MinionStart { minion } => {
                 if self.restarts.len() >= MAX_MINIONS {
                     self.restarts.clear();
@@ -141,7 +169,8 @@ impl Translator {
             }
             Tag::SyndicStart => {}
         }
-        if let Some(parent) = out.drafts.first().and_then(|report| self.family.vouched_for_by(&report.jid, now)) {
+        let subject = out.drafts.first().map(|report| report.jid.clone());
+        for parent in subject.map(|jid| self.family.vouched_for_by(&jid, now)).unwrap_or_default() {
             out.hearsay(parent, Change::Started(master(), Evidence::Progress));
         }
         out.reports.extend(out.drafts.drain(..).map(|draft| self.redactor.seal(draft)));
@@ -174,10 +203,26 @@ impl Translator {
             recovered_from: event.recovered_from,
             ..Announcement::default()
         };
+        let managed = self.resources_among(&announcement, event);
         self.announce(jid.clone(), announcement, now, out);
+        if !managed.is_empty() {
+            out.hearsay(jid.clone(), Change::Managed(managed));
+        }
         let early = self.early.iter().filter(|(at, report)| report.jid == jid && now.since(*at) <= EARLY_BY);
         out.drafts.extend(early.map(|(_, report)| report.clone()));
         Ok(())
+    }
+
+    fn resources_among(&mut self, announcement: &Announcement, event: &BusEvent) -> Vec<MinionId> {
+        // Only 3008 writes a zone there. An older master would log our question as an error.
+        let is_3008 = event.get("_stamp").as_str().is_some_and(|stamp| stamp.ends_with("+00:00"));
+        if is_3008 && !std::mem::replace(&mut self.has_seen_3008, true) {
+            self.resources.want_list();
+        }
+        if announcement.call.tgt_type.as_deref() == Some("compound") {
+            self.resources.read_target(&announcement.call.tgt, &announcement.minions);
+        }
+        self.resources.among(&announcement.minions)
     }
 
     fn announce(&mut self, jid: Jid, mut announcement: Announcement, now: Time, out: &mut Translation) {
@@ -206,17 +251,41 @@ impl Translator {
         let (Some(jid), Some(running)) = (self.probed_jid(event, "fun_args"), event.get("return").as_object()) else {
             return;
         };
-        out.hearsay(
-            jid,
-            match running.is_empty() {
-                true => Change::Denied { restarted_at: self.restarts.get(&minion).copied(), minion },
-                false => Change::Started(minion, Evidence::Probe),
-            },
-        );
+        if running.is_empty() {
+            return out.hearsay(jid, Change::Denied { restarted_at: self.restarts.get(&minion).copied(), minion });
+        }
+        // A managing minion answers for its resources, and may have no part in the job itself.
+        let running = event.get("return");
+        if running["minion_is_target"] != false && running["pure_resource_target"] != true {
+            out.hearsay(jid.clone(), Change::Started(minion, Evidence::Probe));
+        }
+        let mut managed = Vec::new();
+        for resource in list(running.get("resource_targets")) {
+            let (Some(kind), Some(id)) = (resource["type"].as_str(), resource["id"].as_str()) else { continue };
+            self.resources.add(kind, MinionId::lossy(id));
+            out.hearsay(jid.clone(), Change::Started(MinionId::lossy(id), Evidence::Probe));
+            managed.push(MinionId::lossy(id));
+        }
+        if !managed.is_empty() {
+            out.hearsay(jid, Change::Managed(managed));
+        }
+    }
+
+    /// A runner's absence counts only once it has been listed, as Salt 3006 lists none.
+    fn runner_probe_answer(&mut self, event: &BusEvent, out: &mut Translation) {
+        let Some(running) = event.get("return").as_array() else { return };
+        let listed: BTreeSet<_> = running.iter().filter_map(|one| Some(self.jids.ours(one["jid"].as_str()?))).collect();
+        for jid in &listed {
+            out.hearsay(jid.clone(), Change::Started(master(), Evidence::Probe));
+        }
+        for jid in self.listed_runners.difference(&listed) {
+            out.hearsay(jid.clone(), Change::Denied { minion: master(), restarted_at: None });
+        }
+        self.listed_runners = listed;
     }
 
     fn returned(
-        &self,
+        &mut self,
         jid: &str,
         minion: MinionId,
         mut event: BusEvent,
@@ -239,8 +308,15 @@ impl Translator {
         };
 
         self.kills(&minion, &event, out);
-        let outcome = returns::outcome(&mut event, &self.jids);
-        if let (Some(blocker), false) = (&outcome.blocked_by, outcome.recovered) {
+        let mut outcome = returns::outcome(&mut event, &self.jids);
+        let unnoticed = self.family.ended(&jid).or_else(|| self.soft_killed(&jid, &minion, &outcome));
+        outcome.error = outcome.error.or(unnoticed);
+        self.family.returned(&jid, &minion, &outcome, now);
+        if let Some(found) = outcome.value.as_str().and_then(|text| REFUSED_BY_RESOURCE.captures(text)) {
+            self.resources.add(&found[1], minion.clone());
+            out.hearsay(jid.clone(), Change::Managed(vec![minion.clone()]));
+        }
+        if let (Some(Blocked::By(blocker)), false) = (&outcome.blocked, outcome.recovered) {
             out.hearsay(blocker.clone(), Change::Started(minion.clone(), Evidence::Reported));
         }
         out.trimmed.extend(returns::was_trimmed(&outcome).then(|| jid.clone()));
@@ -248,9 +324,23 @@ impl Translator {
         Ok(())
     }
 
+    /// Why a run that was told to stop early has not succeeded, unless its progress shows that it ran every state.
+    fn soft_killed(&mut self, jid: &Jid, minion: &MinionId, outcome: &Outcome) -> Option<String> {
+        self.soft_kills.remove(self.soft_kills.iter().position(|(one, on)| one == jid && on == minion)?);
+        let total = self.early.iter().rev().find_map(|(_, report)| match &report.change {
+            Change::Progressed(on, progress) if report.jid == *jid && on == minion => progress.total,
+            _ => None,
+        });
+        let ran = outcome.steps.len() as u64;
+        match total {
+            Some(total) if ran >= total => None,
+            Some(total) => Some(format!("stopped with {SOFT_KILL} after {ran} of {total} states")),
+            None => Some(format!("told to stop with {SOFT_KILL}; {ran} states ran, and others may not have")),
+        }
+    }
+
     /// An orchestration's steps name the jobs that they ran, which is the only sure link to it.
-    fn link_children(&mut self, jid: Jid, event: &BusEvent, out: &mut Translation) {
-        self.family.ended(&jid);
+    fn link_children(&self, jid: Jid, event: &BusEvent, out: &mut Translation) {
         let by_master = event.get("return")["data"].as_object().into_iter().flat_map(Map::values);
         let steps = by_master.filter_map(Value::as_object).flat_map(Map::values);
         for child in steps.filter_map(|step| step["__jid__"].as_str()) {
@@ -259,7 +349,16 @@ impl Translator {
     }
 
     /// A killed job sends no return. The only trace is the killer's.
-    fn kills(&self, minion: &MinionId, event: &BusEvent, out: &mut Translation) {
+    fn kills(&mut self, minion: &MinionId, event: &BusEvent, out: &mut Translation) {
+        if event.get("fun") == SOFT_KILL
+            && event.get("success") != false
+            && let Some(jid) = self.probed_jid(event, "fun_args")
+        {
+            if self.soft_kills.len() == MAX_SOFT_KILLS {
+                self.soft_kills.pop_front();
+            }
+            self.soft_kills.push_back((jid, minion.clone()));
+        }
         let Some(fun) = event.get("fun").as_str().filter(|fun| KILLERS.contains(fun)) else { return };
         let by = event.get("user").as_str().map_or_else(String::new, |user| format!(" by {user}"));
         for found in list(event.data.get("return")).iter().filter_map(|line| SIGNALLED.captures(line.as_str()?)) {
@@ -272,26 +371,47 @@ impl Translator {
     }
 
     /// Salt 3008 runs all waves of a batch under one jid, which stays open until the batch says that it is over.
-    fn batch(&mut self, jid: Jid, phase: &str, mut event: BusEvent, now: Time, out: &mut Translation) {
+    fn batch(&mut self, jid: Jid, phase: &str, mut event: BusEvent, out: &mut Translation) {
         let state = event.data.swap_remove("state").unwrap_or_default();
         event.data.insert("arg".into(), state["arg"].clone());
         let call = call(&event.data, "arg");
+        let queued = is_true(kwarg(list(state.get("arg")), "queue").as_ref());
         // A batch that the master drives lists its minions only as they are asked, or abandoned.
         let later = minions(state.get("all_minions").unwrap_or(event.get("abandoned_pending")));
-        let ping = (phase == "new").then(|| self.family.batch(&jid, &call, now)).flatten();
-        let queued = is_true(kwarg(list(state.get("arg")), "queue").as_ref());
-        let announced = Change::Announced(Announcement { call, later, queued, open: true, ..Announcement::default() });
+        let mut announcement = Announcement { call, later, queued, open: true, ..Announcement::default() };
         if phase == "new" {
-            out.drafts.push(Report::new(jid, announced));
-            out.infer(ping);
-        } else {
-            out.hearsay(jid.clone(), announced);
-            out.hearsay(
-                jid,
-                Change::Closed { verdict: (phase == "halted").then_some(JobStatus::Failed), reason: None },
-            );
+            let total = event.get("total_minions").as_u64().and_then(|total| total.try_into().ok());
+            let ping = self.family.batch(&jid, &announcement.call, total.unwrap_or(announcement.later.len()));
+            let link = ping.link.clone();
+            add_those_left_out(&mut announcement, ping, event.get("tgt"));
+            out.drafts.push(Report::new(jid, Change::Announced(announcement)));
+            return out.infer(link);
         }
+        out.hearsay(jid.clone(), Change::Announced(announcement));
+        // Salt also calls a batch complete when it is interrupted. Minions that never had their turn then fail the job.
+        let reason = match state.get("halted_reason").unwrap_or(event.get("reason")).as_str() {
+            Some("failhard") => "the batch stopped at a failure, as --failhard asks",
+            _ => "the batch was stopped",
+        };
+        let verdict = (phase == "halted").then_some(JobStatus::Failed);
+        out.hearsay(jid, Change::Closed { verdict, reason: Some(reason.into()) });
     }
+}
+
+/// A batch lists only the minions that answered its ping. The others are in the ping, or in a target that is a list.
+fn add_those_left_out(batch: &mut Announcement, ping: BatchPing, target: &Value) {
+    if batch.later.is_empty() {
+        batch.later = ping.answered.clone();
+    }
+    if !batch.later.is_empty() {
+        let named = if ping.link.is_none() { minions(target) } else { Vec::new() };
+        let to_run: BTreeSet<_> = batch.later.iter().collect();
+        let targeted = [ping.answered, ping.silent, named].into_iter().flatten();
+        batch.left_out = targeted.filter(|minion| !to_run.contains(minion)).collect();
+    }
+    batch.missing = ping.missing;
+    batch.guessed = ping.guessed;
+    batch.parent = ping.parent.map(|jid| Parent { jid, inferred: true });
 }
 
 /// Sent when state number `index` has ended.

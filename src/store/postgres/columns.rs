@@ -50,7 +50,7 @@ pub trait Columns {
     }
 
     fn json<T: DeserializeOwned>(&self, column: usize) -> Result<T> {
-        serde_json::from_str(self.value(column)?).map_err(StoreError::failed)
+        serde_json::from_str(self.value(column)?).map_err(|damage| StoreError::Rejected(damage.to_string()))
     }
 }
 

@@ -14,7 +14,7 @@ use super::write::CALL_SIZE;
 use crate::store::{Head, Snapshot, Sqlite, Store, Transaction};
 
 /// All but `head`, which is written by the commit; `leases`, which lapse; and SQLite's own search index.
-const TABLES: [&str; 13] = [
+const TABLES: [&str; 14] = [
     "jobs",
     "names",
     "calls",
@@ -23,6 +23,7 @@ const TABLES: [&str; 13] = [
     "discarded",
     "events",
     "sources",
+    "clocks",
     "gaps",
     "launches",
     "tokens",
@@ -38,7 +39,7 @@ impl Postgres {
         let is_empty =
             session.head()?.cursor.seq == 0 && session.head()?.last_job.0 == 0 && session.tokens()?.is_empty();
         ensure!(is_empty, "{} already holds jobs or tokens; copy into an empty database", self.address);
-        session.script("SET LOCAL statement_timeout = 0; DELETE FROM sources")?;
+        session.script("SET LOCAL statement_timeout = 0; DELETE FROM sources; DELETE FROM clocks; DELETE FROM gaps")?;
         for table in TABLES {
             self.handle
                 .block_on(copy_table(&source, &session, table))

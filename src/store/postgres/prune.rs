@@ -21,7 +21,8 @@ pub fn jobs(session: &mut Session<'_>, floor: Seq, limit: usize) -> Result<bool>
     let keys: Vec<i64> = session.all(
         "SELECT key FROM jobs WHERE finished_seq <= $1 AND status <> 'running'
          AND (SELECT seq FROM events WHERE job = key AND seq > $1 LIMIT 1) IS NULL
-         AND key <> ALL(ARRAY(SELECT DISTINCT job FROM minions WHERE deadline IS NOT NULL)) ORDER BY finished_seq LIMIT $2",
+         AND (SELECT true FROM minions WHERE job = key AND deadline IS NOT NULL LIMIT 1) IS NULL
+         ORDER BY finished_seq LIMIT $2",
         &[&bigint(floor), &bigint(limit)],
         |row| row.value(0),
     )?;

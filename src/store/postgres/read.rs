@@ -10,7 +10,10 @@ use super::columns::{Columns, bigint, column};
 use super::schema::check_format;
 use super::session::Session;
 use crate::credential::{SignIn, Token};
-use crate::job::{Call, Ears, Jid, JobStatus, Minion, MinionId, MinionStatus, ReturnRole, Source, SourceState, Time};
+use crate::job::{
+    Call, ClockTime, Ears, Jid, JobStatus, Minion, MinionId, MinionStatus, ReturnRole, Source, SourceClock,
+    SourceState, Time,
+};
 use crate::store::{
     Due, EventQuery, Gap, Head, JobKey, JobQuery, Launch, Lease, ListedJob, MinionQuery, Result, Seq, Size, Snapshot,
     StoredEvent, StoredJob, Subject, Tag,
@@ -158,27 +161,38 @@ impl Snapshot for Session<'_> {
         self.all(sql, &[&job.0, &minion.as_str()], |row| Ok((row.parsed(0)?, row.value(1)?)))
     }
 
-    fn due(&self, now: Time, paused: &[Source], limit: usize) -> Result<Vec<Due>> {
+    fn due(&self, until: &[(Source, ClockTime)], limit: usize) -> Result<Vec<Due>> {
+        // The order makes the planner use the indexes, whatever it guesses of how many are due.
         self.all(
-            "SELECT jid, name FROM (
-                 SELECT jid, NULL AS name, source_path FROM jobs WHERE deadline <= $1
+            "SELECT jid, name FROM unnest($1::text[], $2::bigint[]) AS clock (source, due_until) CROSS JOIN LATERAL (
+                 (SELECT jid, NULL AS name FROM jobs
+                  WHERE source_path = source AND deadline <= due_until ORDER BY deadline LIMIT $3)
                  UNION ALL
-                 SELECT jid, name, source_path FROM minions
-                 CROSS JOIN LATERAL (SELECT jid, source_path FROM jobs WHERE key = job LIMIT 1) AS its WHERE deadline <= $1
-             ) AS due WHERE source_path <> ALL($2) LIMIT $3",
-            &[&now.millis(), &column(paused, Source::to_string), &bigint(limit)],
+                 (SELECT (SELECT jid FROM jobs WHERE key = job), name FROM minions
+                  WHERE source_path = source AND deadline <= due_until ORDER BY deadline LIMIT $3)
+             ) AS due LIMIT $3",
+            &[
+                &column(until, |(source, _)| source.to_string()),
+                &column(until, |(_, time)| time.millis()),
+                &bigint(limit),
+            ],
             |row| Ok(Due { jid: row.parsed(0)?, minion: row.parsed_if_any(1)? }),
         )
     }
 
-    fn unsettled(&self) -> Result<Vec<(Jid, Source)>> {
+    fn unsettled(&self, source: &Source) -> Result<Vec<Jid>> {
         self.all(
-            "SELECT jid, source_path FROM jobs WHERE key = ANY(ARRAY(
-                 SELECT key FROM jobs WHERE deadline IS NOT NULL UNION SELECT job FROM minions WHERE deadline IS NOT NULL
-             )) ORDER BY key",
-            &[],
-            |row| Ok((row.parsed(0)?, row.parsed(1)?)),
+            "SELECT jid FROM jobs WHERE key = ANY(ARRAY(
+                 SELECT key FROM jobs WHERE source_path = $1 AND deadline IS NOT NULL
+                 UNION SELECT job FROM minions WHERE source_path = $1 AND deadline IS NOT NULL
+             )) ORDER BY jid",
+            &[&source.to_string()],
+            |row| row.parsed(0),
         )
+    }
+
+    fn clocks(&self) -> Result<Vec<(Source, SourceClock)>> {
+        self.all("SELECT source_path, state FROM clocks", &[], |row| Ok((row.parsed(0)?, row.json(1)?)))
     }
 
     fn sources(&self) -> Result<Vec<(Source, SourceState)>> {
@@ -212,11 +226,6 @@ impl Snapshot for Session<'_> {
         )?;
         gaps.reverse();
         Ok(gaps)
-    }
-
-    fn unrecovered(&self, source: &Source) -> Result<Option<(Time, Time)>> {
-        let sql = "SELECT min(since), max(until) FROM gaps WHERE source_path = $1 AND NOT recovered";
-        self.one(sql, &[&source.to_string()], |row| Ok(row.time(0)?.zip(row.time(1)?)))
     }
 
     fn launch(&self, jid: &Jid) -> Result<Option<Launch>> {

@@ -8,7 +8,7 @@ use super::session::Session;
 use crate::store::{Result, StoreError};
 
 /// Entry `n` turns format `n` into `n + 1`. A released entry is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("001.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("001.sql"), include_str!("002.sql")];
 
 /// Also made at each write, as another node may have been upgraded meanwhile.
 pub fn check_format(format: usize) -> Result<()> {
@@ -47,7 +47,9 @@ pub fn migrate(store: &Postgres, may_create: bool) -> anyhow::Result<()> {
         session.script("CREATE SCHEMA jobtide")?;
     }
     for (index, migration) in MIGRATIONS.iter().enumerate().skip(format) {
-        session.script(&format!("{migration}; UPDATE head SET format = {}", index + 1))?;
+        let script = format!("SET LOCAL statement_timeout = 0; {migration}; UPDATE head SET format = {}", index + 1);
+        // Not through the session, whose patience is for small statements.
+        store.handle.block_on(session.client().batch_execute(&script)).map_err(StoreError::from)?;
     }
     Ok(session.end("COMMIT")?)
 }

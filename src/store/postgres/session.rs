@@ -131,6 +131,10 @@ impl From<tokio_postgres::Error> for StoreError {
             Some(code) if code.code().starts_with("08") || code.code().starts_with("57P") => {
                 Self::Unreachable(cause(&error))
             }
+            // Bad data, a broken constraint, a limit on a value, or a trigger's refusal.
+            Some(code) if ["22", "23", "54", "P0"].iter().any(|class| code.code().starts_with(class)) => {
+                Self::Rejected(cause(&error))
+            }
             None if error.is_closed() || is_io => Self::Unreachable(cause(&error)),
             _ => Self::Failed(cause(&error)),
         }

@@ -4,7 +4,7 @@ use super::columns::{JOB_BYTES, MINION_BYTES, ROW_BYTES, bigint, column, json, j
 use super::prune;
 use super::session::Session;
 use crate::credential::{Launcher, SignIn, Token};
-use crate::job::{Call, Ears, Jid, KeptReturn, Minion, MinionId, Source, SourceState, Time};
+use crate::job::{Call, ClockTime, Ears, Jid, KeptReturn, Minion, MinionId, Source, SourceClock, SourceState, Time};
 use crate::store::filters::search_text;
 use crate::store::{Cursor, Gap, Head, JobKey, Launch, Lease, NewEvent, Result, Seq, StoredJob, Transaction};
 
@@ -35,7 +35,7 @@ impl Transaction for Session<'_> {
                     &column(rows, |stored| stored.job.parent.as_ref().map(|parent| parent.jid.as_str())),
                     &column(rows, |stored| stored.launcher.as_ref().map(Launcher::as_str)),
                     &column(rows, |stored| stored.job.published_at.millis()),
-                    &column(rows, |stored| stored.job.deadline().map(Time::millis)),
+                    &column(rows, |stored| stored.job.deadline().map(ClockTime::millis)),
                     &column(rows, |stored| bigint(stored.start.seq)),
                     &column(rows, |stored| bigint(stored.start.tag.0)),
                     &column(rows, |stored| stored.finished_seq.map(bigint)),
@@ -83,21 +83,23 @@ impl Transaction for Session<'_> {
         Ok(())
     }
 
-    fn put_minions(&mut self, minions: &[(JobKey, &MinionId, &Minion)]) -> Result<()> {
+    fn put_minions(&mut self, minions: &[(&StoredJob, &MinionId, &Minion)]) -> Result<()> {
         let sql = format!(
-            "INSERT INTO minions SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::bigint[], $5::text[])
-             ON CONFLICT (job, name) DO UPDATE SET status = excluded.status, deadline = excluded.deadline, state = excluded.state
+            "INSERT INTO minions SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::bigint[], $5::text[], $6::text[])
+             ON CONFLICT (job, name) DO UPDATE SET status = excluded.status, deadline = excluded.deadline,
+                 state = excluded.state, source_path = excluded.source_path
              RETURNING (xmax = 0)::int * {MINION_BYTES}"
         );
         for rows in minions.chunks(STRIDE) {
             self.change(
                 &sql,
                 &[
-                    &column(rows, |(job, ..)| job.0),
+                    &column(rows, |(stored, ..)| stored.key.0),
                     &column(rows, |(_, name, _)| name.as_str()),
                     &column(rows, |(.., minion)| minion.status.as_str()),
-                    &column(rows, |(.., minion)| minion.deadline.map(Time::millis)),
+                    &column(rows, |(.., minion)| minion.deadline.map(ClockTime::millis)),
                     &json_column(rows, |(.., minion)| minion)?,
+                    &column(rows, |(stored, _, minion)| minion.deadline.map(|_| stored.job.source.to_string())),
                 ],
             )?;
         }
@@ -156,6 +158,11 @@ impl Transaction for Session<'_> {
         self.execute(sql, &[&source.to_string(), &json(state)?, &json(ears)?])
     }
 
+    fn put_clock(&mut self, source: &Source, clock: &SourceClock) -> Result<()> {
+        let sql = "INSERT INTO clocks VALUES ($1, $2) ON CONFLICT (source_path) DO UPDATE SET state = $2";
+        self.execute(sql, &[&source.to_string(), &json(clock)?])
+    }
+
     fn put_lease(&mut self, name: &str, lease: &Lease) -> Result<()> {
         self.execute(
             "INSERT INTO leases VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET state = $2",
@@ -188,7 +195,7 @@ impl Transaction for Session<'_> {
     }
 
     fn mark_recovered(&mut self, source: &Source, until: Time) -> Result<()> {
-        let sql = "UPDATE gaps SET recovered = true WHERE source_path = $1 AND until <= $2 AND NOT recovered";
+        let sql = "UPDATE gaps SET recovered = true WHERE source_path = $1 AND until = $2";
         self.execute(sql, &[&source.to_string(), &until.millis()])
     }
 

@@ -139,8 +139,12 @@ impl Drop for Session<'_> {
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::Error::{FromSqlConversionFailure, ToSqlConversionFailure};
+        let is_unconvertible = matches!(error, FromSqlConversionFailure(..) | ToSqlConversionFailure(_));
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy) => Self::Busy,
+            Some(ErrorCode::ConstraintViolation | ErrorCode::TooBig) => Self::Rejected(error.to_string()),
+            None if is_unconvertible => Self::Rejected(error.to_string()),
             _ => Self::failed(error),
         }
     }

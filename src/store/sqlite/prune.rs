@@ -19,7 +19,7 @@ pub fn jobs(session: &Session<'_>, floor: Seq, limit: usize) -> Result<bool> {
     let jobs: Vec<(JobKey, Jid)> = session.all(
         "SELECT key, jid FROM jobs INDEXED BY jobs_by_end WHERE finished_seq <= ? AND status != 'running'
          AND NOT EXISTS (SELECT 1 FROM events WHERE job = key)
-         AND key NOT IN (SELECT job FROM minions INDEXED BY minions_by_deadline WHERE deadline IS NOT NULL) LIMIT ?",
+         AND NOT EXISTS (SELECT 1 FROM minions WHERE job = key AND deadline IS NOT NULL) LIMIT ?",
         params![floor, limit],
         |row| Ok((row.get(0)?, row.get(1)?)),
     )?;

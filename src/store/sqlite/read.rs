@@ -8,10 +8,12 @@ use rusqlite::{OptionalExtension, Params, Row, params};
 use serde::de::DeserializeOwned;
 
 use super::Session;
-use super::columns::{Json, cursor, json};
+use super::columns::{cursor, json};
 use crate::credential::{SignIn, Token};
 use crate::glob::Globs;
-use crate::job::{Call, Ears, Jid, JobStatus, Minion, MinionId, ReturnRole, Source, SourceState, Time};
+use crate::job::{
+    Call, ClockTime, Ears, Jid, JobStatus, Minion, MinionId, ReturnRole, Source, SourceClock, SourceState, Time,
+};
 use crate::store::{
     Due, EventQuery, Gap, Head, JobKey, JobQuery, Launch, Lease, ListedJob, MinionQuery, Result, Seq, Size, Snapshot,
     StoredEvent, StoredJob, Subject, Tag,
@@ -157,29 +159,36 @@ impl Snapshot for Session<'_> {
         self.all(sql, params![job, minion], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
-    fn due(&self, now: Time, paused: &[Source], limit: usize) -> Result<Vec<Due>> {
-        let paused: Vec<_> = paused.iter().map(Source::to_string).collect();
-        self.all(
-            "SELECT jid, name FROM (
-                 SELECT jid, NULL AS name, source_path FROM jobs WHERE deadline <= ?1
+    fn due(&self, until: &[(Source, ClockTime)], limit: usize) -> Result<Vec<Due>> {
+        let mut due = Vec::new();
+        for (source, time) in until {
+            due.extend(self.all(
+                "SELECT jid, NULL FROM jobs WHERE source_path = ?1 AND deadline <= ?2
                  UNION ALL
-                 SELECT jid, name, source_path FROM minions CROSS JOIN jobs ON key = job WHERE minions.deadline <= ?1
-             ) WHERE source_path NOT IN (SELECT value FROM json_each(?2)) LIMIT ?3",
-            params![now, Json(paused), limit],
-            |row| Ok(Due { jid: row.get(0)?, minion: row.get(1)? }),
+                 SELECT jid, name FROM minions CROSS JOIN jobs ON key = job
+                 WHERE minions.source_path = ?1 AND minions.deadline <= ?2
+                 LIMIT ?3",
+                params![source, time.millis(), limit - due.len()],
+                |row| Ok(Due { jid: row.get(0)?, minion: row.get(1)? }),
+            )?);
+        }
+        Ok(due)
+    }
+
+    fn unsettled(&self, source: &Source) -> Result<Vec<Jid>> {
+        self.all(
+            "SELECT jid FROM jobs WHERE key IN (
+                 SELECT key FROM jobs WHERE source_path = ?1 AND deadline IS NOT NULL
+                 UNION ALL
+                 SELECT job FROM minions INDEXED BY minions_by_deadline WHERE source_path = ?1 AND deadline IS NOT NULL
+             ) ORDER BY +jid",
+            params![source],
+            |row| row.get(0),
         )
     }
 
-    fn unsettled(&self) -> Result<Vec<(Jid, Source)>> {
-        self.all(
-            "SELECT jid, source_path FROM jobs WHERE key IN (
-                 SELECT key FROM jobs WHERE deadline IS NOT NULL
-                 UNION ALL
-                 SELECT job FROM minions INDEXED BY minions_by_deadline WHERE deadline IS NOT NULL
-             )",
-            [],
-            |row| Ok((row.get(0)?, row.get(1)?)),
-        )
+    fn clocks(&self) -> Result<Vec<(Source, SourceClock)>> {
+        self.all("SELECT source_path, state FROM clocks", [], |row| Ok((row.get(0)?, json(row, 1)?)))
     }
 
     fn sources(&self) -> Result<Vec<(Source, SourceState)>> {
@@ -209,11 +218,6 @@ impl Snapshot for Session<'_> {
         )?;
         gaps.reverse();
         Ok(gaps)
-    }
-
-    fn unrecovered(&self, source: &Source) -> Result<Option<(Time, Time)>> {
-        let sql = "SELECT min(since), max(until) FROM gaps WHERE source_path = ? AND NOT recovered";
-        Ok(self.one(sql, params![source], |row| Ok(Option::zip(row.get(0)?, row.get(1)?)))?)
     }
 
     fn launch(&self, jid: &Jid) -> Result<Option<Launch>> {

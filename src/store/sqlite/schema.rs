@@ -4,7 +4,7 @@ use anyhow::ensure;
 use rusqlite::{Connection, TransactionBehavior};
 
 /// Entry `n` turns format `n` into `n + 1`. A released entry is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("001.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("001.sql"), include_str!("002.sql")];
 
 /// "JBTD", in the file's header, so that someone else's database is never taken for an empty store.
 const APPLICATION_ID: i32 = 0x4a42_5444;

@@ -5,7 +5,7 @@ use rusqlite::{Params, params};
 use super::columns::Json;
 use super::{Session, prune};
 use crate::credential::{SignIn, Token};
-use crate::job::{Call, Ears, Jid, KeptReturn, Minion, MinionId, Source, SourceState, Time};
+use crate::job::{Call, ClockTime, Ears, Jid, KeptReturn, Minion, MinionId, Source, SourceClock, SourceState, Time};
 use crate::store::filters::search_text;
 use crate::store::{Cursor, Gap, Head, JobKey, Launch, Lease, NewEvent, Result, Seq, StoredJob, Transaction};
 
@@ -27,7 +27,7 @@ impl Session<'_> {
                 job.status().as_str(),
                 job.parent.as_ref().map(|parent| &parent.jid),
                 job.published_at,
-                job.deadline(),
+                job.deadline().map(ClockTime::millis),
                 stored.start.seq,
                 stored.start.tag,
                 stored.finished_seq,
@@ -62,10 +62,15 @@ impl Transaction for Session<'_> {
         calls.iter().try_for_each(|(stored, call)| self.put_call(stored, call))
     }
 
-    fn put_minions(&mut self, minions: &[(JobKey, &MinionId, &Minion)]) -> Result<()> {
-        let mut statement = self.db().prepare_cached("INSERT INTO minions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET status = ?3, deadline = ?4, state = ?5")?;
-        for (job, name, minion) in minions {
-            statement.execute(params![job, name, minion.status.as_str(), minion.deadline, Json(minion)])?;
+    fn put_minions(&mut self, minions: &[(&StoredJob, &MinionId, &Minion)]) -> Result<()> {
+        let mut statement = self.db().prepare_cached(
+            "INSERT INTO minions VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+             ON CONFLICT DO UPDATE SET status = ?3, deadline = ?4, state = ?5, source_path = ?6",
+        )?;
+        for (stored, name, minion) in minions {
+            let deadline = minion.deadline.map(ClockTime::millis);
+            let source = deadline.and(Some(&stored.job.source));
+            statement.execute(params![stored.key, name, minion.status.as_str(), deadline, Json(minion), source])?;
         }
         Ok(())
     }
@@ -100,6 +105,10 @@ impl Transaction for Session<'_> {
         self.execute("REPLACE INTO sources VALUES (?, ?, ?)", params![source, Json(state), Json(ears)])
     }
 
+    fn put_clock(&mut self, source: &Source, clock: &SourceClock) -> Result<()> {
+        self.execute("REPLACE INTO clocks VALUES (?, ?)", params![source, Json(clock)])
+    }
+
     fn put_lease(&mut self, name: &str, lease: &Lease) -> Result<()> {
         self.execute("REPLACE INTO leases VALUES (?, ?)", params![name, Json(lease)])
     }
@@ -117,7 +126,7 @@ impl Transaction for Session<'_> {
     }
 
     fn mark_recovered(&mut self, source: &Source, until: Time) -> Result<()> {
-        let sql = "UPDATE gaps SET recovered = true WHERE source_path = ? AND until <= ? AND NOT recovered";
+        let sql = "UPDATE gaps SET recovered = true WHERE source_path = ? AND until = ?";
         self.execute(sql, params![source, until])
     }
 

@@ -31,12 +31,17 @@ impl Gate {
         Self(tempfile::tempdir().unwrap())
     }
 
+    /// The file that exists once it is open.
+    pub fn path(&self) -> String {
+        self.0.path().join("gate").to_str().unwrap().into()
+    }
+
     pub fn pillar(&self) -> Value {
-        json!({ "gate": self.0.path().join("gate") })
+        json!({ "gate": self.path() })
     }
 
     pub fn open(&self) {
-        std::fs::write(self.0.path().join("gate"), "").unwrap();
+        std::fs::write(self.path(), "").unwrap();
     }
 
     pub fn runs(&self, minion: &str) -> usize {
@@ -61,18 +66,31 @@ impl Lab {
         self.settings["SALT_PORT_BASE"].parse::<u16>().unwrap() + offset
     }
 
-    /// One of the two further labs for which there are ports, for a syndic.
-    pub async fn another(&self, number: u16, minions: u8, setting: (&str, &str)) -> OwnLab {
+    /// A lab for one test, on eight ports from `port` on. `settings` are those of the script.
+    pub async fn start(salt_bin: &str, port: u16, minions: u8, settings: &[(&str, &str)]) -> OwnLab {
         let dir = tempfile::Builder::new().prefix("jobtide-lab.").tempdir_in("/tmp").unwrap();
         let mut up = Command::new(SCRIPT);
-        up.arg("up")
-            .arg(dir.path())
-            .env("SALT_BIN", std::env::var_os("SALT_SYNDIC_BIN").unwrap())
-            .env(setting.0, setting.1);
+        up.arg("up").arg(dir.path()).env("SALT_BIN", salt_bin).envs(settings.iter().copied());
         let (code, _, stderr) =
-            outcome(up.env("MINIONS", minions.to_string()).env("PORT_BASE", self.port(8 * number).to_string())).await;
+            outcome(up.env("MINIONS", minions.to_string()).env("PORT_BASE", port.to_string())).await;
         assert_eq!(code, 0, "{stderr}");
         OwnLab(Self::at(dir.path().to_str().unwrap().into()), dir)
+    }
+
+    /// One of the two further labs for which there are ports, for a syndic.
+    pub async fn another(&self, number: u16, minions: u8, setting: (&str, &str)) -> OwnLab {
+        // The syndic of Salt 3008.4 never finishes connecting in this lab.
+        let salt_bin = format!("{}/bin", std::env::var("SALT_3006").unwrap());
+        Self::start(&salt_bin, self.port(8 * number), minions, &[setting]).await
+    }
+
+    /// A lab of Salt 3008 on the ports of a further one, in which web1 manages two resources.
+    pub async fn with_resources(&self) -> OwnLab {
+        let salt_bin = format!("{}/bin", std::env::var("SALT_3008").unwrap());
+        let own = Self::start(&salt_bin, self.port(8), 1, &[("RESOURCES", "1")]).await;
+        let answers = async || outcome(&mut own.0.command("salt", &["*", "test.ping"])).await.1.contains("dummy-02");
+        until("the resources", async || answers().await.then_some(())).await;
+        own
     }
 
     /// The lab, with all of its daemons answering and idle, whatever an earlier test left behind.

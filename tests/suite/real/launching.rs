@@ -137,20 +137,81 @@ async fn other_calls_get_salt_apis_own_answers() {
     assert_eq!(local_call(&server, &token, ping).await.status, 401);
 }
 
+/// Its exit code, and what it wrote to stdout and stderr.
+async fn pepper_at(lab: &Lab, url: &str, args: &[&str]) -> (i32, String, String) {
+    let (mut pepper, home) =
+        (Command::new(format!("{}/pepper", lab.settings["SALT_BIN"])), tempfile::tempdir().unwrap());
+    pepper.env_clear().envs(lab.account()).env("SALTAPI_URL", url).env("HOME", home.path());
+    outcome(pepper.env("PYTHONPATH", &lab.settings["PYTHONPATH"]).args(args)).await
+}
+
 #[tokio::test]
 #[ignore = "needs Salt and pepper: run scripts/test-real"]
-async fn pepper_changes_only_its_url() {
+async fn under_salt_wait_pepper_ends_as_it_does_against_salt_api() {
+    let lab = Lab::ready().await;
+    let server = lab.full_server(&["--redirect-after", "1"]).await;
+    let (ours, jids) = (format!("{}/salt/wait/", server.url), regex::Regex::new(r"\d{20}").unwrap());
+    let mut codes = Vec::new();
+    for call in [
+        &["web1", "cmd.run", "echo quick"][..],
+        &["web1", "cmd.run", "echo failing; exit 1"],
+        &["web1", "cmd.run", "sleep 7; echo slow"],
+        &["web1", "cmd.run", "sleep 7; echo slow and failing; exit 1"],
+        &["nobody", "test.ping"],
+    ] {
+        let flags = ["--fail-any", "--fail-any-none", "--fail-all", "--fail-if-incomplete", "--client=local"];
+        let compared = flags.map(async |flag| {
+            let args = [&[flag], call].concat();
+            let (direct, through_us) =
+                tokio::join!(pepper_at(&lab, &lab.settings["SALT_API_URL"], &args), pepper_at(&lab, &ours, &args));
+            assert_eq!(through_us.0, direct.0, "{args:?}: {through_us:?}");
+            assert_eq!(jids.replace_all(&through_us.1, "JID"), jids.replace_all(&direct.1, "JID"), "{args:?}");
+            direct.0
+        });
+        codes.push(futures_util::future::join_all(compared).await[0]);
+    }
+    assert_eq!(codes[..4], [0, 1, 0, 1], "with --fail-any");
+}
+
+#[tokio::test]
+#[ignore = "needs Salt: run scripts/test-real"]
+async fn under_salt_wait_a_minion_that_salt_gave_up_on_gets_its_true_answer() {
+    let (lab, gate) = (Lab::ready().await, Gate::closed());
+    let server = lab.full_server(&["--probe-after", "2"]).await;
+    let token = lab.login(&server, "lab").await;
+    let call = |lowstate: Value| {
+        let request = server.request(Method::POST, "/salt/wait/").header("x-auth-token", &token);
+        Answer::to(request.json(&with(json!({ "client": "local", "timeout": 1, "gather_job_timeout": 2 }), lowstate)))
+    };
+    Answer::to(server.launching(&token, &gate.order("web1"))).await.expect(202);
+    until("the first run", async || (gate.runs("web1") == 1).then_some(())).await;
+    let queued =
+        call(json!({ "tgt": "web*", "fun": "state.sls", "arg": ["changes", "queue=True"], "full_return": true }));
+    let open_late = async {
+        let job = until("the queued job", async || server.jobs("q=changes").await.pop()).await;
+        pass(time(&job["published_at"]) + jiff::SignedDuration::from_secs(10)).await;
+        gate.open();
+    };
+    let answer = tokio::join!(queued, open_late).0.expect(200);
+    for minion in ["web1", "web2"] {
+        assert_eq!(
+            (&answer["return"][0][minion]["retcode"], answer.as_object().unwrap().len()),
+            (&json!(0), 1),
+            "{answer}"
+        );
+        assert!(answer["return"][0][minion]["ret"].to_string().contains("release-file"), "{answer}");
+    }
+
+    let bytes = call(json!({ "tgt": "web1", "fun": "lab.raw_bytes" })).await.expect(200);
+    assert!(bytes["return"][0]["web1"]["$base64"].is_string(), "{bytes}");
+}
+
+#[tokio::test]
+#[ignore = "needs Salt and pepper: run scripts/test-real"]
+async fn under_salt_pepper_is_told_that_a_slow_job_still_runs() {
     let (lab, gate) = (Lab::ready().await, Gate::closed());
     let server = lab.full_server(&[]).await;
-    let pepper = async |args: &[&str]| {
-        let mut pepper = Command::new(format!("{}/pepper", lab.settings["SALT_BIN"]));
-        pepper
-            .env_clear()
-            .envs(lab.account())
-            .env("SALTAPI_URL", format!("{}/salt/", server.url))
-            .env("HOME", server.dir.path());
-        outcome(pepper.env("PYTHONPATH", &lab.settings["PYTHONPATH"]).args(args)).await
-    };
+    let pepper = async |args: &[&str]| pepper_at(&lab, &format!("{}/salt/", server.url), args).await;
     for flag in ["--fail-any", "--fail-if-incomplete"] {
         let (code, stdout, stderr) = pepper(&[flag, "web*", "test.echo", "hello"]).await;
         assert_eq!((code, stdout.matches("hello").count()), (0, 2), "{stdout}{stderr}");

@@ -1,6 +1,7 @@
 //! Tests against real outside programs, which `scripts/test-real` installs and starts.
 
 mod browser;
+mod catalogue;
 mod chromium;
 mod cluster;
 mod examples;
@@ -14,4 +15,5 @@ mod salt;
 mod salt_access;
 mod salt_cluster;
 mod salt_ends;
+mod salt_silence;
 mod schemathesis;

@@ -33,9 +33,9 @@ async fn probes_keep_a_silent_run_alive_and_name_the_dead() {
     assert_has(
         &server.finished(&jid).await["minions"],
         json!([
-            { "minion": "db1", "cause": "silent", "reason": "no answer to two probes; it may be down or cut off" },
+            { "minion": "db1", "cause": "silent", "reason": "went silent after 1 of 2: no answer to two probes; it may be down or cut off" },
             { "minion": "web1", "status": "succeeded", "late": null },
-            { "minion": "web2", "cause": "lost", "reason": "restarted during the job, and sent no return; outcome unknown" },
+            { "minion": "web2", "cause": "lost", "reason": "went silent after 1 of 2: restarted during the job, and sent no return; outcome unknown" },
         ]),
     );
     assert_eq!(server.jobs("").await.len(), 1, "probes and look-ups are not jobs");

@@ -101,6 +101,7 @@ async fn reads_whole(file: &Path) {
     let heat = Heat::start(Cloud { fault: Some((503, String::new())), ..sample::cloud() }).await;
     server.args.extend(["--heat-url", &heat.url, "--heat-poll", "0.05"].map(Into::into));
     let api = sample::salt_api().await;
+    let started_at = jiff::Timestamp::now();
     let (_bus, server) = api.connect(server).await;
 
     let (events, stored) = (sample::events(&server).await, told["events"].as_array().unwrap());
@@ -114,6 +115,13 @@ async fn reads_whole(file: &Path) {
     for (path, answer) in told["answers"].as_object_mut().unwrap() {
         forget_the_moment(answer);
         assert_has(&server.get(path).await.expect(200), answer.take());
+    }
+
+    // However long ago they were stored, running jobs have the time that they then had left: nearly all of it.
+    for (jid, minion) in [("deploy%2F1", "c"), ("e0", "db")] {
+        let timeout = server.job(jid).await["timeout"].as_f64().unwrap();
+        let left = time(&server.minion(jid, minion).await["deadline"]).duration_since(started_at).as_secs_f64();
+        assert!((left - timeout).abs() < 2.0 * PATIENCE.as_secs_f64(), "{jid} has {left} s of {timeout}");
     }
 
     let last = text(&told["events"].as_array().unwrap().last().unwrap()["id"]);

@@ -23,9 +23,15 @@ impl Bus {
 
     /// A bus, and a server that is listening to it.
     pub async fn with_server(args: &[&str]) -> (Self, Server) {
+        Self::connect(Server::stopped(&[&["--no-auth"], args].concat())).await
+    }
+
+    /// Starts `server`, listening to a new bus.
+    pub async fn connect(mut server: Server) -> (Self, Server) {
         let mut bus = Self::down();
         bus.listen();
-        let server = bus.server(args).await;
+        server.args.extend(["--salt-socket", bus.path().to_str().unwrap()].map(Into::into));
+        server.resume().await;
         bus.accept().await;
         server.source_is("up").await;
         (bus, server)

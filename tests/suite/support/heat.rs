@@ -19,6 +19,8 @@ pub struct Cloud {
     pub resources: Vec<Value>,
     /// The status and `Location` with which everything is answered.
     pub fault: Option<(u16, String)>,
+    /// The stack whose own routes answer 500.
+    pub broken: Option<&'static str>,
     /// Each with the token that it had.
     pub requests: Vec<(String, Option<String>)>,
 }
@@ -142,7 +144,8 @@ impl Heat {
 async fn respond(State(cloud): State<Arc<Mutex<Cloud>>>, uri: Uri, headers: HeaderMap) -> Response {
     let mut cloud = cloud.lock().unwrap();
     cloud.requests.push((uri.to_string(), headers.get("x-auth-token").map(|token| token.to_str().unwrap().into())));
-    if let Some((status, location)) = cloud.fault.clone() {
+    let is_broken = cloud.broken.is_some_and(|stack| uri.path().contains(&format!("/stacks/{stack}/")));
+    if let Some((status, location)) = cloud.fault.clone().or(is_broken.then(|| (500, String::new()))) {
         let error = Json(json!({ "error": { "message": "the engine is away" } }));
         return (StatusCode::from_u16(status).unwrap(), [("location", location)], error).into_response();
     }

@@ -7,6 +7,7 @@ mod postgres;
 mod salt_api;
 mod server;
 mod stream;
+mod time;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -19,6 +20,7 @@ pub use salt_api::{SaltApi, Script};
 pub use serde_json::{Value, json};
 pub use server::{Answer, Server, jobtide, outcome};
 pub use stream::{Events, Sse, Ws};
+pub use time::{keeps_its_time_through, pass, time};
 
 /// Long enough for any loaded machine. No test is meant to come near it.
 pub const PATIENCE: Duration = Duration::from_secs(90);

@@ -52,14 +52,9 @@ impl SaltApi {
     }
 
     pub async fn connect(&self, mut server: Server) -> (Bus, Server) {
-        let mut bus = Bus::down();
-        bus.listen();
-        server.args.extend(["--salt-api", &self.url, "--salt-socket", bus.path().to_str().unwrap()].map(Into::into));
+        server.args.extend(["--salt-api", &self.url].map(Into::into));
         server.env = vec![("SALTAPI_USER", "lab".into()), ("SALTAPI_PASS", "secret".into())];
-        server.resume().await;
-        bus.accept().await;
-        server.source_is("up").await;
-        (bus, server)
+        Bus::connect(server).await
     }
 
     pub fn rescript(&self, script: impl FnMut(&Value) -> Script + Send + 'static) {

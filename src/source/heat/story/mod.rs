@@ -110,6 +110,11 @@ impl Story {
             || (stack.is_none() && self.operations.last().is_some_and(|one| one.is_open() && !one.is_overdue))
     }
 
+    /// The operations whose jobs may still be waiting for events.
+    pub fn jids(&self) -> impl Iterator<Item = &Jid> {
+        self.operations.iter().map(|operation| &operation.jid)
+    }
+
     /// The root's, by its events.
     pub fn status(&self) -> Option<&Status> {
         self.operations.last().map(|operation| &operation.status)

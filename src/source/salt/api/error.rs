@@ -35,6 +35,11 @@ pub enum ApiError {
 }
 
 impl ApiError {
+    /// Whether the same call may well succeed later.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::Unreachable { .. } | Self::MasterDown | Self::Silent(_) | Self::Broken(_))
+    }
+
     /// Whether the call may have been carried out.
     pub fn is_unclear(&self) -> bool {
         matches!(self, Self::Silent(_) | Self::Broken(_) | Self::Failed(_) | Self::Strange { .. })

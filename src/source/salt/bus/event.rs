@@ -85,12 +85,15 @@ pub fn minions(value: &Value) -> Vec<MinionId> {
     value.as_array().into_iter().flatten().map(|name| MinionId::lossy(&plain(name))).collect()
 }
 
-/// A keyword argument. Those come as a map marked `__kwarg__` among the others, or as `name=value`, which only the
-/// minion takes apart.
+/// A keyword argument. Those come as a map among the others, or as `name=value`, which only the minion takes apart.
+/// Salt marks the map with `__kwarg__`, except for a runner or a schedule, where it is the last argument.
 pub fn kwarg(args: &[Value], name: &str) -> Option<Value> {
     args.iter().find_map(|arg| match arg {
         Value::String(text) => text.strip_prefix(name)?.strip_prefix('=').map(Value::from),
-        _ => arg.get("__kwarg__").and(arg.get(name)).cloned(),
+        _ if arg.get("__kwarg__").is_some() || args.last().is_some_and(|last| std::ptr::eq(last, arg)) => {
+            arg.get(name).cloned()
+        }
+        _ => None,
     })
 }
 

@@ -15,14 +15,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::Master;
 use super::tag::is_of_interest;
 use super::translate::{Translation, Translator};
 use crate::clock;
-use crate::job::{Hearing, text};
+use crate::job::{Hearing, Time, text};
 use crate::journal::{Submission, SubmitError};
 use crate::source::Tally;
 use backlog::{Backlog, Taken};
@@ -31,15 +31,21 @@ use frame::{Damage, Frame};
 
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
-/// How often "heard up to now" is recorded: a crash's blind period is dated to within this, and
-/// deadlines wait while the record is behind.
+/// How often "heard up to now" is recorded. A deadline fires only once that record has passed it, and a crash's blind
+/// period is dated by it.
 const MARK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// A mark that is later than this shows that we were paused, and the master may hold events that wait for us.
+const MARK_IS_LATE_AFTER: Duration = Duration::from_millis(500);
+
+/// How long the master then has to send those.
+const CATCH_UP: Duration = Duration::from_secs(2);
 
 /// Listens until `stop`, then writes what it has already heard.
 pub async fn run(master: Arc<Master>, stop: CancellationToken) {
     let backlog = Arc::new(Backlog::new(backlog::Limits::default(), master.listener.tally.clone()));
     let reader = tokio::spawn({
-        let mut ear = Ear { backlog: backlog.clone(), tally: master.listener.tally.clone(), fault: None };
+        let mut ear = Ear::new(backlog.clone(), master.listener.tally.clone());
         let master = master.clone();
         async move {
             match (&master.socket, &master.account) {
@@ -60,27 +66,50 @@ struct Ear {
     tally: Arc<Tally>,
     /// The last one told, so that it is not logged at every attempt.
     fault: Option<String>,
+    /// None while not connected.
+    marked_at: Option<Time>,
+    next_mark: Instant,
 }
 
 impl Ear {
-    /// The caller must call `still_connected` at each tick.
-    fn connected(&mut self, to: impl std::fmt::Display) -> Interval {
-        tracing::info!(%to, "listening to the Salt master");
-        self.fault = None;
-        self.still_connected();
-        let mut marks = interval_at(Instant::now() + MARK_INTERVAL, MARK_INTERVAL);
-        marks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        marks
+    fn new(backlog: Arc<Backlog>, tally: Arc<Tally>) -> Self {
+        Self { backlog, tally, fault: None, marked_at: None, next_mark: Instant::now() }
     }
 
-    fn still_connected(&self) {
-        self.backlog.mark(Hearing::Up { at: clock::now() });
+    /// The caller must then call `mark` whenever `mark_is_due` ends and nothing waits to be read.
+    fn connected(&mut self, to: impl std::fmt::Display) {
+        tracing::info!(%to, "listening to the Salt master");
+        self.fault = None;
+        self.mark();
+    }
+
+    /// Safe to cancel.
+    async fn mark_is_due(&mut self) {
+        sleep_until(self.next_mark).await;
+        while self.next_mark.elapsed() > MARK_IS_LATE_AFTER {
+            self.next_mark = Instant::now() + CATCH_UP;
+            sleep_until(self.next_mark).await;
+        }
+    }
+
+    fn postpone_mark(&mut self, by: Duration) {
+        self.next_mark = Instant::now() + by;
+    }
+
+    fn mark(&mut self) {
+        let at = clock::now();
+        self.backlog.mark(Hearing::Up { at });
+        self.marked_at = Some(at);
+        self.postpone_mark(MARK_INTERVAL);
     }
 
     fn disconnected(&mut self, reason: String) {
+        // The master cuts off a reader that is paused for long, which then loses all since it last read.
+        let now = clock::now();
+        let paused_at = self.marked_at.take().filter(|&at| now.since(at) > MARK_INTERVAL + MARK_IS_LATE_AFTER);
         if self.fault.as_ref() != Some(&reason) {
             tracing::warn!("{reason}");
-            self.backlog.mark(Hearing::Down { at: clock::now(), reason: reason.clone() });
+            self.backlog.mark(Hearing::Down { at: paused_at.unwrap_or(now), reason: reason.clone() });
             self.fault = Some(reason);
         }
     }
@@ -99,25 +128,46 @@ async fn write(backlog: &Backlog, master: &Master) {
     let mut translator = master.translator();
     let (source, tally) = (&master.listener.source, &master.listener.tally);
     while let Some(taken) = backlog.take().await {
-        let (submission, trimmed) = match taken {
-            Taken::Hearing(hearing) => (Submission::Hearing(source.clone(), hearing), Vec::new()),
+        let written = match taken {
+            Taken::Hearing(hearing) => submit(master, Submission::Hearing(source.clone(), hearing)).await,
             Taken::Frames(frames) => {
                 // Decoding and compressing a large return takes too long for an async thread.
                 let translation = tokio::task::block_in_place(|| translate(&mut translator, &frames, tally));
-                if translation.reports.is_empty() {
-                    continue;
-                }
-                (Submission::Reports(source.clone(), translation.reports.into()), translation.trimmed)
+                write_reports(master, translation).await
             }
         };
-        // The bus has no replay, so what was heard is kept until the store takes it.
-        while let Err(error) = master.journal.submit(submission.clone()).await {
-            if matches!(error, SubmitError::Stopping) {
-                return;
-            }
-            sleep(RETRY_AFTER).await;
+        if written.is_none() {
+            return;
         }
-        trimmed.into_iter().for_each(|jid| master.wanted.add(jid));
+    }
+}
+
+/// None if the server is stopping.
+async fn write_reports(master: &Master, translation: Translation) -> Option<()> {
+    if translation.reports.is_empty() {
+        return Some(());
+    }
+    let (heard_at, reports) = (clock::now(), Arc::<[_]>::from(translation.reports));
+    if let Some(error) = until_taken(|| master.report_all_but_refused(reports.clone())).await? {
+        let reason = format!("an event was set aside, as the store refused it: {}", text::one_line(&error));
+        submit(master, Submission::Loss(master.listener.source.clone(), heard_at, reason)).await?;
+    }
+    translation.trimmed.into_iter().for_each(|jid| master.wanted.add(jid));
+    Some(())
+}
+
+async fn submit(master: &Master, submission: Submission) -> Option<()> {
+    until_taken(|| master.journal.submit(submission.clone())).await.map(drop)
+}
+
+/// The bus has no replay, so what was heard is kept until the store works again. None if the server is stopping.
+async fn until_taken<T, F: Future<Output = Result<T, SubmitError>>>(attempt: impl Fn() -> F) -> Option<T> {
+    loop {
+        match attempt().await {
+            Ok(answer) => return Some(answer),
+            Err(SubmitError::Stopping) => return None,
+            Err(_) => sleep(RETRY_AFTER).await,
+        }
     }
 }
 

@@ -7,13 +7,16 @@ use std::time::Duration;
 use bytes::BytesMut;
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
-use tokio::time::{Interval, sleep};
+use tokio::time::sleep;
 
 use super::Ear;
 use super::frame::{Damage, Splitter};
 
 /// The bus has no replay, so every moment unconnected is lost, and a failed attempt on a Unix socket costs nothing.
 const RECONNECT_AFTER: Duration = Duration::from_millis(200);
+
+/// How soon a mark is tried again, when there was still something to read.
+const RECHECK_AFTER: Duration = Duration::from_millis(10);
 
 const READ_BYTES: usize = 64 << 10;
 
@@ -22,8 +25,8 @@ pub(super) async fn listen(path: &Path, ear: &mut Ear) {
     loop {
         let reason = match connect(path).await {
             Ok(stream) => {
-                let marks = ear.connected(path.display());
-                match drain(stream, marks, ear).await {
+                ear.connected(path.display());
+                match drain(stream, ear).await {
                     Ok(()) => "the Salt master closed its event socket".into(),
                     Err(error) => format!("cannot read the Salt master's event socket: {error}"),
                 }
@@ -54,7 +57,7 @@ pub async fn connect(path: &Path) -> Result<UnixStream, String> {
     })
 }
 
-async fn drain(mut stream: UnixStream, mut marks: Interval, ear: &Ear) -> io::Result<()> {
+async fn drain(mut stream: UnixStream, ear: &mut Ear) -> io::Result<()> {
     let mut splitter = Splitter::default();
     loop {
         if splitter.buffer.is_empty() && splitter.buffer.try_reclaim(16 * READ_BYTES) {
@@ -69,7 +72,11 @@ async fn drain(mut stream: UnixStream, mut marks: Interval, ear: &Ear) -> io::Re
                 }
                 return Ok(());
             },
-            _ = marks.tick() => ear.still_connected(),
+            // The kernel is asked, as the runtime may not have noticed yet that there is something to read.
+            () = ear.mark_is_due() => match rustix::io::ioctl_fionread(&stream)? {
+                0 => ear.mark(),
+                _ => ear.postpone_mark(RECHECK_AFTER),
+            },
         }
         while let Some(frame) = splitter.next() {
             ear.hear(frame).await;

@@ -35,13 +35,13 @@ pub(super) async fn listen(account: &Account, ear: &mut Ear) {
 /// Says why the stream ended.
 async fn drain(mut response: Response, ear: &mut Ear) -> String {
     // salt-api sends its headers with its first line, which it writes once it has subscribed to the bus.
-    let mut marks = ear.connected(response.url());
+    ear.connected(response.url());
     let (mut buffer, mut tag) = (BytesMut::new(), None);
     loop {
         let chunk = tokio::select! {
             chunk = response.chunk() => chunk,
-            _ = marks.tick() => {
-                ear.still_connected();
+            () = ear.mark_is_due() => {
+                ear.mark();
                 continue;
             }
         };

@@ -8,17 +8,17 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::format_start_time;
+use super::{Listed, Listing, format_start_time};
 use crate::job::Time;
 use crate::source::salt::bus::event::list;
 use crate::source::salt::bus::frame::MAX_BODY_BYTES;
 use crate::source::salt::bus::msgpack;
+use crate::source::salt::jids;
 
 /// Returns are read, and then stored, about this much at a time.
 const PART_BYTES: u64 = 2 << 20;
@@ -34,19 +34,24 @@ impl Disk {
         fs::read_dir(&jobs).is_ok().then_some(Self(jobs))
     }
 
-    /// The jids that were published in `window`, oldest first.
-    pub fn published(&self, window: &RangeInclusive<Time>) -> io::Result<Vec<String>> {
-        let mut found = Vec::new();
-        // The master removes old jobs as we go, so whatever has vanished is passed over.
-        for job in
-            fs::read_dir(&self.0)?.flatten().filter_map(|group| fs::read_dir(group.path()).ok()).flatten().flatten()
-        {
-            if let Some(time) = began(&job.path()).filter(|time| window.contains(time)) {
-                found.extend(fs::read_to_string(job.path().join("jid")).ok().map(|jid| (time, jid)));
+    /// The jobs that were published or got a return after `since`, oldest first.
+    pub fn list(&self, since: Time) -> io::Result<Listing> {
+        let mut listing = Listing { jobs: Vec::new(), is_whole: true, is_in_use: false };
+        for group in entries(&self.0)? {
+            for job in entries(&group)? {
+                // Salt writes this file again with each return.
+                let Some(last_return_at) = written_at(&job.join("jid")) else { continue };
+                listing.is_in_use = true;
+                if last_return_at >= since
+                    && let Some(jid) = unless_gone(fs::read_to_string(job.join("jid")))?
+                {
+                    let published_at = published_at(&job, &jid);
+                    listing.jobs.push(Listed { jid, published_at, last_return_at: Some(last_return_at) });
+                }
             }
         }
-        found.sort();
-        Ok(found.into_iter().map(|(_, jid)| jid).collect())
+        listing.jobs.sort_by_key(|job| job.published_at);
+        Ok(listing)
     }
 
     /// None if the job is not here.
@@ -70,9 +75,9 @@ impl Disk {
             "Target": load["tgt"],
             "Target-type": load["tgt_type"],
             "User": load["user"],
-            "StartTime": began(&dir).map(format_start_time),
+            "StartTime": published_at(&dir, jid).map(format_start_time),
         });
-        Ok(Some(Parts { dir, call, minions: Some(minions), returned }))
+        Ok(Some(Parts { dir, call, minions: Some(minions), returned, has_failed: false }))
     }
 }
 
@@ -83,6 +88,8 @@ pub struct Parts {
     /// Given with the first entry only.
     minions: Option<Vec<Value>>,
     returned: Vec<String>,
+    /// A return could not be read, and was passed over.
+    pub has_failed: bool,
 }
 
 impl Parts {
@@ -100,7 +107,10 @@ impl Parts {
                     results.insert(minion, result);
                 }
                 Ok(None) => {}
-                Err(error) => tracing::warn!(%error, ?minion, "cannot read a return in the job cache"),
+                Err(error) => {
+                    tracing::warn!(%error, ?minion, "cannot read a return in the job cache");
+                    self.has_failed = true;
+                }
             }
         }
         let mut entry = self.call.clone();
@@ -110,17 +120,32 @@ impl Parts {
     }
 }
 
-fn began(job: &Path) -> Option<Time> {
-    let written = fs::metadata(job.join("jid")).and_then(|file| file.modified()).ok()?;
+/// The master removes old jobs as we go.
+fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn entries(dir: &Path) -> io::Result<Vec<PathBuf>> {
+    unless_gone(fs::read_dir(dir))?.into_iter().flatten().map(|entry| Ok(entry?.path())).collect()
+}
+
+/// By its jid, as Salt itself dates a job. A jid that somebody chose leaves only the oldest of its files.
+fn published_at(job: &Path, jid: &str) -> Option<Time> {
+    let oldest_file = || [".load.p", ".minions.p", "jid"].iter().filter_map(|name| written_at(&job.join(name))).min();
+    jids::time_of(jid).or_else(oldest_file)
+}
+
+fn written_at(file: &Path) -> Option<Time> {
+    let written = fs::metadata(file).and_then(|file| file.modified()).ok()?;
     Timestamp::try_from(written).ok().map(Time::from)
 }
 
 /// The file's value and size; None if there is no such file.
 fn read(path: &Path) -> io::Result<Option<(Value, u64)>> {
-    let size = match fs::metadata(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        file => file?.len(),
-    };
+    let Some(size) = unless_gone(fs::metadata(path))?.map(|file| file.len()) else { return Ok(None) };
     if size > MAX_BODY_BYTES as u64 {
         return Err(ErrorKind::FileTooLarge.into());
     }

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 pub use disk::Disk;
 
 use super::bus::event::{BusEvent, TRIMMED, joined, list};
-use super::translate::PROBE;
+use super::translate::is_only_evidence;
 use crate::job::Time;
 
 /// The cache is a tree of files, which a listing walks whole.
@@ -56,12 +56,34 @@ pub fn format_start_time(time: Time) -> String {
     time.timestamp().strftime("%Y, %b %d %H:%M:%S.%6f").to_string()
 }
 
+/// The jobs that a cache holds, from some time on.
+pub struct Listing {
+    pub jobs: Vec<Listed>,
+    /// No job since that time is left out of `jobs`.
+    pub is_whole: bool,
+    /// This is known to be where the master keeps its jobs, or at least it has done so.
+    pub is_in_use: bool,
+}
+
+pub struct Listed {
+    pub jid: String,
+    /// None if the cache cannot tell.
+    pub published_at: Option<Time>,
+    pub last_return_at: Option<Time>,
+}
+
 pub enum Cached {
     /// Salt says that it has no such job.
     Absent,
     /// The answer says neither that nor anything about the job.
     Unreadable,
     Found(Vec<BusEvent>),
+}
+
+/// Whether the answer to [`job_call`] lost a minion's verdict on its way across the bus.
+pub fn lacks_returns(entry: &Value) -> bool {
+    let is_lost = |result: &Value| result == TRIMMED || result["retcode"] == TRIMMED;
+    entry["Result"] == TRIMMED || entry["Result"].as_object().is_some_and(|results| results.values().any(is_lost))
 }
 
 /// Reads the answer to [`job_call`].
@@ -77,7 +99,7 @@ pub fn read(jid: &str, mut entry: Value, now: Time) -> Cached {
         return Cached::Absent;
     }
     // The answer crosses the bus, where the master trims a large one until nothing is left.
-    if (results.is_empty() && entry.get("Function").is_none()) || entry["Function"] == TRIMMED {
+    if !entry.is_object() || entry["Function"] == TRIMMED {
         return Cached::Unreadable;
     }
 
@@ -86,7 +108,7 @@ pub fn read(jid: &str, mut entry: Value, now: Time) -> Cached {
         pairs.iter().filter_map(|&(ours, its)| Some((ours.to_owned(), entry.get(its)?.clone()))).collect::<Map<_, _>>()
     };
     let mut events = Vec::new();
-    if fun == PROBE {
+    if is_only_evidence(&fun) {
         // Stale evidence would be taken for fresh.
         return Cached::Found(events);
     }

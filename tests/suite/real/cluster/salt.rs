@@ -57,3 +57,17 @@ async fn without_the_database_pushes_get_503_and_streams_and_salts_returns_wait_
     readyz_is(&node, 200).await;
     assert_eq!(briefs(&events.through("finished").await), ["minion-returned a", "finished"]);
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run scripts/test-real"]
+async fn on_two_nodes_jobs_keep_their_time_while_the_database_is_down() {
+    let database = Arc::new(Database::new());
+    let node = || Bus::connect(Server::node(&database, &["--no-auth", "--job-timeout", "8"]));
+    let ((mut bus, first), (_other_bus, second)) = (node().await, node().await);
+    bus.new_job("salts", &["a"], json!({})).await;
+    second.push([published("pushed", &["a"])]).await;
+    keeps_its_time_through(&first, "salts", async || postgres("crash").await, async || postgres("start").await).await;
+    let pushed = second.finished("pushed").await;
+    let gap = pushed["gaps"].as_array().unwrap().first().expect("the outage is listed");
+    assert!(time(&pushed["finished_at"]) > time(&gap["until"]) + jiff::SignedDuration::from_secs(4), "{pushed}");
+}

@@ -4,14 +4,18 @@ use tokio::process::Command;
 
 use crate::support::*;
 
+async fn mount_small_disk(server: &Server) {
+    let (code, _, stderr) =
+        outcome(Command::new("mount").args(["-t", "tmpfs", "-o", "size=16m", "tmpfs"]).arg(server.dir.path())).await;
+    assert_eq!(code, 0, "{stderr}");
+}
+
 #[tokio::test]
 #[ignore = "needs mounts of its own: run scripts/test-real"]
 async fn a_full_disk_turns_readyz_red_loses_nothing_and_mends_by_itself() {
     super::assert_isolated();
     let mut server = Server::stopped(&[]);
-    let (code, _, stderr) =
-        outcome(Command::new("mount").args(["-t", "tmpfs", "-o", "size=16m", "tmpfs"]).arg(server.dir.path())).await;
-    assert_eq!(code, 0, "{stderr}");
+    mount_small_disk(&server).await;
     let ballast = server.dir.path().join("ballast");
     std::fs::write(&ballast, vec![1; 10 << 20]).unwrap();
     server.resume().await;
@@ -37,5 +41,19 @@ async fn a_full_disk_turns_readyz_red_loses_nothing_and_mends_by_itself() {
     }
     server.crash_and_resume().await;
     assert_eq!(server.jobs("limit=1000").await.len(), taken + 1);
+    outcome(Command::new("umount").arg("--lazy").arg(server.dir.path())).await;
+}
+
+#[tokio::test]
+#[ignore = "needs mounts of its own: run scripts/test-real"]
+async fn a_salt_job_keeps_its_time_while_the_disk_is_full() {
+    super::assert_isolated();
+    let server = Server::stopped(&["--no-auth", "--job-timeout", "6"]);
+    mount_small_disk(&server).await;
+    let (mut bus, server) = Bus::connect(server).await;
+    bus.new_job("J", &["a"], json!({})).await;
+    let ballast = server.dir.path().join("ballast");
+    let fill = async || drop(std::fs::write(&ballast, vec![1; 16 << 20]).unwrap_err());
+    keeps_its_time_through(&server, "J", fill, async || std::fs::remove_file(&ballast).unwrap()).await;
     outcome(Command::new("umount").arg("--lazy").arg(server.dir.path())).await;
 }

@@ -33,3 +33,17 @@ async fn real_runs_report_with_a_push_token_as_their_password() {
         json!([{ "tgt": "web1", "status": "succeeded", "counts": { "changed": 0 } }]),
     );
 }
+
+#[tokio::test]
+#[ignore = "needs Puppet: run scripts/test-real"]
+async fn a_real_run_whose_postrun_command_fails_has_failed() {
+    let server = Server::start(&[]).await;
+    let url = format!("--reporturl={}/api/v1/puppet?job=run", server.url);
+    let mut puppet = super::puppet(&server.dir.path().join("node"), "site.pp");
+    let (exit, _, stderr) =
+        outcome(puppet.args(["--reports=http", &url, "--postrun_command=/bin/false"]).env("FACTER_port", "80")).await;
+    assert_eq!(exit, 1, "{stderr}");
+    let job = server.finished("run").await;
+    assert_eq!(job["status"], "failed");
+    assert_says(text(&job["minions"][0]["reason"]), "Could not run command from postrun_command");
+}

@@ -1,0 +1,231 @@
+//! The clock on which one source's deadlines run.
+//!
+//! It stands still while the source is not heard, whatever the cause: the source, the store, or a pause of our own.
+//! An outage therefore changes this one record, and no minion.
+
+use std::ops::{Add, Sub};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Time;
+
+/// How long deadlines wait for a recovery that never reports back.
+const LONGEST_RECOVERY: Duration = Duration::from_secs(120);
+
+/// An instant on a [`SourceClock`]: the wall clock's time, less all the time that the clock has stood still.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ClockTime(pub(super) Time);
+
+impl ClockTime {
+    pub const fn millis(self) -> i64 {
+        self.0.millis()
+    }
+}
+
+impl Add<Duration> for ClockTime {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        Self(self.0 + duration)
+    }
+}
+
+impl Sub<Duration> for ClockTime {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        Self(self.0 - duration)
+    }
+}
+
+/// One instant, on the wall clock and on a job's [`SourceClock`].
+#[derive(Clone, Copy, Debug)]
+pub struct Now {
+    pub wall: Time,
+    pub clock: ClockTime,
+    /// How many outages the source has had. An answer that was sent during one is lost.
+    pub outages: u32,
+}
+
+impl Now {
+    /// When `deadline` will pass, if the clock runs from now on.
+    pub fn wall_time_of(self, deadline: ClockTime) -> Time {
+        deadline.0 + self.wall.since(self.clock.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Mode {
+    Stopped,
+    /// We connect to the source, and it says how far it has been read.
+    Listening,
+    /// The source connects to us, or is no longer configured. The clock runs whenever a server takes reports.
+    Serving,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceClock {
+    mode: Mode,
+    /// Each moment before this has been counted, as running or as stopped.
+    counted_until: Time,
+    stopped_for: Duration,
+    outages: u32,
+    /// The end of an outage whose returns are still being fetched.
+    recovering_since: Option<Time>,
+}
+
+/// A clock that has never stood still, and so shows the wall clock's time. Deadlines of store format 1 are on it.
+impl Default for SourceClock {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Serving,
+            counted_until: Time::from_millis(0),
+            stopped_for: Duration::ZERO,
+            outages: 0,
+            recovering_since: None,
+        }
+    }
+}
+
+impl SourceClock {
+    pub fn now(&self, wall: Time) -> Now {
+        let counted = if self.mode == Mode::Stopped { self.counted_until } else { wall };
+        Now { wall, clock: ClockTime(counted - self.stopped_for), outages: self.outages }
+    }
+
+    /// The latest deadline that may fire: every report that could have come before it has been read.
+    /// The journal has written all that was sent to this server before `written_until`.
+    pub fn due_until(&self, written_until: Time) -> Option<ClockTime> {
+        let is_recovering = self.recovering_since.is_some_and(|end| self.counted_until.since(end) < LONGEST_RECOVERY);
+        match self.mode {
+            Mode::Stopped => None,
+            Mode::Listening if is_recovering => None,
+            Mode::Listening => Some(ClockTime(self.counted_until - self.stopped_for)),
+            Mode::Serving => Some(ClockTime(written_until - self.stopped_for)),
+        }
+    }
+
+    pub fn is_serving(&self) -> bool {
+        self.mode == Mode::Serving
+    }
+
+    /// The source was last heard at `at`.
+    pub fn stop(&mut self, at: Time) {
+        if self.mode != Mode::Stopped {
+            self.counted_until = self.counted_until.max(at);
+            self.mode = Mode::Stopped;
+        }
+    }
+
+    /// The source is heard, and all that it said before `at` has been written.
+    pub fn heard_until(&mut self, at: Time) {
+        self.run_from(at, Mode::Listening);
+        self.counted_until = self.counted_until.max(at);
+    }
+
+    /// Nobody listens to the source any more, and its jobs must still end.
+    pub fn run_unheard(&mut self, at: Time) {
+        self.run_from(at, Mode::Serving);
+    }
+
+    fn run_from(&mut self, at: Time, mode: Mode) {
+        if self.mode == Mode::Stopped {
+            self.skip(self.counted_until, at);
+            self.outages = self.outages.wrapping_add(1);
+        }
+        self.mode = mode;
+    }
+
+    /// Leaves out a period in which no reports were taken. What has been counted already stays as it is.
+    pub fn skip(&mut self, since: Time, until: Time) {
+        let skipped = until.since(since.max(self.counted_until));
+        self.stopped_for += skipped;
+        self.counted_until = self.counted_until + skipped;
+    }
+
+    /// Holds deadlines back while the returns of the outage that ended at `end` are fetched. The clock runs on.
+    pub fn await_recovery(&mut self, end: Time) {
+        self.recovering_since = Some(end);
+    }
+
+    /// All that can be fetched for the outages that had ended by `until` has been written.
+    pub fn end_recovery(&mut self, until: Time) {
+        self.recovering_since.take_if(|end| *end <= until);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(seconds: i64) -> Time {
+        Time::from_millis(seconds * 1000)
+    }
+
+    fn due_until(clock: &SourceClock) -> Option<i64> {
+        clock.due_until(at(1000)).map(|time| time.millis() / 1000)
+    }
+
+    fn heard_until(seconds: i64) -> SourceClock {
+        let mut clock = SourceClock::default();
+        clock.heard_until(at(seconds));
+        clock
+    }
+
+    #[test]
+    fn a_deadline_fires_only_once_the_source_has_been_read_past_it() {
+        let clock = heard_until(10);
+        assert_eq!((clock.now(at(15)).clock.millis(), due_until(&clock)), (15_000, Some(10)));
+    }
+
+    #[test]
+    fn an_outage_leaves_the_time_that_was_left() {
+        let mut clock = heard_until(10);
+        let deadline = clock.now(at(10)).clock + Duration::from_secs(6);
+        clock.stop(at(11));
+        assert_eq!((clock.now(at(50)).wall_time_of(deadline), due_until(&clock)), (at(55), None));
+        clock.heard_until(at(100));
+        assert_eq!((clock.now(at(102)).wall_time_of(deadline), due_until(&clock)), (at(105), Some(11)));
+    }
+
+    #[test]
+    fn a_pause_makes_nothing_due_even_with_marks_from_during_it() {
+        let mut clock = heard_until(10);
+        clock.skip(at(11), at(31));
+        clock.heard_until(at(25));
+        assert_eq!(due_until(&clock), Some(10));
+        clock.heard_until(at(32));
+        assert_eq!(due_until(&clock), Some(12));
+    }
+
+    #[test]
+    fn a_pause_within_an_outage_is_left_out_once() {
+        let mut clock = heard_until(10);
+        clock.stop(at(10));
+        clock.skip(at(12), at(20));
+        clock.heard_until(at(25));
+        assert_eq!(due_until(&clock), Some(10));
+    }
+
+    #[test]
+    fn a_pause_that_another_node_covered_is_not_left_out() {
+        let mut clock = heard_until(31);
+        clock.skip(at(11), at(31));
+        assert_eq!(clock, heard_until(31));
+    }
+
+    #[test]
+    fn deadlines_wait_for_the_recovery_of_the_latest_outage_but_not_for_ever() {
+        let mut clock = heard_until(10);
+        clock.await_recovery(at(10));
+        clock.end_recovery(at(9));
+        assert_eq!(due_until(&clock), None);
+        let mut recovered = clock;
+        recovered.end_recovery(at(10));
+        assert_eq!(due_until(&recovered), Some(10));
+        clock.heard_until(at(130));
+        assert_eq!(due_until(&clock), Some(130));
+    }
+}

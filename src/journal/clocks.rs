@@ -1,0 +1,46 @@
+//! The sources' clocks, as one transaction sees and moves them.
+
+use std::collections::BTreeMap;
+
+use crate::job::{ClockTime, Source, SourceClock, Time};
+use crate::store::{Result, Snapshot, Transaction};
+
+pub struct Clocks {
+    stored: BTreeMap<Source, SourceClock>,
+    current: BTreeMap<Source, SourceClock>,
+}
+
+impl Clocks {
+    pub fn load(store: &dyn Snapshot) -> Result<Self> {
+        let stored = BTreeMap::from_iter(store.clocks()?);
+        Ok(Self { current: stored.clone(), stored })
+    }
+
+    /// Makes it if need be, so that every job's source has a stored clock.
+    pub fn of(&mut self, source: &Source) -> &mut SourceClock {
+        self.current.entry(source.clone()).or_default()
+    }
+
+    pub fn is_stored(&self, source: &Source) -> bool {
+        self.stored.contains_key(source)
+    }
+
+    pub fn all(&mut self) -> impl Iterator<Item = (&Source, &mut SourceClock)> {
+        self.current.iter_mut()
+    }
+
+    /// The sources whose deadlines may fire, each with the latest that may.
+    pub fn due_until(&self, written_until: Time) -> Vec<(Source, ClockTime)> {
+        let due = |(source, clock): (&Source, &SourceClock)| Some((source.clone(), clock.due_until(written_until)?));
+        self.current.iter().filter_map(due).collect()
+    }
+
+    pub fn save(&self, store: &mut dyn Transaction) -> Result<()> {
+        for (source, clock) in &self.current {
+            if self.stored.get(source) != Some(clock) {
+                store.put_clock(source, clock)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! Guesses which jobs belong to one action, where Salt does not say. Every link made here is marked as inferred.
+//!
+//! This lives in memory only. Losing it loses guesses, and no job.
+
+mod orchestrations;
+mod pings;
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use crate::job::{Announcement, Call, Jid, MinionId, Outcome, Time};
+use orchestrations::Orchestrations;
+use pings::Pings;
+
+/// How many of each kind of clue are kept; the oldest make way.
+const KEPT: usize = 64;
+
+/// How soon after its clue a job must be published.
+const SOON: Duration = Duration::from_secs(30);
+
+/// A child and its parent.
+pub type Link = (Jid, Jid);
+
+#[derive(Default)]
+pub struct Family {
+    orchestrations: Orchestrations,
+    pings: Pings,
+    wheel_call: Option<(Jid, String)>,
+}
+
+/// What a batch's ping says about the batch.
+#[derive(Default)]
+pub struct BatchPing {
+    pub link: Option<Link>,
+    /// The orchestration of which the batch is a stage.
+    pub parent: Option<Jid>,
+    pub answered: Vec<MinionId>,
+    pub silent: Vec<MinionId>,
+    pub missing: Vec<MinionId>,
+    pub guessed: bool,
+}
+
+fn remember<T>(clues: &mut VecDeque<T>, clue: T) {
+    if clues.len() == KEPT {
+        clues.pop_front();
+    }
+    clues.push_back(clue);
+}
+
+impl Family {
+    /// Says which orchestration the stage is of. Through salt-api its event has a jid that belongs to no job.
+    pub fn stage(&mut self, jid: &Jid, stage: &Map<String, Value>, now: Time) -> Option<Jid> {
+        self.orchestrations.begin_stage(jid, stage, now)
+    }
+
+    pub fn announced(&mut self, jid: &Jid, announcement: &Announcement, now: Time) -> Vec<Link> {
+        let call = &announcement.call;
+        let mut links = self.orchestrations.adopt(jid, announcement, now);
+        let is_of_stage = self.orchestrations.parent_of(jid).is_some();
+        if !is_of_stage {
+            links =
+                self.wheel_twin(jid, call).map_or_else(|| self.pings.wave(jid, announcement, now), |twin| vec![twin]);
+        }
+        if call.fun.starts_with("runner.state.orch") || call.fun == "runner.state.sls" {
+            self.orchestrations.begin(jid);
+        } else if call.fun == "test.ping" && links.is_empty() {
+            self.pings.add(jid, announcement, now);
+        }
+        links
+    }
+
+    /// A batch that Salt itself names adopts the ping that went before it, which `total` minions answered.
+    pub fn batch(&mut self, jid: &Jid, call: &Call, total: usize) -> BatchPing {
+        let Some((ping_jid, mut ping)) = self.pings.take_for_batch(&call.tgt, total) else {
+            return BatchPing::default();
+        };
+        ping.parent = self.orchestrations.adopt_batch(&ping_jid, jid);
+        ping.link = Some((ping_jid, jid.clone()));
+        ping
+    }
+
+    pub fn returned(&mut self, jid: &Jid, minion: &MinionId, outcome: &Outcome, now: Time) {
+        self.pings.answered(jid, minion, now);
+        self.orchestrations.child_returned(jid, minion, outcome);
+    }
+
+    /// Forgets an orchestration. Gives the first failure in its stages that Salt takes no notice of.
+    pub fn ended(&mut self, jid: &Jid) -> Option<String> {
+        self.orchestrations.end(jid)
+    }
+
+    /// The orchestrations that news of `child` shows to be alive. They say nothing themselves while a stage runs.
+    pub fn vouched_for_by(&mut self, child: &Jid, now: Time) -> Vec<Jid> {
+        self.orchestrations.vouched_for_by(child, now)
+    }
+
+    /// Before 3008, salt-api fires two jobs per wheel call, the second as nobody.
+    fn wheel_twin(&mut self, jid: &Jid, call: &Call) -> Option<Link> {
+        if !call.fun.starts_with("wheel.") {
+            return None;
+        }
+        let (first, fun) = self.wheel_call.replace((jid.clone(), call.fun.clone()))?;
+        (fun == call.fun && call.user.as_deref() == Some("UNKNOWN")).then(|| (jid.clone(), first))
+    }
+}

@@ -1,0 +1,251 @@
+//! After each period in which the master was not heard: looks up the jobs that were waiting, and those missed whole.
+//!
+//! A gap is marked as recovered only if the cache reaches back to it, and every job of that time could be read.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::task::block_in_place;
+use tokio::time::{Instant, sleep};
+
+use super::{CACHE_LAG, CACHE_LIFE, JobCache, LookUp};
+use crate::clock;
+use crate::glob::Globs;
+use crate::job::{Change, Jid, Job, Origin, Report, Source, SourceKind, Time};
+use crate::journal::Submission;
+use crate::source::salt::api::{Account, ApiError};
+use crate::source::salt::bus::event::{TRIMMED, joined, plain};
+use crate::source::salt::cache::{self, LOOK_UP_LIMIT, Listed, Listing};
+use crate::source::salt::translate::is_only_evidence;
+use crate::source::salt::{Master, SaltError};
+use crate::store::{Gap, JobQuery, Snapshot, StoreError};
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+
+/// Allows for the master's clock not being ours. Jobs that we have are not fetched again, so erring early is cheap.
+const CLOCK_MARGIN: Duration = Duration::from_secs(30);
+
+const FIRST_LISTING: usize = 100;
+const MAX_EARLIER_JOBS: usize = 1000;
+const MAX_GAPS: usize = 1000;
+
+/// Never ends. One look-up at a time, as one through salt-api costs the master a process and about a second.
+pub async fn fill_gaps(master: &Master) {
+    let mut recovery = Recovery { master, cache: JobCache::new(master), until: None, looked_up: BTreeMap::new() };
+    let (mut pause, mut retry_at) = (CACHE_LAG, Instant::now());
+    loop {
+        sleep(CACHE_LAG / 4).await;
+        let source = master.listener.source.clone();
+        // The journal tells of a store that cannot be read.
+        let gaps = master.reader.read(move |store| unrecovered(store, &source)).await.unwrap_or_default();
+        let Some(until) = gaps.last().and_then(|gap| gap.until) else { continue };
+        if recovery.until.replace(until) != Some(until) {
+            recovery.looked_up.clear();
+            pause = CACHE_LAG;
+        } else if Instant::now() < retry_at {
+            continue;
+        }
+        if let Err(error) = recovery.recover(&gaps, until).await {
+            tracing::warn!(%error, "cannot recover what was missed; trying again");
+        }
+        retry_at = Instant::now() + pause;
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+}
+
+/// Oldest first. Salt will have forgotten those that are older still.
+fn unrecovered(store: &dyn Snapshot, source: &Source) -> Result<Vec<Gap>, StoreError> {
+    let mut gaps = store.gaps(source, clock::now() - CACHE_LIFE, None, MAX_GAPS)?;
+    gaps.retain(|gap| !gap.recovered);
+    Ok(gaps)
+}
+
+struct Recovery<'a> {
+    master: &'a Master,
+    cache: JobCache<'a>,
+    /// The end of the latest gap.
+    until: Option<Time>,
+    /// The jobs that need no second look-up for that gap.
+    looked_up: BTreeMap<Jid, LookUp>,
+}
+
+impl Recovery<'_> {
+    /// Marks are stored only at the end, so a recovery that is cut short is done again.
+    async fn recover(&mut self, gaps: &[Gap], until: Time) -> Result<(), SaltError> {
+        let (reader, source) = (&self.master.reader, self.master.listener.source.clone());
+        let since = gaps.iter().map(|gap| gap.since).min().unwrap_or(until);
+        if self.cache.is_reachable().await {
+            sleep(CACHE_LAG.saturating_sub(clock::now().since(until))).await;
+        }
+
+        // Those that people are waiting for come first, and their deadlines wait for this.
+        let of_source = source.clone();
+        let mut known = reader.read(move |store| store.unsettled(&of_source)).await?;
+        let all_running_read = self.look_up_all(&known).await;
+        self.master.journal.submit(Submission::CaughtUp(source.clone(), until)).await?;
+        let all_running_read = all_running_read?;
+
+        let ended = reader.read(move |store| ended_unanswered(store, since)).await?;
+        let all_known_read = self.look_up_all(&ended).await? && all_running_read;
+        known.extend(ended);
+
+        let recovered = self.recover_missed(gaps, since).await;
+        let marked = recovered.as_deref().ok().filter(|_| all_known_read).unwrap_or_default().to_vec();
+        if marked.len() < gaps.len() {
+            self.mark_jobs(known, until).await?;
+        }
+        if !marked.is_empty() {
+            let mark_all = move |store: &mut dyn crate::store::Transaction| {
+                marked.iter().try_for_each(|&until| store.mark_recovered(&source, until))
+            };
+            self.master.journal.edit(mark_all).await?;
+        }
+        recovered.map(drop)
+    }
+
+    /// True if none was unreadable. One that is must not hold up the others.
+    async fn look_up_all(&mut self, jids: &[Jid]) -> Result<bool, SaltError> {
+        let mut all_read = true;
+        for jid in jids {
+            if !self.looked_up.contains_key(jid) {
+                match self.cache.recover_job(jid).await? {
+                    LookUp::Unreadable => all_read = false,
+                    settled => _ = self.looked_up.insert(jid.clone(), settled),
+                }
+            }
+        }
+        Ok(all_read)
+    }
+
+    /// A job that was read has all that it missed, whatever became of the others.
+    async fn mark_jobs(&self, mut jids: Vec<Jid>, until: Time) -> Result<(), SaltError> {
+        jids.retain(|jid| self.looked_up.get(jid) == Some(&LookUp::Read));
+        let reports: Vec<_> = jids.into_iter().map(|jid| Report::hearsay(jid, Change::RecoveredUntil(until))).collect();
+        if !reports.is_empty() {
+            self.master.report(reports).await?;
+        }
+        Ok(())
+    }
+
+    /// Fetches the jobs that we have not heard of. Gives the end of each gap of which none can be left.
+    async fn recover_missed(&mut self, gaps: &[Gap], since: Time) -> Result<Vec<Time>, SaltError> {
+        let source = self.master.listener.source.clone();
+        let last_known = self.master.reader.read(move |store| last_published(store, &source, since)).await?;
+        let Some(listing) = self.list(since, last_known).await? else { return Ok(Vec::new()) };
+        let mut recovered = Vec::new();
+        for gap in gaps {
+            let Some(until) = gap.until else { continue };
+            let window = gap.since - CLOCK_MARGIN..=until + CLOCK_MARGIN;
+            let mut missed = Vec::new();
+            for job in &listing.jobs {
+                let last_active = job.last_return_at.or(job.published_at);
+                let was_active = job.published_at.is_none_or(|time| time <= *window.end())
+                    && last_active.is_none_or(|time| time >= *window.start());
+                let jid = self.master.jids.ours(&job.jid);
+                if was_active && self.master.reader.job(&jid).await?.is_none_or(|stored| is_incomplete(&stored.job)) {
+                    missed.push(jid);
+                }
+            }
+            if self.look_up_all(&missed).await? && reaches_back(&listing, gap.since, last_known) {
+                recovered.push(until);
+            }
+        }
+        Ok(recovered)
+    }
+
+    /// From the files if they reach back to the gap, or else through salt-api. None if there is no way to ask.
+    async fn list(&mut self, since: Time, last_known: Option<Time>) -> Result<Option<Listing>, SaltError> {
+        let from = last_known.unwrap_or(since).min(since) - CLOCK_MARGIN;
+        let on_disk = self.cache.disk().await.map(|disk| block_in_place(|| disk.list(from)));
+        match (on_disk, &self.master.account) {
+            (Some(Ok(listing)), _) if reaches_back(&listing, since, last_known) => Ok(Some(listing)),
+            (_, Some(account)) => Ok(Some(list_through_api(account, from).await?)),
+            (on_disk, None) => on_disk.transpose().map_err(SaltError::Cache),
+        }
+    }
+}
+
+/// Whether the cache would have every job since `since`. The master may keep its jobs elsewhere, or not at all, or not
+/// for that long. A job from just before shows otherwise, and `last_known` is when we know that there was one.
+fn reaches_back(listing: &Listing, since: Time, last_known: Option<Time>) -> bool {
+    let is_from_before = |job: &Listed| job.published_at.is_some_and(|time| time <= since + CLOCK_MARGIN);
+    let is_recent = |job: &&Listed| {
+        last_known.is_none_or(|known| job.last_return_at.or(job.published_at) >= Some(known - CLOCK_MARGIN))
+    };
+    let has_job_from_before = listing.jobs.iter().filter(is_recent).any(is_from_before);
+    let is_likely = last_known.is_none() && listing.is_in_use && clock::now().since(since) < CACHE_LIFE;
+    listing.is_whole && (has_job_from_before || is_likely)
+}
+
+/// When the last job before `since` was published, if the cache should still have it.
+fn last_published(store: &dyn Snapshot, source: &Source, since: Time) -> Result<Option<Time>, StoreError> {
+    let query = JobQuery {
+        source: Some(Globs::literal(source.name.as_deref().unwrap_or(source.kind.as_str()))),
+        since: Some(clock::now() - CACHE_LIFE / 2),
+        until: Some(since),
+        limit: FIRST_LISTING,
+        ..JobQuery::default()
+    };
+    // Salt lists no runner that has not returned, and its twin of a wheel call never.
+    let published = store.jobs(&query)?.into_iter().filter(|listed| {
+        listed.job.source == *source && listed.job.is_announced() && !crate::source::salt::runs_on_master(&listed.fun)
+    });
+    Ok(published.map(|listed| listed.job.published_at).max())
+}
+
+fn is_incomplete(job: &Job) -> bool {
+    job.source.kind != SourceKind::Salt
+        || job.counts.awaited() + job.counts.timed_out + job.counts.skipped > 0
+        || job.is_open()
+        || matches!(job.origin, None | Some(Origin::PublishNotSeen))
+}
+
+/// Recent jobs with a minion that timed out, or whose wave we did not see, and that may have answered since.
+fn ended_unanswered(store: &dyn Snapshot, since: Time) -> Result<Vec<Jid>, StoreError> {
+    let query = JobQuery {
+        status: "failed,timed-out".parse().ok(),
+        source: SourceKind::Salt.as_str().parse().ok(),
+        since: Some(since - CACHE_LIFE),
+        limit: MAX_EARLIER_JOBS,
+        ..JobQuery::default()
+    };
+    let jobs = store.jobs(&query)?.into_iter().map(|listed| listed.job);
+    Ok(jobs.filter(|job| job.counts.timed_out + job.counts.skipped > 0).map(|job| job.jid).collect())
+}
+
+/// Asks for ever more of the newest jobs. Salt can list by time too, but fails to once a cached jid is not a date.
+async fn list_through_api(account: &Account, since: Time) -> Result<Listing, ApiError> {
+    let (mut entries, mut count) = (None, FIRST_LISTING);
+    let is_whole = loop {
+        match account.call(&cache::newest_call(count), LOOK_UP_LIMIT).await? {
+            Value::Array(listed) => {
+                let is_enough =
+                    listed.len() < count || listed.iter().filter_map(cache::start_time).any(|time| time < since);
+                entries = Some(listed);
+                if is_enough {
+                    break true;
+                }
+                count *= 2;
+            }
+            trimmed if trimmed == TRIMMED && entries.is_some() => {
+                let listed = count / 2;
+                tracing::warn!(
+                    "recovering only the newest {listed} jobs: a longer list is above the master's max_event_size"
+                );
+                break false;
+            }
+            _ => return Err(ApiError::Failed("the job cache could not be listed".into())),
+        }
+    };
+    let is_look_up = |entry: &Value| {
+        let fun = joined(&entry["Function"]);
+        is_only_evidence(&fun) || (cache::is_look_up(&fun) && entry["User"] == *account.credentials.user)
+    };
+    let jobs = entries.iter().flatten().filter(|entry| !is_look_up(entry)).map(|entry| Listed {
+        jid: plain(&entry["JID"]),
+        published_at: cache::start_time(entry),
+        last_return_at: None,
+    });
+    Ok(Listing { jobs: jobs.collect(), is_whole, is_in_use: true })
+}

@@ -1,0 +1,102 @@
+//! Salt 3008's resources: devices that are targeted like minions, and that a managing minion acts for.
+//!
+//! A resource answers no probe. Its managing minion keeps one record of a job for itself and all of its resources, and
+//! removes that when the first of them ends. Nothing in a job's events tells a resource from a minion, so this
+//! remembers every clue.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+
+use super::api::{Account, PROMPT};
+use super::translate::PROBE;
+use crate::job::{MAX_MINIONS, MinionId};
+
+/// The runner that lists them, as keys such as `dummy:dummy-01`.
+pub const LIST: &str = "runner.resource.list_grains";
+
+const LIST_INTERVAL: Duration = Duration::from_secs(60);
+
+/// Keeps a probe's target far below the size at which the master would trim it.
+const MAX_PER_PROBE: usize = 1000;
+
+#[derive(Clone, Default)]
+pub struct Resources(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    types: Mutex<HashMap<MinionId, String>>,
+    list_is_wanted: Notify,
+}
+
+impl Resources {
+    pub fn add(&self, kind: &str, id: MinionId) {
+        let mut types = self.0.types.lock();
+        if types.len() < MAX_MINIONS {
+            types.insert(id, kind.into());
+        }
+    }
+
+    /// Takes the answer of [`LIST`], which replaces what was known.
+    pub fn read_list(&self, list: &Value) {
+        let Some(list) = list.as_object() else { return };
+        let names = list.keys().filter_map(|name| name.split_once(':')).take(MAX_MINIONS);
+        *self.0.types.lock() = names.map(|(kind, id)| (MinionId::lossy(id), kind.into())).collect();
+    }
+
+    /// Learns from a compound target with terms such as `T@dummy:dummy-01`, or from one that is only `T@dummy`.
+    pub fn read_target(&self, target: &str, listed: &[MinionId]) {
+        for term in target.split_whitespace().filter_map(|word| word.strip_prefix("T@")) {
+            match term.split_once(':') {
+                Some((kind, id)) => self.add(kind, MinionId::lossy(id)),
+                None if target.trim().strip_prefix("T@") == Some(term) => {
+                    listed.iter().for_each(|id| self.add(term, id.clone()));
+                }
+                None => {}
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.types.lock().is_empty()
+    }
+
+    pub fn among(&self, minions: &[MinionId]) -> Vec<MinionId> {
+        let types = self.0.types.lock();
+        minions.iter().filter(|id| types.contains_key(id)).cloned().collect()
+    }
+
+    /// A probe that the managing minions of these resources answer. None if none of them is known.
+    pub fn probe(&self, jid: &str, resources: &[MinionId]) -> Option<Value> {
+        let types = self.0.types.lock();
+        let terms = resources.iter().filter_map(|id| Some(format!("T@{}:{id}", types.get(id)?)));
+        let terms: Vec<_> = terms.filter(|term| !term.contains(char::is_whitespace)).take(MAX_PER_PROBE).collect();
+        // A managing minion ignores a target of resources alone. The last term matches nobody.
+        let target = format!("{} or E@^$", terms.join(" or "));
+        let probe =
+            json!({ "client": "local_async", "tgt": target, "tgt_type": "compound", "fun": PROBE, "arg": [jid] });
+        (!terms.is_empty()).then_some(probe)
+    }
+
+    pub fn want_list(&self) {
+        self.0.list_is_wanted.notify_one();
+    }
+
+    /// Never ends. It only asks: the answer comes on the bus.
+    pub async fn keep_listed(&self, account: &Account) {
+        let call = json!({ "client": "runner", "fun": LIST.trim_start_matches("runner.") });
+        loop {
+            self.0.list_is_wanted.notified().await;
+            match account.call(&call, PROMPT).await {
+                Ok(_) => {}
+                Err(error) if error.is_passing() => self.want_list(),
+                Err(error) => tracing::info!(%error, "cannot list the master's resources, if it has any"),
+            }
+            tokio::time::sleep(LIST_INTERVAL).await;
+        }
+    }
+}
