@@ -1,4 +1,4 @@
-//! How long a start after an outage takes, with few minions running and with many: `scripts/bench outage`.
+//! How long it takes to get over an outage, with few minions running and with many: `scripts/bench outage`.
 
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot go on should stop")]
 
@@ -50,6 +50,23 @@ async fn start(bus: &mut Bus, server: &mut Server, run: usize) -> Duration {
     began.elapsed()
 }
 
+/// From the moment that PostgreSQL is back until each of two nodes has taken a push.
+async fn restart_database(first: &mut Server) -> Duration {
+    let mut second = Server::node(first.postgres.as_ref().unwrap(), &["--no-auth"]);
+    tokio::join!(first.resume(), second.resume());
+    postgres("crash").await;
+    pass(Timestamp::now() + OUTAGE).await;
+    postgres("start").await;
+    let began = Instant::now();
+    for node in [&*first, &second] {
+        let push = async || node.post_reports(published("after-restart", &[]).to_string()).await.status;
+        until("a push to be taken", async || (push().await == 200).then_some(())).await;
+    }
+    let took = began.elapsed();
+    first.stop(Signal::KILL).await;
+    took
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     for store in ["SQLite", "PostgreSQL"] {
@@ -77,5 +94,11 @@ async fn main() {
             println!("{store:10} {minions:9} running: median {:.1?}, longest {:.1?}", times[RUNS / 2], times[RUNS - 1]);
         }
         println!("{store:10} ratio {:.2}", medians[1].div_duration_f64(medians[0]));
+        for (minions, (_, server, _)) in SIZES.iter().zip(&mut setups).filter(|_| store == "PostgreSQL") {
+            println!(
+                "two nodes  {minions:9} running: {:.1?} after the database's restart",
+                restart_database(server).await
+            );
+        }
     }
 }

@@ -45,11 +45,7 @@ const PATTERNS: &[(Rank, &str)] = &[
     (Rank::Headline,  r"^(Rendering SLS .* failed|Pillar failed to render|Passed invalid arguments)"),
 
     (Rank::Noise,     r#"^(at \S+[ (:]|from \S+:\d+|File ".*", line \d+|\d* *\||--> |\.\.\. \d+ more|Node\.js v)"#),
-    (Rank::Noise,     r"^(\[\w+\] *|npm (error|ERR!) *)?(see|please|try|to see|re-run|run with|for more|hint|note|help|usage|a complete log)\b"),
-    (Rank::Noise,     r"(^|: |\[)(warn|warning|note|notice|hint)\b[:\]]|^(?-i:W|N): |^npm warn|Warning: "),
-    (Rank::Noise,     r"\b(retrying|will retry|ignored|ignoring)\b|^checking .*\.\.\. "),
-    (Rank::Noise,     r"\b(0|no) (errors?|failures?|failed)\b|\b(errors?|failures?|failed)[=:] ?0\b"),
-    (Rank::Noise,     r#"^Command ".*" run$|^Command "|^g?make(\[\d+\])?: (Entering|Leaving) |^(\[\w+\]|npm (error|ERR!))$"#),
+    (Rank::Noise,     r"([,;:.(-] *)(retrying|will retry|ignored|ignoring)( in \S+( \w+)?| it| \(.*\))?[.)]*$"),
 
     (Rank::Summary,   r"^g?make(\[\d+\])?: \*\*\* .*(Error \d+|Waiting for.*)$|^ninja: build stopped|^collect2: |linker command failed"),
     (Rank::Summary,   r"^E: (Sub-process|Unable to correct problems)|^Some packages could not|^Errors were encountered|^dpkg: error processing|returned (error|non-zero) exit status"),
@@ -57,6 +53,16 @@ const PATTERNS: &[(Rank, &str)] = &[
     (Rank::Summary,   r"^npm (error|ERR!) (code|errno|syscall|path|command|lifecycle script)\b|^(\[\w+\] )?(BUILD FAIL|FAILURE: Build)|^FAILED \("),
     (Rank::Summary,   r"^tar: (Exiting with|Error is not recoverable|Child returned)|^rsync error: |^fatal: Could not read from remote|^Abort(ing|ed)\.?$"),
     (Rank::Summary,   r"^(error: )?(exit (status|code)|(process|command|script) (exited|completed) with (exit )?(code|status)) \d+\.?$"),
+    (Rank::Summary,   r"^(?-i:FAIL(\s+\S+\s+[\d.]+s)?$|--- FAIL: )"),
+
+    // A line that calls itself an error is one, whatever words follow.
+    (Rank::Error,     r"^(error|fatal|critical): \S|^\S+_test\.go:\d+: "),
+
+    (Rank::Noise,     r"^(\[\w+\] *|npm (error|ERR!) *)?(see|please (see|try|check|read|report|refer|contact|make sure|ensure)|try|to see|re-run|run with|for more|hint|note|help|usage|a complete log)\b"),
+    (Rank::Noise,     r"(^|: |\[)(warn|warning|note|notice|hint)\b[:\]]|^(?-i:W|N): |^npm warn|Warning: "),
+    (Rank::Noise,     r"\b(retrying|will retry|ignoring)\b|\bignored\b[^:]*$|^checking .*\.\.\. |^(checking|looking|scanning|searching) for "),
+    (Rank::Noise,     r"\b(0|no) (errors?|failures?|failed)\b|\b(errors?|failures?|failed)[=:] ?0\b"),
+    (Rank::Noise,     r#"^Command ".*" run$|^Command "|^g?make(\[\d+\])?: (Entering|Leaving) |^(\[\w+\]|npm (error|ERR!))$"#),
 
     (Rank::Exception, r"^Caused by: \S"),
     (Rank::Error,     r"(^|[\s\]])(error|fatal|fatal error|critical|panic)(\[\w+\])?: \S|^(?-i:E|FAIL|FAILED): \S|^npm (error|ERR!) \S"),
@@ -180,11 +186,16 @@ fn best_line_of(text: &str, kind: Kind) -> Option<(Rank, String)> {
         }
         // The first error causes the others, but the last exception is the one that nothing caught.
         let prefers_later = rank == Rank::Exception || (rank <= Rank::Complaint && kind != Kind::Message);
-        if best.is_none_or(|(best, _)| rank > best || (rank == best && prefers_later)) {
+        // A program that goes on to name a cause has caught the exception.
+        let outlives_exception = |best| best == Rank::Exception && rank == Rank::Error && names_a_cause(line);
+        if best.is_none_or(|(best, _)| rank > best || (rank == best && prefers_later) || outlives_exception(best)) {
             best = Some((rank, index));
         }
     }
     let (rank, index) = best.filter(|&(rank, _)| kind != Kind::Aside || rank > Rank::Plain)?;
+    // A plain line under a heading, such as a file's name, means little without it.
+    let is_heading = |line: &str| line.ends_with(':') && self::rank(unindented(line)) >= Rank::Plain;
+    let index = if rank == Rank::Plain && index > 0 && is_heading(lines[index - 1]) { index - 1 } else { index };
     let line = unindented(lines[index]);
     Some(match lines.get(index + 1).filter(|_| line.ends_with(':')) {
         Some(next) => (rank, format!("{line} {}", unindented(next))),
@@ -195,6 +206,10 @@ fn best_line_of(text: &str, kind: Kind) -> Option<(Rank, String)> {
 /// Salt quotes a program's errors as a YAML list.
 fn unindented(line: &str) -> &str {
     line.trim().trim_start_matches("- ")
+}
+
+fn names_a_cause(line: &str) -> bool {
+    RANKS.matches(line).iter().any(|index| PATTERNS[index].0 == Rank::Cause)
 }
 
 fn rank(line: &str) -> Rank {
@@ -266,6 +281,39 @@ mod tests {
         for after in ["see the runbook", "call the duty engineer", "make: *** [deploy] Error 1"] {
             let output = json!(format!("copying\nERROR: disk /data is full\n{after}"));
             assert_eq!(cause_in_value(&output).unwrap(), "ERROR: disk /data is full");
+        }
+    }
+
+    #[test]
+    fn a_line_that_calls_itself_an_error_is_one_whatever_words_it_holds() {
+        for error in [
+            "ERROR: gave up retrying after 5 attempts: connection refused",
+            "ERROR: the path build/ is ignored by .dockerignore",
+            "FATAL: no failures allowed, but 3 checks are red",
+        ] {
+            assert_eq!(cause_in_value(&format!("{error}\ncleanup done").into()).unwrap(), error);
+        }
+    }
+
+    #[test]
+    fn an_exception_that_was_caught_gives_way_to_a_later_cause_but_not_to_a_summary() {
+        let traceback = "Traceback (most recent call last):\n  File \"a.py\", line 1\nKeyError: 1";
+        for (after, cause) in
+            [("ERROR: disk /data is full", "ERROR: disk /data is full"), ("ERROR: step 2", "KeyError: 1")]
+        {
+            assert_eq!(cause_in_value(&format!("{traceback}\n{after}").into()).unwrap(), cause);
+        }
+    }
+
+    #[test]
+    fn a_line_that_only_looks_like_a_complaint_or_like_advice_is_read_for_what_it_is() {
+        for (output, cause) in [
+            ("Checking for errors\n3 of 5 replicas are behind", "3 of 5 replicas are behind"),
+            ("step 1 ok\nPlease set DATABASE_URL", "Please set DATABASE_URL"),
+            ("These paths are ignored:\na\nhint: Use -f", "These paths are ignored: a"),
+            ("--- FAIL: TestSum (0.00s)\n    sum_test.go:8: got 1\nFAIL\nFAIL\tshop\t0.002s", "sum_test.go:8: got 1"),
+        ] {
+            assert_eq!(cause_in_value(&output.into()).unwrap(), cause);
         }
     }
 

@@ -114,6 +114,9 @@ pub struct Job {
     pub(super) reason: Option<String>,
     /// The silence allowed per minion.
     pub timeout: Duration,
+    /// How long its source waits between waves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) wave_pause: Option<Duration>,
     /// Minions past the limit were left out.
     pub truncated: bool,
     /// Its announcement was missed, and fetched afterwards.
@@ -155,6 +158,7 @@ impl Job {
             finished_at: None,
             reason: None,
             timeout,
+            wave_pause: None,
             truncated: false,
             recovered: false,
             recovered_until: None,
@@ -205,7 +209,9 @@ impl Job {
                 Some(self.announcement_due.unwrap_or(ClockTime(self.published_at + ANNOUNCEMENT_WAIT)))
             }
             _ if self.gathering_until.is_some() => self.gathering_until,
-            Hold::Open if self.counts.running == 0 => Some(self.quiet_since + self.timeout),
+            Hold::Open if self.counts.running == 0 => {
+                Some(self.quiet_since + self.wave_pause.unwrap_or_default() + self.timeout)
+            }
             _ => None,
         }
     }

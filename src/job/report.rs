@@ -89,6 +89,8 @@ pub struct Announcement {
     pub queued: bool,
     /// More minions may follow, until the job is closed.
     pub open: bool,
+    /// How long the source waits between waves. That is no silence.
+    pub wave_pause: Option<Duration>,
     /// Further announcements may follow for this long, with no word of the last.
     pub gather: Option<Duration>,
     /// It was missed and fetched afterwards; the job began at this time.

@@ -73,6 +73,7 @@ impl Transition<'_> {
         let assumed_timeout = job.timeout;
         job.timeout = announcement.timeout.unwrap_or(job.timeout);
         (job.guessed, job.queued) = (announcement.guessed, announcement.queued);
+        job.wave_pause = announcement.wave_pause;
         job.gathering_until = announcement.gather.map(|wait| self.now.clock + wait);
         job.recovered = announcement.recovered_from.is_some();
         job.published_at = job.published_at.min(announcement.recovered_from.unwrap_or(self.now.wall));

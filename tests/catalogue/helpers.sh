@@ -4,8 +4,8 @@
 set -a
 # shellcheck disable=SC1091
 source "$LAB/env"
-STATES=$LAB/states
 set +a
+export STATES=$LAB/states
 
 salt() { "$SALT_BIN/salt" -c "$SALT_CONFIG_DIR" "$@"; }
 salt-run() { "$SALT_BIN/salt-run" -c "$SALT_CONFIG_DIR" "$@"; }
@@ -66,7 +66,7 @@ init_script() {
 }
 
 package() {
-  mkdir -p -m 755 "$1" "$1/DEBIAN"
+  mkdir -m 755 "$1" "$1/DEBIAN"
   printf 'Package: %s\nVersion: 1.0\nArchitecture: all\nMaintainer: lab <lab@example.org>\nDescription: empty\n' "$1" \
     >"$1/DEBIAN/control"
   dpkg-deb --build "$1" "$1.deb"

@@ -112,3 +112,73 @@ async fn news_of_a_child_keeps_its_orchestration_alive() {
     })
     .await;
 }
+
+fn function_stage(command: &str) -> Value {
+    json!({ "type": "function", "tgt": "web*", "name": command, "args": {} })
+}
+
+/// The return of an orchestration whose stages, by Salt's word, all succeeded.
+fn passed(names: &[&str]) -> Value {
+    let step = |name: &&str| (format!("salt_|-{name}_|-{name}_|-function"), json!({ "result": true, "name": name }));
+    let steps: serde_json::Map<_, _> = names.iter().map(step).collect();
+    let returned = json!({ "data": { "master": steps }, "outputter": "highstate" });
+    json!({ "fun": "runner.state.orchestrate", "success": true, "return": returned })
+}
+
+/// A stage whose one minion fails under exit code 0.
+async fn overlooked_failure(bus: &mut Bus, run: &str) {
+    bus.fire(&format!("salt/run/{run}/args"), function_stage("file.chown")).await;
+    bus.new_job("child", &["web1"], json!({ "fun": "file.chown", "tgt": "web*" })).await;
+    bus.ret("child", "web1", json!({ "fun": "file.chown", "return": "User does not exist" })).await;
+}
+
+#[tokio::test]
+async fn two_orchestrations_started_together_through_salt_api_each_get_their_own_verdict() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
+    for jid in ["1", "2"] {
+        bus.fire(&format!("salt/run/{jid}/new"), json!({ "fun": "runner.state.orchestrate" })).await;
+    }
+    overlooked_failure(&mut bus, "3").await;
+    bus.fire("salt/run/4/args", function_stage("test.true")).await;
+    bus.fire("salt/run/2/ret", passed(&["test.true"])).await;
+    bus.fire("salt/run/1/ret", passed(&["file.chown"])).await;
+    assert_eq!(server.finished("1").await["status"], "failed");
+    assert_eq!(server.finished("2").await["status"], "succeeded");
+}
+
+#[tokio::test]
+async fn a_failure_in_an_early_stage_is_not_forgotten_in_a_long_orchestration() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
+    bus.fire("salt/run/R/new", json!({ "fun": "runner.state.orchestrate" })).await;
+    overlooked_failure(&mut bus, "R").await;
+    for number in 0..200 {
+        bus.fire("salt/run/R/args", function_stage(&format!("test.stage{number}"))).await;
+    }
+    bus.fire("salt/run/R/ret", passed(&["file.chown"])).await;
+    assert_eq!(server.finished("R").await["status"], "failed");
+}
+
+#[tokio::test]
+async fn a_batch_takes_the_ping_of_its_own_target_and_not_a_later_one() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
+    bus.new_job("own", &["web1", "db1"], json!({ "tgt": "*1" })).await;
+    bus.ret("own", "web1", json!({})).await;
+    for (jid, minion) in [("stray1", "web1"), ("stray2", "web2")] {
+        bus.new_job(jid, &[minion], json!({ "tgt": [minion], "tgt_type": "list" })).await;
+        bus.ret(jid, minion, json!({})).await;
+    }
+    bus.fire("salt/batch/B/new", json!({ "fun": "cmd.run", "tgt": "*1", "state": { "all_minions": ["web1"] } })).await;
+    bus.settle(&server).await;
+    assert_has(&server.job("B").await["minions"], json!([{ "minion": "db1" }, { "minion": "web1" }]));
+}
+
+#[tokio::test]
+async fn the_wait_between_a_batchs_waves_is_no_silence() {
+    let (mut bus, server) = Bus::with_server(&["--job-timeout", "1"]).await;
+    for (jid, batch_wait) in [("waits", 600), ("silent", 0)] {
+        let state = json!({ "all_minions": ["a"], "batch_wait": batch_wait });
+        bus.fire(&format!("salt/batch/{jid}/new"), json!({ "fun": "cmd.run", "tgt": "*", "state": state })).await;
+    }
+    assert_eq!(server.finished("silent").await["status"], "timed-out");
+    assert_eq!(server.job("waits").await["status"], "running");
+}

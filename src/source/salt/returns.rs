@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::bus::event::{BusEvent, TRIMMED, is_true, kwarg, list, plain};
+use super::bus::event::{BusEvent, TRIMMED, argument, is_true, kwarg, list, plain};
 use super::jids::Jids;
 use super::states;
 use super::verdicts::Function;
@@ -135,13 +135,8 @@ fn read(function: Function<'_>, flags: Flags, value: &Value) -> Outcome {
             outcome = read(Function { name: &name, args }, flags, value);
             outcome.error = outcome.error.or(of_runner);
         }
-        // It publishes a job, and returns each minion's answer, or `false` for none.
-        "runner.salt.execute" if let Some((name, _)) = called_function(function, 1) => {
-            let failure_of = |(minion, returned)| {
-                let reason = judge(Function { name: &name, args: None }, returned).verdict().1?;
-                Some(format!("{name} failed on {minion}: {reason}"))
-            };
-            outcome.error = function.failure(value).or_else(|| value.as_object()?.iter().find_map(failure_of));
+        "runner.salt.execute" => {
+            outcome.error = function.failure(value).or_else(|| failure_in_answers(function, value))
         }
         _ if function.runs_states() => read_state_run(&mut outcome, function, value),
         _ if waives_code => {}
@@ -160,10 +155,24 @@ fn read(function: Function<'_>, flags: Flags, value: &Value) -> Outcome {
 /// The function that a runner is told to call, as argument number `position` or as `fun`; and the arguments after it.
 fn called_function<'a>(runner: Function<'a>, position: usize) -> Option<(String, Option<&'a [Value]>)> {
     let args = runner.args?;
-    let name = kwarg(args, "fun").or_else(|| args.get(position).cloned())?;
+    let name = argument(args, position, "fun")?;
     // A runner's name cannot be a minion's function, and would make `read` go round for ever.
     let name = name.as_str().filter(|name| !name.starts_with("runner."))?;
     Some((name.into(), Some(args)))
+}
+
+/// `salt.execute` publishes a job, and returns each minion's answer without its exit code.
+fn failure_in_answers(runner: Function<'_>, answers: &Value) -> Option<String> {
+    let (name, runner_args) = called_function(runner, 1)?;
+    let mut args = list(argument(runner_args?, 2, "arg").as_ref()).to_vec();
+    args.extend(kwarg(runner_args?, "kwarg"));
+    answers.as_object()?.iter().find_map(|(minion, answer)| {
+        if answer.as_str().is_some_and(|text| text.starts_with("Minion did not return")) {
+            return Some(format!("{name} got no answer from {minion}"));
+        }
+        let reason = judge(Function { name: &name, args: Some(&args) }, answer).verdict().1?;
+        Some(format!("{name} failed on {minion}: {reason}"))
+    })
 }
 
 /// Text beside a failing code is Salt's own message, which needs no exit code before it. From `cmd` it is output.

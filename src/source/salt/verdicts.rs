@@ -22,6 +22,12 @@ enum Shape {
     Text,
     /// Text, or a list of it, that begins like one of these.
     TextFrom(&'static [&'static str]),
+    /// Text that ends like this.
+    TextUpTo(&'static str),
+    /// A list that ends in text. That says why.
+    LastText,
+    /// A list with `false` or `""` in it, which means this.
+    ItemFalse(&'static str),
     /// Text that does not begin like this.
     TextOtherThan(&'static str),
     /// A map with something under this key. That says why.
@@ -67,15 +73,22 @@ const FAILURES: &[(&[&str], Shape)] = &[
     (&["file.set_mode"],                                    TextFrom(&["Invalid Mode"])),
     (&["file.get_sum"],                                     TextFrom(&["File not found"])),
     (&["file.find"],                                        TextFrom(&["error: "])),
+    (&["file.makedirs"],                                    TextUpTo("is not a directory")),
+    (&["file.get_managed"],                                 LastText),
     (&["file.rmdir"],                                       False("the directory was not removed")),
     (&["file.sed"],                                         False("there is no such file")),
     (&["file.touch", "file.link", "file.rename", "file.chattr", "file.restorecon", "file.set_selinux_context"],
                                                             False("the file was not changed")),
-    (&["cp.get_file", "cp.get_template", "cp.get_url", "cp.cache_file"],
+    (&["cp.get_file", "cp.get_template", "cp.get_dir", "cp.cache_file", "cp.cache_dir"],
                                                             Empty("the source was not found, so nothing was copied")),
+    (&["cp.cache_files"],                                   ItemFalse("a source was not found")),
     (&["cp.get_file", "cp.get_template", "cp.get_url", "cp.cache_file", "cp.get_file_str", "cp.push", "cp.push_dir"],
                                                             False("nothing was copied")),
     (&["cp.recv", "cp.recv_chunked"],                       Text),
+
+    (&["grains.append", "grains.remove"],                   TextUpTo("is not a valid list")),
+    (&["mine.send"],                                        False("nothing was sent; the minion's log says why")),
+    (&["http.query", "runner.http.query"],                  Key("error")),
     (&["state.clear_request"],                              False("there is no such request")),
     (&["state.show_*"],                                     TextFrom(SLS_ERRORS)),
 
@@ -120,7 +133,8 @@ const ANSWERS: &[(&[&str], Answer)] = &[
        "service.available", "service.missing"],             Answer::Flag),
     (&["pillar.get", "pillar.fetch", "pillar.item", "pillar.items", "pillar.data", "pillar.raw", "grains.get",
        "grains.fetch", "grains.item", "grains.items", "config.get", "config.option", "defaults.get", "test.echo",
-       "runner.config.get", "runner.jobs.*"],               Answer::Map),
+       "slsutil.deserialize", "slsutil.renderer", "runner.config.get", "runner.jobs.*"],
+                                                            Answer::Map),
     (&["state.low"],                                        Answer::ResultTrue),
     (&["file.grep"],                                        Answer::NoLineMatched),
 ];
@@ -184,6 +198,11 @@ impl Function<'_> {
             Empty(meaning) => is_empty(value).then(|| meaning.into()),
             Text => message(value.is_string()),
             TextFrom(starts) => message(starts.iter().any(|start| text.is_some_and(|text| text.starts_with(start)))),
+            TextUpTo(end) => message(text.is_some_and(|text| text.ends_with(end))),
+            LastText => cause_in_message(value.as_array()?.last()?.as_str()?),
+            ItemFalse(meaning) => {
+                value.as_array()?.iter().any(|item| *item == false || item == "").then(|| meaning.into())
+            }
             TextOtherThan(start) => message(value.is_string() && text.is_some_and(|text| !text.starts_with(start))),
             Flag(key, meaning) => (value[key] == true).then(|| meaning.into()),
             Key(key) => (!is_empty(&value[key])).then(|| cause_in_value(&value[key]).unwrap_or_else(said)),
@@ -207,7 +226,7 @@ impl Function<'_> {
 
     fn exit_code(self, value: &Value) -> Option<String> {
         let code = value.as_i64().or(value["retcode"].as_i64()).filter(|&code| code != 0)?;
-        if is_true(kwarg(self.args?, "ignore_retcode").as_ref()) {
+        if self.args.is_some_and(|args| is_true(kwarg(args, "ignore_retcode").as_ref())) {
             return None;
         }
         Some(

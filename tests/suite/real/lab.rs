@@ -174,7 +174,15 @@ impl Lab {
 
     /// Runs `salt` as an operator would, without waiting for it.
     pub fn salt(&self, args: &[&str]) -> Child {
-        self.command("salt", args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+        self.in_background("salt", args)
+    }
+
+    pub fn salt_run(&self, args: &[&str]) -> Child {
+        self.in_background("salt-run", args)
+    }
+
+    fn in_background(&self, program: &str, args: &[&str]) -> Child {
+        self.command(program, args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
     }
 
     /// Publishes a job, and gives its jid.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use rustix::process::Signal;
 
-use super::cluster::postgres;
 use super::lab::{Gate, Lab};
 use crate::support::*;
 

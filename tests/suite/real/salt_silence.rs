@@ -27,8 +27,7 @@ async fn a_batched_stage_is_its_orchestrations_child_and_keeps_it_running() {
     // Without an account, so that only the batch can show the orchestration to be alive.
     let server = lab.server(&["--job-timeout", "15"]).await;
     let pillar = format!("pillar={}", gate.pillar());
-    let _salt =
-        lab.command("salt-run", &["--out=quiet", "state.orchestrate", "orch.rolling", &pillar]).spawn().unwrap();
+    let _salt = lab.salt_run(&["state.orchestrate", "orch.rolling", &pillar]);
     let orchestration = jid_of(&server, "runner.state.orchestrate").await;
     outlasts_its_timeout(&server, &orchestration, &gate).await;
     let waves = server.jobs("fun=state.sls").await;
@@ -41,10 +40,10 @@ async fn a_batched_stage_is_its_orchestrations_child_and_keeps_it_running() {
 async fn a_silent_runner_is_kept_alive_and_one_that_was_killed_is_lost() {
     let (own, gate) = (Lab::ready().await.with_resources().await, Gate::closed());
     let (lab, server) = (&own.0, own.0.full_server(&["--probe-after", "2", "--job-timeout", "20"]).await);
-    let mut killed = lab.command("salt-run", &["test.sleep", "80"]).spawn().unwrap();
+    let mut killed = lab.salt_run(&["test.sleep", "80"]);
     let wait = format!("until test -e {}; do sleep 0.1; done", gate.path());
-    let runner = ["--out=quiet", "salt.cmd", "cmd.run", &wait, "python_shell=True", "timeout=180"];
-    let _salt = lab.command("salt-run", &runner).spawn().unwrap();
+    let runner = ["salt.cmd", "cmd.run", &wait, "python_shell=True", "timeout=180"];
+    let _salt = lab.salt_run(&runner);
     let lost = jid_of(&server, "runner.test.sleep").await;
     server.job_when(&lost, |job| job["minions"][0]["heard_at"] != job["minions"][0]["started_at"]).await;
     killed.kill().await.unwrap();

@@ -130,3 +130,10 @@ pub fn python_tool(name: &str) -> tokio::process::Command {
     let tools = std::env::var_os("PYTHON_TOOLS").expect("PYTHON_TOOLS is not set; run this through scripts/test-real");
     tokio::process::Command::new(Path::new(&tools).join("bin").join(name))
 }
+
+/// Has the PostgreSQL lab `crash`, `start`, `freeze` or `thaw` its server.
+pub async fn postgres(action: &str) {
+    let mut lab = tokio::process::Command::new(source_file("tests/lab/postgres-lab"));
+    lab.arg(action).arg(std::env::var("POSTGRES_LAB").unwrap());
+    assert!(soon("the lab", lab.status()).await.unwrap().success());
+}

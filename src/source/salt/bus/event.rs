@@ -118,3 +118,8 @@ pub fn plain(value: &Value) -> String {
 pub fn joined(value: &Value) -> String {
     list(Some(value)).iter().map(plain).collect::<Vec<_>>().join(",")
 }
+
+/// An argument that can be given by its name or at this position.
+pub fn argument(args: &[Value], position: usize, name: &str) -> Option<Value> {
+    kwarg(args, name).or_else(|| args.get(position).cloned())
+}

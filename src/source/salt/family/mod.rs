@@ -4,13 +4,15 @@
 
 mod orchestrations;
 mod pings;
+mod stage;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use crate::job::{Announcement, Call, Jid, MinionId, Outcome, Time};
+use super::bus::event::argument;
+use crate::job::{Announcement, Call, Jid, MinionId, Outcome, Step, Time};
 use orchestrations::Orchestrations;
 use pings::Pings;
 
@@ -42,11 +44,10 @@ pub struct BatchPing {
     pub guessed: bool,
 }
 
-fn remember<T>(clues: &mut VecDeque<T>, clue: T) {
-    if clues.len() == KEPT {
-        clues.pop_front();
-    }
+/// Gives the oldest clue, if it had to make way.
+fn remember<T>(clues: &mut VecDeque<T>, clue: T) -> Option<T> {
     clues.push_back(clue);
+    if clues.len() > KEPT { clues.pop_front() } else { None }
 }
 
 impl Family {
@@ -65,6 +66,10 @@ impl Family {
         }
         if call.fun.starts_with("runner.state.orch") || call.fun == "runner.state.sls" {
             self.orchestrations.begin(jid);
+        } else if call.fun == "runner.salt.execute" {
+            let args: Vec<Value> = serde_json::from_str(call.arg.get()).unwrap_or_default();
+            let (tgt, fun) = (argument(&args, 0, "tgt"), argument(&args, 1, "fun"));
+            self.orchestrations.begin_single_stage(jid, fun.unwrap_or_default(), tgt.unwrap_or_default(), now);
         } else if call.fun == "test.ping" && links.is_empty() {
             self.pings.add(jid, announcement, now);
         }
@@ -72,8 +77,8 @@ impl Family {
     }
 
     /// A batch that Salt itself names adopts the ping that went before it, which `total` minions answered.
-    pub fn batch(&mut self, jid: &Jid, call: &Call, total: usize) -> BatchPing {
-        let Some((ping_jid, mut ping)) = self.pings.take_for_batch(&call.tgt, total) else {
+    pub fn batch(&mut self, jid: &Jid, batch: &Announcement, total: usize) -> BatchPing {
+        let Some((ping_jid, mut ping)) = self.pings.take_for_batch(batch, total) else {
             return BatchPing::default();
         };
         ping.parent = self.orchestrations.adopt_batch(&ping_jid, jid);
@@ -87,8 +92,13 @@ impl Family {
     }
 
     /// Forgets an orchestration. Gives the first failure in its stages that Salt takes no notice of.
-    pub fn ended(&mut self, jid: &Jid) -> Option<String> {
-        self.orchestrations.end(jid)
+    pub fn ended(&mut self, jid: &Jid, steps: &[Step]) -> Option<String> {
+        self.orchestrations.end(jid, steps)
+    }
+
+    /// The orchestration whose state run has this jid.
+    pub fn orchestration_of_run(&self, run_jid: &Jid) -> Option<Jid> {
+        self.orchestrations.job_of_run(run_jid)
     }
 
     /// The orchestrations that news of `child` shows to be alive. They say nothing themselves while a stage runs.

@@ -2,198 +2,119 @@
 //!
 //! Before each stage an orchestration says what it is about to run, and where. The next job that fits is its child.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::{Link, SOON, remember};
-use crate::job::{Announcement, Call, Jid, MinionId, MinionStatus, Outcome, Time};
-use crate::source::salt::bus::event::joined;
+use super::stage::Stage;
+use super::{Link, remember};
+use crate::job::{Announcement, Jid, MinionId, Outcome, Step, Time};
 
 /// A sign of life is passed from a child to its orchestration at most this often.
 const VOUCH_INTERVAL: Duration = Duration::from_secs(1);
-
-/// How many minions a reason names.
-const NAMED: usize = 5;
 
 #[derive(Default)]
 pub struct Orchestrations(VecDeque<Orchestration>);
 
 struct Orchestration {
     jid: Jid,
-    stages: VecDeque<Stage>,
+    run: StateRun,
     vouched_at: Option<Time>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    State,
-    Function,
-    /// A runner or wheel function.
-    OnMaster,
+/// The state run inside an orchestration.
+#[derive(Default)]
+struct StateRun {
+    /// The jid in its stages' events. From `salt-run` that is the orchestration's own. Through salt-api it is a new
+    /// one, made a moment later, and we have to guess whose it is.
+    jid: Option<Jid>,
+    /// Only the latest are kept.
+    stages: VecDeque<Stage>,
+    /// The first failure among the stages that are no longer kept.
+    earlier_failure: Option<String>,
 }
 
-/// How a stage picks the minions of its target.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pacing {
-    AllAtOnce,
-    /// It pings them, and runs on those that answer, in waves.
-    Batch,
-    /// It asks which have the function, and runs on some of those.
-    Subset,
-}
-
-struct Stage {
-    name: String,
-    kind: Kind,
-    pacing: Pacing,
-    /// The function, or how it starts if the stage applies states.
-    fun: String,
-    tgt: String,
-    /// Salt's own option: whether a minion that does not answer fails the stage.
-    expects_minions: bool,
-    began_at: Time,
-    /// The job by which a batch or a subset found its minions.
-    survey: Option<Jid>,
-    /// Those that the survey was sent to, and that no wave has been sent to since.
-    not_yet_run: BTreeSet<MinionId>,
-    /// The jobs that do the stage's work. Only the latest are kept.
-    jobs: VecDeque<Jid>,
-    /// Targeted for sure, and not returned.
-    silent: BTreeSet<MinionId>,
-    /// The first minion that failed in a way that Salt does not pass on to the stage.
-    unnoticed_failure: Option<String>,
-}
-
-impl Stage {
-    fn read(event: &Map<String, Value>, now: Time) -> Self {
-        let field = |key| event.get(key).map(joined).unwrap_or_default();
-        let option = |key| event.get("args").map_or(&Value::Null, |options| &options[key]);
-        let (kind, fun) = match field("type").as_str() {
-            "state" => (Kind::State, "state.".into()),
-            "function" => (Kind::Function, field("name")),
-            on_master => (Kind::OnMaster, format!("{on_master}.{}", field("name"))),
-        };
-        let pacing = match (option("batch"), option("subset")) {
-            (Value::Null, Value::Null) => Pacing::AllAtOnce,
-            (Value::Null, _) => Pacing::Subset,
-            _ => Pacing::Batch,
-        };
-        Self {
-            name: field("name"),
-            kind,
-            pacing,
-            fun,
-            tgt: field("tgt"),
-            expects_minions: *option("expect_minions") == true,
-            began_at: now,
-            survey: None,
-            not_yet_run: BTreeSet::new(),
-            jobs: VecDeque::new(),
-            silent: BTreeSet::new(),
-            unnoticed_failure: None,
+impl StateRun {
+    fn add(&mut self, stage: Stage) {
+        // The same call on the same target again is a retry, and the last try counts.
+        if let Some(tried) = self.stages.back_mut().filter(|last| last.is_same_call(&stage)) {
+            tried.forget_failures();
+        }
+        if let Some(oldest) = remember(&mut self.stages, stage) {
+            self.earlier_failure = self.earlier_failure.take().or(oldest.failure());
         }
     }
 
-    fn runs(&self, call: &Call) -> bool {
-        call.fun == self.fun || (self.kind == Kind::State && call.fun.starts_with(&self.fun))
+    fn has(&self, child: &Jid) -> bool {
+        self.stages.iter().any(|stage| stage.has(child))
     }
 
-    fn has(&self, jid: &Jid) -> bool {
-        self.survey.as_ref() == Some(jid) || self.jobs.contains(jid)
-    }
-
-    /// Takes the job if it is this stage's, and gives the jobs that are now known to be the orchestration's children.
-    fn adopt(&mut self, jid: &Jid, announcement: &Announcement, now: Time) -> Option<Vec<Jid>> {
-        let Announcement { call, minions, guessed, .. } = announcement;
-        if self.survey.is_some() {
-            let is_wave = self.runs(call)
-                && call.tgt_type.as_deref() == Some("list")
-                && !minions.is_empty()
-                && minions.iter().all(|minion| self.not_yet_run.contains(minion));
-            if !is_wave {
-                return None;
-            }
-            for minion in minions {
-                self.not_yet_run.remove(minion);
-            }
-            if self.jobs.contains(jid) {
-                return Some(Vec::new());
-            }
-            remember(&mut self.jobs, jid.clone());
-            return Some(self.survey.iter().chain([jid]).cloned().collect());
-        }
-
-        let is_first_job = match self.pacing {
-            Pacing::AllAtOnce => self.runs(call),
-            Pacing::Batch => call.fun == "test.ping",
-            Pacing::Subset => call.fun == "sys.list_functions",
-        };
-        if !(is_first_job && self.jobs.is_empty() && call.tgt == self.tgt && now.since(self.began_at) <= SOON) {
-            return None;
-        }
-        if !guessed && self.overlooks_silence() {
-            self.silent = minions.iter().cloned().collect();
-        }
-        if self.pacing == Pacing::AllAtOnce {
-            self.jobs.push_back(jid.clone());
-            return Some(vec![jid.clone()]);
-        }
-        // Salt 3008 is about to name the batch, which is then the survey's parent.
-        self.survey = Some(jid.clone());
-        self.not_yet_run = minions.iter().cloned().collect();
-        Some(Vec::new())
-    }
-
-    /// Whether Salt would pass this stage although a minion did not answer, without having been told to.
-    /// For a function, not expecting minions is Salt's default.
-    fn overlooks_silence(&self) -> bool {
-        match (self.kind, self.pacing) {
-            (Kind::State, Pacing::Batch) => self.expects_minions,
-            (Kind::Function, Pacing::Batch) => true,
-            (Kind::Function, Pacing::AllAtOnce) => !self.expects_minions,
-            _ => false,
-        }
-    }
-
-    fn returned(&mut self, minion: &MinionId, outcome: &Outcome) {
-        self.silent.remove(minion);
-        // Salt judges a state run that has an exit code by itself, and `allow_fail` may waive that.
-        let is_salts_to_judge = self.kind != Kind::Function && outcome.retcode.is_some_and(|code| code != 0);
-        if self.unnoticed_failure.is_none()
-            && !is_salts_to_judge
-            && let (MinionStatus::Failed | MinionStatus::Blocked, Some(reason)) = outcome.verdict()
-        {
-            self.unnoticed_failure = Some(format!("{} failed on {minion}: {reason}", self.name));
-        }
+    /// Whether it could be the run that returned these steps.
+    fn fits(&self, steps: &[Step]) -> bool {
+        !self.stages.is_empty() && self.stages.iter().all(|stage| steps.iter().any(|step| step.name == stage.name))
     }
 
     fn failure(self) -> Option<String> {
-        let mut names: Vec<_> = self.silent.iter().take(NAMED).map(MinionId::to_string).collect();
-        names.extend((self.silent.len() > NAMED).then(|| format!("and {} more", self.silent.len() - NAMED)));
-        let silence = (!names.is_empty()).then(|| format!("{} got no answer from {}", self.name, names.join(", ")));
-        self.unnoticed_failure.or(silence)
+        self.earlier_failure.or_else(|| self.stages.into_iter().find_map(Stage::failure))
+    }
+}
+
+impl Orchestration {
+    fn has_run_for_sure(&self) -> bool {
+        self.run.jid.as_ref() == Some(&self.jid)
     }
 }
 
 impl Orchestrations {
     pub fn begin(&mut self, jid: &Jid) {
-        remember(&mut self.0, Orchestration { jid: jid.clone(), stages: VecDeque::new(), vouched_at: None });
+        remember(&mut self.0, Orchestration { jid: jid.clone(), run: StateRun::default(), vouched_at: None });
     }
 
-    pub fn begin_stage(&mut self, jid: &Jid, event: &Map<String, Value>, now: Time) -> Option<Jid> {
-        let only = (self.0.len() == 1).then_some(0);
-        let index = self.0.iter().position(|one| one.jid == *jid).or(only)?;
-        remember(&mut self.0[index].stages, Stage::read(event, now));
-        Some(self.0[index].jid.clone())
+    /// The runner `salt.execute` is an orchestration of one stage, which fails for nothing that its minions do.
+    pub fn begin_single_stage(&mut self, jid: &Jid, fun: Value, tgt: Value, now: Time) {
+        let mut run = StateRun { jid: Some(jid.clone()), ..StateRun::default() };
+        run.add(Stage::of_execute_runner(fun, tgt, now));
+        remember(&mut self.0, Orchestration { jid: jid.clone(), run, vouched_at: None });
+    }
+
+    /// Gives the orchestration of which it is a stage. `run_jid` is the jid in the event.
+    pub fn begin_stage(&mut self, run_jid: &Jid, event: &Map<String, Value>, now: Time) -> Option<Jid> {
+        let known = self.0.iter().position(|one| one.jid == *run_jid || one.run.jid.as_ref() == Some(run_jid));
+        // Jids are times, so the likeliest is the last that began before this run did.
+        let likeliest = || self.0.iter().rposition(|one| one.run.jid.is_none() && one.jid < *run_jid);
+        let index = known.or_else(likeliest)?;
+        let orchestration = &mut self.0[index];
+        let jid = orchestration.jid.clone();
+        let guessed_wrong = orchestration.run.jid.as_ref().is_some_and(|taken| taken != run_jid);
+        let others_run = guessed_wrong.then(|| std::mem::take(&mut orchestration.run));
+        orchestration.run.jid = Some(run_jid.clone());
+        orchestration.run.add(Stage::read(event, now));
+        if let Some(run) = others_run {
+            self.hand_on(run);
+        }
+        Some(jid)
+    }
+
+    /// Gives a run that was taken for the wrong orchestration's to the next likeliest.
+    fn hand_on(&mut self, run: StateRun) {
+        if let Some(next) = self.0.iter_mut().rfind(|one| one.run.jid.is_none() && Some(&one.jid) < run.jid.as_ref()) {
+            next.run = run;
+        }
+    }
+
+    /// The job that ends early if the master's state run with this jid is told to.
+    pub fn job_of_run(&self, run_jid: &Jid) -> Option<Jid> {
+        let job = self.0.iter().find(|one| one.run.jid.as_ref().unwrap_or(&one.jid) == run_jid)?;
+        Some(job.jid.clone())
     }
 
     /// The links that follow, with the job's own last.
     pub fn adopt(&mut self, jid: &Jid, announcement: &Announcement, now: Time) -> Vec<Link> {
         for orchestration in &mut self.0 {
             // The latest first: a batch that is over still awaits the minions that it left out.
-            let children = orchestration.stages.iter_mut().rev().find_map(|stage| stage.adopt(jid, announcement, now));
+            let children =
+                orchestration.run.stages.iter_mut().rev().find_map(|stage| stage.adopt(jid, announcement, now));
             if let Some(children) = children {
                 return children.into_iter().map(|child| (child, orchestration.jid.clone())).collect();
             }
@@ -209,11 +130,11 @@ impl Orchestrations {
     }
 
     pub fn parent_of(&self, child: &Jid) -> Option<Jid> {
-        self.0.iter().find(|one| one.stages.iter().any(|stage| stage.has(child))).map(|one| one.jid.clone())
+        self.0.iter().find(|one| one.run.has(child)).map(|one| one.jid.clone())
     }
 
     fn stage_of(&mut self, child: &Jid) -> Option<&mut Stage> {
-        self.0.iter_mut().flat_map(|one| &mut one.stages).find(|stage| stage.has(child))
+        self.0.iter_mut().flat_map(|one| &mut one.run.stages).find(|stage| stage.has(child))
     }
 
     pub fn child_returned(&mut self, child: &Jid, minion: &MinionId, outcome: &Outcome) {
@@ -222,15 +143,27 @@ impl Orchestrations {
         }
     }
 
-    pub fn end(&mut self, jid: &Jid) -> Option<String> {
-        let ended = self.0.remove(self.0.iter().position(|one| one.jid == *jid)?)?;
-        ended.stages.into_iter().find_map(Stage::failure)
+    /// The steps that it returned show whether we guessed its run rightly.
+    pub fn end(&mut self, jid: &Jid, steps: &[Step]) -> Option<String> {
+        let mut ended = self.0.remove(self.0.iter().position(|one| one.jid == *jid)?)?;
+        if ended.has_run_for_sure() || ended.run.fits(steps) {
+            return ended.run.failure();
+        }
+        let is_its_run = |one: &&mut Orchestration| {
+            !one.has_run_for_sure() && one.run.jid.as_ref() > Some(jid) && one.run.fits(steps)
+        };
+        let Some(other) = self.0.iter_mut().find(is_its_run) else {
+            self.hand_on(ended.run);
+            return None;
+        };
+        std::mem::swap(&mut ended.run, &mut other.run);
+        ended.run.failure()
     }
 
     /// The child's orchestration, that one's own, and so on.
     pub fn vouched_for_by(&mut self, child: &Jid, now: Time) -> Vec<Jid> {
         let (mut vouched, mut child) = (Vec::new(), child.clone());
-        while let Some(parent) = self.0.iter_mut().find(|one| one.stages.iter().any(|stage| stage.has(&child)))
+        while let Some(parent) = self.0.iter_mut().find(|one| one.run.has(&child))
             && parent.vouched_at.is_none_or(|at| now.since(at) >= VOUCH_INTERVAL)
         {
             parent.vouched_at = Some(now);

@@ -49,14 +49,20 @@ impl Pings {
     }
 
     /// The latest ping of this target. Its age says nothing: a batch waits for dead minions as long as it is told to.
-    pub fn take_for_batch(&mut self, target: &str, total: usize) -> Option<(Jid, BatchPing)> {
-        // Salt's client spells a nodegroup out in the ping, and not in the batch. Only the numbers then agree.
+    pub fn take_for_batch(&mut self, batch: &Announcement, total: usize) -> Option<(Jid, BatchPing)> {
+        let reached_all = |ping: &Ping| {
+            let listed: BTreeSet<_> = ping.listed.iter().collect();
+            ping.guessed || batch.later.iter().all(|minion| listed.contains(minion))
+        };
+        let has_same_target = |ping: &Ping| ping.call.tgt == batch.call.tgt && reached_all(ping);
+        // Salt's client spells a nodegroup out in the ping, and not in the batch. Only the minions then agree.
         let may_be_nodegroup = |ping: &Ping| {
             matches!(ping.call.tgt_type.as_deref(), Some("compound" | "list"))
                 && ping.listed.len() - ping.silent.len() == total
+                && reached_all(ping)
         };
-        let is_its = |ping: &Ping| ping.call.tgt == target || may_be_nodegroup(ping);
-        let Ping { jid, guessed, missing, silent, mut listed, .. } = self.0.remove(self.0.iter().rposition(is_its)?)?;
+        let index = self.0.iter().rposition(has_same_target).or_else(|| self.0.iter().rposition(may_be_nodegroup))?;
+        let Ping { jid, guessed, missing, silent, mut listed, .. } = self.0.remove(index)?;
         listed.retain(|minion| !silent.contains(minion));
         let ping =
             BatchPing { answered: listed, silent: Vec::from_iter(silent), missing, guessed, ..BatchPing::default() };

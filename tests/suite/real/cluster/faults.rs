@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use rustix::process::Signal;
 use tokio::time::{sleep, timeout};
 
-use super::{nodes, postgres};
+use super::nodes;
 use crate::support::*;
 
 /// As a load balancer would, a client tries another node after this long.

@@ -17,13 +17,6 @@ async fn nodes<const N: usize>(database: &Arc<Database>, args: &[&str]) -> [Serv
     nodes
 }
 
-pub async fn postgres(action: &str) {
-    let mut lab = tokio::process::Command::new(source_file("tests/lab/postgres-lab"));
-    assert!(
-        soon("the lab", lab.arg(action).arg(std::env::var("POSTGRES_LAB").unwrap()).status()).await.unwrap().success()
-    );
-}
-
 async fn readyz_is(server: &Server, status: u16) {
     until("/readyz", async || (server.get("/readyz").await.status == status).then_some(())).await;
 }

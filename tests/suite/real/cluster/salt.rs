@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustix::process::Signal;
 
-use super::{postgres, readyz_is};
+use super::readyz_is;
 use crate::support::*;
 
 #[tokio::test]

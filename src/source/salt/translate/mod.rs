@@ -1,5 +1,9 @@
 //! From events of the bus to reports.
 
+mod batches;
+mod kills;
+mod probes;
+
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -7,15 +11,15 @@ use std::time::Duration;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::bus::event::{BusEvent, TRIMMED, Undecodable, call, is_true, kwarg, list, minions, plain};
-use super::family::{BatchPing, Family, Link};
+use super::bus::event::{BusEvent, TRIMMED, Undecodable, argument, call, is_true, kwarg, list, minions, plain};
+use super::family::{Family, Link};
 use super::jids::Jids;
 use super::resources::{self, Resources};
 use super::tag::{Tag, without_syndics};
 use super::{cache, returns};
 use crate::job::{
-    Announcement, Blocked, Change, Draft, Evidence, IfUnknown, Jid, JobStatus, MAX_MINIONS, MinionId, Outcome, Parent,
-    Progress, Report, Stop, Time,
+    Announcement, Blocked, Change, Draft, Evidence, IfUnknown, Jid, MAX_MINIONS, MinionId, Outcome, Parent, Progress,
+    Report, Time,
 };
 use crate::redact::Redactor;
 
@@ -23,16 +27,9 @@ use crate::redact::Redactor;
 const MASTER: &str = "master";
 
 pub const PROBE: &str = "saltutil.find_job";
-/// Lists the runners that are at work, from Salt 3007 on.
+/// Lists the runners that are at work. Salt 3006 lists none.
 pub const RUNNER_PROBE: &str = "runner.jobs.master";
 pub const KILL: &str = "saltutil.kill_job";
-
-const KILLERS: &[&str] =
-    &[KILL, "saltutil.term_job", "saltutil.signal_job", "saltutil.kill_all_jobs", "saltutil.term_all_jobs"];
-
-/// Makes a state run return early, as if it had run to its end.
-const SOFT_KILL: &str = "state.soft_kill";
-const MAX_SOFT_KILLS: usize = 10_000;
 
 /// For these the master knows who matches. For the rest it goes by cached grains and pillar, or lists everyone.
 const EXACT_TARGETS: &[&str] = &["glob", "list", "pcre"];
@@ -43,10 +40,6 @@ const SYNDIC_WAIT: Duration = Duration::from_secs(5);
 /// How many starts and progress events wait for their announcement, and for how long.
 const MAX_EARLY: usize = 1024;
 const EARLY_BY: Duration = Duration::from_secs(2);
-
-/// Only signals that end a job: `signal_job` can send others.
-static SIGNALLED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^Signal (2|9|15) sent to job (.+) at pid \d+$").expect("a valid regex"));
 
 static REFUSED_BY_RESOURCE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^Function '[^']*' is not supported for resource type '([^']*)'").expect("a valid regex")
@@ -234,54 +227,8 @@ impl Translator {
         out.infer(links);
     }
 
-    fn probed_jid(&self, event: &BusEvent, arg_key: &str) -> Option<Jid> {
-        let args = list(event.data.get(arg_key));
-        kwarg(args, "jid").as_ref().or(args.first()).map(|jid| self.jids.ours(&plain(jid)))
-    }
-
-    /// A probe is evidence about another job, and never a job itself.
-    fn probe(&self, probe: &str, event: &BusEvent, out: &mut Translation) {
-        if let Some(jid) = self.probed_jid(event, "arg") {
-            out.hearsay(jid, Change::Probed { probe: Jid::lossy(probe), minions: minions(event.get("minions")) });
-        }
-    }
-
-    fn probe_answer(&self, minion: MinionId, event: &BusEvent, out: &mut Translation) {
-        // An error says nothing either way.
-        let (Some(jid), Some(running)) = (self.probed_jid(event, "fun_args"), event.get("return").as_object()) else {
-            return;
-        };
-        if running.is_empty() {
-            return out.hearsay(jid, Change::Denied { restarted_at: self.restarts.get(&minion).copied(), minion });
-        }
-        // A managing minion answers for its resources, and may have no part in the job itself.
-        let running = event.get("return");
-        if running["minion_is_target"] != false && running["pure_resource_target"] != true {
-            out.hearsay(jid.clone(), Change::Started(minion, Evidence::Probe));
-        }
-        let mut managed = Vec::new();
-        for resource in list(running.get("resource_targets")) {
-            let (Some(kind), Some(id)) = (resource["type"].as_str(), resource["id"].as_str()) else { continue };
-            self.resources.add(kind, MinionId::lossy(id));
-            out.hearsay(jid.clone(), Change::Started(MinionId::lossy(id), Evidence::Probe));
-            managed.push(MinionId::lossy(id));
-        }
-        if !managed.is_empty() {
-            out.hearsay(jid, Change::Managed(managed));
-        }
-    }
-
-    /// A runner's absence counts only once it has been listed, as Salt 3006 lists none.
-    fn runner_probe_answer(&mut self, event: &BusEvent, out: &mut Translation) {
-        let Some(running) = event.get("return").as_array() else { return };
-        let listed: BTreeSet<_> = running.iter().filter_map(|one| Some(self.jids.ours(one["jid"].as_str()?))).collect();
-        for jid in &listed {
-            out.hearsay(jid.clone(), Change::Started(master(), Evidence::Probe));
-        }
-        for jid in self.listed_runners.difference(&listed) {
-            out.hearsay(jid.clone(), Change::Denied { minion: master(), restarted_at: None });
-        }
-        self.listed_runners = listed;
+    fn jid_argument(&self, event: &BusEvent, arg_key: &str) -> Option<Jid> {
+        argument(list(event.data.get(arg_key)), 0, "jid").map(|jid| self.jids.ours(&plain(&jid)))
     }
 
     fn returned(
@@ -308,8 +255,9 @@ impl Translator {
         };
 
         self.kills(&minion, &event, out);
+        self.note_soft_kill(&minion, &event);
         let mut outcome = returns::outcome(&mut event, &self.jids);
-        let unnoticed = self.family.ended(&jid).or_else(|| self.soft_killed(&jid, &minion, &outcome));
+        let unnoticed = self.family.ended(&jid, &outcome.steps).or_else(|| self.soft_killed(&jid, &minion, &outcome));
         outcome.error = outcome.error.or(unnoticed);
         self.family.returned(&jid, &minion, &outcome, now);
         if let Some(found) = outcome.value.as_str().and_then(|text| REFUSED_BY_RESOURCE.captures(text)) {
@@ -324,21 +272,6 @@ impl Translator {
         Ok(())
     }
 
-    /// Why a run that was told to stop early has not succeeded, unless its progress shows that it ran every state.
-    fn soft_killed(&mut self, jid: &Jid, minion: &MinionId, outcome: &Outcome) -> Option<String> {
-        self.soft_kills.remove(self.soft_kills.iter().position(|(one, on)| one == jid && on == minion)?);
-        let total = self.early.iter().rev().find_map(|(_, report)| match &report.change {
-            Change::Progressed(on, progress) if report.jid == *jid && on == minion => progress.total,
-            _ => None,
-        });
-        let ran = outcome.steps.len() as u64;
-        match total {
-            Some(total) if ran >= total => None,
-            Some(total) => Some(format!("stopped with {SOFT_KILL} after {ran} of {total} states")),
-            None => Some(format!("told to stop with {SOFT_KILL}; {ran} states ran, and others may not have")),
-        }
-    }
-
     /// An orchestration's steps name the jobs that they ran, which is the only sure link to it.
     fn link_children(&self, jid: Jid, event: &BusEvent, out: &mut Translation) {
         let by_master = event.get("return")["data"].as_object().into_iter().flat_map(Map::values);
@@ -347,71 +280,6 @@ impl Translator {
             out.hearsay(self.jids.ours(child), Change::Linked(Parent { jid: jid.clone(), inferred: false }));
         }
     }
-
-    /// A killed job sends no return. The only trace is the killer's.
-    fn kills(&mut self, minion: &MinionId, event: &BusEvent, out: &mut Translation) {
-        if event.get("fun") == SOFT_KILL
-            && event.get("success") != false
-            && let Some(jid) = self.probed_jid(event, "fun_args")
-        {
-            if self.soft_kills.len() == MAX_SOFT_KILLS {
-                self.soft_kills.pop_front();
-            }
-            self.soft_kills.push_back((jid, minion.clone()));
-        }
-        let Some(fun) = event.get("fun").as_str().filter(|fun| KILLERS.contains(fun)) else { return };
-        let by = event.get("user").as_str().map_or_else(String::new, |user| format!(" by {user}"));
-        for found in list(event.data.get("return")).iter().filter_map(|line| SIGNALLED.captures(line.as_str()?)) {
-            let reason = format!("stopped{by} with {fun} (signal {})", &found[1]);
-            out.hearsay(
-                self.jids.ours(&found[2]),
-                Change::Stopped { minion: minion.clone(), stop: Stop::Killed, reason },
-            );
-        }
-    }
-
-    /// Salt 3008 runs all waves of a batch under one jid, which stays open until the batch says that it is over.
-    fn batch(&mut self, jid: Jid, phase: &str, mut event: BusEvent, out: &mut Translation) {
-        let state = event.data.swap_remove("state").unwrap_or_default();
-        event.data.insert("arg".into(), state["arg"].clone());
-        let call = call(&event.data, "arg");
-        let queued = is_true(kwarg(list(state.get("arg")), "queue").as_ref());
-        // A batch that the master drives lists its minions only as they are asked, or abandoned.
-        let later = minions(state.get("all_minions").unwrap_or(event.get("abandoned_pending")));
-        let mut announcement = Announcement { call, later, queued, open: true, ..Announcement::default() };
-        if phase == "new" {
-            let total = event.get("total_minions").as_u64().and_then(|total| total.try_into().ok());
-            let ping = self.family.batch(&jid, &announcement.call, total.unwrap_or(announcement.later.len()));
-            let link = ping.link.clone();
-            add_those_left_out(&mut announcement, ping, event.get("tgt"));
-            out.drafts.push(Report::new(jid, Change::Announced(announcement)));
-            return out.infer(link);
-        }
-        out.hearsay(jid.clone(), Change::Announced(announcement));
-        // Salt also calls a batch complete when it is interrupted. Minions that never had their turn then fail the job.
-        let reason = match state.get("halted_reason").unwrap_or(event.get("reason")).as_str() {
-            Some("failhard") => "the batch stopped at a failure, as --failhard asks",
-            _ => "the batch was stopped",
-        };
-        let verdict = (phase == "halted").then_some(JobStatus::Failed);
-        out.hearsay(jid, Change::Closed { verdict, reason: Some(reason.into()) });
-    }
-}
-
-/// A batch lists only the minions that answered its ping. The others are in the ping, or in a target that is a list.
-fn add_those_left_out(batch: &mut Announcement, ping: BatchPing, target: &Value) {
-    if batch.later.is_empty() {
-        batch.later = ping.answered.clone();
-    }
-    if !batch.later.is_empty() {
-        let named = if ping.link.is_none() { minions(target) } else { Vec::new() };
-        let to_run: BTreeSet<_> = batch.later.iter().collect();
-        let targeted = [ping.answered, ping.silent, named].into_iter().flatten();
-        batch.left_out = targeted.filter(|minion| !to_run.contains(minion)).collect();
-    }
-    batch.missing = ping.missing;
-    batch.guessed = ping.guessed;
-    batch.parent = ping.parent.map(|jid| Parent { jid, inferred: true });
 }
 
 /// Sent when state number `index` has ended.

@@ -1,0 +1,66 @@
+//! Jobs that stop other jobs.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{KILL, Translation, Translator};
+use crate::job::{Change, Jid, MinionId, Outcome, Stop};
+use crate::source::salt::bus::event::{BusEvent, list};
+
+const KILLERS: &[&str] =
+    &[KILL, "saltutil.term_job", "saltutil.signal_job", "saltutil.kill_all_jobs", "saltutil.term_all_jobs"];
+
+/// Makes a state run return early, as if it had run to its end.
+const SOFT_KILL: &str = "state.soft_kill";
+const RUNNER_SOFT_KILL: &str = "runner.state.soft_kill";
+const MAX_SOFT_KILLS: usize = 10_000;
+
+/// Only signals that end a job: `signal_job` can send others.
+static SIGNALLED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^Signal (2|9|15) sent to job (.+) at pid \d+$").expect("a valid regex"));
+
+impl Translator {
+    pub(super) fn note_soft_kill(&mut self, minion: &MinionId, event: &BusEvent) {
+        let target = match event.get("fun").as_str() {
+            Some(SOFT_KILL) => self.jid_argument(event, "fun_args"),
+            Some(RUNNER_SOFT_KILL) => {
+                self.jid_argument(event, "fun_args").and_then(|run| self.family.orchestration_of_run(&run))
+            }
+            _ => None,
+        };
+        let Some(jid) = target.filter(|_| event.get("success") != false) else { return };
+        if self.soft_kills.len() == MAX_SOFT_KILLS {
+            self.soft_kills.pop_front();
+        }
+        self.soft_kills.push_back((jid, minion.clone()));
+    }
+
+    /// Why a run that was told to stop early has not succeeded, unless its progress shows that it ran every state.
+    pub(super) fn soft_killed(&mut self, jid: &Jid, minion: &MinionId, outcome: &Outcome) -> Option<String> {
+        self.soft_kills.remove(self.soft_kills.iter().position(|(one, on)| one == jid && on == minion)?);
+        let total = self.early.iter().rev().find_map(|(_, report)| match &report.change {
+            Change::Progressed(on, progress) if report.jid == *jid && on == minion => progress.total,
+            _ => None,
+        });
+        let ran = outcome.steps.len() as u64;
+        match total {
+            Some(total) if ran >= total => None,
+            Some(total) => Some(format!("stopped with {SOFT_KILL} after {ran} of {total} states")),
+            None => Some(format!("told to stop with {SOFT_KILL}; {ran} states ran, and others may not have")),
+        }
+    }
+
+    /// A killed job sends no return. The only trace is the killer's.
+    pub(super) fn kills(&mut self, minion: &MinionId, event: &BusEvent, out: &mut Translation) {
+        let Some(fun) = event.get("fun").as_str().filter(|fun| KILLERS.contains(fun)) else { return };
+        let by = event.get("user").as_str().map_or_else(String::new, |user| format!(" by {user}"));
+        for found in list(event.data.get("return")).iter().filter_map(|line| SIGNALLED.captures(line.as_str()?)) {
+            let reason = format!("stopped{by} with {fun} (signal {})", &found[1]);
+            out.hearsay(
+                self.jids.ours(&found[2]),
+                Change::Stopped { minion: minion.clone(), stop: Stop::Killed, reason },
+            );
+        }
+    }
+}
