@@ -65,7 +65,7 @@ async fn no_auth_waives_reading_and_pushing_but_never_launching() {
 }
 
 #[tokio::test]
-async fn case_25_idle_streams_end_with_their_token_and_a_new_one_resumes_without_loss() {
+async fn idle_streams_end_with_their_token_and_a_new_one_resumes_without_loss() {
     let mut server = Server::start(&[]).await;
     let admin = server.new_token("admin", "read,push", &[]).await;
     server.token = Some(admin.clone());

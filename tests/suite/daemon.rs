@@ -18,7 +18,7 @@ fn with_pid_file() -> (Server, std::path::PathBuf) {
 }
 
 #[tokio::test]
-async fn case_31_sigterm_at_every_millisecond_of_the_start_then_a_new_start_at_once() {
+async fn sigterm_at_every_millisecond_of_the_start_then_a_new_start_at_once() {
     let (mut server, pid_file) = with_pid_file();
     server.resume().await;
     server.stop(Signal::TERM).await;
@@ -43,7 +43,7 @@ async fn case_31_sigterm_at_every_millisecond_of_the_start_then_a_new_start_at_o
 }
 
 #[tokio::test]
-async fn case_31_sigterm_with_streams_a_long_poll_and_a_stuck_client_tells_each_and_frees_everything() {
+async fn sigterm_with_streams_a_long_poll_and_a_stuck_client_tells_each_and_frees_everything() {
     let (mut server, pid_file) = with_pid_file();
     server.resume().await;
     assert!(matches!(File::open(&pid_file).unwrap().try_lock(), Err(TryLockError::WouldBlock)));

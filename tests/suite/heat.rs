@@ -126,7 +126,7 @@ async fn read_event_by_event_with_crashes_and_stale_answers_they_end_the_same_an
 }
 
 #[tokio::test]
-async fn case_27_a_failed_stack_names_its_unfinished_resource_and_nothing_moves_it_back() {
+async fn a_failed_stack_names_its_unfinished_resource_and_nothing_moves_it_back() {
     let mut cloud = Cloud::default();
     cloud.stack("s", "CREATE_FAILED", 9);
     cloud.event("s", "s", "CREATE_IN_PROGRESS", 9);
@@ -149,7 +149,7 @@ async fn case_27_a_failed_stack_names_its_unfinished_resource_and_nothing_moves_
 }
 
 #[tokio::test]
-async fn case_28_only_the_root_ends_an_operation_and_a_rollback_is_a_failed_update() {
+async fn only_the_root_ends_an_operation_and_a_rollback_is_a_failed_update() {
     let mut cloud = Cloud::default();
     cloud.stack("s", "UPDATE_COMPLETE", 9);
     cloud.event("s", "s", "UPDATE_COMPLETE", 30);

@@ -7,7 +7,7 @@ fn attribute<'a>(html: &'a str, name: &str) -> &'a str {
 }
 
 #[tokio::test]
-async fn case_22_a_page_carries_the_cursor_from_which_its_stream_misses_nothing() {
+async fn a_page_carries_the_cursor_from_which_its_stream_misses_nothing() {
     let server = Server::start(&[]).await;
     server.push([published("j", &["a"]), progress("j", "a", 1, 3)]).await;
     let page = server.page("/jobs/j").await.text;
@@ -126,7 +126,7 @@ async fn alike_results_are_one_group_on_the_page_in_json_and_in_show() {
 }
 
 #[tokio::test]
-async fn case_26_a_page_stays_small_for_a_large_fleet() {
+async fn a_page_stays_small_for_a_large_fleet() {
     let server = Server::start(&[]).await;
     push_fleet(&server, "huge", 50).await;
     let page = server.page("/jobs/huge").await.text;
@@ -152,7 +152,7 @@ async fn case_26_a_page_stays_small_for_a_large_fleet() {
 }
 
 #[tokio::test]
-async fn case_26_filters_find_the_few_among_many_jobs() {
+async fn filters_find_the_few_among_many_jobs() {
     let server = Server::start(&[]).await;
     let job = |n: usize| {
         let (minion, fun) = (

@@ -59,7 +59,7 @@ async fn each_recording_gives_its_true_verdict() {
 }
 
 #[tokio::test]
-async fn case_29_a_run_on_a_cached_catalog_has_failed_with_the_error() {
+async fn a_run_on_a_cached_catalog_has_failed_with_the_error() {
     let server = Server::start(&[]).await;
     let node = run(&server, recorded("agent-compile-error-cached.yaml")).await;
     assert_has(&node, json!({ "status": "failed", "return": { "status": "unchanged" } }));
@@ -73,7 +73,7 @@ async fn case_29_a_run_on_a_cached_catalog_has_failed_with_the_error() {
 }
 
 #[tokio::test]
-async fn case_30_tags_are_data_formats_may_drift_a_repeat_is_one_job_and_nonsense_is_refused() {
+async fn tags_are_data_formats_may_drift_a_repeat_is_one_job_and_nonsense_is_refused() {
     let old = "--- !ruby/object:Puppet::Transaction::Report
   host: node1.example.test
   report_format: 5

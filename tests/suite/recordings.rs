@@ -138,11 +138,11 @@ async fn check_details(server: &Server, jid: impl Fn(&str, usize) -> String) {
 }
 
 #[tokio::test]
-async fn salt_3006_with_length_prefixes() {
+async fn salt_3006s_recordings_with_length_prefixes_give_the_true_jobs() {
     replay("3006.29").await;
 }
 
 #[tokio::test]
-async fn salt_3008_without_them() {
+async fn salt_3008s_recordings_without_length_prefixes_give_the_true_jobs() {
     replay("3008.4").await;
 }

@@ -15,7 +15,7 @@ fn state(index: usize) -> (String, Value) {
 }
 
 #[tokio::test]
-async fn case_17_a_secret_in_the_arguments_is_nowhere_even_after_a_restart() {
+async fn a_secret_in_the_arguments_is_nowhere_even_after_a_restart() {
     let mut bus = Bus::down();
     bus.listen();
     let mut server = Server::stopped(&["--no-auth", "--salt-socket", bus.path().to_str().unwrap()]);

@@ -5,7 +5,7 @@ use rustix::process::Signal;
 use crate::support::*;
 
 #[tokio::test]
-async fn case_1_a_silent_minion_times_out_once_even_across_a_restart() {
+async fn a_silent_minion_times_out_once_even_across_a_restart() {
     for restart in [false, true] {
         let (mut bus, mut server) = Bus::with_server(&["--job-timeout", "3"]).await;
         bus.new_job("J", &["a", "b"], json!({})).await;
@@ -24,7 +24,7 @@ async fn case_1_a_silent_minion_times_out_once_even_across_a_restart() {
 }
 
 #[tokio::test]
-async fn case_2_a_late_answer_revises_the_verdict_and_the_timeout_stays_in_the_history() {
+async fn a_late_answer_revises_the_verdict_and_the_timeout_stays_in_the_history() {
     let (mut bus, server) = Bus::with_server(&["--job-timeout", "0.2"]).await;
     bus.new_job("J", &["a"], json!({})).await;
     server.finished("J").await;
@@ -44,7 +44,7 @@ async fn case_2_a_late_answer_revises_the_verdict_and_the_timeout_stays_in_the_h
 }
 
 #[tokio::test]
-async fn case_4_nothing_matched_is_never_success() {
+async fn nothing_matched_is_never_success() {
     let (mut bus, server) = Bus::with_server(&[]).await;
     bus.new_job("J", &[], json!({})).await;
     assert_eq!(server.finished("J").await["status"], "no-targets");
@@ -58,7 +58,7 @@ async fn case_4_nothing_matched_is_never_success() {
 }
 
 #[tokio::test]
-async fn case_5_the_expected_list_is_only_a_guess() {
+async fn a_minion_that_salt_expected_may_not_have_matched_and_an_unexpected_one_counts() {
     let (mut bus, server) = Bus::with_server(&["--job-timeout", "1"]).await;
     bus.new_job("J", &["a", "b", "c"], json!({ "tgt": "G@role:web and a*", "tgt_type": "compound" })).await;
     bus.ret("J", "a", json!({})).await;
@@ -74,7 +74,7 @@ async fn case_5_the_expected_list_is_only_a_guess() {
 }
 
 #[tokio::test]
-async fn case_7_the_body_outweighs_the_success_flag() {
+async fn the_body_outweighs_the_success_flag() {
     let (mut bus, server) = Bus::with_server(&[]).await;
     let state = |result| json!({ "pkg_|-vim_|-vim_|-installed": { "result": result, "comment": "no mirror", "changes": { "vim": 9 } } });
     let errors = json!(["No matching sls found"]);
@@ -97,7 +97,7 @@ async fn case_7_the_body_outweighs_the_success_flag() {
 }
 
 #[tokio::test]
-async fn case_10_jobs_that_nobody_published_are_each_their_own() {
+async fn jobs_that_nobody_published_are_each_their_own() {
     let (mut bus, server) = Bus::with_server(&[]).await;
     for (jid, minion, time) in
         [("req", "a", "00:00"), ("req", "b", "00:00"), ("req", "a", "01:00"), ("nocache", "a", "01:00")]
@@ -112,7 +112,7 @@ async fn case_10_jobs_that_nobody_published_are_each_their_own() {
 }
 
 #[tokio::test]
-async fn case_16_a_huge_result_is_kept_whole_and_travels_as_a_link() {
+async fn a_huge_result_is_kept_whole_and_travels_as_a_link() {
     let (mut bus, server) = Bus::with_server(&[]).await;
     let diff = Value::from_iter(
         (0..120).map(|n| (format!("file-{n}"), json!({ "diff": format!("+line {n:03}\n").repeat(10_000) }))),
@@ -140,7 +140,7 @@ async fn case_16_a_huge_result_is_kept_whole_and_travels_as_a_link() {
 }
 
 #[tokio::test]
-async fn case_18_the_source_may_start_before_the_master_and_tells_each_blind_period() {
+async fn the_source_may_start_before_the_master_and_tells_each_blind_period() {
     let mut bus = Bus::down();
     let mut server = bus.server(&[]).await;
     let mut events = server.sse("/events?after=start&type=source-*").await;
@@ -177,7 +177,7 @@ async fn case_18_the_source_may_start_before_the_master_and_tells_each_blind_per
 }
 
 #[tokio::test]
-async fn case_19_the_socket_is_drained_while_the_store_is_stalled() {
+async fn the_socket_is_drained_while_the_store_is_stalled() {
     let (mut bus, server) = Bus::with_server(&[]).await;
     let other_program = server.database();
     other_program.execute_batch("BEGIN IMMEDIATE").unwrap();

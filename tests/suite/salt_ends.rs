@@ -17,7 +17,7 @@ fn running() -> Value {
 }
 
 #[tokio::test]
-async fn case_3_a_minion_that_restarts_mid_job_is_lost_unless_its_return_comes() {
+async fn a_minion_that_restarts_mid_job_is_lost_unless_its_return_comes() {
     let (mut bus, server) = Bus::with_server(&[]).await;
     bus.new_job("J", &["gone", "back", "quiet"], json!({})).await;
     probe(&mut bus, "P1", "J", &[("gone", running()), ("back", running()), ("quiet", running())]).await;
@@ -38,7 +38,7 @@ async fn case_3_a_minion_that_restarts_mid_job_is_lost_unless_its_return_comes()
 }
 
 #[tokio::test]
-async fn case_6_what_was_missed_is_recovered_and_marked_so() {
+async fn what_was_missed_is_recovered_and_marked_so() {
     let now = jiff::Timestamp::now().strftime("%Y, %b %d %H:%M:%S.%6f").to_string();
     let api = SaltApi::start(move |call| {
         let entry = |jid, time: &str| json!({ "JID": jid, "Function": "test.ping", "User": "ann", "StartTime": time });
@@ -76,7 +76,7 @@ async fn case_6_what_was_missed_is_recovered_and_marked_so() {
 }
 
 #[tokio::test]
-async fn case_8_a_refused_run_links_to_the_other_which_gains_proof_of_life() {
+async fn a_refused_run_links_to_the_other_which_gains_proof_of_life() {
     let (mut bus, server) = Bus::with_server(&[]).await;
     let refusal =
         "The function \"state.apply\" is running as PID 7 and was started at 2026, Jan 01 10:00:00.000001 with jid J1";
@@ -90,7 +90,7 @@ async fn case_8_a_refused_run_links_to_the_other_which_gains_proof_of_life() {
 }
 
 #[tokio::test]
-async fn case_9_an_empty_look_up_changes_nothing() {
+async fn an_empty_look_up_in_the_job_cache_changes_nothing() {
     let api =
         SaltApi::start(|call| Script::Return(if call["fun"] == "jobs.list_job" { json!({}) } else { json!([]) })).await;
     let (mut bus, mut server) = api.with_server(&["--probe-after", "600"]).await;
@@ -108,7 +108,7 @@ async fn case_9_an_empty_look_up_changes_nothing() {
 }
 
 #[tokio::test]
-async fn case_14_probes_are_evidence_and_never_jobs_and_viewers_cause_none() {
+async fn probes_are_evidence_and_never_jobs_and_viewers_cause_none() {
     let api = SaltApi::start(|_| Script::Return(json!({}))).await;
     let (mut bus, server) = api.with_server(&["--probe-after", "600"]).await;
     bus.new_job("J", &["a"], json!({})).await;
@@ -148,7 +148,7 @@ async fn each_round_is_one_probe_of_the_silent_minions_and_never_of_a_probe() {
 }
 
 #[tokio::test]
-async fn case_15_a_trimmed_return_counts_and_the_verdict_rests_on_what_is_left() {
+async fn a_trimmed_return_counts_and_the_verdict_rests_on_what_is_left() {
     let (mut bus, server) = Bus::with_server(&[]).await;
     let inside = json!({ "file_|-f_|-f_|-managed": { "result": false, "comment": "no space", "changes": { "diff": "VALUE_TRIMMED" } } });
     bus.new_job("J", &["inside", "whole"], json!({})).await;

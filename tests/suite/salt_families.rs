@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[tokio::test]
-async fn case_11_masters_share_a_job_unless_a_prefix_keeps_them_apart() {
+async fn masters_share_a_job_unless_a_prefix_keeps_them_apart() {
     let mut buses = [Bus::down(), Bus::down(), Bus::down()];
     let mut server = Server::stopped(&[]);
     let table = |name: &str, bus: &Bus| format!("[[salt]]\nname = '{name}'\nsocket = '{}'\n", bus.path().display());
@@ -39,7 +39,7 @@ async fn case_11_masters_share_a_job_unless_a_prefix_keeps_them_apart() {
 }
 
 #[tokio::test]
-async fn case_12_a_3008_batch_is_one_job_that_outlasts_its_first_wave() {
+async fn a_3008_batch_is_one_job_that_outlasts_its_first_wave() {
     let (mut bus, server) = Bus::with_server(&[]).await;
     for (jid, end) in [("whole", "complete"), ("halted", "halted")] {
         let batch = json!({ "fun": "test.sleep", "tgt": "*", "user": "root", "state": { "all_minions": ["a", "b"], "arg": [1] } });
@@ -64,7 +64,7 @@ async fn case_12_a_3008_batch_is_one_job_that_outlasts_its_first_wave() {
 }
 
 #[tokio::test]
-async fn case_12_the_waves_of_a_3006_batch_are_grouped_as_a_guess() {
+async fn the_waves_of_a_3006_batch_are_grouped_as_a_guess() {
     let (mut bus, server) = Bus::with_server(&[]).await;
     bus.new_job("ping", &["a", "b", "c"], json!({})).await;
     for (jid, minion, fun) in
@@ -78,7 +78,7 @@ async fn case_12_the_waves_of_a_3006_batch_are_grouped_as_a_guess() {
 }
 
 #[tokio::test]
-async fn case_13_only_an_orchestrations_own_children_are_linked_to_it() {
+async fn only_an_orchestrations_own_children_are_linked_to_it() {
     let (mut bus, server) = Bus::with_server(&[]).await;
     let runner = json!({ "fun": "runner.state.orchestrate", "fun_args": ["deploy"], "user": "root" });
     bus.fire("salt/run/R/new", runner.clone()).await;

@@ -81,7 +81,7 @@ async fn last_event_id_overrides_after() {
 }
 
 #[tokio::test]
-async fn case_20_a_cursor_that_the_server_does_not_have_is_reset_inside_the_stream() {
+async fn a_cursor_that_the_server_does_not_have_is_reset_inside_the_stream() {
     let wiped = Server::start(&[]).await.push([published("j", &[]), published("k", &[])]).await["cursor"].clone();
     let mut server = Server::start(&[]).await;
     let pruned = server.push([published("old", &["a"])]).await["cursor"].clone();
@@ -112,7 +112,7 @@ async fn case_20_a_cursor_that_the_server_does_not_have_is_reset_inside_the_stre
 }
 
 #[tokio::test]
-async fn case_21_a_client_that_drops_before_its_first_event_misses_nothing() {
+async fn a_client_that_drops_before_its_first_event_misses_nothing() {
     let server = Server::start(&[]).await;
     let ready = server.sse("/events?jid=quiet").await.next().await;
     server.push([published("quiet", &["a"])]).await;
@@ -189,7 +189,7 @@ async fn the_hand_over_from_history_to_live_loses_and_repeats_nothing() {
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
-async fn case_19_a_subscriber_that_stops_reading_costs_only_itself_and_loses_nothing() {
+async fn a_subscriber_that_stops_reading_costs_only_itself_and_loses_nothing() {
     const EVENTS: u64 = 50_000;
     let server = Server::start(&[]).await;
     let peak_memory = || {

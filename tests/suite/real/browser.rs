@@ -8,7 +8,7 @@ use crate::support::*;
 
 #[tokio::test]
 #[ignore = "needs Chromium: run scripts/test-real"]
-async fn case_22_a_page_that_missed_events_reaches_the_state_of_a_fresh_load() {
+async fn a_page_that_missed_events_reaches_the_state_of_a_fresh_load() {
     let (mut server, browser) = (Server::start(&[]).await, Browser::start().await);
     server.push([published("j", &["a", "b"]), progress("j", "a", 1, 3)]).await;
     let url = format!("{}/jobs/j", server.url);
@@ -35,7 +35,7 @@ async fn case_22_a_page_that_missed_events_reaches_the_state_of_a_fresh_load() {
 
 #[tokio::test]
 #[ignore = "needs Chromium: run scripts/test-real"]
-async fn case_24_ten_tabs_stay_live_and_an_eleventh_loads() {
+async fn ten_tabs_stay_live_and_an_eleventh_loads() {
     let (server, browser) = (Server::start(&[]).await, Browser::start().await);
     for tab in 0..11 {
         server.push([published(&format!("j{tab}"), &["a"])]).await;
@@ -111,7 +111,7 @@ async fn nothing_moves_or_closes_under_the_reader() {
 
 #[tokio::test]
 #[ignore = "needs Chromium: run scripts/test-real"]
-async fn case_26_three_failures_among_5000_minions_are_on_the_first_screen() {
+async fn three_failures_among_5000_minions_are_on_the_first_screen() {
     let (server, browser) = (Server::start(&[]).await, Browser::start().await);
     push_fleet(&server, "huge", 2).await;
     browser.open(&format!("{}/jobs/huge", server.url)).await;

@@ -51,13 +51,13 @@ async fn waits_and_resumes(program: impl Fn() -> Command) {
 
 #[tokio::test]
 #[ignore = "needs curl and jq: run scripts/test-real"]
-async fn shell() {
+async fn the_shell_example_follows_a_job() {
     waits_and_resumes(|| Command::new(source_file("examples/wait.sh"))).await;
 }
 
 #[tokio::test]
 #[ignore = "needs Python's websockets: run scripts/test-real"]
-async fn python() {
+async fn the_python_example_follows_a_job() {
     waits_and_resumes(|| {
         let mut python = python_tool("python");
         python.arg(source_file("examples/wait.py"));
@@ -68,7 +68,7 @@ async fn python() {
 
 #[tokio::test]
 #[ignore = "needs Chromium: run scripts/test-real"]
-async fn event_source() {
+async fn the_event_source_example_follows_a_job() {
     let file = async |Path(name): Path<String>| {
         let kind = if name.ends_with(".js") { "text/javascript" } else { "text/html" };
         ([("content-type", kind)], std::fs::read(source_file("examples").join(name)).unwrap_or_default())

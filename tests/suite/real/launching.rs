@@ -265,7 +265,7 @@ async fn each_fault_has_its_own_answer_and_none_runs_a_job_twice() {
 
 #[tokio::test]
 #[ignore = "needs Salt: run scripts/test-real"]
-async fn run_jobs_show_and_doctor() {
+async fn the_commands_run_jobs_show_and_doctor_work_against_a_real_master() {
     let lab = Lab::ready().await;
     let mut server = lab.full_server(&[]).await;
     let (code, stdout, _) = server.run(&["run", "-L", "web1,db1", "state.apply", "failing"]).await;

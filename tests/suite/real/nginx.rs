@@ -28,7 +28,7 @@ fn free_address() -> String {
 
 #[tokio::test]
 #[ignore = "needs nginx: run scripts/test-real"]
-async fn case_23_a_default_nginx_holds_no_event_back_and_heartbeats_outlast_its_read_timeout() {
+async fn a_default_nginx_holds_no_event_back_and_heartbeats_outlast_its_read_timeout() {
     let (mut server, address) = (Server::start(&[]).await, free_address());
     let block =
         format!("server {{ listen {address}; location / {{ proxy_pass {}; proxy_read_timeout 18s; }} }}", server.url);

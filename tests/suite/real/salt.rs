@@ -78,7 +78,7 @@ async fn a_stopped_minion_ends_as_timed_out() {
 
 #[tokio::test]
 #[ignore = "needs Salt: run scripts/test-real"]
-async fn case_18_a_master_restart_during_a_job_is_a_blind_period_on_that_job() {
+async fn a_master_restart_during_a_job_is_a_blind_period_on_that_job() {
     let lab = Lab::ready().await;
     let server = lab.server(&[]).await;
     let mut events = server.sse("/events").await;

@@ -84,7 +84,7 @@ async fn a_salt_account_sees_only_what_it_launched_on_every_route_and_stream() {
 
 #[tokio::test]
 #[ignore = "needs Salt: run scripts/test-real"]
-async fn case_25_tokens_that_salt_forgets_end_their_streams_and_the_server_logs_in_again() {
+async fn tokens_that_salt_forgets_end_their_streams_and_the_server_logs_in_again() {
     let lab = Lab::ready().await;
     let server = signed_server(&lab, &[]).await;
     let launch = async || {
@@ -117,7 +117,7 @@ async fn case_25_tokens_that_salt_forgets_end_their_streams_and_the_server_logs_
 
 #[tokio::test]
 #[ignore = "needs Salt: run scripts/test-real"]
-async fn case_17_inline_pillar_in_a_real_state_run_is_stored_nowhere() {
+async fn inline_pillar_in_a_real_state_run_is_stored_nowhere() {
     let lab = Lab::ready().await;
     let server = signed_server(&lab, &[]).await;
     let file = server.dir.path().join("conf");

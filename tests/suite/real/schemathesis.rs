@@ -4,7 +4,7 @@ use crate::support::*;
 
 #[tokio::test]
 #[ignore = "needs schemathesis: run scripts/test-real"]
-async fn answers_fit_the_document() {
+async fn answers_to_generated_requests_fit_the_openapi_document() {
     let api = SaltApi::start(|_| Script::Return(json!({}))).await;
     let (mut bus, server) = api.with_sign_in(&[]).await;
     bus.new_job("j", &["a", "b", "c"], json!({})).await;
