@@ -2,17 +2,10 @@
 
 use crate::support::*;
 
-fn configured(content: impl AsRef<[u8]>) -> Server {
-    let mut server = Server::stopped(&[]);
-    let path = server.dir.path().join("jobtide.toml");
-    std::fs::write(&path, content).unwrap();
-    server.env.push(("JOBTIDE_CONFIG", path.to_str().unwrap().into()));
-    server
-}
-
 #[tokio::test]
 async fn a_flag_outweighs_a_variable_which_outweighs_the_file() {
-    let mut server = configured("\u{feff}# As Notepad saves it\r\njob-timeout = '1m'\r\nlisten = '127.0.0.1:1'\r\n");
+    let mut server =
+        Server::configured("\u{feff}# As Notepad saves it\r\njob-timeout = '1m'\r\nlisten = '127.0.0.1:1'\r\n");
     for (variable, flag, timeout) in
         [(None, None, 60.0), (Some("70"), None, 70.0), (Some("70"), Some("--job-timeout=80"), 80.0)]
     {
@@ -39,7 +32,7 @@ async fn a_bad_file_is_one_line_that_names_the_cause_and_quotes_no_password() {
         ("[[salt]]\nsocket = 'a'\n[[salt]]\nsocket = 'b'", "its own `name`"),
         ("salt_api = 'http://127.0.0.1:1'", "SALTAPI_USER"),
     ] {
-        let (code, _, stderr) = outcome(&mut configured(content).command()).await;
+        let (code, _, stderr) = outcome(&mut Server::configured(content).command()).await;
         assert_eq!((code, stderr.lines().count(), stderr.contains("hunter2")), (2, 1, false), "{stderr}");
         assert_says(stderr, cause);
     }
@@ -51,12 +44,12 @@ async fn the_packaged_file_has_every_key_and_each_of_its_examples_is_valid() {
     let keys =
         file.lines().map(|line| line.trim_start_matches('#')).filter(|line| line.starts_with(char::is_alphabetic));
     let keys: Vec<_> = keys.collect();
-    let (_, _, stderr) = outcome(&mut configured("stray = 1").command()).await;
+    let (_, _, stderr) = outcome(&mut Server::configured("stray = 1").command()).await;
     for key in stderr.split_once("the keys are ").unwrap().1.split_once(", and salt").unwrap().0.split(", ") {
         assert!(keys.iter().any(|line| line.starts_with(&format!("{key} = "))), "{key} is missing");
     }
     // Reading the certificate is the first thing that a server does with settings that are all valid.
-    let mut server = configured(keys.join("\n"));
+    let mut server = Server::configured(keys.join("\n"));
     server.env.push(("OS_AUTH_TYPE", "none".into()));
     assert_says(
         outcome(server.command().arg("--pid-file").arg(server.dir.path().join("pid"))).await.2,
@@ -66,7 +59,7 @@ async fn the_packaged_file_has_every_key_and_each_of_its_examples_is_valid() {
 
 #[tokio::test]
 async fn an_unknown_variable_is_a_warning_in_the_chosen_log_format_and_token_reads_the_files_store() {
-    let mut server = configured("log_format = 'json'");
+    let mut server = Server::configured("log_format = 'json'");
     let (log, mut command) = (server.dir.path().join("log"), server.command());
     command.envs([("JOBTIDE_LOG", "warn"), ("JOBTIDE_RETENSION", "1d"), ("JOBTIDE_TOKEN", "x")]);
     command.stderr(std::fs::File::create(&log).unwrap());
@@ -74,7 +67,7 @@ async fn an_unknown_variable_is_a_warning_in_the_chosen_log_format_and_token_rea
     let logged: Value = serde_json::from_str(&std::fs::read_to_string(log).unwrap()).unwrap();
     assert_has(&logged, json!({ "level": "WARN", "variable": "JOBTIDE_RETENSION" }));
 
-    let other = configured(format!("store = {:?}", server.store()));
+    let other = Server::configured(format!("store = {:?}", server.store()));
     assert_eq!(other.run(&["token", "create", "ci", "--scope", "push"]).await.0, 0);
     assert_eq!(server.get("/api/v1/jobs").await.status, 401);
     assert_says(other.run(&["completions", "bash"]).await.1, "--retention-size");

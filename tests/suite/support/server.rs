@@ -62,6 +62,12 @@ impl Answer {
         self.json()
     }
 
+    /// The cookie that it sets, as a browser would send it back.
+    #[track_caller]
+    pub fn cookie(&self) -> String {
+        self.headers["set-cookie"].to_str().unwrap().split(';').next().unwrap().into()
+    }
+
     #[track_caller]
     pub fn assert_problem(&self, status: u16, detail: &str) {
         assert_says(text(&self.expect(status)["detail"]), detail);
@@ -99,6 +105,15 @@ impl Server {
             dir: tempfile::tempdir().unwrap(),
             postgres: Database::if_chosen().map(Arc::new),
         }
+    }
+
+    /// A stopped server with this configuration file.
+    pub fn configured(content: impl AsRef<[u8]>) -> Self {
+        let mut server = Self::stopped(&[]);
+        let path = server.dir.path().join("jobtide.toml");
+        std::fs::write(&path, content).unwrap();
+        server.env.push(("JOBTIDE_CONFIG", path.to_str().unwrap().into()));
+        server
     }
 
     /// One of several on a database.
