@@ -1,4 +1,4 @@
-//! Tokens, and signing in with them.
+//! Tokens. `sign_in` has what a browser does with them.
 
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
@@ -8,34 +8,83 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::support::*;
 
-#[tokio::test]
-async fn the_first_token_closes_an_open_server_for_good_and_is_stored_only_as_a_digest() {
-    let mut server = Server::start(&[]).await;
-    let mut anonymous = server.sse("/events").await;
+/// A server, and its token `ci`.
+async fn with_token() -> (Server, String) {
+    let server = Server::start(&[]).await;
     let token = server.new_token("ci", "read, PUSH", &[]).await;
+    (server, token)
+}
+
+async fn revoke(server: &Server, name: &str) {
+    assert_eq!(server.on_store(&["token", "revoke", name]).await.0, 0);
+}
+
+#[tokio::test]
+async fn the_first_token_closes_an_open_server_and_its_streams() {
+    let server = Server::start(&[]).await;
+    let mut anonymous = server.sse("/events").await;
+    server.new_token("ci", "read", &[]).await;
     let refused = server.get("/api/v1/jobs").await;
     refused.assert_problem(401, "jobtide token create");
     assert_says(refused.headers["www-authenticate"].to_str().unwrap(), "Bearer");
     assert_says(text(&anonymous.rest().await[1]["reason"]), "requires sign-in");
+}
 
+#[tokio::test]
+async fn a_server_stays_closed_after_its_last_token_is_revoked() {
+    let (mut server, _) = with_token().await;
+    revoke(&server, "ci").await;
+    server.crash_and_resume().await;
+    assert_eq!(server.get("/api/v1/jobs").await.status, 401);
+}
+
+#[tokio::test]
+async fn a_token_serves_as_a_basic_password() {
+    let (server, token) = with_token().await;
     let as_password = server.request(Method::POST, "/api/v1/reports").basic_auth("puppet", Some(&token));
     Answer::to(as_password.json(&published("j", &[]))).await.expect(200);
+}
+
+#[tokio::test]
+async fn a_command_takes_a_token_with_a_stray_space() {
+    let (mut server, token) = with_token().await;
     server.token = Some(format!("{token} "));
+    server.push([published("j", &[])]).await;
     assert_eq!(server.run(&["watch", "j"]).await.0, 4);
+}
+
+#[tokio::test]
+async fn a_token_is_stored_only_as_a_digest() {
+    let (mut server, token) = with_token().await;
+    server.token = Some(token.clone());
+    server.push([published("j", &[])]).await;
     assert!(!server.stored_text().contains(&token[3..]));
+}
+
+#[tokio::test]
+async fn only_its_owner_may_open_the_store() {
+    let (server, _) = with_token().await;
     for file in std::fs::read_dir(server.store()).unwrap().map(|file| file.unwrap().path()).chain([server.store()]) {
         assert_eq!(file.metadata().unwrap().permissions().mode() & 0o077, 0, "{file:?}");
     }
+}
 
+#[tokio::test]
+async fn the_token_command_refuses_a_name_that_is_taken_or_unknown() {
+    let (server, _) = with_token().await;
     assert_says(server.on_store(&["token", "create", "ci", "--scope", "read"]).await.2, "already a token `ci`");
     assert_says(server.on_store(&["token", "revoke", "cj"]).await.2, "no token `cj`");
-    assert_eq!(server.on_store(&["token", "revoke", "ci"]).await.0, 0);
+}
+
+#[tokio::test]
+async fn a_revoked_token_is_refused_and_listed_as_revoked() {
+    let (mut server, token) = with_token().await;
+    server.token = Some(token);
+    server.get("/api/v1/jobs").await.expect(200);
+    revoke(&server, "ci").await;
     server.get("/api/v1/jobs").await.assert_problem(401, "`ci` was revoked");
     let listed: Value = serde_json::from_str(&server.on_store(&["token", "list", "--json"]).await.1).unwrap();
     assert_has(&listed["tokens"], json!([{ "name": "ci", "scopes": ["read", "push"], "status": "revoked" }]));
-    server.token = None;
-    server.crash_and_resume().await;
-    assert_eq!(server.get("/api/v1/jobs").await.status, 401);
 }
 
 #[tokio::test]
@@ -92,51 +141,6 @@ async fn idle_streams_end_with_their_token_and_a_new_one_resumes_without_loss() 
             ["ready".into(), format!("minion-started {minion}")]
         );
     }
-}
-
-#[tokio::test]
-async fn a_browser_signs_in_where_it_was_going_and_its_cookie_ends_with_its_token_or_its_sign_out() {
-    let server = Server::start(&[]).await;
-    let token = server.new_token("ann", "read", &[]).await;
-    let asked = server.page("/?q=x&status=failed").await;
-    assert_eq!(asked.status, 401);
-    assert_says(&asked.text, r#"name="next" value="/?q=x&#38;status=failed""#);
-
-    let sign_in = async |token: &str, next: &str| {
-        Answer::to(server.request(Method::POST, "/sign-in").form(&[("token", token), ("next", next)])).await
-    };
-    let cookie_of =
-        |answer: Answer| answer.headers["set-cookie"].to_str().unwrap().split(';').next().unwrap().to_owned();
-    let with = async |cookie: &str, method, path| {
-        Answer::to(server.request(method, path).header("cookie", format!("theme=x; {cookie}"))).await
-    };
-    for (next, location) in [
-        ("/?q=x", "/?q=x"),
-        ("//example.org", "/"),
-        ("/\\example.org", "/"),
-        ("https://example.org", "/"),
-        ("/\t/x", "/"),
-    ] {
-        let answer = sign_in(&format!(" {token}\n"), next).await;
-        assert_eq!((answer.status, answer.headers["location"].to_str().unwrap()), (303, location));
-        assert_says(answer.headers["set-cookie"].to_str().unwrap(), "HttpOnly; SameSite=Lax");
-    }
-    let (first, second) = (cookie_of(sign_in(&token, "/").await), cookie_of(sign_in(&token, "/").await));
-    assert_says(with(&first, Method::GET, "/").await.text, "Sign out");
-    assert_eq!(with(&first, Method::POST, "/sign-out").await.status, 303);
-    assert_eq!((with(&first, Method::GET, "/").await.status, with(&second, Method::GET, "/").await.status), (401, 200));
-
-    let mut failures = 0;
-    let throttled = loop {
-        match sign_in("jt_guess", "/").await {
-            answer if answer.status == 401 && failures < 100 => failures += 1,
-            answer => break answer,
-        }
-    };
-    assert_eq!((throttled.status, throttled.headers.contains_key("retry-after")), (429, true));
-    assert_eq!(sign_in(&token, "/").await.status, 303, "a good token is never locked out");
-    server.on_store(&["token", "revoke", "ann"]).await;
-    assert_eq!(with(&second, Method::GET, "/").await.status, 401);
 }
 
 #[tokio::test]

@@ -5,11 +5,13 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::support::*;
 
-#[tokio::test]
-async fn a_pushed_job_reads_back_as_the_contract_says() {
-    let server = Server::start(&[]).await;
-    let steps = json!([{ "id": "migrate", "status": "failed", "comment": "locked", "duration_ms": 2.5 }]);
-    let reports = [
+fn failed_steps() -> Value {
+    json!([{ "id": "migrate", "status": "failed", "comment": "locked", "duration_ms": 2.5 }])
+}
+
+/// All the reports of the job `deploy-42`.
+fn deployment() -> [Value; 5] {
+    [
         with(
             published("deploy-42", &["web1", "members/0"]),
             json!({ "arg": ["4.2"], "tgt": "web*", "user": "ann", "timeout": 120 }),
@@ -17,16 +19,40 @@ async fn a_pushed_job_reads_back_as_the_contract_says() {
         started("deploy-42", "web1"),
         progress("deploy-42", "web1", 1, 3),
         with(returned("deploy-42", "web1", 0), json!({ "changed": true, "return": { "version": "4.2" } })),
-        with(returned("deploy-42", "members/0", 0), json!({ "steps": steps })),
-    ];
-    // As curl sends it by default.
+        with(returned("deploy-42", "members/0", 0), json!({ "steps": failed_steps() })),
+    ]
+}
+
+async fn deployed() -> Server {
+    let server = Server::start(&[]).await;
+    server.push(deployment()).await;
+    server
+}
+
+#[tokio::test]
+async fn reports_are_taken_one_after_another_under_curls_default_content_type() {
+    let server = Server::start(&[]).await;
     let request =
         server.request(Method::POST, "/api/v1/reports").header("content-type", "application/x-www-form-urlencoded");
-    let receipt =
-        Answer::to(request.body(reports.each_ref().map(|report| format!("{report:#}\r\n")).concat())).await.expect(200);
+    let body = deployment().map(|report| format!("{report:#}\r\n")).concat();
+    let receipt = Answer::to(request.body(body)).await.expect(200);
     assert_has(&receipt, json!({ "accepted": 5, "duplicates": 0, "timeout": 120.0 }));
-    assert_has(&server.push(reports).await, json!({ "accepted": 0, "duplicates": 5, "cursor": receipt["cursor"] }));
+}
 
+#[tokio::test]
+async fn reports_that_are_pushed_again_are_duplicates() {
+    let server = Server::start(&[]).await;
+    let receipt = server.push(deployment()).await;
+    assert_has(
+        &server.push(deployment()).await,
+        json!({ "accepted": 0, "duplicates": 5, "cursor": receipt["cursor"] }),
+    );
+}
+
+#[tokio::test]
+async fn a_pushed_job_reads_back_as_the_contract_says() {
+    let server = Server::start(&[]).await;
+    let receipt = server.push(deployment()).await;
     let job = server.get("/api/v1/jobs/deploy-42?returns=true").await.expect(200);
     assert_has(
         &job,
@@ -44,12 +70,25 @@ async fn a_pushed_job_reads_back_as_the_contract_says() {
     assert!(
         text(&job["published_at"]).parse::<jiff::Timestamp>().unwrap() <= text(&job["finished_at"]).parse().unwrap()
     );
-    assert_eq!(server.job("deploy-42").await["minions"][1].get("return"), None);
-    assert_eq!(server.get("/jobs/deploy-42").await.json()["counts"], job["counts"]);
+}
 
+#[tokio::test]
+async fn a_job_leaves_out_its_returns_unless_they_are_asked_for() {
+    assert_eq!(deployed().await.job("deploy-42").await["minions"][1].get("return"), None);
+}
+
+#[tokio::test]
+async fn a_jobs_page_is_json_for_a_client_that_is_no_browser() {
+    let server = deployed().await;
+    assert_eq!(server.get("/jobs/deploy-42").await.json()["counts"], server.job("deploy-42").await["counts"]);
+}
+
+#[tokio::test]
+async fn a_minions_second_return_is_kept_beside_its_first() {
+    let server = deployed().await;
     server.push([returned("deploy-42", "members/0", 9)]).await;
     let other_returns = json!([{ "retcode": 9, "return": "members/0 says 9" }]);
-    let expected = json!({ "return": "members/0 says 0", "steps": steps, "other_returns": other_returns });
+    let expected = json!({ "return": "members/0 says 0", "steps": failed_steps(), "other_returns": other_returns });
     assert_has(&server.minion("deploy-42", "members%2F0").await, expected);
 }
 
@@ -80,14 +119,25 @@ async fn a_body_past_the_limit_is_refused_before_it_is_sent() {
     assert!(answer.starts_with("HTTP/1.1 413") && answer.contains("32 MiB"), "{answer}");
 }
 
-#[tokio::test]
-async fn a_job_has_at_most_100_000_minions_which_come_1000_a_page() {
+/// With the job `j`, whose minions are `m00000` and so on.
+async fn with_job_of(minions: usize) -> Server {
     let server = Server::start(&[]).await;
-    let names: Vec<_> = (0..100_000).map(|n| format!("m{n:05}")).collect();
+    let names: Vec<_> = (0..minions).map(|n| format!("m{n:05}")).collect();
     server.push([with(published("j", &[]), json!({ "minions": names }))]).await;
+    server
+}
+
+#[tokio::test]
+async fn a_job_has_at_most_100_000_minions() {
+    let server = with_job_of(100_000).await;
     server.post_reports(started("j", "one-more").to_string()).await.assert_problem(400, "more than 100000 minions");
     server.push([started("j", "m01000")]).await;
+}
 
+#[tokio::test]
+async fn a_jobs_minions_come_1000_a_page() {
+    let server = with_job_of(2500).await;
+    server.push([started("j", "m01000")]).await;
     let first = server.job("j").await;
     assert_eq!(first["minions"].as_array().unwrap().len(), 1000);
     assert_has(
@@ -97,8 +147,7 @@ async fn a_job_has_at_most_100_000_minions_which_come_1000_a_page() {
     assert_has(&server.job("j?status=running").await, json!({ "minions": [{ "minion": "m01000" }], "next": null }));
 }
 
-#[tokio::test]
-async fn the_list_filters_and_pages_newest_first() {
+async fn with_three_jobs() -> Server {
     let server = Server::start(&[]).await;
     for (jid, minion, more) in [
         ("j1", "web1", json!({ "fun": "state.apply", "user": "ann", "arg": ["Nginx 100%"] })),
@@ -108,6 +157,12 @@ async fn the_list_filters_and_pages_newest_first() {
         server.push([with(published(jid, &[minion]), more)]).await;
     }
     server.push([returned("j1", "web1", 0), returned("j2", "db1", 1)]).await;
+    server
+}
+
+#[tokio::test]
+async fn the_list_takes_each_filter() {
+    let server = with_three_jobs().await;
     for (query, expected) in [
         ("", "j3 j2 j1"),
         ("status=running,failed", "j3 j2"),
@@ -127,7 +182,11 @@ async fn the_list_filters_and_pages_newest_first() {
         let jobs = server.jobs(query).await;
         assert_eq!(jobs.iter().map(|job| text(&job["jid"])).collect::<Vec<_>>().join(" "), expected, "{query}");
     }
+}
 
+#[tokio::test]
+async fn the_list_pages_newest_first_and_a_new_job_shifts_no_page() {
+    let server = with_three_jobs().await;
     let first = server.get("/api/v1/jobs?limit=2&source=push").await.json();
     assert_has(&first["jobs"], json!([{ "jid": "j3", "arg": null, "arg_omitted": true }, { "jid": "j2", "arg": [] }]));
     server.push([published("newer", &[])]).await;

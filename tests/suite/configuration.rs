@@ -38,18 +38,26 @@ async fn a_bad_file_is_one_line_that_names_the_cause_and_quotes_no_password() {
     }
 }
 
-#[tokio::test]
-async fn the_packaged_file_has_every_key_and_each_of_its_examples_is_valid() {
+/// The settings in the packaged file, those in comments too.
+fn packaged_examples() -> Vec<String> {
     let file = std::fs::read_to_string(source_file("packaging/jobtide.toml")).unwrap();
-    let keys =
-        file.lines().map(|line| line.trim_start_matches('#')).filter(|line| line.starts_with(char::is_alphabetic));
-    let keys: Vec<_> = keys.collect();
+    let lines = file.lines().map(|line| line.trim_start_matches('#'));
+    lines.filter(|line| line.starts_with(char::is_alphabetic)).map(Into::into).collect()
+}
+
+#[tokio::test]
+async fn the_packaged_file_has_every_key() {
+    let examples = packaged_examples();
     let (_, _, stderr) = outcome(&mut Server::configured("stray = 1").command()).await;
     for key in stderr.split_once("the keys are ").unwrap().1.split_once(", and salt").unwrap().0.split(", ") {
-        assert!(keys.iter().any(|line| line.starts_with(&format!("{key} = "))), "{key} is missing");
+        assert!(examples.iter().any(|line| line.starts_with(&format!("{key} = "))), "{key} is missing");
     }
+}
+
+#[tokio::test]
+async fn each_example_in_the_packaged_file_is_valid() {
     // Reading the certificate is the first thing that a server does with settings that are all valid.
-    let mut server = Server::configured(keys.join("\n"));
+    let mut server = Server::configured(packaged_examples().join("\n"));
     server.env.push(("OS_AUTH_TYPE", "none".into()));
     assert_says(
         outcome(server.command().arg("--pid-file").arg(server.dir.path().join("pid"))).await.2,
@@ -58,17 +66,26 @@ async fn the_packaged_file_has_every_key_and_each_of_its_examples_is_valid() {
 }
 
 #[tokio::test]
-async fn an_unknown_variable_is_a_warning_in_the_chosen_log_format_and_token_reads_the_files_store() {
+async fn an_unknown_variable_is_a_warning_in_the_chosen_log_format() {
     let mut server = Server::configured("log_format = 'json'");
-    let (log, mut command) = (server.dir.path().join("log"), server.command());
+    let log = server.dir.path().join("log");
+    let mut command = server.command();
     command.envs([("JOBTIDE_LOG", "warn"), ("JOBTIDE_RETENSION", "1d"), ("JOBTIDE_TOKEN", "x")]);
     command.stderr(std::fs::File::create(&log).unwrap());
     server.resume_by(command).await;
     let logged: Value = serde_json::from_str(&std::fs::read_to_string(log).unwrap()).unwrap();
     assert_has(&logged, json!({ "level": "WARN", "variable": "JOBTIDE_RETENSION" }));
+}
 
+#[tokio::test]
+async fn the_token_command_uses_the_store_that_the_file_names() {
+    let server = Server::start(&[]).await;
     let other = Server::configured(format!("store = {:?}", server.store()));
     assert_eq!(other.run(&["token", "create", "ci", "--scope", "push"]).await.0, 0);
     assert_eq!(server.get("/api/v1/jobs").await.status, 401);
-    assert_says(other.run(&["completions", "bash"]).await.1, "--retention-size");
+}
+
+#[tokio::test]
+async fn completions_offer_the_settings() {
+    assert_says(Server::configured("").run(&["completions", "bash"]).await.1, "--retention-size");
 }

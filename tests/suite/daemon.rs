@@ -17,8 +17,14 @@ fn with_pid_file() -> (Server, std::path::PathBuf) {
     (server, pid_file)
 }
 
+fn service_manager(server: &mut Server) -> UnixDatagram {
+    let path = server.dir.path().join("notify");
+    server.env.push(("NOTIFY_SOCKET", path.to_str().unwrap().into()));
+    UnixDatagram::bind(&path).unwrap()
+}
+
 #[tokio::test]
-async fn sigterm_at_every_millisecond_of_the_start_then_a_new_start_at_once() {
+async fn after_sigterm_at_any_millisecond_of_the_start_a_new_start_works_at_once() {
     let (mut server, pid_file) = with_pid_file();
     server.resume().await;
     server.stop(Signal::TERM).await;
@@ -43,11 +49,9 @@ async fn sigterm_at_every_millisecond_of_the_start_then_a_new_start_at_once() {
 }
 
 #[tokio::test]
-async fn sigterm_with_streams_a_long_poll_and_a_stuck_client_tells_each_and_frees_everything() {
+async fn sigterm_tells_streams_and_long_polls_and_does_not_wait_for_a_stuck_client() {
     let (mut server, pid_file) = with_pid_file();
     server.resume().await;
-    assert!(matches!(File::open(&pid_file).unwrap().try_lock(), Err(TryLockError::WouldBlock)));
-    kill_process(server.pid(), Signal::HUP).unwrap();
     let receipt = server.push([published("j", &["a"])]).await;
     let (mut sse, mut ws) = (server.sse("/events").await, server.ws("").await);
     let poll = tokio::spawn(Answer::to(server.request(reqwest::Method::GET, "/api/v1/jobs/j?wait=600")));
@@ -70,36 +74,59 @@ async fn sigterm_with_streams_a_long_poll_and_a_stuck_client_tells_each_and_free
 
 #[tokio::test]
 async fn a_server_that_is_stopped_while_it_waits_for_its_store_never_listens_or_says_ready() {
-    let (holder, (mut server, pid_file)) = (Server::start(&[]).await, with_pid_file());
-    let path = server.dir.path().join("notify");
-    let manager = UnixDatagram::bind(&path).unwrap();
-    server.env.push(("NOTIFY_SOCKET", path.to_str().unwrap().into()));
+    let holder = Server::start(&[]).await;
+    let (mut server, pid_file) = with_pid_file();
+    let manager = service_manager(&mut server);
     let mut waiting = jobtide(&["serve", "--listen", server.address(), "--store", holder.store().to_str().unwrap()]);
     let waiting = waiting.envs(server.env.clone()).stdout(Stdio::piped()).spawn().unwrap();
     let pid = until("its pid", async || std::fs::read_to_string(&pid_file).ok()?.trim().parse().ok()).await;
     kill_process(Pid::from_raw(pid).unwrap(), Signal::TERM).unwrap();
     let output = soon("its end", waiting.wait_with_output()).await.unwrap();
-    let mut message = [0; 1024];
-    assert!(
-        output.status.success()
-            && output.stdout.is_empty()
-            && !pid_file.exists()
-            && manager.try_recv(&mut message).is_err()
-    );
+    assert!(output.status.success());
+    assert!(output.stdout.is_empty());
+    assert!(!pid_file.exists());
+    assert!(manager.try_recv(&mut [0; 1024]).is_err());
+}
 
+#[tokio::test]
+async fn a_server_that_has_started_tells_its_service_manager() {
+    let mut server = Server::stopped(&[]);
+    let manager = service_manager(&mut server);
     server.resume().await;
+    let mut message = [0; 1024];
     let length = soon("readiness", manager.recv(&mut message)).await.unwrap();
     assert_says(String::from_utf8_lossy(&message[..length]), "READY=1");
 }
 
 #[tokio::test]
-async fn a_pid_file_that_is_held_or_is_something_else_is_left_alone_and_a_stale_one_is_taken() {
-    let (mut server, pid_file) = with_pid_file();
+async fn sighup_does_not_end_the_server() {
+    let mut server = Server::start(&[]).await;
+    server.signal(Signal::HUP);
+    server.push([published("j", &["a"])]).await;
+    assert_eq!(server.stop(Signal::TERM).await.code(), Some(0));
+}
+
+#[tokio::test]
+async fn a_pid_file_that_is_something_else_is_left_alone() {
+    let (server, pid_file) = with_pid_file();
     std::fs::write(&pid_file, "listen = 1\n").unwrap();
     assert_says(outcome(&mut server.command()).await.2, "something other than a pid");
     assert_eq!(std::fs::read_to_string(&pid_file).unwrap(), "listen = 1\n");
+}
+
+#[tokio::test]
+async fn a_stale_pid_file_is_taken() {
+    let (mut server, pid_file) = with_pid_file();
     std::fs::write(&pid_file, "99999999\n").unwrap();
     server.resume().await;
+    assert_eq!(std::fs::read_to_string(&pid_file).unwrap(), format!("{}\n", server.pid().as_raw_nonzero()));
+}
+
+#[tokio::test]
+async fn a_running_servers_pid_file_is_locked_against_a_second_start() {
+    let (mut server, pid_file) = with_pid_file();
+    server.resume().await;
+    assert!(matches!(File::open(&pid_file).unwrap().try_lock(), Err(TryLockError::WouldBlock)));
     assert_says(outcome(&mut server.command()).await.2, "still running");
     assert_eq!(std::fs::read_to_string(&pid_file).unwrap(), format!("{}\n", server.pid().as_raw_nonzero()));
 }

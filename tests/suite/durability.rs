@@ -86,32 +86,36 @@ async fn a_full_disk_loses_nothing_that_was_acknowledged_and_the_server_recovers
     assert_eq!(server.jobs("limit=1000").await.len(), taken + 1);
 }
 
-#[tokio::test]
-async fn a_start_that_cannot_succeed_is_one_clear_line() {
-    let running = Server::start(&[]).await;
-    let refused = async |mut command: tokio::process::Command, why| {
-        let (code, stdout, stderr) = outcome(&mut command).await;
-        assert_eq!((code, stdout.as_str(), stderr.lines().count()), (2, "", 1), "{stderr}");
-        assert_says(stderr, why);
-    };
-    let mut other = Server::stopped(&[]);
-    refused(
-        jobtide(&["serve", "--listen", other.address(), "--store", running.store().to_str().unwrap()]),
-        "held by another",
-    )
-    .await;
-    refused(
-        jobtide(&["serve", "--listen", running.address(), "--store", other.store().to_str().unwrap()]),
-        "already in use",
-    )
-    .await;
+async fn assert_refused_in_one_line(mut start: tokio::process::Command, why: &str) {
+    let (code, stdout, stderr) = outcome(&mut start).await;
+    assert_eq!((code, stdout.as_str(), stderr.lines().count()), (2, "", 1), "{stderr}");
+    assert_says(stderr, why);
+}
 
-    other.resume().await;
-    other.stop(Signal::TERM).await;
-    other.database().execute_batch("PRAGMA user_version = 99").unwrap();
-    refused(other.command(), "it has format 99").await;
-    other.database().execute_batch("PRAGMA application_id = 0").unwrap();
-    refused(other.command(), "not a jobtide store").await;
+#[tokio::test]
+async fn a_start_on_another_servers_store_is_refused() {
+    let running = Server::start(&[]).await;
+    let other = Server::stopped(&[]);
+    let start = jobtide(&["serve", "--listen", other.address(), "--store", running.store().to_str().unwrap()]);
+    assert_refused_in_one_line(start, "held by another").await;
+}
+
+#[tokio::test]
+async fn a_start_on_an_address_in_use_is_refused() {
+    let running = Server::start(&[]).await;
+    let other = Server::stopped(&[]);
+    let start = jobtide(&["serve", "--listen", running.address(), "--store", other.store().to_str().unwrap()]);
+    assert_refused_in_one_line(start, "already in use").await;
+}
+
+#[tokio::test]
+async fn a_start_on_a_newer_store_or_another_programs_database_is_refused() {
+    let mut server = Server::start(&[]).await;
+    server.stop(Signal::TERM).await;
+    server.database().execute_batch("PRAGMA user_version = 99").unwrap();
+    assert_refused_in_one_line(server.command(), "it has format 99").await;
+    server.database().execute_batch("PRAGMA application_id = 0").unwrap();
+    assert_refused_in_one_line(server.command(), "not a jobtide store").await;
 }
 
 #[tokio::test]

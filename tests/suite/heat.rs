@@ -1,4 +1,4 @@
-//! Heat: recordings of a real one, and the answers that it will not give on demand.
+//! Heat's operations as jobs: recordings of a real Heat, and events that it will not give on demand.
 
 use crate::support::*;
 
@@ -75,14 +75,20 @@ async fn each_recording_gives_its_operations_resources_and_verdicts() {
         let (_heat, server) = Heat::with_server(Cloud::recorded(recordings)).await;
         assert_eq!(operations(&server, stack).await, *expected, "{recordings}");
     }
+}
+
+#[tokio::test]
+async fn a_stacks_own_failure_is_the_reason_in_json_on_the_page_and_in_watch() {
     let (_heat, server) = Heat::with_server(Cloud::recorded("complete-then-failed")).await;
     let job = server.jobs("status=failed").await.remove(0);
     assert_says(text(&job["reason"]), "database is locked");
     assert_says(server.page(&format!("/jobs/{}", text(&job["jid"]))).await.text, "database is locked");
     let (code, stdout, _) = server.run(&["watch", text(&job["jid"])]).await;
     assert!(code == 1 && stdout.contains("database is locked"), "{code} {stdout}");
+}
 
-    // A deleted stack and the one that took its name.
+#[tokio::test]
+async fn a_deleted_stack_is_followed_to_its_end_though_another_took_its_name() {
     let (_heat, server) = Heat::with_server(Cloud::recorded("deleted-name-reused")).await;
     assert_eq!(
         operations(&server, "web").await.last().unwrap(),
@@ -91,7 +97,7 @@ async fn each_recording_gives_its_operations_resources_and_verdicts() {
 }
 
 #[tokio::test]
-async fn read_event_by_event_with_crashes_and_stale_answers_they_end_the_same_and_nothing_is_told_twice() {
+async fn recordings_end_the_same_when_read_event_by_event_with_crashes_and_stale_answers() {
     for (recordings, stack, expected) in OUTCOMES
         .iter()
         .filter(|(name, ..)| ["update-cancelled", "nested-shrink", "suspend-resume-check"].contains(name))
@@ -125,15 +131,25 @@ async fn read_event_by_event_with_crashes_and_stale_answers_they_end_the_same_an
     }
 }
 
-#[tokio::test]
-async fn a_failed_stack_names_its_unfinished_resource_and_nothing_moves_it_back() {
+/// The stack `s` has failed while its resource `r1` was in progress.
+async fn with_failed_stack() -> (Heat, Server) {
     let mut cloud = Cloud::default();
     cloud.stack("s", "CREATE_FAILED", 9);
     cloud.event("s", "s", "CREATE_IN_PROGRESS", 9);
     cloud.event("s", "r1", "CREATE_IN_PROGRESS", 8);
     cloud.event("s", "s", "CREATE_FAILED", 7);
-    let (heat, server) = Heat::with_server(cloud).await;
+    Heat::with_server(cloud).await
+}
+
+#[tokio::test]
+async fn a_failed_stack_names_its_unfinished_resource() {
+    let (_heat, server) = with_failed_stack().await;
     assert_eq!(operations(&server, "s").await, ["create failed: r1=running"]);
+}
+
+#[tokio::test]
+async fn late_events_never_move_a_failed_stack_back() {
+    let (heat, server) = with_failed_stack().await;
     heat.change(|cloud| {
         cloud.stack("s", "CREATE_IN_PROGRESS", 9);
         cloud.event("s", "s", "CREATE_IN_PROGRESS", 7);
@@ -148,23 +164,33 @@ async fn a_failed_stack_names_its_unfinished_resource_and_nothing_moves_it_back(
     );
 }
 
-#[tokio::test]
-async fn only_the_root_ends_an_operation_and_a_rollback_is_a_failed_update() {
+/// The stack `s` is in its second update, the job `e1`, and a child has completed.
+async fn with_running_update() -> (Heat, Server) {
     let mut cloud = Cloud::default();
     cloud.stack("s", "UPDATE_COMPLETE", 9);
     cloud.event("s", "s", "UPDATE_COMPLETE", 30);
     cloud.event("s", "s", "UPDATE_IN_PROGRESS", 9);
     cloud.event("s", "child", "UPDATE_COMPLETE", 8);
-    let (heat, server) = Heat::with_server(cloud).await;
+    Heat::with_server(cloud).await
+}
+
+#[tokio::test]
+async fn only_the_root_ends_an_operation() {
+    let (_heat, server) = with_running_update().await;
     assert_eq!(operations(&server, "s").await, ["update succeeded:", "update running: child=update"]);
     assert_eq!(server.run(&["watch", "e1", "--wait", "0.1"]).await.0, 5);
+}
+
+#[tokio::test]
+async fn a_rollback_is_a_failed_update() {
+    let (heat, server) = with_running_update().await;
     heat.change(|cloud| cloud.event("s", "s", "ROLLBACK_COMPLETE", 7));
     assert_eq!(server.run(&["watch", "e1"]).await.0, 1);
     assert_eq!(operations(&server, "s").await[1..], ["update failed: child=update", "rollback of update succeeded:"]);
 }
 
-#[tokio::test]
-async fn a_replaced_resource_runs_again_and_heats_verdict_replaces_our_timeout() {
+/// An update of the stack `s` began to replace its resource `r` over an hour ago.
+async fn with_overdue_replacement() -> (Heat, Server) {
     let mut cloud = Cloud::default();
     cloud.stack("s", "UPDATE_IN_PROGRESS", 4000);
     for (resource, status) in [
@@ -175,8 +201,18 @@ async fn a_replaced_resource_runs_again_and_heats_verdict_replaces_our_timeout()
     ] {
         cloud.event("s", resource, status, 4000);
     }
-    let (heat, server) = Heat::with_server(cloud).await;
+    Heat::with_server(cloud).await
+}
+
+#[tokio::test]
+async fn a_replaced_resource_runs_again() {
+    let (_heat, server) = with_overdue_replacement().await;
     assert_eq!(operations(&server, "s").await, ["update timed-out: r=running"]);
+}
+
+#[tokio::test]
+async fn heats_verdict_replaces_our_timeout() {
+    let (heat, server) = with_overdue_replacement().await;
     assert_eq!(server.run(&["watch", "e0"]).await.0, 3);
     heat.change(|cloud| {
         cloud.event("s", "r", "CREATE_COMPLETE", 2);
@@ -238,86 +274,21 @@ async fn an_operation_that_outlives_a_purge_is_rebuilt_from_its_resources() {
     );
 }
 
-#[tokio::test]
-async fn a_failed_poll_is_a_blind_period_and_idle_stacks_cost_only_the_list() {
+/// The stack `s`, made a moment ago, with these events of updates: the resource, its state and the reason.
+async fn with_updates(events: &[(&str, &str, &str)]) -> (Heat, Server) {
     let mut cloud = Cloud::default();
-    (0..450).for_each(|number| cloud.stack(&format!("idle-{number}"), "CREATE_COMPLETE", 200_000));
-    cloud.stack("recent", "CREATE_COMPLETE", 100);
-    cloud.event("recent", "recent", "CREATE_IN_PROGRESS", 100);
-    (0..300).for_each(|number| cloud.event("recent", &format!("r{number}"), "CREATE_COMPLETE", 99));
-    cloud.event("recent", "recent", "CREATE_COMPLETE", 98);
-    let (heat, server) = Heat::with_server(cloud).await;
-    assert_has(
-        &server.job("e0").await,
-        json!({ "status": "succeeded", "counts": { "succeeded": 300 }, "recovered": true }),
-    );
-    assert!(heat.change(|cloud| cloud.requests.iter().all(|(uri, _)| !uri.contains("/idle-"))));
-
-    let mut events = server.sse("/events").await;
-    heat.change(|cloud| cloud.fault = Some((503, String::new())));
-    assert_says(text(&events.next_of("source-down").await["reason"]), "Heat answered 503 Service Unavailable");
-    heat.change(|cloud| cloud.fault = None);
-    assert_has(&events.next().await, json!({ "type": "source-up", "source": "heat" }));
-    until("only lists to be asked for", async || {
-        heat.change(|cloud| cloud.requests.clear());
-        heat.polled().await;
-        heat.change(|cloud| cloud.requests.iter().all(|(uri, _)| uri.contains("/stacks?"))).then_some(())
-    })
-    .await;
-}
-
-#[tokio::test]
-async fn the_token_follows_no_redirect_and_sign_in_is_required() {
-    let elsewhere = Heat::start(Cloud::default()).await;
-    let heat = Heat::start(Cloud { fault: Some((302, format!("{}/stacks", elsewhere.url))), ..Cloud::default() }).await;
-    let token = json!({ "token": { "issued_at": "2026-01-01T00:00:00Z", "expires_at": "2026-01-01T01:00:00Z", "project": { "id": "p" } } });
-    let keystone =
-        serve(axum::Router::new().route(
-            "/v3/auth/tokens",
-            axum::routing::post(async || ([("x-subject-token", "t0ken")], axum::Json(token))),
-        ))
-        .await;
-    let mut server = Server::stopped(&["--heat-url", heat.url.trim_end_matches("/v1/p")]);
-    server.env = [("OS_AUTH_URL", &*keystone), ("OS_USERNAME", "u"), ("OS_PASSWORD", "p"), ("OS_PROJECT_NAME", "p")]
-        .map(|(name, value)| (name, value.into()))
-        .into();
-    server.resume().await;
-    server.get("/api/v1/jobs").await.expect(401);
-    server.token = Some(server.new_token("me", "read", &[]).await);
-    server.source_is("down").await;
-    assert_eq!(heat.change(|cloud| cloud.requests[0].clone()), ("/v1/p/stacks?limit=200".into(), Some("t0ken".into())));
-    assert_eq!(elsewhere.change(|cloud| cloud.requests.len()), 0);
-}
-
-#[tokio::test]
-async fn a_faulty_cloud_is_one_line_that_names_the_fault_and_no_secret() {
-    let server = Server::stopped(&["--os-cloud", "lab"]);
-    let file = server.dir.path().join("clouds.yaml");
-    for (yaml, fault) in [
-        ("clouds:\n  other: {}", "has no cloud `lab`; it has: other"),
-        ("clouds:\n  lab:\n    auth: {password: hunter2, auth_url: 'http://127.0.0.1:1'}", "no `username`"),
-        ("clouds:\n  lab:\n    auth_type: v3oidcpassword", "use `password` or"),
-        ("clouds:\n  lab: {auth: {password: 'hunter2}", "line 2"),
-        ("clouds:\n  lab: {profile: vexxhost}", "`profile` is not read"),
-        (
-            "clouds:\n  lab: {orchestration_endpoint_override: 'ftp://x'}",
-            "`orchestration_endpoint_override`: expected a URL",
-        ),
-        ("- hunter2", "no map called `clouds`"),
-    ] {
-        std::fs::write(&file, yaml).unwrap();
-        let (code, _, stderr) = outcome(server.command().env("OS_CLIENT_CONFIG_FILE", &file)).await;
-        assert_says(&stderr, fault);
-        assert_eq!((code, stderr.lines().count(), stderr.contains("hunter2")), (2, 1, false), "{stderr}");
+    cloud.stack("s", &format!("UPDATE_{}", events.last().unwrap().1), 20);
+    for &(resource, status, reason) in events {
+        cloud.event("s", resource, &format!("UPDATE_{status}"), 20 - cloud.events.len() as i64);
+        cloud.events.last_mut().unwrap()["resource_status_reason"] = reason.into();
     }
+    Heat::with_server(cloud).await
 }
 
 #[tokio::test]
-async fn the_failure_of_an_overtaken_update_is_not_the_next_ones_and_no_failure_passes_for_a_hook() {
+async fn the_failure_of_an_overtaken_update_is_not_the_next_ones() {
     const CANCELLED: &str = "resources.g: Stack UPDATE cancelled";
-    let mut cloud = Cloud::default();
-    cloud.stack("s", "UPDATE_FAILED", 20);
-    for (resource, status, reason) in [
+    let (_heat, server) = with_updates(&[
         ("s", "IN_PROGRESS", ""),
         ("g", "IN_PROGRESS", ""),
         ("s", "IN_PROGRESS", ""),
@@ -326,49 +297,28 @@ async fn the_failure_of_an_overtaken_update_is_not_the_next_ones_and_no_failure_
         ("g", "IN_PROGRESS", ""),
         ("g", "COMPLETE", ""),
         ("s", "COMPLETE", ""),
+    ])
+    .await;
+    assert_eq!(operations(&server, "s").await, ["update superseded: g=failed", "update succeeded: g=update"]);
+}
+
+#[tokio::test]
+async fn no_failure_passes_for_a_hook() {
+    let (_heat, server) = with_updates(&[
         ("s", "IN_PROGRESS", ""),
         ("g", "COMPLETE", "UPDATE paused until Hook pre-update is cleared"),
         ("g", "IN_PROGRESS", ""),
         ("g", "FAILED", "Hook script exited 1"),
         ("s", "FAILED", "Resource UPDATE failed: Hook script exited 1"),
-    ] {
-        cloud.event("s", resource, &format!("UPDATE_{status}"), 20 - cloud.events.len() as i64);
-        cloud.events.last_mut().unwrap()["resource_status_reason"] = reason.into();
-    }
-    let (_heat, server) = Heat::with_server(cloud).await;
-    let expected = ["update superseded: g=failed", "update succeeded: g=update", "update failed: g=failed"];
-    assert_eq!(operations(&server, "s").await, expected);
-    // It was made a moment ago, and its events do not say so.
-    assert_says(text(&server.sse("/events?after=start").await.next_of("source-down").await["reason"]), "purged events");
+    ])
+    .await;
+    assert_eq!(operations(&server, "s").await, ["update failed: g=failed"]);
 }
 
 #[tokio::test]
-async fn a_stack_that_cannot_be_read_affects_only_its_own_job() {
-    let mut cloud = Cloud::default();
-    for stack in ["web", "db"] {
-        cloud.stack(stack, "CREATE_IN_PROGRESS", 10);
-        cloud.event(stack, stack, "CREATE_IN_PROGRESS", 10);
-    }
-    let (heat, server) = Heat::with_server(cloud).await;
-    heat.change(|cloud| {
-        cloud.broken = Some("web");
-        cloud.event("web", "web", "CREATE_COMPLETE", 0);
-        cloud.event("db", "db", "CREATE_COMPLETE", 0);
-    });
-    assert_has(&server.finished("e1").await, json!({ "status": "succeeded", "gaps": [] }));
-    let unreadable = server.job_when("e0", |job| job["gaps"] != json!([])).await;
-    assert_has(&unreadable, json!({ "status": "running", "gaps": [{ "until": null }] }));
-    heat.polled().await;
-    let health = server.get("/api/v1/sources").await.json()["sources"][0].take();
-    assert_eq!(health["state"], "up");
-    for told in
-        [text(&health["unreadable"][0]), &server.page("/jobs/e0").await.text, &server.page("/sources").await.text]
-    {
-        assert_says(told, "the stack web cannot be read: Heat answered 500");
-    }
-
-    heat.change(|cloud| cloud.broken = None);
-    assert_has(&server.finished("e0").await, json!({ "status": "succeeded", "gaps": [] }));
+async fn a_new_stack_whose_events_lack_its_creation_is_told_as_purged() {
+    let (_heat, server) = with_updates(&[("s", "IN_PROGRESS", ""), ("s", "COMPLETE", "")]).await;
+    assert_says(text(&server.sse("/events?after=start").await.next_of("source-down").await["reason"]), "purged events");
 }
 
 #[tokio::test]

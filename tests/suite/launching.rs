@@ -97,12 +97,22 @@ async fn a_bad_launch_names_its_field_and_reaches_no_further() {
     ] {
         Answer::to(server.launching("abc", &with(order(), change))).await.assert_problem(400, detail);
     }
+    assert!(api.calls("cmd.run").is_empty());
+}
+
+#[tokio::test]
+async fn a_launch_with_an_empty_token_or_key_names_the_header_and_reaches_no_further() {
+    let api = SaltApi::start(|_| Script::Hang).await;
+    let (_bus, server) = api.with_server(&[]).await;
     Answer::to(server.launching("", &order())).await.assert_problem(401, "X-Auth-Token");
     Answer::to(server.launching("abc", &order()).header("idempotency-key", ""))
         .await
         .assert_problem(400, "Idempotency-Key");
     assert!(api.calls("cmd.run").is_empty());
+}
 
+#[tokio::test]
+async fn a_launch_on_a_server_without_salt_api_is_501() {
     Answer::to(Server::start(&[]).await.launching("abc", &order())).await.assert_problem(501, "--salt-api");
 }
 

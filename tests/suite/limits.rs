@@ -31,23 +31,56 @@ async fn answer(mut stream: TcpStream) -> String {
     String::from_utf8_lossy(&answer).into()
 }
 
+async fn impatient_server() -> Server {
+    Server::start(&["--header-timeout", "1", "--stall-timeout", "1"]).await
+}
+
+/// With only the first byte of its body.
+fn unfinished_post(path: &str, length: usize) -> String {
+    format!("POST {path} HTTP/1.1\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{{")
+}
+
+async fn assert_refused(server: &Server, request: &str, status: u16, says: &str) {
+    let answer = answer(send(server, request).await).await;
+    assert!(answer.starts_with(&format!("HTTP/1.1 {status}")) && answer.contains(says), "{answer}");
+}
+
 #[tokio::test]
-async fn slow_headers_and_bodies_get_408_and_huge_ones_are_refused_unread() {
-    let server = Server::start(&["--header-timeout", "1", "--stall-timeout", "1"]).await;
-    let post =
-        |path, length| format!("POST {path} HTTP/1.1\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{{");
-    for (request, status, says) in [
-        ("GET / HTTP/1.1\r\nhost: local".into(), 408, "headers did not arrive within 1 s"),
-        (post("/api/v1/reports", 9), 408, "body did not arrive within 1 s"),
-        (post("/api/v1/reports", 1 << 30), 413, "32 MiB"),
-        (post("/api/v1/jobs", 1 << 20).replace("close", "close\r\nx-auth-token: made-up"), 413, "16 KiB"),
-        (post("/sign-in", 1 << 20), 413, "16 KiB"),
-        (format!("GET / HTTP/1.1\r\nx: {}", "x".repeat(70_000)), 431, "Too Large"),
-    ] {
-        let answer = answer(send(&server, &request).await).await;
-        assert!(answer.starts_with(&format!("HTTP/1.1 {status}")) && answer.contains(says), "{answer}");
-    }
-    assert_eq!(answer(send(&server, "").await).await, "", "an idle connection is closed in silence");
+async fn slow_headers_get_408() {
+    let server = impatient_server().await;
+    assert_refused(&server, "GET / HTTP/1.1\r\nhost: local", 408, "headers did not arrive within 1 s").await;
+}
+
+#[tokio::test]
+async fn a_slow_body_gets_408() {
+    let server = impatient_server().await;
+    assert_refused(&server, &unfinished_post("/api/v1/reports", 9), 408, "body did not arrive within 1 s").await;
+}
+
+#[tokio::test]
+async fn a_huge_body_is_refused_unread() {
+    let server = impatient_server().await;
+    assert_refused(&server, &unfinished_post("/api/v1/reports", 1 << 30), 413, "32 MiB").await;
+}
+
+#[tokio::test]
+async fn a_stranger_may_send_only_a_small_body() {
+    let server = impatient_server().await;
+    let launch = unfinished_post("/api/v1/jobs", 1 << 20).replace("close", "close\r\nx-auth-token: made-up");
+    assert_refused(&server, &launch, 413, "16 KiB").await;
+    assert_refused(&server, &unfinished_post("/sign-in", 1 << 20), 413, "16 KiB").await;
+}
+
+#[tokio::test]
+async fn huge_headers_get_431() {
+    let server = impatient_server().await;
+    assert_refused(&server, &format!("GET / HTTP/1.1\r\nx: {}", "x".repeat(70_000)), 431, "Too Large").await;
+}
+
+#[tokio::test]
+async fn an_idle_connection_is_closed_in_silence() {
+    let server = impatient_server().await;
+    assert_eq!(answer(send(&server, "").await).await, "");
 }
 
 #[tokio::test]

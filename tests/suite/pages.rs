@@ -55,74 +55,25 @@ async fn text_from_jobs_stays_text() {
 }
 
 #[tokio::test]
-async fn an_empty_list_says_how_to_begin_and_an_error_is_a_page() {
+async fn an_empty_server_says_how_to_begin() {
     let server = Server::start(&[]).await;
     let list = server.page("/?q=&status=").await.text;
     assert_says(&list, "--salt-socket");
-    assert_eq!(server.get(attribute(&list, "src")).await.headers["content-type"], "text/javascript; charset=utf-8");
     assert_says(server.page("/sources").await.text, "No Salt master is connected");
-    let missing = server.page("/jobs/nope").await;
-    assert_eq!((missing.status, missing.headers["content-type"].to_str().unwrap()), (404, "text/html; charset=utf-8"));
 }
 
 #[tokio::test]
-async fn alike_results_are_one_group_on_the_page_in_json_and_in_show() {
+async fn a_page_links_to_a_script_that_is_served() {
     let server = Server::start(&[]).await;
-    let conf = |name: &str, pid: u8| {
-        let changes = json!({ "pid": pid, "diff": format!("@@ -1 +1 @@\n-old\n+host {name} at 10:00:0{pid}\n") });
-        json!({ "id": "conf", "status": "succeeded", "changed": true, "changes": changes, "duration_ms": pid })
-    };
-    let failure = |name: &str| {
-        let failed = json!({ "id": "db", "status": "failed", "comment": "ran", "changes": { "stderr": format!("{name}: locked") } });
-        json!([failed, { "id": "restart", "status": "skipped" }])
-    };
-    let package = json!({ "id": "pkg", "status": "succeeded", "changed": true, "changes": { "vim": { "old": "8", "new": "9" } } });
-    let idle = |id| json!([{ "id": id, "status": "succeeded" }]);
-    let parts = [
-        ("w1", json!([conf("w1", 1)])),
-        ("w2", json!([conf("w2", 2)])),
-        ("w3", json!([conf("w3", 3), package])),
-        ("w4", idle("x")),
-        ("w5", idle("y")),
-        ("w6", failure("w6")),
-        ("w7", failure("w7")),
-    ];
-    server.push([published("j", &parts.each_ref().map(|part| part.0))]).await;
-    server.push(parts.map(|(name, steps)| with(returned("j", name, 0), json!({ "steps": steps })))).await;
+    let list = server.page("/").await.text;
+    assert_eq!(server.get(attribute(&list, "src")).await.headers["content-type"], "text/javascript; charset=utf-8");
+}
 
-    let groups = server.get("/api/v1/jobs/j/groups").await.expect(200)["groups"].clone();
-    assert_has(
-        &groups,
-        json!([
-            { "status": "failed", "minions": ["w6", "w7"], "reason": "db: ‹minion›: locked", "steps": [{ "id": "db" }, { "id": "restart" }] },
-            { "status": "succeeded", "changed": true, "minions": ["w1", "w2"], "steps": [{ "id": "conf" }] },
-            { "minions": ["w3"] },
-            { "changed": false, "count": 2, "steps": [], "return": null },
-        ]),
-    );
-    assert_has(
-        &server.get("/api/v1/jobs/j/groups?limit=1").await.json(),
-        json!({ "more_groups": 2, "more_minions": 3 }),
-    );
-
-    let page = server.page("/jobs/j").await.text;
-    assert_eq!(
-        (page.matches("<span class=\"removed\">-old").count(), page.matches("shown in an earlier group").count()),
-        (1, 1)
-    );
-    for part in ["2 failed, 5 succeeded, 3 changed", "1 skipped because of this", "no changes", ">w6,w7</pre>"] {
-        assert_says(&page, part);
-    }
-    let rows =
-        async |query: &str| server.page(&format!("/jobs/j?{query}")).await.text.matches("<tr id=\"minion-").count();
-    assert_eq!(
-        [rows("status=failed").await, rows("q=W3").await, rows(&format!("group={}", text(&groups[3]["id"]))).await],
-        [2, 1, 2]
-    );
-
-    let (_, shown, _) = server.run(&["show", "j"]).await;
-    assert_says(&shown, "2 succeeded: w1, w2\n");
-    assert_says(&shown, "2 failed: w6, w7\n  db: ‹minion›: locked\n");
+#[tokio::test]
+async fn a_browser_gets_an_error_as_a_page() {
+    let server = Server::start(&[]).await;
+    let missing = server.page("/jobs/nope").await;
+    assert_eq!((missing.status, missing.headers["content-type"].to_str().unwrap()), (404, "text/html; charset=utf-8"));
 }
 
 #[tokio::test]
@@ -137,8 +88,11 @@ async fn a_page_stays_small_for_a_large_fleet() {
         server.get("/jobs/huge/targets?status=failed").await.text,
         FLEET_FAILURES.map(fleet_minion).join(",") + "\n"
     );
+}
 
-    // The worst case: no two alike, and each of them long.
+#[tokio::test]
+async fn a_page_stays_small_when_no_two_results_are_alike_and_each_is_long() {
+    let server = Server::start(&[]).await;
     let noisy = |n: usize| {
         let step = |k| json!({ "id": format!("s{n}-{k}"), "status": "failed", "changes": { "stderr": format!("<{n}>\n").repeat(if n < 40 { 3000 } else { 1 }) } });
         with(
@@ -204,47 +158,40 @@ async fn watchers_share_renders_and_none_gets_an_older_state() {
     assert!(renders.len() < 60, "{} renders for 120 requests", renders.len());
 }
 
-#[tokio::test]
-async fn target_lists_are_safe_in_a_shell_and_a_cut_job_cannot_be_run_again() {
+/// A Salt job `j` with these arguments, which has failed on both its minions.
+async fn with_failed_job(arg: Value) -> (SaltApi, Bus, Server) {
     let api = SaltApi::start(|_| Script::Hang).await;
     let (mut bus, server) = api.with_server(&[]).await;
-    for (jid, arg) in [("whole", json!(["x"])), ("cut", json!([{ "__kwarg__": true, "pillar": "VALUE_TRIMMED" }]))] {
-        bus.new_job(jid, &["a", "$(it's)"], json!({ "arg": arg })).await;
-        bus.ret(jid, "a", json!({ "retcode": 1 })).await;
-        bus.ret(jid, "$(it's)", json!({ "retcode": 1 })).await;
-        server.finished(jid).await;
-    }
-    assert_eq!(server.get("/jobs/whole/targets?status=failed").await.text, "'$(it'\\''s),a'\n");
-    assert_says(server.page("/jobs/whole").await.text, "/jobs/whole/do/run-again");
-    assert_says(server.page("/jobs/cut").await.text, "cannot be run again from here");
-    let post = |jid| {
-        Answer::to(
-            server
-                .request(reqwest::Method::POST, &format!("/jobs/{jid}/do/run-again"))
-                .body("user=u&password=p&eauth=e&digest=old&nonce=n"),
-        )
-    };
-    post("cut").await.assert_problem(409, "not stored exactly");
-    assert_says(post("whole").await.text, "have changed since you were asked");
+    bus.new_job("j", &["a", "$(it's)"], json!({ "arg": arg })).await;
+    bus.ret("j", "a", json!({ "retcode": 1 })).await;
+    bus.ret("j", "$(it's)", json!({ "retcode": 1 })).await;
+    server.finished("j").await;
+    (api, bus, server)
+}
+
+async fn confirm_running_again_with_a_stale_form(server: &Server) -> Answer {
+    let request = server.request(reqwest::Method::POST, "/jobs/j/do/run-again");
+    Answer::to(request.body("user=u&password=p&eauth=e&digest=old&nonce=n")).await
+}
+
+#[tokio::test]
+async fn a_target_list_is_safe_in_a_shell() {
+    let (_api, _bus, server) = with_failed_job(json!(["x"])).await;
+    assert_eq!(server.get("/jobs/j/targets?status=failed").await.text, "'$(it'\\''s),a'\n");
+}
+
+#[tokio::test]
+async fn running_again_asks_anew_if_the_failed_minions_have_changed() {
+    let (api, _bus, server) = with_failed_job(json!(["x"])).await;
+    assert_says(server.page("/jobs/j").await.text, "/jobs/j/do/run-again");
+    assert_says(confirm_running_again_with_a_stale_form(&server).await.text, "have changed since you were asked");
     assert!(api.calls("test.ping").is_empty());
 }
 
 #[tokio::test]
-async fn a_failure_hides_behind_no_other_and_keeps_its_last_words() {
-    let server = Server::start(&[]).await;
-    let failed = |id: &str, detail: &str| json!({ "id": id, "status": "failed", "comment": format!("Problem encountered:\n{detail}") });
-    let long = failed("build", &format!("{}the real error\nbye", "noise\n".repeat(10_000)));
-    let skipped = vec![json!({ "id": "later", "status": "skipped" }); 150];
-    let parts = [
-        ("w1", vec![failed("pkg", "no space")]),
-        ("w2", vec![failed("pkg", "locked")]),
-        ("w3", [vec![failed("pkg", "locked")], skipped, vec![failed("db", "corrupt")]].concat()),
-        ("w4", vec![long]),
-    ];
-    server.push(parts.map(|(name, steps)| with(returned("j", name, 2), json!({ "steps": steps })))).await;
-    let page = server.page("/jobs/j").await.text;
-    for part in ["no space", "locked", "corrupt", "150 skipped because", "the real error"] {
-        assert_says(&page, part);
-    }
-    assert_says(server.page("/jobs/j/minions/w4").await.text, "the real error");
+async fn a_job_whose_arguments_were_cut_cannot_be_run_again() {
+    let (api, _bus, server) = with_failed_job(json!([{ "__kwarg__": true, "pillar": "VALUE_TRIMMED" }])).await;
+    assert_says(server.page("/jobs/j").await.text, "cannot be run again from here");
+    confirm_running_again_with_a_stale_form(&server).await.assert_problem(409, "not stored exactly");
+    assert!(api.calls("test.ping").is_empty());
 }

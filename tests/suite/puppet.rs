@@ -54,6 +54,11 @@ async fn each_recording_gives_its_true_verdict() {
             _ => {}
         }
     }
+}
+
+#[tokio::test]
+async fn odd_values_keep_their_letters_and_lose_their_secrets() {
+    let server = Server::start(&[]).await;
     let odd = run(&server, recorded("odd-values.yaml")).await.to_string();
     assert!(odd.contains("zażółć ✓") && !odd.contains("hunter2"));
 }
@@ -65,16 +70,19 @@ async fn a_run_on_a_cached_catalog_has_failed_with_the_error() {
     assert_has(&node, json!({ "status": "failed", "return": { "status": "unchanged" } }));
     assert_says(text(&node["reason"]), "used a cached catalog: Could not retrieve catalog");
     assert_eq!(server.run(&["watch", text(&node["jid"])]).await.0, 1);
-    // The agent's own JSON is the same run.
+}
+
+#[tokio::test]
+async fn the_agents_own_json_of_a_run_is_a_duplicate_of_its_yaml() {
+    let server = Server::start(&[]).await;
+    run(&server, recorded("agent-compile-error-cached.yaml")).await;
     assert_has(
         &post(&server, "", recorded("agent-compile-error-cached.json")).await.expect(200),
         json!({ "duplicates": 1 }),
     );
 }
 
-#[tokio::test]
-async fn tags_are_data_formats_may_drift_a_repeat_is_one_job_and_nonsense_is_refused() {
-    let old = "--- !ruby/object:Puppet::Transaction::Report
+const OLD_REPORT: &str = "--- !ruby/object:Puppet::Transaction::Report
   host: node1.example.test
   report_format: 5
   status: changed
@@ -86,12 +94,36 @@ async fn tags_are_data_formats_may_drift_a_repeat_is_one_job_and_nonsense_is_ref
       events:
         - !ruby/object:Puppet::Transaction::Event {property: mode, previous_value: '0600', desired_value: &m '0644', historical_value: *m, status: success}
 ";
-    let server = Server::start(&[]).await;
-    let step = json!([{ "id": "File[/a]", "changed": true, "changes": { "mode": { "old": "0600", "new": "0644" } } }]);
-    assert_has(&run(&server, old.into()).await["steps"], step.clone());
-    assert_has(&run(&server, old.replace("format: 5", "format: 99\n  novelty: [1]")).await["steps"], step);
-    assert_has(&post(&server, "", old).await.expect(200), json!({ "accepted": 0, "duplicates": 1 }));
 
+fn old_reports_steps() -> Value {
+    json!([{ "id": "File[/a]", "changed": true, "changes": { "mode": { "old": "0600", "new": "0644" } } }])
+}
+
+#[tokio::test]
+async fn rubys_tags_in_an_old_report_are_only_data() {
+    let server = Server::start(&[]).await;
+    assert_has(&run(&server, OLD_REPORT.into()).await["steps"], old_reports_steps());
+}
+
+#[tokio::test]
+async fn a_report_in_an_unknown_format_is_read_as_far_as_it_is_known() {
+    let server = Server::start(&[]).await;
+    let future = OLD_REPORT.replace("format: 5", "format: 99\n  novelty: [1]");
+    assert_has(&run(&server, future).await["steps"], old_reports_steps());
+}
+
+#[tokio::test]
+async fn a_report_without_an_id_is_a_duplicate_only_of_the_same_report() {
+    let server = Server::start(&[]).await;
+    run(&server, OLD_REPORT.into()).await;
+    run(&server, OLD_REPORT.replace("format: 5", "format: 99\n  novelty: [1]")).await;
+    assert_has(&post(&server, "", OLD_REPORT).await.expect(200), json!({ "accepted": 0, "duplicates": 1 }));
+    assert_eq!(server.jobs("").await.len(), 2);
+}
+
+#[tokio::test]
+async fn what_is_no_report_is_refused_with_its_cause() {
+    let server = Server::start(&[]).await;
     let bomb = (1..12).fold("a0: &a0 x\n".to_owned(), |all, n| {
         all + &format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))
     });
@@ -107,15 +139,29 @@ async fn tags_are_data_formats_may_drift_a_repeat_is_one_job_and_nonsense_is_ref
     ] {
         post(&server, "", body).await.assert_problem(400, cause);
     }
-    assert_eq!(server.jobs("").await.len(), 2);
+    assert!(server.jobs("").await.is_empty());
 }
 
-#[tokio::test]
-async fn an_announced_job_times_out_a_silent_node_and_a_further_run_is_a_job_of_its_own() {
-    let (mut bus, server) = Bus::with_server(&[]).await;
+/// With the job `deploy-42`, in which one of two nodes has reported.
+async fn with_announced_job() -> Server {
+    let server = Server::start(&[]).await;
     // The report's own `job_id` outweighs the query.
     post(&server, "?job=other", recorded("agent-job-id.yaml")).await.expect(200);
     server.push([with(published("deploy-42", &[NODE, "silent"]), json!({ "timeout": 0.3 }))]).await;
+    server
+}
+
+#[tokio::test]
+async fn an_announced_job_times_out_a_silent_node() {
+    assert_has(
+        &with_announced_job().await.finished("deploy-42").await,
+        json!({ "fun": "deploy", "minions": [{ "status": "succeeded" }, { "status": "timed-out" }] }),
+    );
+}
+
+#[tokio::test]
+async fn a_further_run_of_a_node_in_one_job_is_a_job_of_its_own() {
+    let server = with_announced_job().await;
     for accepted in [1, 0] {
         assert_has(
             &post(&server, "?job=deploy-42", recorded("failed.yaml")).await.expect(200),
@@ -123,15 +169,15 @@ async fn an_announced_job_times_out_a_silent_node_and_a_further_run_is_a_job_of_
         );
     }
     assert_has(&post(&server, "", recorded("agent-job-id.yaml")).await.expect(200), json!({ "duplicates": 1 }));
-    assert_has(
-        &server.finished("deploy-42").await,
-        json!({ "fun": "deploy", "minions": [{ "status": "succeeded" }, { "status": "timed-out" }] }),
-    );
+    assert_eq!(server.minion("deploy-42", NODE).await["status"], "succeeded");
     let further =
         json!({ "jid": "63eab20d-0265-498c-a488-12229577c641", "source": "puppet", "tgt": NODE, "status": "failed" });
     assert_has(&server.jobs("parent=deploy-42").await.into(), json!([further]));
+}
 
-    // A jid that Salt has cannot be joined, and the report must not be lost for that.
+#[tokio::test]
+async fn a_report_that_names_a_salt_job_becomes_its_child() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
     bus.new_job("123", &["a"], json!({})).await;
     bus.settle(&server).await;
     post(&server, "?job=123", recorded("changed.yaml")).await.expect(200);
@@ -161,8 +207,8 @@ async fn a_report_of_8_mb_is_taken_whole() {
     assert_eq!(node["steps"].as_array().unwrap().len(), 7_000);
 }
 
-#[tokio::test]
-async fn a_setting_whose_title_is_a_secret_key_is_redacted_and_the_catalogs_error_is_the_reason() {
+/// Of a run on a cached catalog, which changed a secret setting and logged three errors.
+fn report_with_secret_setting() -> String {
     let message = "value changed 'old-secret' to 'new-secret'";
     let event = json!({ "property": "value", "previous_value": "old-secret", "desired_value": "new-secret", "status": "success", "message": message });
     let logs = ["Could not load a plugin", "Could not retrieve catalog: no such class", message];
@@ -171,8 +217,18 @@ async fn a_setting_whose_title_is_a_secret_key_is_redacted_and_the_catalogs_erro
         "logs": logs.map(|message| json!({ "level": "err", "source": "Puppet", "message": message })),
         "resource_statuses": { "Keystone_config[DEFAULT/admin_token]": { "title": "DEFAULT/admin_token", "events": [event] } },
     });
-    let node = run(&Server::start(&[]).await, report.to_string()).await;
+    report.to_string()
+}
+
+#[tokio::test]
+async fn a_setting_whose_title_is_a_secret_key_is_redacted() {
+    let node = run(&Server::start(&[]).await, report_with_secret_setting()).await;
     assert!(!node.to_string().contains("-secret"), "{node}");
+}
+
+#[tokio::test]
+async fn of_several_errors_the_catalogs_is_the_reason_for_a_cached_run() {
+    let node = run(&Server::start(&[]).await, report_with_secret_setting()).await;
     assert_eq!(node["reason"], "used a cached catalog: Could not retrieve catalog: no such class");
 }
 
@@ -182,10 +238,16 @@ fn report_with_errors(status: &str, errors: &[(&str, &str)]) -> String {
 }
 
 #[tokio::test]
-async fn a_failed_command_before_or_after_the_run_fails_it_and_facters_errors_do_not() {
+async fn facters_errors_do_not_fail_a_run() {
     let server = Server::start(&[]).await;
     let facter = ("Facter", "Permission denied");
     assert_eq!(run(&server, report_with_errors("unchanged", &[facter])).await["status"], "succeeded");
+}
+
+#[tokio::test]
+async fn a_failed_command_before_or_after_the_run_fails_it() {
+    let server = Server::start(&[]).await;
+    let facter = ("Facter", "Permission denied");
     for setting in ["prerun_command", "postrun_command"] {
         let error = format!("Could not run command from {setting}: Execution of '/bin/false' returned 1:");
         let node = run(&server, report_with_errors("unchanged", &[facter, ("Puppet", &error)])).await;

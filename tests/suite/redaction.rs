@@ -73,28 +73,27 @@ async fn a_secret_in_the_arguments_is_nowhere_even_after_a_restart() {
     }
 }
 
+/// What is kept of the output of this shell script.
+async fn kept_output(server: &Server, script: &str, arg: &str) -> Value {
+    server.run(&["exec", "--jid", "j", "--minion", "a", "--", "sh", "-c", script, arg]).await;
+    server.minion("j", "a").await["return"]["stdout"].take()
+}
+
 #[tokio::test]
-async fn exec_and_the_configured_rules_are_redacted_too() {
-    let server = Server::start(&["--redact-keys", "*_PIN", "--keep-keys", "page_token"]).await;
-    let script = r#"echo "${0#*=} $1"; echo "card_pin=$((1111111 * 7))""#;
-    server
-        .run(&[
-            "exec",
-            "--jid",
-            "j",
-            "--minion",
-            "a",
-            "--",
-            "sh",
-            "-c",
-            script,
-            &format!("--api-key={CANARY}"),
-            "page_token=abcdefgh",
-        ])
-        .await;
-    assert_eq!(
-        server.minion("j", "a").await["return"]["stdout"],
-        "[redacted] page_token=abcdefgh\ncard_pin=[redacted]\n"
-    );
+async fn a_secret_in_execs_arguments_is_redacted_in_its_output_too() {
+    let server = Server::start(&[]).await;
+    assert_eq!(kept_output(&server, r#"echo "${0#*=}""#, &format!("--api-key={CANARY}")).await, "[redacted]\n");
     assert!(!server.stored_text().contains(CANARY));
+}
+
+#[tokio::test]
+async fn redact_keys_makes_a_further_key_secret() {
+    let server = Server::start(&["--redact-keys", "*_PIN"]).await;
+    assert_eq!(kept_output(&server, r#"echo "card_pin=$((1111111 * 7))""#, "sh").await, "card_pin=[redacted]\n");
+}
+
+#[tokio::test]
+async fn keep_keys_spares_a_key_that_looks_secret() {
+    let server = Server::start(&["--keep-keys", "page_token"]).await;
+    assert_eq!(kept_output(&server, r#"echo "$0""#, "page_token=abcdefgh").await, "page_token=abcdefgh\n");
 }

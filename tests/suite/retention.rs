@@ -1,19 +1,6 @@
-//! Removing old jobs, and backing up the rest.
-
-use std::os::unix::fs::PermissionsExt;
+//! Removing old jobs.
 
 use crate::support::*;
-
-/// Finished jobs of some 100 KB each, which does not compress.
-async fn push_bulk(server: &Server, round: usize, jobs: usize) {
-    for job in 0..jobs {
-        let (jid, noise) = (format!("r{round}-{job}"), || {
-            std::iter::repeat_with(fastrand::alphanumeric).take(6000).collect::<String>()
-        });
-        let returns = (0..20).map(|minion| with(returned(&jid, &minion.to_string(), 0), json!({ "return": noise() })));
-        server.push(returns.chain([published(&jid, &[])]).collect::<Vec<_>>()).await;
-    }
-}
 
 #[tokio::test]
 async fn old_jobs_go_whole_and_their_room_is_reused_but_a_running_job_keeps_its_returns() {
@@ -48,32 +35,4 @@ async fn past_its_size_the_store_gives_up_the_oldest_jobs_and_no_more() {
     let kept = server.jobs("limit=100").await;
     assert!((10..30).contains(&kept.len()), "{}", kept.len());
     assert!(kept.iter().zip((0..60).rev()).all(|(job, number)| job["jid"] == format!("r0-{number}")));
-}
-
-#[tokio::test]
-async fn a_backup_taken_under_load_restores_whole_and_later_cursors_are_recognised_as_foreign() {
-    let mut server = Server::start(&[]).await;
-    server.token = Some(server.new_token("admin", "read,push", &[]).await);
-    let before = server.push([published("j", &["a", "b"]), returned("j", "a", 1)]).await;
-    let file = server.dir.path().join("back up.db");
-    let args = ["backup", file.to_str().unwrap()];
-    let ((code, _, stderr), ()) = tokio::join!(server.on_store(&args), push_bulk(&server, 0, 20));
-    assert_eq!((code, file.metadata().unwrap().permissions().mode() & 0o777), (0, 0o600), "{stderr}");
-    assert_says(server.on_store(&args).await.2, "already exists");
-    let after = server.push([returned("j", "b", 0)]).await;
-
-    let mut restored = Server::stopped(&[]);
-    assert_says(restored.on_store(&args).await.2, "there is no store");
-    std::fs::create_dir(restored.store()).unwrap();
-    std::fs::write(restored.store().join("jobtide.db"), std::fs::read(&file).unwrap()).unwrap();
-    restored.token = server.token.clone();
-    restored.resume().await;
-    assert_eq!(restored.store().join("jobtide.db").metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    assert_has(&restored.job("j").await, json!({ "status": "running", "counts": { "failed": 1, "pending": 1 } }));
-    assert!(restored.jobs("q=r0-").await.iter().all(|job| job["counts"]["succeeded"] == 20));
-    restored.push([returned("j", "b", 0)]).await;
-    for (receipt, second) in [(before, "minion-returned"), (after, "reset")] {
-        let mut events = restored.sse(&format!("/events?jid=j&after={}", text(&receipt["cursor"]))).await;
-        assert_eq!(events.through("minion-returned").await[1]["type"], second);
-    }
 }

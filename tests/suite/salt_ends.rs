@@ -108,25 +108,33 @@ async fn an_empty_look_up_in_the_job_cache_changes_nothing() {
 }
 
 #[tokio::test]
-async fn probes_are_evidence_and_never_jobs_and_viewers_cause_none() {
-    let api = SaltApi::start(|_| Script::Return(json!({}))).await;
-    let (mut bus, server) = api.with_server(&["--probe-after", "600"]).await;
+async fn probes_are_evidence_and_never_jobs() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
     bus.new_job("J", &["a"], json!({})).await;
     probe(&mut bus, "P", "J", &[("a", running())]).await;
     let first = server.job_when("J", |job| job["counts"]["running"] == 1).await["minions"][0].clone();
-    let mut viewers = Vec::new();
-    for _ in 0..50 {
-        assert_eq!(server.page("/jobs/J").await.status, 200);
-        viewers.push(server.ws("jid=J").await);
-    }
+    assert_eq!(first["evidence"], "probe");
     for n in 0..500 {
         probe(&mut bus, &format!("P{n}"), "J", &[("a", running())]).await;
     }
     bus.settle(&server).await;
     assert_has(&json!(server.jobs("").await), json!([{ "fun": "settle" }, { "jid": "J" }]));
-    assert!(
-        first["evidence"] == "probe" && text(&server.minion("J", "a").await["heard_at"]) > text(&first["heard_at"])
-    );
+    assert!(text(&server.minion("J", "a").await["heard_at"]) > text(&first["heard_at"]));
+}
+
+#[tokio::test]
+async fn viewers_cause_no_probes() {
+    let api = SaltApi::start(|_| Script::Return(json!({}))).await;
+    let (mut bus, server) = api.with_server(&["--probe-after", "600"]).await;
+    bus.new_job("J", &["a"], json!({})).await;
+    probe(&mut bus, "P", "J", &[("a", running())]).await;
+    server.job_when("J", |job| job["counts"]["running"] == 1).await;
+    let mut viewers = Vec::new();
+    for _ in 0..50 {
+        assert_eq!(server.page("/jobs/J").await.status, 200);
+        viewers.push(server.ws("jid=J").await);
+    }
+    bus.settle(&server).await;
     assert!(api.calls("saltutil.find_job").is_empty());
 }
 

@@ -9,7 +9,8 @@ use crate::support::*;
 async fn both_transports_carry_the_same_events() {
     let server = Server::start(&[]).await;
     let before = server.push([published("earlier", &["a"])]).await;
-    let (mut sse, mut ws) = (server.sse("/events").await, server.ws("").await);
+    let mut sse = server.sse("/events").await;
+    let mut ws = server.ws("").await;
     assert_has(
         &json!([sse.next().await, ws.next().await]),
         json!(vec![json!({ "type": "ready", "id": before["cursor"], "seq": null }); 2]),
@@ -105,9 +106,14 @@ async fn a_cursor_that_the_server_does_not_have_is_reset_inside_the_stream() {
         ["ready", "published"]
     );
     assert_eq!(briefs(&server.sse("/api/v1/jobs/old/events").await.rest().await), ["ready", "reset"]);
+}
 
+#[tokio::test]
+async fn a_malformed_cursor_is_400() {
+    let server = Server::start(&[]).await;
+    let cursor = server.push([published("j", &[])]).await["cursor"].take();
     server.get("/events?after=abc").await.assert_problem(400, "`after` is not a cursor");
-    let request = server.request(Method::GET, "/events").header("last-event-id", &text(&floor)[..5]);
+    let request = server.request(Method::GET, "/events").header("last-event-id", &text(&cursor)[..5]);
     Answer::to(request).await.assert_problem(400, "`Last-Event-ID` is not a cursor");
 }
 
@@ -128,27 +134,6 @@ async fn a_heartbeat_moves_a_filtered_clients_cursor_on() {
     for events in [sse.through("heartbeat").await, ws.through("heartbeat").await] {
         assert_has(&json!(events), json!([{ "type": "ready" }, { "id": receipt["cursor"], "seq": null }]));
     }
-}
-
-#[tokio::test]
-async fn subscribe_replaces_the_subscription_and_a_bad_one_leaves_it_in_place() {
-    let server = Server::start(&[]).await;
-    server.push([published("one", &["a"]), published("two", &["a"])]).await;
-    let mut ws = server.ws("jid=one").await;
-    ws.send(json!({ "op": "subscribe", "jid": ["two", "three"], "after": "start" })).await;
-    assert_has(
-        &json!(ws.through("published").await),
-        json!([{ "type": "ready" }, { "type": "ready" }, { "jid": "two" }]),
-    );
-
-    for (bad, reason) in
-        [("hello", "not a JSON object"), (r#"{"op":"x"}"#, "`op`"), (r#"{"op":"subscribe","after":"x"}"#, "`after`")]
-    {
-        ws.send(bad).await;
-        assert_says(text(&ws.next_of("stream-error").await["reason"]), reason);
-    }
-    server.push([started("one", "a"), started("two", "a")]).await;
-    assert_has(&ws.next().await, json!({ "type": "minion-started", "jid": "two" }));
 }
 
 #[tokio::test]
@@ -255,45 +240,6 @@ async fn a_job_that_all_have_left_can_be_followed_again() {
     assert_has(
         &json!([staying.next_of("published").await, back.next_of("published").await]),
         json!([{ "jid": "stays" }, { "jid": "left" }]),
-    );
-}
-
-#[tokio::test]
-async fn a_websocket_answers_pings_between_events_and_a_close_with_a_close() {
-    use futures_util::{SinkExt, StreamExt};
-    use tokio_tungstenite::tungstenite::Message;
-
-    let server = Server::start(&[]).await;
-    server.push([published("j", &["a"])]).await;
-    let (mut socket, _) = tokio_tungstenite::connect_async(format!("ws://{}/ws", server.address())).await.unwrap();
-    // A frame's header grows past 65,535 bytes.
-    for (round, length) in [1, 70_000].into_iter().enumerate() {
-        let report = with(published(&format!("j{round}"), &["a"]), json!({ "tgt": "x".repeat(length) }));
-        tokio::join!(server.push([report]), socket.send(Message::Ping("hello".into()))).1.unwrap();
-        let (mut has_pong, mut has_event) = (false, false);
-        while !(has_pong && has_event) {
-            match soon("a message", socket.next()).await.unwrap().unwrap() {
-                Message::Pong(data) => has_pong = data == "hello",
-                other => {
-                    has_event |=
-                        serde_json::from_slice::<Value>(&other.into_data()).unwrap()["tgt"] == "x".repeat(length)
-                }
-            }
-        }
-    }
-    socket.close(None).await.unwrap();
-    assert!(soon("its answer", socket.next()).await.unwrap().unwrap().is_close());
-    server.get("/ws").await.assert_problem(400, "for curl, use /events");
-}
-
-#[tokio::test]
-async fn a_message_past_the_limit_ends_the_websocket_with_its_reason() {
-    let server = Server::start(&[]).await;
-    let mut ws = server.ws("").await;
-    ws.send(json!({ "op": "subscribe", "minion": "x".repeat(70_000) })).await;
-    assert_has(
-        &json!(ws.rest().await),
-        json!([{ "type": "ready" }, { "reason": "a message may have 64 KiB at most; use globs" }]),
     );
 }
 

@@ -1,4 +1,4 @@
-//! A state run on 5,000 minions, of which three fail and one in a hundred changes a file.
+//! Large inputs.
 
 use super::*;
 
@@ -8,6 +8,7 @@ pub fn fleet_minion(index: usize) -> String {
     format!("web{index:04}.dc1.example.org")
 }
 
+/// A state run on 5,000 minions, of which three fail and one in a hundred changes a file.
 pub async fn push_fleet(server: &Server, jid: &str, states: usize) {
     let names: Vec<_> = (0..5000).map(fleet_minion).collect();
     server.push([with(published(jid, &[]), json!({ "fun": "state.apply", "minions": names }))]).await;
@@ -36,4 +37,14 @@ pub fn large_puppet_report() -> String {
         |part: &str| (0..7_000).map(|number| part.replace("before", &format!("file-{number}"))).collect::<String>();
     let head = small.split_once("logs:").unwrap().0.replace("status: failed", "status: changed");
     format!("{head}logs:\n{}resource_statuses:\n{}", many(log), many(resource))
+}
+
+/// Finished jobs of some 100 KB each, which does not compress.
+pub async fn push_bulk(server: &Server, round: usize, jobs: usize) {
+    for job in 0..jobs {
+        let jid = format!("r{round}-{job}");
+        let noise = || std::iter::repeat_with(fastrand::alphanumeric).take(6000).collect::<String>();
+        let returns = (0..20).map(|minion| with(returned(&jid, &minion.to_string(), 0), json!({ "return": noise() })));
+        server.push(returns.chain([published(&jid, &[])]).collect::<Vec<_>>()).await;
+    }
 }
