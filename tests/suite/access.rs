@@ -123,7 +123,8 @@ async fn idle_streams_end_with_their_token_and_a_new_one_resumes_without_loss() 
         [("brief", "a", &["--expires", "5"][..], "has expired"), ("cut", "b", &[], "was revoked")]
     {
         server.token = Some(server.new_token(name, "read", more).await);
-        let (mut sse, mut ws) = (server.sse("/events").await, server.ws("").await);
+        let mut sse = server.sse("/events").await;
+        let mut ws = server.ws("").await;
         let revoke = async {
             assert!(!more.is_empty() || server.on_store(&["token", "revoke", name]).await.0 == 0);
         };

@@ -53,7 +53,8 @@ async fn sigterm_tells_streams_and_long_polls_and_does_not_wait_for_a_stuck_clie
     let (mut server, pid_file) = with_pid_file();
     server.resume().await;
     let receipt = server.push([published("j", &["a"])]).await;
-    let (mut sse, mut ws) = (server.sse("/events").await, server.ws("").await);
+    let mut sse = server.sse("/events").await;
+    let mut ws = server.ws("").await;
     let poll = tokio::spawn(Answer::to(server.request(reqwest::Method::GET, "/api/v1/jobs/j?wait=600")));
     let mut stuck = TcpStream::connect(server.address()).await.unwrap();
     tokio::io::AsyncWriteExt::write_all(&mut stuck, b"POST /api/v1/reports HTTP/1.1\r\ncontent-length: 9\r\n\r\n{")

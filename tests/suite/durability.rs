@@ -12,13 +12,15 @@ use crate::support::*;
 async fn after_sigkill_during_pushes_a_resuming_subscriber_gets_each_acknowledged_event_once_in_order() {
     let mut server = Server::start(&[]).await;
     server.push([with(published("j", &[]), json!({ "open": true }))]).await;
-    let (acknowledged, mut events) = (RefCell::new(BTreeSet::new()), Vec::<Value>::new());
+    let acknowledged = RefCell::new(BTreeSet::new());
+    let mut events = Vec::<Value>::new();
     let resume =
         |events: &[Value]| format!("/events?after={}", events.last().map_or("start", |event| text(&event["id"])));
 
     for round in 0..5 {
         let mut stream = server.sse(&resume(&events)).await;
-        let (request, acknowledged) = (&server.request(Method::POST, "/api/v1/reports"), &acknowledged);
+        let request = &server.request(Method::POST, "/api/v1/reports");
+        let acknowledged = &acknowledged;
         let writers = futures_util::future::join_all((0..8).map(async |writer| {
             for n in 0..100_000 {
                 let minion = format!("r{round}-w{writer}-{n}");

@@ -323,7 +323,8 @@ async fn a_new_stack_whose_events_lack_its_creation_is_told_as_purged() {
 
 #[tokio::test]
 async fn an_operation_that_leaves_an_idle_stacks_updated_time_alone_is_a_job() {
-    let (mut cloud, days_ago) = (Cloud::default(), 3 * 86_400);
+    let mut cloud = Cloud::default();
+    let days_ago = 3 * 86_400;
     for stack in ["deleted", "suspended"] {
         cloud.stack(stack, "CREATE_COMPLETE", days_ago);
         cloud.event(stack, stack, "CREATE_IN_PROGRESS", days_ago);

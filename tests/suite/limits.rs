@@ -8,7 +8,8 @@ use crate::support::*;
 /// Starts a server under a shell's `ulimit`.
 async fn start_under(ulimits: &str, args: &[&str]) -> Server {
     let mut server = Server::stopped(args);
-    let (serve, mut shell) = (server.command(), tokio::process::Command::new("sh"));
+    let serve = server.command();
+    let mut shell = tokio::process::Command::new("sh");
     shell
         .args(["-c", &format!(r#"{ulimits} && exec "$0" "$@""#)])
         .arg(serve.as_std().get_program())
@@ -86,7 +87,8 @@ async fn an_idle_connection_is_closed_in_silence() {
 #[tokio::test]
 async fn subscribers_that_stop_reading_are_cut_off() {
     let server = Server::start(&["--stall-timeout", "2"]).await;
-    let (_sse, _ws) = (send(&server, "GET /events HTTP/1.1\r\n\r\n").await, server.ws("").await);
+    let _sse = send(&server, "GET /events HTTP/1.1\r\n\r\n").await;
+    let _ws = server.ws("").await;
     let subscribers = async || {
         server.metric(r#"subscribers{transport="sse"}"#).await
             + server.metric(r#"subscribers{transport="websocket"}"#).await
@@ -105,7 +107,8 @@ async fn subscribers_that_stop_reading_are_cut_off() {
 async fn the_cap_on_connections_follows_the_raised_file_limit_and_counts_websockets() {
     let server = start_under("ulimit -S -n 64 && ulimit -H -n 200", &[]).await;
     assert_eq!(server.metric("connections_limit").await, 72.0);
-    let (mut sockets, url) = (Vec::new(), format!("ws://{}/ws", server.address()));
+    let mut sockets = Vec::new();
+    let url = format!("ws://{}/ws", server.address());
     while sockets.len() < 72 {
         sockets.push(until("a place", async || Ws::try_open(&url, []).await.ok()).await);
     }

@@ -23,7 +23,8 @@ async fn a_page_carries_the_cursor_from_which_its_stream_misses_nothing() {
 #[tokio::test]
 async fn text_from_jobs_stays_text() {
     let server = Server::start(&[]).await;
-    let (name, noisy) = ("\"><script>x</script>", "\u{1b}[31m<script>x</script>");
+    let name = "\"><script>x</script>";
+    let noisy = "\u{1b}[31m<script>x</script>";
     let step = json!({ "id": noisy, "status": "failed", "comment": noisy, "changes": { noisy: noisy } });
     server
         .push([
@@ -109,10 +110,8 @@ async fn a_page_stays_small_when_no_two_results_are_alike_and_each_is_long() {
 async fn filters_find_the_few_among_many_jobs() {
     let server = Server::start(&[]).await;
     let job = |n: usize| {
-        let (minion, fun) = (
-            if n.is_multiple_of(2) { "even" } else { "odd" },
-            if n.is_multiple_of(700) { "rare.fun" } else { "common.fun" },
-        );
+        let minion = if n.is_multiple_of(2) { "even" } else { "odd" };
+        let fun = if n.is_multiple_of(700) { "rare.fun" } else { "common.fun" };
         with(
             published(&format!("j{n}"), &[minion, "all"]),
             json!({ "fun": fun, "arg": [if n.is_multiple_of(3) { "Thirds\"é" } else { "x" }] }),

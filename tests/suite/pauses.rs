@@ -39,7 +39,8 @@ async fn a_salt_job_keeps_its_time_while_the_store_is_locked() {
 async fn returns_that_came_during_a_freeze_are_read_before_any_deadline_fires() {
     let (mut bus, server) = Bus::with_server(&["--job-timeout", "5"]).await;
     // More than the kernel holds, so that most of it waits at the sender, as it would at a master.
-    let (names, output): (Vec<_>, _) = ((0..200).map(|n| format!("m{n}")).collect(), "x".repeat(5000));
+    let names: Vec<_> = (0..200).map(|n| format!("m{n}")).collect();
+    let output = "x".repeat(5000);
     bus.new_job("J", &names.iter().map(String::as_str).collect::<Vec<_>>(), json!({})).await;
     let deadline = time(&server.job_when("J", |_| true).await["minions"][0]["deadline"]);
     pass(deadline - SignedDuration::from_secs(1)).await;

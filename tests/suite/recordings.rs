@@ -33,7 +33,8 @@ async fn replay(version: &str) {
     files.sort();
     assert_eq!(files.len(), 31);
 
-    let (mut random, mut truths) = (fastrand::Rng::with_seed(7520), BTreeMap::new());
+    let mut random = fastrand::Rng::with_seed(7520);
+    let mut truths = BTreeMap::new();
     for file in files {
         let mut bytes = &std::fs::read(file.with_extension("ipc.bin")).unwrap()[..];
         while !bytes.is_empty() {

@@ -53,7 +53,8 @@ async fn a_cache_directory_that_the_master_does_not_use_gives_way_to_salt_api() 
         Some(jid) => Script::Return(api_entry(jid)),
         None => Script::Return(json!([api_entry("J"), api_entry("missed")])),
     });
-    let (api, cachedir) = (api.await, cachedir());
+    let api = api.await;
+    let cachedir = cachedir();
     let (mut bus, mut server) = api.with_server(&["--salt-cache", cachedir.path().to_str().unwrap()]).await;
     crash_during_job(&mut bus, &mut server).await;
     server.resume().await;

@@ -129,7 +129,8 @@ async fn a_client_that_drops_before_its_first_event_misses_nothing() {
 #[tokio::test]
 async fn a_heartbeat_moves_a_filtered_clients_cursor_on() {
     let server = Server::start(&[]).await;
-    let (mut sse, mut ws) = (server.sse("/events?jid=quiet").await, server.ws("jid=quiet").await);
+    let mut sse = server.sse("/events?jid=quiet").await;
+    let mut ws = server.ws("jid=quiet").await;
     let receipt = server.push([published("other", &[])]).await;
     for events in [sse.through("heartbeat").await, ws.through("heartbeat").await] {
         assert_has(&json!(events), json!([{ "type": "ready" }, { "id": receipt["cursor"], "seq": null }]));
@@ -190,10 +191,13 @@ async fn a_subscriber_that_stops_reading_costs_only_itself_and_loses_nothing() {
         }
     }
     server.push([with(published("j", &[]), json!({ "open": true }))]).await;
-    let (mut stalled_sse, mut stalled_ws) = (server.sse("/events").await, server.ws("").await);
-    let (mut sse, mut ws) = (server.sse("/events").await, server.ws("").await);
+    let mut stalled_sse = server.sse("/events").await;
+    let mut stalled_ws = server.ws("").await;
+    let mut sse = server.sse("/events").await;
+    let mut ws = server.ws("").await;
 
-    let (padding, before) = ("x".repeat(3000), peak_memory());
+    let padding = "x".repeat(3000);
+    let before = peak_memory();
     for first in (0..EVENTS).step_by(500) {
         let report = |n| with(returned("j", &format!("m{n:05}"), 0), json!({ "return": padding }));
         server.push((first..first + 500).map(report)).await;
@@ -201,7 +205,8 @@ async fn a_subscriber_that_stops_reading_costs_only_itself_and_loses_nothing() {
         tokio::join!(read(&mut sse, first + 2..=first + 501), read(&mut ws, first + 2..=first + 501));
     }
     tokio::join!(read(&mut stalled_sse, 2..=EVENTS + 1), read(&mut stalled_ws, 2..=EVENTS + 1));
-    let (grown, streamed) = (peak_memory() - before, EVENTS * padding.len() as u64);
+    let grown = peak_memory() - before;
+    let streamed = EVENTS * padding.len() as u64;
     assert!(grown < streamed / 2, "the server grew by {grown} bytes while {streamed} went unread");
 }
 
@@ -246,7 +251,8 @@ async fn a_job_that_all_have_left_can_be_followed_again() {
 #[tokio::test]
 async fn a_minion_filter_passes_a_further_announcement_that_adds_its_minion() {
     let server = Server::start(&[]).await;
-    let (mut first, mut added) = (server.ws("minion=a").await, server.ws("minion=b").await);
+    let mut first = server.ws("minion=a").await;
+    let mut added = server.ws("minion=b").await;
     server.push([published("j", &["a"])]).await;
     first.next_of("published").await;
     server.push([published("j", &["b"])]).await;

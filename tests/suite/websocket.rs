@@ -47,7 +47,8 @@ async fn pings_are_answered_between_events() {
     for (round, length) in [1, 70_000].into_iter().enumerate() {
         let report = with(published(&format!("j{round}"), &["a"]), json!({ "tgt": "x".repeat(length) }));
         tokio::join!(server.push([report]), socket.send(Message::Ping("hello".into()))).1.unwrap();
-        let (mut has_pong, mut has_event) = (false, false);
+        let mut has_pong = false;
+        let mut has_event = false;
         while !(has_pong && has_event) {
             match soon("a message", socket.next()).await.unwrap().unwrap() {
                 Message::Pong(data) => has_pong = data == "hello",

@@ -56,7 +56,8 @@ impl Bus {
 
     /// Like a master that stops: the socket's file stays, and refuses connections.
     pub fn stop(&mut self) {
-        (self.listener, self.reader) = (None, None);
+        self.listener = None;
+        self.reader = None;
     }
 
     pub async fn write(&mut self, bytes: &[u8]) {

@@ -31,8 +31,8 @@ pub async fn push_fleet(server: &Server, jid: &str, states: usize) {
 pub fn large_puppet_report() -> String {
     let small = std::fs::read_to_string(source_file("tests/recordings/puppet/failed.yaml")).unwrap();
     let between = |from: &str, to: &str| small.split_once(from).unwrap().1.split_once(to).unwrap().0;
-    let (log, resource) =
-        (between("logs:\n", "- level: notice\n  message: cannot"), between("resource_statuses:\n", "  Exec[migrate]:"));
+    let log = between("logs:\n", "- level: notice\n  message: cannot");
+    let resource = between("resource_statuses:\n", "  Exec[migrate]:");
     let many =
         |part: &str| (0..7_000).map(|number| part.replace("before", &format!("file-{number}"))).collect::<String>();
     let head = small.split_once("logs:").unwrap().0.replace("status: failed", "status: changed");

@@ -163,7 +163,8 @@ pub async fn operations(server: &Server, stack: &str) -> Vec<String> {
     let mut lines = Vec::new();
     for job in server.jobs("source=heat").await.iter().rev().filter(|job| job["tgt"] == stack) {
         let action = |job: &Value| text(&job["fun"]).strip_prefix("stack.").unwrap().to_owned();
-        let (jid, mut line) = (text(&job["jid"]), action(job));
+        let jid = text(&job["jid"]);
+        let mut line = action(job);
         if let Some(parent) = job["parent"].as_str() {
             line += &format!(" of {}", action(&server.job(parent).await));
         }

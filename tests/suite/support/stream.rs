@@ -19,7 +19,8 @@ pub trait Events {
 
     /// Up to and including the first message of this type.
     async fn through(&mut self, kind: &str) -> Vec<Value> {
-        let (mut events, began) = (Vec::<Value>::new(), Instant::now());
+        let mut events = Vec::<Value>::new();
+        let began = Instant::now();
         while events.last().is_none_or(|event| event["type"] != kind) {
             assert!(began.elapsed() < PATIENCE, "no {kind} came after {:?}", briefs(&events));
             events.push(self.next().await);
@@ -32,7 +33,8 @@ pub trait Events {
     }
 
     async fn rest(&mut self) -> Vec<Value> {
-        let (mut events, began) = (Vec::new(), Instant::now());
+        let mut events = Vec::new();
+        let began = Instant::now();
         while let Some(event) = self.try_next().await {
             assert!(began.elapsed() < PATIENCE, "the stream did not end after {:?}", briefs(&events));
             events.push(event);
