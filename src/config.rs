@@ -2,17 +2,17 @@
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
 
-use crate::glob::Globs;
 use crate::http::site::Site;
 use crate::http::{Limits, TlsFiles};
-use crate::job::{Source, SourceKind};
+use crate::input::glob::Globs;
 use crate::journal::Retention;
 use crate::redact::Rules;
-use crate::source::{heat, salt};
+use crate::source::SourceConfig;
 use crate::store::Location;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:7520";
@@ -22,10 +22,8 @@ pub struct Config {
     pub listen: SocketAddr,
     pub store: Location,
     pub job_timeout: Duration,
-    pub probe_after: Duration,
-    pub redirect_after: Duration,
-    pub masters: Vec<salt::Settings>,
-    pub heat: Option<heat::Settings>,
+    /// Those that this server connects to.
+    pub sources: Vec<Arc<dyn SourceConfig>>,
     pub no_auth: bool,
     pub salt_readers: Option<Globs>,
     pub site: Site,
@@ -47,38 +45,26 @@ pub enum LogFormat {
 impl Config {
     /// Refuses what cannot work, before anything is started.
     pub fn check(&self) -> anyhow::Result<()> {
-        for (index, master) in self.masters.iter().enumerate() {
+        for (index, config) in self.sources.iter().enumerate() {
+            config.check()?;
+            let source = config.source();
             ensure!(
-                master.socket.is_some() || master.credentials.is_some(),
-                "without --salt-socket, events come through salt-api, which needs an account: set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH"
-            );
-            let is_twin = self.masters[..index].iter().any(|earlier| earlier.name == master.name);
-            ensure!(
-                !is_twin,
-                "two Salt masters are both called `{}`; give each [[salt]] table its own `name`",
-                master.source()
+                self.sources[..index].iter().all(|earlier| earlier.source() != source),
+                "two {} masters are both called `{source}`; give each [[{}]] table its own `name`",
+                config.title(),
+                source.kind
             );
         }
         Ok(())
     }
 
-    /// The sources that this server connects to.
-    pub fn sources(&self) -> Vec<Source> {
-        self.masters
-            .iter()
-            .map(salt::Settings::source)
-            .chain(self.heat.as_ref().map(|_| SourceKind::Heat.into()))
-            .collect()
-    }
-
     /// Why people must sign in to this server even before it has a token, if they must.
-    pub fn needs_sign_in(&self) -> Option<&'static str> {
-        match self {
-            Self { no_auth: true, .. } => None,
-            _ if !self.masters.is_empty() => Some("it has a Salt source"),
-            _ if self.heat.is_some() => Some("it has a Heat source"),
-            _ if self.site.public_url.is_some() => Some("it has a public URL"),
-            _ => (!self.listen.ip().is_loopback()).then_some("it listens beyond loopback"),
+    pub fn needs_sign_in(&self) -> Option<String> {
+        match self.sources.first() {
+            _ if self.no_auth => None,
+            Some(source) => Some(format!("it has a {} source", source.title())),
+            None if self.site.public_url.is_some() => Some("it has a public URL".into()),
+            None => (!self.listen.ip().is_loopback()).then(|| "it listens beyond loopback".into()),
         }
     }
 }

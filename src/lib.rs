@@ -6,43 +6,40 @@
 //! | Module | Its one job |
 //! |---|---|
 //! | `job` | the rules: reports, statuses and events, without I/O. Start here |
-//! | `input` | reads JSON, YAML and units as people write them |
+//! | `system` | the clock, HTTP clients and retries |
+//! | `input` | reads JSON, YAML, globs and units as people write them |
 //! | `redact` | takes secrets out of reports, before anything else sees them |
-//! | `store` | keeps jobs and the log |
-//! | `journal` | runs the rules inside the store's transactions |
+//! | `store` | keeps jobs and the log, in SQLite or PostgreSQL |
+//! | `journal` | runs the rules inside the store's transactions, and fires deadlines |
+//! | `access` | finds out who is asking, and what they may see |
 //! | `feed` | gives each subscriber its events, once and in order |
-//! | `source` | translates what Salt, Heat, Puppet and scripts say into reports, and launches Salt jobs |
-//! | `view` | snapshots for readers |
+//! | `source` | translates what Salt, Heat, Puppet and scripts say into reports, and launches jobs |
+//! | `query` | reads the store for a request, within the reader's grants |
 //! | `ui`, `http` | pages and routes |
 //! | `config`, `server` | starts and stops all of the above |
 //! | `client`, `cli` | the commands, which use the HTTP API like anyone else |
 //!
-//! Each uses only those above it, and the small modules that are not listed. The stable interfaces are the HTTP API and
-//! the command line; as a library, this crate offers only [`main`].
+//! Each module uses only those above it. The stable interfaces are the HTTP API and the command line. As a library,
+//! this crate offers only [`main`].
 
+mod access;
 mod cli;
 mod client;
-mod clock;
 mod config;
-mod counted;
-mod credential;
-mod digest;
 mod feed;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzzing;
-mod glob;
 mod http;
 mod input;
 mod job;
 mod journal;
-mod net;
+mod query;
 mod redact;
-mod retry;
 mod server;
 mod source;
 mod store;
+mod system;
 mod ui;
-mod view;
 
 pub use cli::main;

@@ -5,7 +5,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
+use axum::Router;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
@@ -14,15 +15,17 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::access::{AccessPolicy, Authenticator};
 use crate::config::Config;
 use crate::feed::Feed;
-use crate::http::{self, App, Door, Limits, Policy, Tls};
+use crate::http::{self, HttpListener, Limits, Services, Tls};
 use crate::job::Node;
-use crate::journal::{self, Journal, JournalThread};
+use crate::journal::{Journal, JournalSettings, JournalThread};
+use crate::query::Queries;
 use crate::redact::Redactor;
-use crate::retry::retry_for;
-use crate::source::{Core, heat, salt};
+use crate::source::{Core, Launchers, SourceConfig, list};
 use crate::store::{Held, Reader};
+use crate::system::retry::retry_for;
 
 /// How long connections and sources have to finish, and then the journal. Together well under five seconds.
 const GRACE: Duration = Duration::from_secs(2);
@@ -40,9 +43,10 @@ const MOST_FILES: u64 = 1 << 20;
 
 pub struct Server {
     address: SocketAddr,
-    listener: TcpListener,
-    app: Arc<App>,
-    door: Arc<Door>,
+    socket: TcpListener,
+    router: Router,
+    pub authenticator: Arc<Authenticator>,
+    listener: Arc<HttpListener>,
     pub core: Core,
     journal: JournalThread,
     tasks: TaskTracker,
@@ -63,80 +67,62 @@ impl Server {
 
     async fn assemble(config: Config, stop: CancellationToken) -> anyhow::Result<Self> {
         config.check()?;
-        let listening = config.sources();
-        let policy = Policy {
-            is_waived: config.no_auth,
-            required_as: config.needs_sign_in(),
-            salt_readers: config.salt_readers,
-        };
-        let tls = config.tls.map(Tls::load).transpose()?.map(Arc::new);
+        let tls = config.tls.clone().map(Tls::load).transpose()?.map(Arc::new);
         let limits = Limits { connections: config.limits.connections.min(raise_file_limit()), ..config.limits };
-        let door = Arc::new(Door { limits, tls, places: Arc::new(Semaphore::new(limits.connections)) });
-
-        let open = async || {
-            let location = config.store.clone();
-            spawn_blocking(move || location.open()).await?
-        };
-        let store = retry_for(HANDOVER, anyhow::Error::is::<Held>, open).await?;
-        let settings = journal::Settings {
-            job_timeout: config.job_timeout,
-            listening,
-            node: Node(fastrand::u32(..)),
-            is_alone: store.shared().is_none(),
-            retention: config.retention,
-            root: config.site.root().into(),
-        };
-        let reader = Reader::new(store.clone());
-        let started = spawn_blocking(move || Journal::start(store, settings)).await?;
-        let (journal, thread) = started.with_context(|| format!("cannot write to the store {}", config.store))?;
-        let feed = Feed::start(reader.clone(), journal.committed(), stop.child_token()).await?;
-        let core = Core { redactor: Redactor::new(config.redaction), journal, reader, feed };
-        let masters =
-            config.masters.into_iter().map(|settings| salt::Master::new(settings, core.clone()).map(Arc::new));
-        let masters = masters.collect::<anyhow::Result<Vec<_>>>()?;
-
-        let heat = config.heat.map(|settings| heat::Heat::new(settings, core.clone())).transpose()?;
-        let listeners = masters.iter().map(|master| &master.listener).chain(heat.as_ref().map(|heat| &heat.listener));
-        let listeners = listeners.cloned().collect();
-
-        let is_taken = |error: &std::io::Error| error.kind() == ErrorKind::AddrInUse;
-        let listener = retry_for(PORT_HANDOVER, is_taken, async || bind(config.listen)).await.map_err(|error| {
-            let cause = if is_taken(&error) {
-                "the port is already in use; choose another with --listen".into()
-            } else {
-                error.to_string()
-            };
-            anyhow!("cannot listen on {}: {cause}", config.listen)
-        })?;
+        let listener = Arc::new(HttpListener { limits, tls, places: Arc::new(Semaphore::new(limits.connections)) });
+        let (core, journal) = start_core(&config, &stop).await?;
+        let connect =
+            |source: &Arc<dyn SourceConfig>| source.connector(Core { redactor: core.redactor.apart(), ..core.clone() });
+        let connectors = config.sources.iter().map(connect).collect::<anyhow::Result<Vec<_>>>()?;
+        let socket = listen(config.listen).await?;
 
         let tasks = TaskTracker::new();
-        masters.iter().for_each(|master| master.start(config.probe_after, &tasks, &stop));
-        heat.into_iter().for_each(|heat| heat.start(&tasks, &stop));
-        if let Some(tls) = door.tls.clone() {
+        for connector in &connectors {
+            connector.clone().start(&tasks, &stop);
+        }
+        if let Some(tls) = listener.tls.clone() {
             tokio::spawn(tls.renew());
         }
-        let settings = http::Settings {
-            site: config.site,
-            policy,
-            redirect_after: config.redirect_after,
-            is_demo: config.is_demo,
-            listeners,
+        let handles = connectors.iter().map(|connector| connector.handle().clone()).collect();
+        let launchers = connectors.into_iter().filter_map(|connector| connector.launcher()).collect();
+        let launchers = Launchers::new(launchers, list::LAUNCHING, core.reader.clone());
+        let policy = AccessPolicy {
+            is_open: config.no_auth,
+            required_because: config.needs_sign_in(),
+            readers: config.salt_readers,
         };
-        let app = Arc::new(App::new(settings, core.clone(), masters, door.clone(), tasks.clone(), stop.clone()));
-        Ok(Self { address: listener.local_addr()?, listener, app, door, core, journal: thread, tasks, stop })
+        let authenticator = Arc::new(Authenticator::new(
+            policy,
+            &core.reader,
+            core.journal.clone(),
+            launchers.providers(),
+            stop.clone(),
+        ));
+        let router = http::router(Services {
+            redactor: core.redactor.clone(),
+            journal: core.journal.clone(),
+            queries: Queries::new(core.reader.clone(), core.feed.clone(), handles),
+            authenticator: authenticator.clone(),
+            launchers,
+            tasks: tasks.clone(),
+            listener: listener.clone(),
+            site: config.site,
+            is_demo: config.is_demo,
+        });
+        Ok(Self { address: socket.local_addr()?, socket, router, authenticator, listener, core, journal, tasks, stop })
     }
 
     pub fn url(&self) -> String {
-        format!("{}://{}", if self.door.tls.is_some() { "https" } else { "http" }, self.address)
+        format!("{}://{}", if self.listener.tls.is_some() { "https" } else { "http" }, self.address)
     }
 
     /// Serves until `stop`.
     pub async fn run(self) -> anyhow::Result<()> {
-        let Self { listener, app, door, core, journal, tasks, stop, .. } = self;
+        let Self { socket, router, listener, core, journal, tasks, stop, .. } = self;
         let mut committed = core.journal.committed();
         let journal_ended = async move { while committed.changed().await.is_ok() {} };
         let result = tokio::select! {
-            () = door.serve(listener, http::router(app), tasks.clone(), stop.clone()) => Ok(()),
+            () = listener.serve(socket, router, tasks.clone(), stop.clone()) => Ok(()),
             // A server that cannot record must not look as if it did.
             () = journal_ended => Err(anyhow!("the journal has stopped unexpectedly")),
         };
@@ -149,7 +135,41 @@ impl Server {
     }
 }
 
-/// Gives the connections that there is then room for.
+/// Opens the store, and starts the journal and the feed on it.
+async fn start_core(config: &Config, stop: &CancellationToken) -> anyhow::Result<(Core, JournalThread)> {
+    let open = async || {
+        let location = config.store.clone();
+        spawn_blocking(move || location.open()).await?
+    };
+    let store = retry_for(HANDOVER, anyhow::Error::is::<Held>, open).await?;
+    let settings = JournalSettings {
+        job_timeout: config.job_timeout,
+        listening: config.sources.iter().map(|source| source.source()).collect(),
+        node: Node(fastrand::u32(..)),
+        is_alone: store.shared().is_none(),
+        retention: config.retention,
+        root: config.site.root().into(),
+        policies: list::policies(),
+    };
+    let reader = Reader::new(store.clone());
+    let started = spawn_blocking(move || Journal::start(store, settings)).await?;
+    let (journal, thread) = started.with_context(|| format!("cannot write to the store {}", config.store))?;
+    let feed = Feed::start(reader.clone(), journal.committed(), stop.child_token()).await?;
+    Ok((Core { redactor: Redactor::new(config.redaction.clone()), journal, reader, feed }, thread))
+}
+
+async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    let is_taken = |error: &std::io::Error| error.kind() == ErrorKind::AddrInUse;
+    match retry_for(PORT_HANDOVER, is_taken, async || bind(address)).await {
+        Ok(socket) => Ok(socket),
+        Err(error) if is_taken(&error) => {
+            bail!("cannot listen on {address}: the port is already in use; choose another with --listen")
+        }
+        Err(error) => bail!("cannot listen on {address}: {error}"),
+    }
+}
+
+/// Raises the limit on open files, and gives the connections that there is then room for.
 fn raise_file_limit() -> usize {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let wanted = maximum.unwrap_or(MOST_FILES).min(MOST_FILES);

@@ -12,8 +12,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use tokio_util::sync::CancellationToken;
 
-use crate::retry::retry_for;
 use crate::server::HANDOVER;
+use crate::system::retry::retry_for;
 
 /// After a signal the process ends by then, whatever is stuck.
 const DEADLINE: Duration = Duration::from_millis(4500);

@@ -3,17 +3,15 @@
 use clap::Args;
 use serde_json::json;
 
-use super::settings::Settings;
+use super::settings::ServerFlags;
 use super::{Exit, say, say_json};
-use crate::config::Config;
-use crate::job::{Source, SourceKind};
-use crate::source::salt::{self, DEFAULT_SOCKET};
-use crate::source::{Finding, Verdict, heat};
+use crate::job::Source;
+use crate::source::{Finding, Verdict, list};
 
 #[derive(Args)]
 pub struct Doctor {
     #[command(flatten)]
-    settings: Settings,
+    settings: ServerFlags,
     /// Print the findings as JSON
     #[arg(long)]
     json: bool,
@@ -23,26 +21,17 @@ impl Doctor {
     pub async fn run(self) -> anyhow::Result<Exit> {
         super::start_logging("warn", crate::config::LogFormat::Text);
         super::settings::warn_of_unknown_variables();
-        let Config { mut masters, heat, .. } = self.settings.resolve::<Self>()?;
-        if masters.is_empty() && heat.is_none() {
-            masters.push(salt::Settings { socket: Some(DEFAULT_SOCKET.into()), ..salt::Settings::default() });
+        let mut sources = self.settings.resolve::<Self>()?.sources;
+        if sources.is_empty() {
+            sources.push(list::likeliest());
         }
         let mut all = Vec::new();
-        let mut tell = |source: Source, findings: Vec<Finding>| {
+        for config in sources {
+            let (source, findings) = (config.source(), config.examine().await);
             if !self.json {
-                say(&source);
-                for finding in &findings {
-                    say(format_args!("  {:8} {}: {}", finding.status, finding.check, finding.detail));
-                    finding.fix.iter().for_each(|fix| say(format_args!("  {:8} fix: {fix}", "")));
-                }
+                print(&source, &findings);
             }
             all.push((source, findings));
-        };
-        for master in &masters {
-            tell(master.source(), salt::doctor::examine(master).await);
-        }
-        if let Some(heat) = &heat {
-            tell(SourceKind::Heat.into(), heat::doctor::examine(heat).await);
         }
         if self.json {
             let sources: Vec<_> = all
@@ -53,5 +42,15 @@ impl Doctor {
         }
         let has_failed = all.iter().flat_map(|(_, findings)| findings).any(|finding| finding.status == Verdict::Failed);
         Ok(if has_failed { Exit::Failed } else { Exit::Succeeded })
+    }
+}
+
+fn print(source: &Source, findings: &[Finding]) {
+    say(source);
+    for finding in findings {
+        say(format_args!("  {:8} {}: {}", finding.status, finding.check, finding.detail));
+        if let Some(fix) = &finding.fix {
+            say(format_args!("  {:8} fix: {fix}", ""));
+        }
     }
 }

@@ -25,7 +25,7 @@ use tracing_subscriber::EnvFilter;
 use crate::client::Client;
 use crate::config::LogFormat;
 use crate::job::{JobStatus, text};
-use crate::net::parse_url;
+use crate::system::net::parse_url;
 
 /// A job monitor: nobody runs a job twice to learn how it went.
 #[derive(Parser)]

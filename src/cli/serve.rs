@@ -7,12 +7,13 @@ use rustix::io::Errno;
 use sd_notify::NotifyState;
 
 use super::daemon::Daemon;
-use super::settings::Settings;
+use super::settings::ServerFlags;
 use super::{Exit, complain, say, start_logging};
-use crate::clock;
+use crate::access::{Token, TokenStatus};
 use crate::config::Config;
-use crate::credential::TokenStatus;
+use crate::job::text;
 use crate::server::Server;
+use crate::system::clock;
 
 /// For the store to close its files. A read that is stuck on a bad disk is left behind.
 const LAST_WAIT: Duration = Duration::from_millis(300);
@@ -20,7 +21,7 @@ const LAST_WAIT: Duration = Duration::from_millis(300);
 #[derive(Args)]
 pub struct Serve {
     #[command(flatten)]
-    settings: Settings,
+    settings: ServerFlags,
 }
 
 impl Serve {
@@ -51,11 +52,10 @@ async fn serve(config: Config, daemon: &Daemon) -> anyhow::Result<()> {
         daemon.take_pid_file(path).await?;
     }
     let Some(server) = Server::start(config.clone(), daemon.stop.clone()).await? else { return Ok(()) };
-    let tokens = server.core.reader.read(|store| store.tokens()).await?;
+    let tokens = server.core.reader.read(Token::all).await?;
     let listening = format!("jobtide is listening on {}, with its store in {}", server.url(), config.store);
     let has_way_in = tokens.iter().any(|token| token.status(clock::now()) == TokenStatus::Active);
-    let why = config.needs_sign_in().or((!config.no_auth && !tokens.is_empty()).then_some("it has had a token"));
-    match why.filter(|_| !has_way_in) {
+    match server.authenticator.why_required().await?.filter(|_| !has_way_in) {
         Some(why) => say(format_args!("{listening}\n{}", how_to_get_in(&config, why, &server.url()))),
         None => say(&listening),
     }
@@ -72,9 +72,7 @@ async fn serve(config: Config, daemon: &Daemon) -> anyhow::Result<()> {
 }
 
 fn how_to_get_in(config: &Config, why: &str, url: &str) -> String {
-    let store = config.store.to_string();
-    let is_plain = store.chars().all(|c| c.is_ascii_alphanumeric() || "/._-:@,%".contains(c));
-    let store = if is_plain { store } else { format!("'{}'", store.replace('\'', r"'\''")) };
+    let store = text::shell_word(&config.store.to_string());
     let url = config.site.public_url.as_ref().map_or(url, |url| url.as_str());
     format!(
         "It requires sign-in, as {why}, and has no token. To get in, run this as the same user:\n\n  \

@@ -10,7 +10,7 @@ use super::{Connection, Exit, complain, say, say_json};
 use crate::client::{Client, ClientError, Row};
 use crate::job::text::one_line;
 use crate::job::{Jid, MinionId, Step};
-use crate::view::Groups;
+use crate::query::Groups;
 
 #[derive(Args)]
 pub struct Show {

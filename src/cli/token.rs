@@ -8,11 +8,11 @@ use serde_json::json;
 
 use super::settings::StoreChoice;
 use super::{say, say_json};
-use crate::clock;
-use crate::credential::{Credential, Scope, Token, TokenStatus};
+use crate::access::{Credential, Scope, Token, TokenStatus};
 use crate::input::units::parse_timeout;
 use crate::job::{MinionId, Time};
 use crate::store::{Store, StoreError, Transaction};
+use crate::system::clock;
 
 /// A busy server lets go of the store between its commits, but not for long.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -20,13 +20,13 @@ const PATIENCE: Duration = Duration::from_secs(30);
 #[derive(Args)]
 pub struct Tokens {
     #[command(subcommand)]
-    action: Action,
+    action: TokenAction,
     #[command(flatten)]
     store: StoreChoice,
 }
 
 #[derive(Subcommand)]
-enum Action {
+enum TokenAction {
     /// Make a token and print it. It is not stored, so it cannot be shown again
     Create {
         /// What it is for, such as a person or a script
@@ -58,10 +58,10 @@ fn parse_scope(text: &str) -> Result<Scope, String> {
 
 impl Tokens {
     pub fn run(self) -> anyhow::Result<()> {
-        let store = self.store.location()?.visit(matches!(self.action, Action::Create { .. }))?;
+        let store = self.store.location()?.visit(matches!(self.action, TokenAction::Create { .. }))?;
         let now = clock::now();
         match self.action {
-            Action::Create { name, scope, expires } => {
+            TokenAction::Create { name, scope, expires } => {
                 let secret = Credential::new_secret().map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
                 let token = Token {
                     digest: Credential::Token(secret.clone()).digest(),
@@ -73,26 +73,28 @@ impl Tokens {
                 };
                 edit(&*store, |store| {
                     let name = &token.name;
-                    let is_taken =
-                        store.tokens()?.iter().any(|one| one.name == *name && one.status(now) == TokenStatus::Active);
+                    let is_taken = Token::all(store)?
+                        .iter()
+                        .any(|one| one.name == *name && one.status(now) == TokenStatus::Active);
                     ensure!(!is_taken, "there is already a token `{name}`; revoke it, or choose another name");
-                    Ok(store.put_token(&token)?)
+                    Ok(store.put(token.digest.as_str(), &token)?)
                 })?;
                 say(secret);
             }
-            Action::List { json } => list(store.read()?.tokens()?, now, json),
-            Action::Revoke { name } => edit(&*store, |store| {
-                let named: Vec<_> = store.tokens()?.into_iter().filter(|token| token.name == name).collect();
+            TokenAction::List { json } => list(Token::all(&store.read()?)?, now, json),
+            TokenAction::Revoke { name } => edit(&*store, |store| {
+                let named: Vec<_> = Token::all(store)?.into_iter().filter(|token| token.name == name).collect();
                 ensure!(!named.is_empty(), "there is no token `{name}`; `jobtide token list` shows their names");
                 let mut unrevoked = named.into_iter().filter(|token| token.revoked_at.is_none());
-                Ok(unrevoked.try_for_each(|token| store.put_token(&Token { revoked_at: Some(now), ..token }))?)
+                Ok(unrevoked
+                    .try_for_each(|token| store.put(token.digest.clone(), &Token { revoked_at: Some(now), ..token }))?)
             })?,
         }
         Ok(())
     }
 }
 
-fn edit(store: &dyn Store, edit: impl FnOnce(&mut dyn Transaction) -> anyhow::Result<()>) -> anyhow::Result<()> {
+fn edit(store: &dyn Store, edit: impl FnOnce(&mut Transaction) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let began = Instant::now();
     let mut transaction = loop {
         match store.write() {
@@ -100,7 +102,7 @@ fn edit(store: &dyn Store, edit: impl FnOnce(&mut dyn Transaction) -> anyhow::Re
             transaction => break transaction?,
         }
     };
-    edit(&mut *transaction)?;
+    edit(&mut transaction)?;
     let head = transaction.head()?;
     Ok(transaction.commit(&head)?)
 }

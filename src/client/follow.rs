@@ -18,7 +18,7 @@ const SILENCE: Duration = Duration::from_secs(40);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(600);
 
-pub enum Heard {
+pub enum StreamItem {
     Event(Event),
     /// Told once per outage.
     Interrupted(ClientError),
@@ -36,21 +36,21 @@ pub struct Follower {
 impl Client {
     /// `filter` is a list of filter keys, each with the one value that it must equal.
     pub fn follow(&self, filter: &[(&str, &str)], after: &str) -> Follower {
-        let literal = |&(key, value)| (key, crate::glob::Globs::literal(value).as_str().to_owned());
+        let literal = |&(key, value)| (key, crate::input::glob::Globs::literal(value).as_str().to_owned());
         let filter = form_urlencoded::Serializer::new(String::new()).extend_pairs(filter.iter().map(literal)).finish();
         Follower { client: self.clone(), filter, after: after.into(), socket: None, lost_at: None }
     }
 }
 
 impl Follower {
-    pub async fn next(&mut self) -> Result<Heard, ClientError> {
+    pub async fn next(&mut self) -> Result<StreamItem, ClientError> {
         loop {
             let error = match &mut self.socket {
                 Some(socket) => match receive(socket).await {
                     Ok(json) => {
                         let (event, id) = Event::parse(&json).map_err(|error| self.client.strange(error))?;
                         self.after = id;
-                        return Ok(Heard::Event(event));
+                        return Ok(StreamItem::Event(event));
                     }
                     Err(error) => self.client.unreachable(&error),
                 },
@@ -58,7 +58,7 @@ impl Follower {
                     Ok(socket) => {
                         self.socket = Some(socket);
                         match self.lost_at.take() {
-                            Some(_) => return Ok(Heard::Resumed),
+                            Some(_) => return Ok(StreamItem::Resumed),
                             None => continue,
                         }
                     }
@@ -67,7 +67,7 @@ impl Follower {
             };
             self.socket = None;
             match self.lost_at {
-                _ if !error.is_passing() => return Err(error),
+                _ if !error.is_transient() => return Err(error),
                 Some(lost_at) if lost_at.elapsed() > GIVE_UP_AFTER => return Err(error),
                 // Longer as the outage lasts, and uneven, so that watchers do not all come back at once.
                 Some(lost_at) => {
@@ -76,7 +76,7 @@ impl Follower {
                 }
                 None => {
                     self.lost_at = Some(Instant::now());
-                    return Ok(Heard::Interrupted(error));
+                    return Ok(StreamItem::Interrupted(error));
                 }
             }
         }

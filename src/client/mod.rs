@@ -13,12 +13,12 @@ use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, header};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-pub use follow::Heard;
+pub use follow::StreamItem;
 pub use wire::{Body, Event, JobSnapshot, Receipt, Row};
 
+use crate::access::{PasswordLogin, TOKEN_HEADER};
 use crate::job::{Jid, text};
-use crate::net::{self, root_cause};
-use crate::source::salt::api::{Credentials, TOKEN_HEADER};
+use crate::system::net::{self, root_cause};
 
 /// Longer than the server's own waits for salt-api, so that its answer is the one heard.
 const LAUNCH_TIMEOUT: Duration = Duration::from_secs(120);
@@ -36,7 +36,7 @@ pub enum ClientError {
 
 impl ClientError {
     /// Whether the same request may succeed later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable { .. })
     }
 }
@@ -69,8 +69,8 @@ impl Client {
     }
 
     /// Gives a salt-api token.
-    pub async fn salt_login(&self, credentials: &Credentials) -> anyhow::Result<String> {
-        let Credentials { user, password, eauth } = credentials;
+    pub async fn salt_login(&self, credentials: &PasswordLogin) -> anyhow::Result<String> {
+        let PasswordLogin { user, password, eauth } = credentials;
         let body = json!({ "username": user, "password": password, "eauth": eauth });
         let request = self.request(Method::POST, "/salt/login").header(header::ACCEPT, "application/json").json(&body);
         match self.json::<Value>(request).await {

@@ -9,12 +9,12 @@ use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
 
 use crate::job::EventType;
-use crate::store::{Cursor, EventQuery, Head, JobKey, Result, Seq, Snapshot, StoredEvent};
+use crate::store::{Cursor, EventRange, Head, JobKey, Result, Seq, Snapshot, StoredEvent};
 
 const MAX_EVENTS: usize = 1024;
 const MAX_BYTES: usize = 256 << 10;
 
-pub struct Batch {
+pub struct EventBatch {
     /// The batch accounts for all of the log from just after here up to `until`.
     pub after: Seq,
     pub until: Cursor,
@@ -53,7 +53,7 @@ pub struct Entry {
     data: Range<usize>,
 }
 
-impl Batch {
+impl EventBatch {
     /// Follows on from no position, so that everyone goes back to the store and has theirs checked.
     pub fn after_rewind(head: Cursor) -> Self {
         Self::of(Seq::MAX, head, false, Vec::new())
@@ -80,8 +80,8 @@ impl Batch {
     }
 
     /// The events after `after`; with `job`, only its own and those of no job.
-    pub fn read(store: &dyn Snapshot, head: &Head, after: Seq, job: Option<JobKey>) -> Result<Self> {
-        let (events, more) = store.events(&EventQuery { after, job, max_events: MAX_EVENTS, max_bytes: MAX_BYTES })?;
+    pub fn read(store: &Snapshot, head: &Head, after: Seq, job: Option<JobKey>) -> Result<Self> {
+        let (events, more) = store.events(&EventRange { after, job, max_events: MAX_EVENTS, max_bytes: MAX_BYTES })?;
         let until = events.last().filter(|_| more).map_or(head.cursor, |last| last.cursor);
 
         Ok(Self::of(after.max(head.floor.seq), until, more, events))
@@ -126,13 +126,13 @@ pub fn write_frame(frames: &mut String, id: Cursor, kind: &str, json: &str) -> R
 }
 
 /// The part of a batch that one subscriber gets.
-pub struct Selection {
-    pub(super) batch: Arc<Batch>,
+pub struct SelectedEvents {
+    pub(super) batch: Arc<EventBatch>,
     /// Runs of entries: a single one when nothing is filtered out.
     pub(super) runs: Vec<Range<usize>>,
 }
 
-impl Selection {
+impl SelectedEvents {
     fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {
         self.runs.iter().flat_map(|run| &self.batch.entries[run.clone()])
     }

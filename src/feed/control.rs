@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::batch::{write_frame, write_message};
-use crate::clock;
 use crate::job::Time;
 use crate::store::Cursor;
+use crate::system::clock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames, Serialize, JsonSchema)]
 #[strum(serialize_all = "kebab-case")]

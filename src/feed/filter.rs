@@ -1,8 +1,7 @@
 //! Which events a subscriber wants. Keys combine with AND.
 
 use super::rosters::Rosters;
-use crate::credential::Launcher;
-use crate::glob::Globs;
+use crate::input::glob::Globs;
 use crate::job::{Jid, MinionId};
 use crate::store::{Result, StoredEvent};
 
@@ -15,8 +14,6 @@ pub struct Filter {
     pub user: Option<Globs>,
     pub source: Option<Globs>,
     pub status: Option<Globs>,
-    /// Set by the server, for a subscriber that may see only what it launched.
-    pub launcher: Option<Launcher>,
 }
 
 impl Filter {
@@ -25,8 +22,8 @@ impl Filter {
     }
 
     pub(super) fn passes_all(&self) -> bool {
-        let Self { jid, minion, kind, fun, user, source, status, launcher } = self;
-        [jid, minion, kind, fun, user, source, status].iter().all(|key| key.is_none()) && launcher.is_none()
+        let Self { jid, minion, kind, fun, user, source, status } = self;
+        [jid, minion, kind, fun, user, source, status].iter().all(|key| key.is_none())
     }
 
     /// The one job that this filter admits, whose history can be read without reading everyone else's.
@@ -56,13 +53,12 @@ impl Filter {
         };
         passes(&self.kind, Some(event.kind.as_str()))
             && (passes(&self.source, Some(event.source.kind.as_str())) || passes(&self.source, event.source.name.as_deref()))
-            // A blind period may hide an event of any job, so everyone is told of it.
+            // A gap may hide an event of any job, so everyone is told of it.
             && event.job.as_ref().is_none_or(|job| {
                 passes(&self.jid, Some(job.jid.as_str()))
-                    && (self.launcher.is_none() || self.launcher == job.launcher)
                     && passes(&self.user, job.user.as_deref())
                     && passes(&self.status, event.status.as_deref())
-                    && self.fun.as_ref().is_none_or(|globs| globs.matches_any_part(&job.fun))
+                    && self.fun.as_ref().is_none_or(|globs| globs.matches_functions(&job.fun))
                     && (event.minion.is_none() || passes(&self.minion, event.minion.as_deref()))
             })
     }

@@ -7,11 +7,11 @@ mod batch;
 mod bus;
 mod control;
 mod filter;
+mod gauge;
 mod replays;
 mod rosters;
 mod subscription;
 mod tailer;
-mod tenure;
 mod wait;
 
 use std::str::FromStr;
@@ -22,23 +22,24 @@ use tokio_util::sync::CancellationToken;
 
 pub use control::{Control, ControlBody, ControlType};
 pub use filter::Filter;
+pub use gauge::GaugeGuard;
 pub use subscription::{Delivery, HEARTBEAT_AFTER, Subscription};
-pub use tenure::Tenure;
 
+use crate::access::{CredentialWatch, Grants};
 use crate::store::{self, Cursor, Reader, Seq};
 use bus::Bus;
 use replays::Replays;
 use rosters::Rosters;
 
 #[derive(Clone)]
-pub struct Feed(Arc<Shared>);
+pub struct Feed(Arc<FeedState>);
 
-struct Shared {
+struct FeedState {
     reader: Reader,
     bus: Arc<Bus>,
     replays: Arc<Replays>,
     rosters: Rosters,
-    until_stop: Tenure,
+    until_stop: CredentialWatch,
 }
 
 /// Where a subscription starts.
@@ -66,18 +67,24 @@ impl Feed {
         stop: CancellationToken,
     ) -> store::Result<Self> {
         let head = reader.read(|store| store.head()).await?.cursor;
-        let feed = Arc::new(Shared {
+        let feed = Arc::new(FeedState {
             rosters: Rosters::new(reader.clone()),
             reader,
             bus: Arc::new(Bus::new(head)),
             replays: Arc::new(Replays::new()),
-            until_stop: Tenure::until(&stop),
+            until_stop: CredentialWatch::until(&stop),
         });
         tokio::spawn(stop.run_until_cancelled_owned(tailer::run(feed.clone(), head, committed)));
         Ok(Self(feed))
     }
 
-    pub async fn subscribe(&self, start: Start, filter: Filter, tenure: Tenure) -> store::Result<Subscription> {
-        Subscription::open(self.0.clone(), start, filter, tenure).await
+    pub async fn subscribe(
+        &self,
+        grants: Grants,
+        start: Start,
+        filter: Filter,
+        credential_watch: CredentialWatch,
+    ) -> store::Result<Subscription> {
+        Subscription::open(self.0.clone(), grants, start, filter, credential_watch).await
     }
 }

@@ -1,6 +1,6 @@
 //! The stretches of the log that were last read for subscribers that are behind.
 //!
-//! After a restart or a network fault they all come back at once, from much the same place. Each soon reaches a
+//! After a restart or a network fault they all come back at once, from much the same guard. Each soon reaches a
 //! batch that another has read, and from there on they share the reading, the encoding and the memory.
 
 use std::sync::Arc;
@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::batch::Batch;
-use super::bus::Tap;
+use super::batch::EventBatch;
+use super::bus::BusReceiver;
 use crate::store::Cursor;
 
 const CAPACITY: usize = 64;
@@ -20,15 +20,15 @@ const KEPT_FOR: Duration = Duration::from_secs(2);
 const TURNS: usize = 8;
 
 #[derive(Clone)]
-pub struct Stretch {
-    pub batch: Arc<Batch>,
+pub struct ReplayPage {
+    pub batch: Arc<EventBatch>,
     /// If it reached the log's end: the bus, from before it was read.
-    pub onward: Option<Tap>,
+    pub onward: Option<BusReceiver>,
 }
 
 struct Kept {
     start: Cursor,
-    stretch: Stretch,
+    page: ReplayPage,
     used_at: Instant,
 }
 
@@ -49,18 +49,18 @@ impl Replays {
     }
 
     /// The one that goes furthest from `position`, tag and all, which shows that the cursor is of this log.
-    pub fn find(&self, position: Cursor) -> Option<Stretch> {
-        let goes_on = |Kept { start, stretch: Stretch { batch, .. }, .. }: &Kept| {
+    pub fn find(&self, position: Cursor) -> Option<ReplayPage> {
+        let goes_on = |Kept { start, page: ReplayPage { batch, .. }, .. }: &Kept| {
             batch.until != position && (*start == position || batch.holds(position))
         };
         let mut kept = self.kept.lock();
-        let found = kept.iter_mut().filter(|one| goes_on(one)).max_by_key(|one| one.stretch.batch.until.seq)?;
+        let found = kept.iter_mut().filter(|one| goes_on(one)).max_by_key(|one| one.page.batch.until.seq)?;
         found.used_at = Instant::now();
-        Some(found.stretch.clone())
+        Some(found.page.clone())
     }
 
-    pub fn keep(&self, start: Cursor, stretch: &Stretch) {
-        if stretch.batch.entries.is_empty() {
+    pub fn keep(&self, start: Cursor, page: &ReplayPage) {
+        if page.batch.entries.is_empty() {
             return;
         }
         let mut kept = self.kept.lock();
@@ -68,7 +68,7 @@ impl Replays {
             let idlest = (0..CAPACITY).min_by_key(|&index| kept[index].used_at);
             kept.swap_remove(idlest.unwrap_or(0));
         }
-        kept.push(Kept { start, stretch: stretch.clone(), used_at: Instant::now() });
+        kept.push(Kept { start, page: page.clone(), used_at: Instant::now() });
     }
 
     pub fn forget_unused(&self) {

@@ -18,7 +18,7 @@ pub struct Rosters {
     reader: Reader,
     /// Oldest first, each with the head of the log at which it was read.
     kept: Mutex<VecDeque<(JobKey, Seq, Roster)>>,
-    /// So that a crowd that wants the same one reads it once.
+    /// So that a subscribers that wants the same one reads it once.
     reading: tokio::sync::Mutex<()>,
 }
 

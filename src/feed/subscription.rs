@@ -1,4 +1,4 @@
-//! One subscriber's place in the log: read the store while behind, follow the bus while level.
+//! One subscriber's guard in the log: read the store while behind, follow the bus while level.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -9,10 +9,11 @@ use tokio::time::{Instant, sleep, timeout_at};
 use tokio_stream::Stream;
 use tokio_util::sync::CancellationToken;
 
-use super::batch::{Batch, Selection};
-use super::bus::Tap;
-use super::replays::Stretch;
-use super::{Control, ControlType, Filter, Shared, Start, Tenure};
+use super::batch::{EventBatch, SelectedEvents};
+use super::bus::BusReceiver;
+use super::replays::ReplayPage;
+use super::{Control, ControlType, FeedState, Filter, Start};
+use crate::access::{CredentialWatch, Grants};
 use crate::job::Jid;
 use crate::store::{Cursor, Head, JobKey, Result, Snapshot};
 
@@ -25,27 +26,28 @@ const UNKNOWN: &str = "unknown: this cursor is from another log; the store may h
 
 pub enum Delivery {
     Control(Control),
-    Events(Selection),
+    Events(SelectedEvents),
 }
 
 pub struct Subscription {
-    feed: Arc<Shared>,
+    feed: Arc<FeedState>,
     /// Boxed, as an idle stream holds room for several copies of this struct.
     filter: Box<Filter>,
+    grants: Grants,
     /// Everything up to here was delivered or filtered out.
     position: Cursor,
     /// Held only while level: a subscription that is behind must not keep batches on the bus.
-    bus: Option<Tap>,
+    bus: Option<BusReceiver>,
     /// At most `ready` and `reset`.
     opening: VecDeque<Control>,
-    tenure: Tenure,
+    credential_watch: CredentialWatch,
     stop: CancellationToken,
     heartbeat_at: Instant,
     ended: bool,
 }
 
 /// Why the log cannot go on from `cursor`, if it cannot.
-pub(super) fn fault(store: &dyn Snapshot, head: &Head, cursor: Cursor) -> Result<Option<&'static str>> {
+pub(super) fn fault(store: &Snapshot, head: &Head, cursor: Cursor) -> Result<Option<&'static str>> {
     Ok(match cursor.seq {
         seq if seq > head.cursor.seq => Some(AHEAD),
         seq if seq < head.floor.seq => Some(PRUNED),
@@ -55,9 +57,15 @@ pub(super) fn fault(store: &dyn Snapshot, head: &Head, cursor: Cursor) -> Result
 }
 
 impl Subscription {
-    pub(super) async fn open(feed: Arc<Shared>, start: Start, filter: Filter, tenure: Tenure) -> Result<Self> {
+    pub(super) async fn open(
+        feed: Arc<FeedState>,
+        grants: Grants,
+        start: Start,
+        filter: Filter,
+        credential_watch: CredentialWatch,
+    ) -> Result<Self> {
         // The bus first, then the store: whatever the read misses is then on the bus.
-        let bus = feed.bus.tap(filter.only_job());
+        let bus = feed.bus.receiver(filter.only_job());
         let (head, requested, fault) = feed
             .reader
             .read(move |store| {
@@ -73,14 +81,15 @@ impl Subscription {
         let mut opening = VecDeque::from([Control { kind: ControlType::Ready, id: requested, reason: None }]);
         opening.extend(fault.map(|reason| reset(head.floor, reason)));
         let position = if fault.is_some() { head.floor } else { requested };
-        let (bus, stop) = ((position == head.cursor).then_some(bus), tenure.token());
+        let (bus, stop) = ((position == head.cursor).then_some(bus), credential_watch.token());
         Ok(Self {
             feed,
             filter: filter.into(),
+            grants,
             position,
             bus,
             opening,
-            tenure,
+            credential_watch,
             stop,
             heartbeat_at: Instant::now() + HEARTBEAT_AFTER,
             ended: false,
@@ -106,7 +115,7 @@ impl Subscription {
         Delivery::Control(Control { kind: ControlType::StreamError, id: self.position, reason: Some(reason) })
     }
 
-    /// None after the `stream-error` that ends its tenure. Nothing is lost if this is cancelled.
+    /// None after the `stream-error` that ends its credential_watch. Nothing is lost if this is cancelled.
     pub async fn next(&mut self) -> Option<Delivery> {
         if let Some(control) = self.opening.pop_front() {
             return Some(Delivery::Control(control));
@@ -120,9 +129,13 @@ impl Subscription {
         let (kind, reason) = match waited {
             Some(Ok(delivery)) => return Some(delivery),
             Some(Err(_)) => (ControlType::Heartbeat, None),
-            None => (ControlType::StreamError, Some(format!("{}; resume from this id", self.tenure.reason()))),
+            None => {
+                (ControlType::StreamError, Some(format!("{}; resume from this id", self.credential_watch.reason())))
+            }
         };
-        self.bus.as_ref().and_then(Tap::level).into_iter().for_each(|level| self.move_to(level));
+        if let Some(position) = self.bus.as_ref().and_then(BusReceiver::level) {
+            self.move_to(position);
+        }
         self.ended = kind == ControlType::StreamError;
         Some(Delivery::Control(Control { kind, id: self.position, reason }))
     }
@@ -153,8 +166,8 @@ impl Subscription {
     }
 
     async fn catch_up(&mut self) -> Result<Option<Delivery>> {
-        match next_stretch(&self.feed, self.position, self.filter.only_job()).await? {
-            Ok(Stretch { batch, onward }) => self.deliver(batch, onward).await,
+        match next_page(&self.feed, self.position, self.filter.only_job()).await? {
+            Ok(ReplayPage { batch, onward }) => self.deliver(batch, onward).await,
             Err(reset) => {
                 self.position = reset.id;
                 Ok(Some(Delivery::Control(reset)))
@@ -163,12 +176,12 @@ impl Subscription {
     }
 
     /// Moves past `batch`. Only then is `bus` kept: if this fails or is cancelled, the store is asked again.
-    async fn deliver(&mut self, batch: Arc<Batch>, bus: Option<Tap>) -> Result<Option<Delivery>> {
+    async fn deliver(&mut self, batch: Arc<EventBatch>, bus: Option<BusReceiver>) -> Result<Option<Delivery>> {
         let unseen = batch.entries.partition_point(|entry| entry.event.cursor.seq <= self.position.seq);
         let runs = self.select(&batch, unseen..batch.entries.len()).await?;
         self.move_to(batch.until);
         self.bus = bus;
-        Ok((!runs.is_empty()).then(|| Delivery::Events(Selection { batch, runs })))
+        Ok((!runs.is_empty()).then(|| Delivery::Events(SelectedEvents { batch, runs })))
     }
 
     /// The tailer can be behind a subscription that has read the store itself.
@@ -178,14 +191,15 @@ impl Subscription {
         }
     }
 
-    async fn select(&mut self, batch: &Batch, unseen: Range<usize>) -> Result<Vec<Range<usize>>> {
-        if self.filter.passes_all() {
+    async fn select(&mut self, batch: &EventBatch, unseen: Range<usize>) -> Result<Vec<Range<usize>>> {
+        if self.grants == Grants::Everything && self.filter.passes_all() {
             return Ok(Vec::from_iter((!unseen.is_empty()).then_some(unseen)));
         }
         let mut runs: Vec<Range<usize>> = Vec::new();
         for index in unseen {
             let event = &batch.entries[index].event;
-            match (self.filter.passes(event, &self.feed.rosters).await?, runs.last_mut()) {
+            let is_granted = event.job.as_ref().is_none_or(|job| self.grants.include(job.launcher.as_ref()));
+            match (is_granted && self.filter.passes(event, &self.feed.rosters).await?, runs.last_mut()) {
                 (true, Some(run)) if run.end == index => run.end += 1,
                 (true, _) => runs.push(index..index + 1),
                 // So that a search that a heartbeat interrupts does not begin again.
@@ -198,29 +212,29 @@ impl Subscription {
 }
 
 /// What follows `position`, or else the `reset` that says why nothing can. One job's history is read by its index.
-async fn next_stretch(feed: &Shared, position: Cursor, jid: Option<Jid>) -> Result<Result<Stretch, Control>> {
+async fn next_page(feed: &FeedState, position: Cursor, jid: Option<Jid>) -> Result<Result<ReplayPage, Control>> {
     let _turn = feed.replays.turn().await;
     let replays = jid.is_none().then(|| feed.replays.clone());
-    if let Some(stretch) = replays.as_ref().and_then(|replays| replays.find(position)) {
-        return Ok(Ok(stretch));
+    if let Some(page) = replays.as_ref().and_then(|replays| replays.find(position)) {
+        return Ok(Ok(page));
     }
-    let tap = feed.bus.tap(jid.clone());
+    let receiver = feed.bus.receiver(jid.clone());
     let read = feed.reader.read(move |store| {
         // Another may have read it while this one waited for the store.
-        if let Some(stretch) = replays.as_ref().and_then(|replays| replays.find(position)) {
-            return Ok(Ok(stretch));
+        if let Some(page) = replays.as_ref().and_then(|replays| replays.find(position)) {
+            return Ok(Ok(page));
         }
         let head = store.head()?;
         if let Some(reason) = fault(store, &head, position)? {
             return Ok(Err(reset(head.floor, reason)));
         }
         let job = jid.map(|jid| store.job(&jid)).transpose()?.map(|job| job.map_or(JobKey::NONE, |job| job.key));
-        let batch = Arc::new(Batch::read(store, &head, position.seq, job)?);
-        let stretch = Stretch { onward: (!batch.more).then_some(tap), batch };
+        let batch = Arc::new(EventBatch::read(store, &head, position.seq, job)?);
+        let page = ReplayPage { onward: (!batch.more).then_some(receiver), batch };
         if let Some(replays) = replays {
-            replays.keep(position, &stretch);
+            replays.keep(position, &page);
         }
-        Ok(Ok(stretch))
+        Ok(Ok(page))
     });
     read.await
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::Shared;
-use super::batch::Batch;
+use super::FeedState;
+use super::batch::EventBatch;
 use super::subscription::fault;
 use crate::store::{Cursor, Seq};
 
@@ -18,11 +18,11 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// to taking reports.
 const PAUSE_PER_SUBSCRIBER: Duration = Duration::from_micros(40);
 const MAX_PAUSE: Duration = Duration::from_millis(250);
-const CROWD_MEMORY: Duration = Duration::from_secs(2);
+const PEAK_MEMORY: Duration = Duration::from_secs(2);
 
-pub async fn run(feed: Arc<Shared>, mut position: Cursor, mut committed: watch::Receiver<Seq>) {
+pub async fn run(feed: Arc<FeedState>, mut position: Cursor, mut committed: watch::Receiver<Seq>) {
     let reader = feed.reader.with_own_queue();
-    let (mut shared, mut crowd) = (reader.shared(), Crowd { size: 0, seen_at: Instant::now() });
+    let (mut shared, mut subscribers) = (reader.shared(), ActiveSubscribers { size: 0, seen_at: Instant::now() });
     loop {
         committed.mark_unchanged();
         shared.iter_mut().for_each(watch::Receiver::mark_unchanged);
@@ -30,8 +30,8 @@ pub async fn run(feed: Arc<Shared>, mut position: Cursor, mut committed: watch::
             let head = store.head()?;
             // A database can be restored, or fail over to a standby that lags, while its servers run on.
             match fault(store, &head, position)? {
-                Some(_) => Ok(Batch::after_rewind(head.cursor)),
-                None => Batch::read(store, &head, position.seq, None),
+                Some(_) => Ok(EventBatch::after_rewind(head.cursor)),
+                None => EventBatch::read(store, &head, position.seq, None),
             }
         });
         match read.await {
@@ -42,11 +42,11 @@ pub async fn run(feed: Arc<Shared>, mut position: Cursor, mut committed: watch::
                     feed.replays.forget_all();
                     feed.rosters.forget_all();
                 }
-                crowd.see(feed.bus.send(batch));
+                subscribers.see(feed.bus.send(batch));
                 if more {
                     continue;
                 }
-                crowd.coalesce().await;
+                subscribers.coalesce().await;
             }
             Ok(_) => {}
             Err(error) => tracing::debug!(%error, "cannot read new events; streams wait"),
@@ -74,14 +74,14 @@ async fn news(mut commits: Option<&mut watch::Receiver<Seq>>, seq: Seq) {
 
 /// The most subscribers that were lately ready for a batch. Those that are still busy with the last one count too,
 /// or they would be buried in small batches. Those that have stalled soon do not.
-struct Crowd {
+struct ActiveSubscribers {
     size: usize,
     seen_at: Instant,
 }
 
-impl Crowd {
+impl ActiveSubscribers {
     fn see(&mut self, size: usize) {
-        if size >= self.size || self.seen_at.elapsed() > CROWD_MEMORY {
+        if size >= self.size || self.seen_at.elapsed() > PEAK_MEMORY {
             *self = Self { size, seen_at: Instant::now() };
         }
     }
@@ -90,7 +90,7 @@ impl Crowd {
     /// and those that come while it is being written wait, and share the next write.
     async fn coalesce(&self) {
         let pause = PAUSE_PER_SUBSCRIBER.saturating_mul(self.size.try_into().unwrap_or(u32::MAX)).min(MAX_PAUSE);
-        // Timers count in milliseconds, and would stretch anything shorter.
+        // Timers count in milliseconds, and would page anything shorter.
         if pause >= Duration::from_millis(1) {
             sleep(pause).await;
         }

@@ -3,7 +3,9 @@
 use tokio::time::{Instant, timeout_at};
 
 use super::{Feed, Filter, Start};
-use crate::job::Jid;
+use crate::access::Grants;
+use crate::input::glob::Globs;
+use crate::job::{EventType, Jid};
 use crate::store::{Result, StoredJob};
 
 impl Feed {
@@ -11,24 +13,24 @@ impl Feed {
     /// It is looked at again whenever it is published or finishes.
     pub async fn await_job(
         &self,
+        grants: Grants,
         jid: &Jid,
         until: Instant,
         is_ready: impl Fn(&StoredJob) -> bool,
     ) -> Result<Option<StoredJob>> {
         // Subscribed before the first look, so that a change in between is not missed.
-        let filter = Filter { kind: "published,finished".parse().ok(), ..Filter::job(jid) };
-        let mut subscription = self.subscribe(Start::Live, filter, self.0.until_stop.clone()).await?;
+        let filter = Filter {
+            kind: Some(Globs::any_of(&[EventType::Published, EventType::Finished].map(EventType::as_str))),
+            ..Filter::job(jid)
+        };
+        let mut subscription = self.subscribe(grants.clone(), Start::Live, filter, self.0.until_stop.clone()).await?;
         let mut is_last_look = false;
         loop {
-            let job = self.0.reader.job(jid).await?;
+            let job = self.0.reader.job(jid).await?.filter(|stored| grants.include(stored.launcher.as_ref()));
             if is_last_look || job.as_ref().is_some_and(&is_ready) {
                 return Ok(job);
             }
             is_last_look = !matches!(timeout_at(until, subscription.next()).await, Ok(Some(_)));
         }
-    }
-
-    pub async fn await_end(&self, jid: &Jid, until: Instant) -> Result<Option<StoredJob>> {
-        self.await_job(jid, until, |stored| stored.end().is_some()).await
     }
 }

@@ -17,10 +17,10 @@ use serde_json::Value;
 
 pub use samples::WORDS;
 
-use crate::glob::Globs;
+use crate::input::glob::Globs;
 use crate::job::{Change, Machine, Output, Report, SourceClock, SourceKind, Time};
 use crate::redact::Redactor;
-use crate::source::salt::testing::{self as salt, Frame};
+use crate::source::salt::testing::{self as salt, BusFrame};
 use crate::source::{puppet, push};
 use crate::store::Cursor;
 
@@ -51,7 +51,9 @@ fn salt_socket(bytes: &[u8]) -> bool {
 fn salt_api(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     let events = text.lines().filter_map(|line| line.split_once(' '));
-    are_recorded(&salt::reports(&events.map(|(tag, json)| Frame::from_json(tag, json.as_bytes())).collect::<Vec<_>>()))
+    are_recorded(&salt::reports(
+        &events.map(|(tag, json)| BusFrame::from_json(tag, json.as_bytes())).collect::<Vec<_>>(),
+    ))
 }
 
 fn reports(bytes: &[u8]) -> bool {

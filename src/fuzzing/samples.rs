@@ -47,7 +47,7 @@ pub fn salt_socket() -> Vec<Vec<u8>> {
 }
 
 pub fn salt_api() -> Vec<Vec<u8>> {
-    let line = |frame: salt::Frame| format!("{} {}\n", frame.tag(), json!({ "data": salt::data(&frame) }));
+    let line = |frame: salt::BusFrame| format!("{} {}\n", frame.tag(), json!({ "data": salt::data(&frame) }));
     let lines = |bytes: &Vec<u8>| salt::split(bytes, usize::MAX).into_iter().flatten().map(line).collect::<String>();
     recordings("salt-3008.4", ".bin").iter().map(lines).map(Into::into).collect()
 }

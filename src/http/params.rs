@@ -1,109 +1,73 @@
-//! Query and path parameters. A handler takes those that it knows, and whatever is left is an error.
+//! Query and path parameters. A handler reads its query into a struct, and a parameter that it lacks is an error.
 
 use std::convert::Infallible;
 use std::fmt::Display;
 use std::str::FromStr;
+use std::time::Duration;
 
 use axum::extract::{FromRequestParts, Path};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use strum::VariantNames;
 
 use super::problem::Problem;
-use crate::glob::Globs;
-use crate::job::text;
+use crate::feed::Start;
+use crate::input::fields::{self, Converted, as_list, field_types, from_pairs, string};
+use crate::input::glob::Globs;
+use crate::input::units::parse_duration;
+use crate::job::{JobStatus, MinionId, MinionStatus, Time, text};
+use crate::store::JobKey;
+use crate::system::clock;
 
+const MAX_LIMIT: usize = 1000;
+const MAX_WORDS: usize = 16;
+const MAX_WAIT: Duration = Duration::from_secs(86_400);
+
+/// A query or a form, as it was sent.
 #[derive(Clone, Debug, Default)]
-pub struct Params {
-    pairs: Vec<(String, String)>,
-    known: Vec<&'static str>,
-}
+pub struct Params(pub Vec<(String, String)>);
 
 impl Params {
-    pub fn new(pairs: Vec<(String, String)>) -> Self {
-        Self { pairs, known: Vec::new() }
-    }
-
     pub fn from_form(bytes: &[u8]) -> Self {
-        Self::new(form_urlencoded::parse(bytes).into_owned().collect())
+        Self(form_urlencoded::parse(bytes).into_owned().collect())
     }
 
     /// A form sends its empty fields too. Elsewhere an empty value is more likely an unset shell variable.
     pub fn without_blanks(mut self) -> Self {
-        self.pairs.retain(|(_, value)| !value.trim().is_empty());
+        self.0.retain(|(_, value)| !value.trim().is_empty());
         self
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.pairs.is_empty()
-    }
-
-    pub fn peek(&self, name: &str) -> Option<&str> {
-        self.pairs.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 
     /// As a query string, with `name` set to `value`.
     pub fn with(&self, name: &str, value: &str) -> String {
-        let others = self.pairs.iter().filter(|(key, _)| key != name);
+        let others = self.0.iter().filter(|(key, _)| key != name);
         form_urlencoded::Serializer::new(String::new()).extend_pairs(others).append_pair(name, value).finish()
     }
 
-    pub fn take<T: FromStr<Err: Display>>(&mut self, name: &'static str) -> Result<Option<T>, Problem> {
-        self.take_with(name, |text| text.parse().map_err(|error: T::Err| error.to_string()))
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        parse_object(from_pairs(self.0.clone()))
     }
 
-    pub fn take_with<T>(
-        &mut self,
-        name: &'static str,
-        parse: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Result<Option<T>, Problem> {
-        match self.take_all(name).as_slice() {
-            [] => Ok(None),
-            [value] => parse(value).map(Some).map_err(|fault| Problem::parameter(name, fault)),
-            _ => Err(Problem::parameter(name, "is given more than once")),
-        }
+    pub fn expect_none(&self) -> Result<(), Problem> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Nothing {}
+        self.parse().map(|Nothing {}| ())
     }
+}
 
-    pub fn take_flag(&mut self, name: &'static str) -> Result<bool, Problem> {
-        let flag = self.take_with(name, |text| match text.to_ascii_lowercase().as_str() {
-            "true" | "1" | "" => Ok(true),
-            "false" | "0" => Ok(false),
-            _ => Err("must be true or false".into()),
-        });
-        Ok(flag?.unwrap_or(false))
-    }
-
-    /// A key that is repeated means the same as its values joined by commas.
-    pub fn take_globs(&mut self, name: &'static str) -> Result<Option<Globs>, Problem> {
-        let values = self.take_all(name);
-        (!values.is_empty())
-            .then(|| values.join(",").parse())
-            .transpose()
-            .map_err(|fault| Problem::parameter(name, fault))
-    }
-
-    /// Globs over a fixed set of words. A misspelt one would otherwise match nothing, in silence.
-    pub fn take_words(&mut self, name: &'static str, words: &[&str]) -> Result<Option<Globs>, Problem> {
-        let globs = self.take_globs(name)?;
-        match globs.as_ref().and_then(|globs| globs.stranger_to(words)) {
-            Some(stranger) => Err(Problem::parameter(
-                name,
-                format!("has {:?}, which is none of {}", text::cut(stranger, 60), words.join(", ")),
-            )),
-            None => Ok(globs),
-        }
-    }
-
-    pub fn finish(self) -> Result<(), Problem> {
-        let Some((stray, _)) = self.pairs.first() else { return Ok(()) };
-        let known = if self.known.is_empty() { "none".into() } else { self.known.join(", ") };
-        Err(Problem::parameter(&text::one_line(stray), format!("is not a parameter here; this takes {known}")))
-    }
-
-    fn take_all(&mut self, name: &'static str) -> Vec<String> {
-        self.known.push(name);
-        self.pairs.extract_if(.., |(key, _)| key == name).map(|(_, value)| value).collect()
-    }
+pub fn parse_object<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T, Problem> {
+    Ok(fields::read(Value::Object(object), "is not a parameter here; this takes")?)
 }
 
 impl<S: Sync> FromRequestParts<S> for Params {
@@ -129,4 +93,81 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Ids<T> 
             }
         }
     }
+}
+
+field_types! {
+    TextParam(String) = once, { "type": "string" };
+    FlagParam(bool) = |value| flag(&once(value)?), { "type": "boolean" };
+    GlobsParam(Globs) = globs, { "type": "string" };
+    JobStatuses(Globs) = |value| globs_over(value, JobStatus::VARIANTS), { "type": "string" };
+    MinionStatuses(Globs) = |value| globs_over(value, MinionStatus::VARIANTS), { "type": "string" };
+    MinionParam(MinionId) = parsed, { "type": "string" };
+    ListPosition(JobKey) = parsed, { "type": "string" };
+    StartParam(Start) = parsed, { "type": "string" };
+    Words(Vec<String>) = |value| words(&once(value)?), { "type": "string" };
+    Limit(usize) = |value| limit(&once(value)?), { "type": "integer" };
+    Wait(Duration) = |value| wait(&once(value)?), { "type": "number" };
+    TimeParam(Time) = |value| time(&once(value)?), { "type": "string" };
+}
+
+pub fn once(value: Value) -> Converted<String> {
+    let [only] = as_list(value).try_into().map_err(|_| "is given more than once")?;
+    string(only)
+}
+
+fn parsed<T: FromStr<Err: Display>>(value: Value) -> Converted<T> {
+    fields::parsed(once(value)?.into())
+}
+
+/// A key that is repeated means the same as its values joined by commas.
+fn globs(value: Value) -> Converted<Globs> {
+    fields::parsed(fields::joined(value, usize::MAX)?.into())
+}
+
+/// Globs over a fixed set of words. A misspelt one would otherwise match nothing, in silence.
+pub fn globs_over(value: Value, words: &[&str]) -> Converted<Globs> {
+    let globs = globs(value)?;
+    match globs.first_unknown(words) {
+        Some(unknown) => Err(format!("has {:?}, which is none of {}", text::cut(unknown, 60), words.join(", "))),
+        None => Ok(globs),
+    }
+}
+
+fn flag(text: &str) -> Converted<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "1" | "" => Ok(true),
+        "false" | "0" => Ok(false),
+        _ => Err("must be true or false".into()),
+    }
+}
+
+fn words(text: &str) -> Result<Vec<String>, String> {
+    let words: Vec<_> = text.split_whitespace().map(Into::into).collect();
+    if words.len() > MAX_WORDS { Err(format!("has more than {MAX_WORDS} words")) } else { Ok(words) }
+}
+
+fn limit(text: &str) -> Result<usize, String> {
+    let limit = text.trim().parse().ok().filter(|limit| (1..=MAX_LIMIT).contains(limit));
+    limit.ok_or_else(|| format!("must be a whole number from 1 to {MAX_LIMIT}"))
+}
+
+pub fn wait(text: &str) -> Result<Duration, String> {
+    let wait = parse_duration(text).ok().filter(|wait| *wait <= MAX_WAIT);
+    wait.ok_or_else(|| format!("must be a number of seconds from 0 to {}", MAX_WAIT.as_secs()))
+}
+
+/// RFC 3339, a date or time without a zone (taken as UTC), or an age such as `2h`.
+fn time(text: &str) -> Result<Time, String> {
+    let text = text.trim();
+    // An offset's `+` arrives as a space unless it was escaped.
+    let with_plus =
+        text.rsplit_once(' ').filter(|(time, _)| time.contains(':')).map(|(time, offset)| format!("{time}+{offset}"));
+    let instant = with_plus.as_deref().unwrap_or(text).parse::<Timestamp>().ok();
+    let civil = || text.parse::<DateTime>().ok().and_then(|time| TimeZone::UTC.to_timestamp(time).ok());
+    let age = || {
+        let age = parse_duration(text).ok().filter(|_| text.ends_with(char::is_alphabetic))?;
+        clock::now().timestamp().checked_sub(SignedDuration::try_from(age).ok()?).ok()
+    };
+    let time = instant.or_else(civil).or_else(age).map(Time::from);
+    time.ok_or_else(|| "must be a time such as 2026-01-31T12:00:00Z, a date, or an age such as 2h".into())
 }

@@ -6,12 +6,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::access::AccessError;
 use crate::input::Invalid;
+use crate::input::fields::FieldError;
 use crate::job::{Jid, Refusal};
 use crate::journal::SubmitError;
-use crate::source::salt::SaltError;
-use crate::source::salt::api::ApiError;
+use crate::source::LaunchError;
 use crate::store::StoreError;
+use crate::system::net::RemoteError;
 
 #[derive(Clone, Debug)]
 pub struct Problem {
@@ -26,14 +28,8 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self {
-            status,
-            detail: detail.into(),
-            line: None,
-            field: None,
-            jid: None,
-            retry_after: (status == StatusCode::SERVICE_UNAVAILABLE).then_some(1),
-        }
+        let retry_after = (status == StatusCode::SERVICE_UNAVAILABLE).then_some(1);
+        Self { status, detail: detail.into(), line: None, field: None, jid: None, retry_after }
     }
 
     /// `fault` goes on from the parameter's name, as in "must be a number".
@@ -53,12 +49,8 @@ impl Problem {
         Self { detail: format!("{}. {advice}", self.detail), ..self }
     }
 
-    pub fn retry_after(self, seconds: u64) -> Self {
-        Self { retry_after: Some(seconds), ..self }
-    }
-
     /// Whether the same request may succeed if it is only made again.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         self.status == StatusCode::SERVICE_UNAVAILABLE
     }
 
@@ -139,41 +131,60 @@ impl From<SubmitError> for Problem {
     }
 }
 
-impl From<ApiError> for Problem {
-    fn from(error: ApiError) -> Self {
+impl From<RemoteError> for Problem {
+    fn from(error: RemoteError) -> Self {
         let status = match error {
-            ApiError::BadToken | ApiError::BadPassword { .. } => StatusCode::UNAUTHORIZED,
-            ApiError::NotPermitted => StatusCode::FORBIDDEN,
-            ApiError::Silent(_) => StatusCode::GATEWAY_TIMEOUT,
-            _ => StatusCode::BAD_GATEWAY,
+            RemoteError::BadCredential(_) => StatusCode::UNAUTHORIZED,
+            RemoteError::NotPermitted(_) => StatusCode::FORBIDDEN,
+            RemoteError::Silent(_) => StatusCode::GATEWAY_TIMEOUT,
+            RemoteError::Failed(_) => StatusCode::BAD_GATEWAY,
         };
         Self::new(status, error.to_string())
     }
 }
 
-impl From<SaltError> for Problem {
-    fn from(error: SaltError) -> Self {
+impl From<AccessError> for Problem {
+    fn from(error: AccessError) -> Self {
+        let detail = error.to_string();
+        match error {
+            AccessError::Unauthenticated(_) => Self::new(StatusCode::UNAUTHORIZED, detail),
+            AccessError::Forbidden(_) => Self::new(StatusCode::FORBIDDEN, detail),
+            AccessError::Throttled { seconds } => {
+                Self { retry_after: Some(seconds), ..Self::new(StatusCode::TOO_MANY_REQUESTS, detail) }
+            }
+            AccessError::NoRandomNumbers(_) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, detail),
+            AccessError::Provider(error) => error.into(),
+            AccessError::Read(error) => error.into(),
+            AccessError::Write(error) => error.into(),
+        }
+    }
+}
+
+impl From<LaunchError> for Problem {
+    fn from(error: LaunchError) -> Self {
         let detail = error.to_string();
         let about =
             |field: &str| Self { field: Some(field.into()), ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, &detail) };
         match error {
-            SaltError::NoApi | SaltError::NoAccount => Self::new(StatusCode::NOT_IMPLEMENTED, detail),
-            SaltError::NoMatch => about("tgt"),
-            SaltError::KeyOfAnother | SaltError::KeyReused => about("Idempotency-Key"),
-            SaltError::NothingToKill(_) => Self::new(StatusCode::CONFLICT, detail),
-            SaltError::Unclear { jid, cause } => {
-                let status = if matches!(cause, ApiError::Silent(_)) {
-                    StatusCode::GATEWAY_TIMEOUT
-                } else {
-                    StatusCode::BAD_GATEWAY
-                };
-                Self::new(status, detail).about_job(jid)
+            LaunchError::NoApi | LaunchError::NoAccount => Self::new(StatusCode::NOT_IMPLEMENTED, detail),
+            LaunchError::NoSuchSource => Self::parameter("source_name", detail),
+            LaunchError::NoSuchJob(jid) => Self::no_such_job(&jid),
+            LaunchError::NoMatch => about("tgt"),
+            LaunchError::KeyOfAnother | LaunchError::KeyReused => about("Idempotency-Key"),
+            LaunchError::NothingToKill(_) | LaunchError::OtherSource(..) => Self::new(StatusCode::CONFLICT, detail),
+            LaunchError::Unclear { jid, cause: RemoteError::Silent(_) } => {
+                Self::new(StatusCode::GATEWAY_TIMEOUT, detail).about_job(jid)
             }
-            SaltError::Api(error) => error.into(),
-            SaltError::Cache(_) | SaltError::Read(_) | SaltError::Write(_) => {
-                Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
-            }
+            LaunchError::Unclear { jid, .. } => Self::new(StatusCode::BAD_GATEWAY, detail).about_job(jid),
+            LaunchError::Remote(error) => error.into(),
+            LaunchError::Read(_) | LaunchError::Write(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, detail),
         }
+    }
+}
+
+impl From<FieldError> for Problem {
+    fn from(error: FieldError) -> Self {
+        Self::parameter(&error.field, error.fault)
     }
 }
 

@@ -21,6 +21,11 @@ impl Site {
         self.public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'))
     }
 
+    /// The same, but never empty.
+    pub fn root_path(&self) -> &str {
+        if self.root().is_empty() { "/" } else { self.root() }
+    }
+
     pub fn is_https(&self) -> bool {
         self.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
     }
@@ -57,17 +62,13 @@ pub fn parse_public_url(text: &str) -> Result<Url, String> {
     let url = with_scheme(text)?;
     let path = url.path().trim_end_matches('/');
     let first = path.split('/').nth(1).unwrap_or_default();
-    match () {
-        () if path.contains("//") || !path.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.~".contains(c)) => {
-            Err("its path may hold only letters, digits, `-`, `_`, `.` and `~`".into())
-        }
-        () if !first.is_empty()
-            && super::routes::all().iter().any(|route| route.path.split('/').nth(1) == Some(first)) =>
-        {
-            Err(format!("its path must not start with /{first}, which is one of jobtide's own routes"))
-        }
-        () => Ok(url),
+    if path.contains("//") || !path.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.~".contains(c)) {
+        return Err("its path may hold only letters, digits, `-`, `_`, `.` and `~`".into());
     }
+    if !first.is_empty() && super::routes::all().iter().any(|route| route.path.split('/').nth(1) == Some(first)) {
+        return Err(format!("its path must not start with /{first}, which is one of jobtide's own routes"));
+    }
+    Ok(url)
 }
 
 pub fn parse_origin(text: &str) -> Result<String, String> {
@@ -76,11 +77,11 @@ pub fn parse_origin(text: &str) -> Result<String, String> {
 }
 
 pub fn parse_host(text: &str) -> Result<String, String> {
-    let host = crate::net::parse_url(text).ok().and_then(|url| url.host_str().map(String::from));
+    let host = crate::system::net::parse_url(text).ok().and_then(|url| url.host_str().map(String::from));
     host.filter(|host| !host.contains('*')).ok_or_else(|| "must be one name, such as jobs.example.org".into())
 }
 
 fn with_scheme(text: &str) -> Result<Url, String> {
-    let url = crate::net::parse_url(text).ok().filter(|url| text.contains("://") && url.username().is_empty());
+    let url = crate::system::net::parse_url(text).ok().filter(|url| text.contains("://") && url.username().is_empty());
     url.ok_or_else(|| "expected a URL such as https://jobs.example.org".into())
 }

@@ -1,75 +1,130 @@
-//! Takes typed fields out of a JSON object. Shell scripts quote numbers and booleans, so those are read as meant.
+//! Reads requests into serde types, with errors that name the field and say what it must be.
+//!
+//! The types here read one field each. Shell scripts quote numbers and booleans, so those are read as meant.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::str::FromStr;
 
-use serde_json::{Map, Value};
+use serde::de::value::MapDeserializer;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
 use strum::VariantNames;
 
-use crate::job::{MAX_NESTING, text};
+use crate::job::{Jid, MAX_NESTING, MinionId, text};
 
-/// What is wrong with which field.
-pub struct Fault {
+/// A JSON object whose values are not parsed yet. Of a repeated key, the last counts.
+pub type Object<'a> = BTreeMap<String, &'a RawValue>;
+
+pub struct FieldError {
     pub field: String,
-    pub message: String,
+    /// It goes on from the field's name, as in "must be a number".
+    pub fault: String,
 }
 
-/// Converts one value, or says what it must be.
-pub type Converted<T> = Result<T, String>;
-
-pub struct Fields {
-    object: Map<String, Value>,
-    /// Such as `steps[2].`, for an object inside a report.
-    prefix: String,
-    known: Vec<&'static str>,
+impl FieldError {
+    pub fn new(field: &str, fault: impl Into<String>) -> Self {
+        Self { field: text::one_line(field), fault: fault.into() }
+    }
 }
 
-impl Fields {
-    pub fn new(object: Map<String, Value>, prefix: String) -> Self {
-        Self { object, prefix, known: Vec::new() }
-    }
+pub fn from_object<'a, T: Deserialize<'a>>(
+    object: impl IntoIterator<Item = (String, &'a RawValue)>,
+) -> Result<T, FieldError> {
+    read(MapDeserializer::new(object.into_iter()), "is unknown; the fields here are")
+}
 
-    pub fn fault(&self, field: &str, message: impl Into<String>) -> Fault {
-        Fault { field: format!("{}{}", self.prefix, text::one_line(field)), message: message.into() }
-    }
+/// Rewords serde's own errors for people who send requests. `is_unknown` leads up to the list of known fields.
+pub fn read<'a, T: Deserialize<'a>>(
+    from: impl Deserializer<'a, Error = serde_json::Error>,
+    is_unknown: &str,
+) -> Result<T, FieldError> {
+    serde_path_to_error::deserialize(from).map_err(|error| {
+        let message = super::json::cause(error.inner());
+        let fault = if let Some(field) = message.strip_prefix("missing field `") {
+            return FieldError::new(field.trim_end_matches('`'), "is missing");
+        } else if message.starts_with("unknown field `") {
+            let expected = message.rsplit_once("`, expected ").map_or("`none`", |(_, expected)| expected);
+            format!("{is_unknown} {}", expected.split('`').skip(1).step_by(2).collect::<Vec<_>>().join(", "))
+        } else if message.starts_with("invalid type: ") {
+            // Only lists are left to serde.
+            "must be a list".into()
+        } else if message == super::json::TOO_DEEP {
+            too_deep()
+        } else if error.inner().is_syntax() {
+            format!("is invalid JSON: {message}")
+        } else {
+            message
+        };
+        FieldError::new(&error.path().to_string(), fault)
+    })
+}
 
-    /// A field that is null counts as absent.
-    pub fn optional<T>(
-        &mut self,
-        field: &'static str,
-        convert: impl FnOnce(Value) -> Converted<T>,
-    ) -> Result<Option<T>, Fault> {
-        self.known.push(field);
-        let value = self.object.swap_remove(field).filter(|value| !value.is_null());
-        value.map(convert).transpose().map_err(|message| self.fault(field, message))
-    }
-
-    pub fn required<T>(
-        &mut self,
-        field: &'static str,
-        convert: impl FnOnce(Value) -> Converted<T>,
-    ) -> Result<T, Fault> {
-        self.optional(field, convert)?.ok_or_else(|| self.fault(field, "is missing"))
-    }
-
-    /// A list whose items are converted one by one, so that a fault names the item.
-    pub fn list<T>(&mut self, field: &'static str, convert: impl Fn(Value) -> Converted<T>) -> Result<Vec<T>, Fault> {
-        let items = self.optional(field, |value| match value {
-            Value::Array(items) => Ok(items),
-            other => Err(must_be("a list", &other)),
-        })?;
-        let convert =
-            |(index, item)| convert(item).map_err(|message| self.fault(&format!("{field}[{index}]"), message));
-        items.unwrap_or_default().into_iter().enumerate().map(convert).collect()
-    }
-
-    /// Refuses what is left. A misspelt field that was ignored would lose what it says, in silence.
-    pub fn finish(self) -> Result<(), Fault> {
-        match self.object.keys().next() {
-            Some(stray) => Err(self.fault(stray, format!("is unknown; the fields here are {}", self.known.join(", ")))),
-            None => Ok(()),
+/// A query or a form as a JSON object. The values of a repeated key become a list.
+pub fn from_pairs(pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<Value>)>) -> Map<String, Value> {
+    let mut object = Map::new();
+    for (key, value) in pairs {
+        match object.entry(key).or_insert(Value::Null) {
+            absent @ Value::Null => *absent = value.into(),
+            Value::Array(values) => values.push(value.into()),
+            first => *first = json!([first.take(), value.into()]),
         }
     }
+    object
+}
+
+/// A value, or else what it must be.
+pub type Converted<T> = Result<T, String>;
+
+/// Declares the types of fields: `Name(what it holds) = how it is converted from JSON, its schema;`
+macro_rules! field_types {
+    ($($name:ident($inner:ty) = $convert:expr, $schema:tt;)*) => {$(
+        pub struct $name(pub $inner);
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                let convert: fn(serde_json::Value) -> Result<$inner, String> = $convert;
+                match serde::Deserialize::deserialize(from)? {
+                    serde_json::Value::Null => Err(serde::de::Error::custom("is missing")),
+                    value => convert(value).map(Self).map_err(serde::de::Error::custom),
+                }
+            }
+        }
+
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::Schema::try_from(serde_json::json!($schema)).expect("a schema is an object")
+            }
+        }
+    )*};
+}
+pub(crate) use field_types;
+
+field_types! {
+    Text(String) = string, { "type": "string" };
+    Flag(bool) = |value| scalar(value, "true or false"), { "type": "boolean" };
+    AnyJson(Value) = json, {};
+    Arguments(Vec<Value>) = |value| json(value).map(as_list), {};
+    JidText(Jid) = parsed, (id_schema());
+    MinionText(MinionId) = parsed, (id_schema());
+}
+
+pub fn id_schema() -> Value {
+    json!({ "type": "string", "minLength": 1, "maxLength": 255 })
+}
+
+pub fn one_or_list(item: Value) -> Value {
+    json!({ "anyOf": [item, { "type": "array", "items": item }] })
+}
+
+/// A list as it is, and anything else as a list of one.
+pub fn as_list(value: Value) -> Vec<Value> {
+    if let Value::Array(items) = value { items } else { vec![value] }
 }
 
 pub fn must_be(wanted: &str, found: &Value) -> String {
@@ -92,20 +147,21 @@ pub fn string(value: Value) -> Converted<String> {
 
 /// Text, or a list of texts, which is joined by commas.
 pub fn joined(value: Value, limit: usize) -> Converted<String> {
-    let text = match value {
-        Value::Array(items) => items.into_iter().map(string).collect::<Converted<Vec<_>>>()?.join(","),
-        other => string(other)?,
-    };
+    let text = as_list(value).into_iter().map(string).collect::<Converted<Vec<_>>>()?.join(",");
     if text.len() > limit { Err(format!("is {} bytes long, and the limit is {limit}", text.len())) } else { Ok(text) }
 }
 
-pub fn id<T: FromStr<Err: Display>>(value: Value) -> Converted<T> {
+pub fn parsed<T: FromStr<Err: Display>>(value: Value) -> Converted<T> {
     string(value)?.parse().map_err(|error: T::Err| error.to_string())
 }
 
 pub fn word<T: FromStr + VariantNames>(value: Value) -> Converted<T> {
-    let word = value.as_str().and_then(|text| text.parse().ok());
-    word.ok_or_else(|| must_be(&format!("one of {}", T::VARIANTS.join(", ")), &value))
+    one_of(value, T::VARIANTS)
+}
+
+pub fn one_of<T: FromStr>(value: Value, words: &[&str]) -> Converted<T> {
+    let word = value.as_str().filter(|text| words.contains(text)).and_then(|text| text.parse().ok());
+    word.ok_or_else(|| must_be(&format!("one of {}", words.join(", ")), &value))
 }
 
 /// `wanted` describes `T`.
@@ -119,10 +175,6 @@ pub fn scalar<T: FromStr>(value: Value, wanted: &str) -> Converted<T> {
     text.strip_suffix(".0").unwrap_or(&text).parse().map_err(|_| must_be(wanted, &value))
 }
 
-pub fn boolean(value: Value) -> Converted<bool> {
-    scalar(value, "true or false")
-}
-
 /// Any JSON within the limit on nesting.
 pub fn json(value: Value) -> Converted<Value> {
     fn depth(value: &Value) -> usize {
@@ -132,5 +184,9 @@ pub fn json(value: Value) -> Converted<Value> {
             _ => 0,
         }
     }
-    if depth(&value) > MAX_NESTING { Err(format!("has nesting deeper than {MAX_NESTING}")) } else { Ok(value) }
+    if depth(&value) > MAX_NESTING { Err(too_deep()) } else { Ok(value) }
+}
+
+fn too_deep() -> String {
+    format!("has nesting deeper than {MAX_NESTING}")
 }

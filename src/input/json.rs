@@ -1,17 +1,20 @@
 //! From a request's bytes to JSON objects, each with the line on which it starts.
 
+use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
 
-use super::{Invalid, decode_text, invalid, line_breaks};
+use super::{Invalid, invalid, line_breaks};
 
 /// In one object. Parsed, a value takes some fifty times the two bytes that it can be written in.
 const MAX_VALUES: usize = 1_000_000;
 
-/// Reads a body that must be a single object.
-pub fn parse_object(body: &[u8]) -> Result<Map<String, Value>, Invalid> {
+/// serde_json's words for nesting that it will not follow.
+pub(super) const TOO_DEEP: &str = "recursion limit exceeded";
+
+/// Reads a text that must be a single object.
+pub fn parse_object<'a, T: Deserialize<'a> + Default>(text: &'a str) -> Result<T, Invalid> {
     let mut found = None;
-    for_each_object(&decode_text(body)?, |line, object| match found.replace(object) {
+    for_each_object(text, |line, object| match found.replace(object) {
         Some(_) => Err(invalid(line, "the body must hold one JSON object, and holds more")),
         None => Ok(()),
     })?;
@@ -19,9 +22,9 @@ pub fn parse_object(body: &[u8]) -> Result<Map<String, Value>, Invalid> {
 }
 
 /// Reads one object, an array of them, or one after another.
-pub fn for_each_object(
-    text: &str,
-    mut take: impl FnMut(usize, Map<String, Value>) -> Result<(), Invalid>,
+pub fn for_each_object<'a, T: Deserialize<'a>>(
+    text: &'a str,
+    mut take: impl FnMut(usize, T) -> Result<(), Invalid>,
 ) -> Result<(), Invalid> {
     let mut lines = Lines { text, offset: 0, line: 1 };
     let mut rest = skip_padding(text);
@@ -40,10 +43,10 @@ pub fn for_each_object(
         for item in items {
             let line = lines.of(item.get());
             check(item.get()).map_err(|fault| invalid(line, fault))?;
-            match serde_json::from_str(item.get()).map_err(|error| syntax(line, &error))? {
-                Value::Object(object) => take(line, object)?,
-                _ => return Err(invalid(line, "expected a JSON object")),
+            if !item.get().starts_with('{') {
+                return Err(invalid(line, "expected a JSON object"));
             }
+            take(line, serde_json::from_str(item.get()).map_err(|error| syntax(line, &error))?)?;
         }
         rest = skip_padding(&rest[values.byte_offset()..]);
     }
@@ -65,11 +68,16 @@ fn check(json: &str) -> Result<(), String> {
 pub fn has_too_many_values(json: &[u8]) -> bool {
     // Those inside strings count too here, so only a suspect is looked at closely.
     let is_suspect = memchr::memchr3_iter(b',', b'[', b'{', json).nth(MAX_VALUES).is_some();
-    let starts_value = |(inside, escaped): &mut (bool, bool), &byte: &u8| {
-        (*inside, *escaped) = (*inside ^ (byte == b'"' && !*escaped), byte == b'\\' && !*escaped);
-        Some(!*inside && b",[{".contains(&byte))
-    };
-    is_suspect && json.iter().scan((false, false), starts_value).filter(|&starts| starts).nth(MAX_VALUES).is_some()
+    if !is_suspect {
+        return false;
+    }
+    let (mut is_in_string, mut is_escaped, mut values) = (false, false, 0);
+    for &byte in json {
+        is_in_string ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        values += usize::from(!is_in_string && b",[{".contains(&byte));
+    }
+    values > MAX_VALUES
 }
 
 /// Files joined with `cat` bring their byte order marks along.
@@ -77,13 +85,18 @@ fn skip_padding(text: &str) -> &str {
     text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
 }
 
+/// The error without its position.
+pub(super) fn cause(error: &serde_json::Error) -> String {
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    error.to_string().trim_end_matches(&position).into()
+}
+
 /// `error` counts lines from `start`, where its value began.
 fn syntax(start: usize, error: &serde_json::Error) -> Invalid {
-    let message = error.to_string();
-    let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+    let cause = cause(error);
     let line = start + error.line().saturating_sub(1);
-    match cause {
-        "recursion limit exceeded" => invalid(line, format!("nesting is deeper than {}", crate::job::MAX_NESTING)),
+    match cause.as_str() {
+        TOO_DEEP => invalid(line, format!("nesting is deeper than {}", crate::job::MAX_NESTING)),
         _ if error.is_eof() => invalid(start, "the JSON that starts here never ends; the body may be cut short"),
         _ if line > start => invalid(line, format!("invalid JSON: {cause}, in the value that starts on line {start}")),
         _ => invalid(line, format!("invalid JSON: {cause}")),

@@ -1,7 +1,9 @@
 //! Reads text as people and their programs really write it, and says where it is wrong.
 
 pub mod fields;
+pub mod glob;
 pub mod json;
+pub mod toml;
 pub mod units;
 pub mod yaml;
 

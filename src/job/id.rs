@@ -110,6 +110,10 @@ impl Jid {
     }
 }
 
+/// Who launched a job, and so may read it: the digest of an account if that is known, and else of a token.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct LauncherId(pub String);
+
 #[cfg(test)]
 mod tests {
     use super::*;

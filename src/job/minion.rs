@@ -92,9 +92,10 @@ pub struct Minion {
     /// Who cut part of its return away, and why.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub truncated: Option<String>,
-    /// Of its return; see [`super::Likeness`].
+    /// Of its return; see [`super::ResultDigest`].
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub likeness: Option<u64>,
+    #[serde(rename = "likeness")]
+    pub result_digest: Option<u64>,
     /// An announcement named it.
     pub(super) listed: bool,
     pub(super) wait: Wait,
@@ -134,7 +135,7 @@ impl Minion {
             late: false,
             recovered: false,
             truncated: None,
-            likeness: None,
+            result_digest: None,
             listed: false,
             wait: Wait::Turn,
             begun: false,
@@ -320,7 +321,7 @@ impl Minion {
             self.heard_at = Some(at);
             self.changed |= returned.changed;
             self.retcode = returned.retcode;
-            self.likeness = Some(returned.likeness);
+            self.result_digest = Some(returned.result_digest);
             self.blocked_by.clone_from(&returned.blocked_by);
             self.truncated.clone_from(&returned.truncated);
             self.recovered = returned.recovered;

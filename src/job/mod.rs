@@ -3,11 +3,12 @@
 //! Nothing here does I/O or reads a clock: time is an argument. Start at [`machine`], which holds the rules.
 
 mod clock;
+mod connections;
 mod counts;
-mod ears;
+mod digest;
 mod event;
+mod functions;
 mod id;
-mod likeness;
 mod machine;
 mod minion;
 mod outcome;
@@ -26,17 +27,18 @@ pub mod testing;
 mod tests;
 
 pub use clock::{ClockTime, Now, SourceClock};
+pub use connections::{Connections, Node};
 pub use counts::Counts;
-pub use ears::{Ears, Node};
+pub use digest::{ResultDigest, without_own_name};
 pub use event::{Event, EventBody, EventType, INLINE_LIMIT};
-pub use id::{Jid, MinionId};
-pub use likeness::{Likeness, without_own_name};
+pub use functions::Functions;
+pub use id::{Jid, LauncherId, MinionId};
 pub use machine::{Effect, KeptReturn, Machine, Refusal};
 pub use minion::{Minion, Progress};
 pub use outcome::{Blocked, Outcome, Output, Return, ReturnRole, Step};
 pub use record::{Call, Job, Origin, Parent, Unreadable};
 pub use report::{Announcement, Change, Draft, IfUnknown, Report};
-pub use source::{Hearing, OUR_DOWNTIME, Source, SourceKind, SourceState};
+pub use source::{ConnectionChange, OutageCause, Source, SourceKind, SourcePolicy, SourceState};
 pub use status::{Cause, Evidence, JobStatus, MinionStatus, StepStatus, Stop};
 pub use time::Time;
 

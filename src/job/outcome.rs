@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::reason::{cause_in_step, cause_in_value};
 use super::status::words;
 use super::text::one_line;
-use super::{INLINE_LIMIT, Jid, Likeness, MinionId, MinionStatus, StepStatus};
+use super::{INLINE_LIMIT, Jid, MinionId, MinionStatus, ResultDigest, StepStatus};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
@@ -148,7 +148,7 @@ pub struct Return {
     pub further: bool,
     pub fingerprint: u64,
     /// Equal for minions whose results are alike.
-    pub likeness: u64,
+    pub result_digest: u64,
     /// The value, if it is small enough to travel in an event.
     pub inline: Option<Box<RawValue>>,
     /// An [`Output`], as the store keeps it.
@@ -158,9 +158,9 @@ pub struct Return {
 impl Return {
     pub fn new(minion: &MinionId, outcome: Outcome) -> Self {
         let (status, reason) = outcome.verdict();
-        let likeness = match status {
-            MinionStatus::Succeeded => Likeness::of_return(minion, &outcome.value, &outcome.steps),
-            _ => Likeness::of_failure(minion, &outcome.steps),
+        let result_digest = match status {
+            MinionStatus::Succeeded => ResultDigest::of_return(minion, &outcome.value, &outcome.steps),
+            _ => ResultDigest::of_failure(minion, &outcome.steps),
         };
         let fingerprint = outcome.fingerprint(status);
         let changed = outcome.changed || outcome.steps.iter().any(|step| step.changed);
@@ -178,7 +178,7 @@ impl Return {
             recovered: outcome.recovered,
             further: outcome.further,
             fingerprint,
-            likeness,
+            result_digest,
             packed: output.pack(),
             inline: (output.value.get().len() <= INLINE_LIMIT).then_some(output.value),
         }

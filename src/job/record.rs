@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::outcome::raw;
 use super::status::words;
-use super::{Change, ClockTime, Counts, Jid, JobStatus, Now, Source, Time};
+use super::{Change, ClockTime, Counts, Functions, Jid, JobStatus, Now, Source, Time};
 
 /// How long a job first heard of through a minion waits for its announcement.
 const ANNOUNCEMENT_WAIT: Duration = Duration::from_secs(2);
@@ -16,7 +16,7 @@ const ANNOUNCEMENT_WAIT: Duration = Duration::from_secs(2);
 /// What was asked for. It can be large, so it is stored apart from the [`Job`], which every report rewrites.
 #[derive(Clone, Debug)]
 pub struct Call {
-    pub fun: String,
+    pub fun: Functions,
     /// A JSON list.
     pub arg: Box<RawValue>,
     pub tgt: String,
@@ -33,8 +33,8 @@ impl Call {
     /// The most bytes in `tgt`: room for a list of some 40,000 names.
     pub const TGT_LIMIT: usize = 1 << 20;
 
-    pub fn new(fun: String, arg: &[Value], tgt: String, user: Option<String>) -> Self {
-        Self { fun, arg: raw(&arg), tgt, tgt_type: None, user, altered: false }
+    pub fn new(fun: &str, arg: &[Value], tgt: String, user: Option<String>) -> Self {
+        Self { fun: fun.into(), arg: raw(&arg), tgt, tgt_type: None, user, altered: false }
     }
 
     pub fn replace_arg(&mut self, arg: &[Value]) {
@@ -47,13 +47,13 @@ impl Call {
     }
 
     pub(super) fn weight(&self) -> usize {
-        self.fun.len() + self.arg.get().len() + self.tgt.len()
+        self.fun.iter().map(str::len).sum::<usize>() + self.arg.get().len() + self.tgt.len()
     }
 }
 
 impl Default for Call {
     fn default() -> Self {
-        Self::new(String::new(), &[], String::new(), None)
+        Self::new("", &[], String::new(), None)
     }
 }
 
@@ -143,7 +143,8 @@ pub struct Job {
     /// When the silence that would end an open job began.
     pub(super) quiet_since: ClockTime,
     /// What the latest `finished` event said.
-    pub(super) told: Option<(JobStatus, Counts)>,
+    #[serde(rename = "told")]
+    pub(super) last_finished: Option<(JobStatus, Counts)>,
 }
 
 impl Job {
@@ -171,7 +172,7 @@ impl Job {
             queued: false,
             hold: Hold::None,
             quiet_since: now.clock,
-            told: None,
+            last_finished: None,
         }
     }
 

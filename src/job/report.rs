@@ -1,4 +1,4 @@
-//! What a source can say about a job. Every report has a natural key, so hearing it twice changes nothing.
+//! What a source can say about a job. Every report has a natural key, so change it twice changes nothing.
 
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ pub type Draft = Report<Box<Outcome>>;
 /// What to do with a report about a job that is not in the store.
 #[derive(Clone, Debug)]
 pub enum IfUnknown {
-    /// It is hearsay, such as a probe's answer, and makes no job.
+    /// It is for_known_job, such as a probe's answer, and makes no job.
     Ignore,
     /// Make the job and wait briefly for its announcement. The call stands in if none comes.
     AwaitAnnouncement(Call),
@@ -103,11 +103,11 @@ pub struct Announcement {
 impl<R> Report<R> {
     /// A report that makes its job if need be, and knows nothing of the call.
     pub fn new(jid: Jid, change: Change<R>) -> Self {
-        Self { if_unknown: IfUnknown::AwaitAnnouncement(Call::default()), ..Self::hearsay(jid, change) }
+        Self { if_unknown: IfUnknown::AwaitAnnouncement(Call::default()), ..Self::for_known_job(jid, change) }
     }
 
     /// A report that counts only if its job is already known.
-    pub fn hearsay(jid: Jid, change: Change<R>) -> Self {
+    pub fn for_known_job(jid: Jid, change: Change<R>) -> Self {
         Self { jid, change, if_unknown: IfUnknown::Ignore, knew_secrets: false, own_jid: None }
     }
 }

@@ -14,29 +14,19 @@ words! {
     SourceKind { Salt, Heat, Puppet, Push }
 }
 
-impl SourceKind {
-    /// Whether the sender waits for our answer. If so it can be refused, and misses nothing while we are away.
-    pub fn awaits_answer(self) -> bool {
-        matches!(self, Self::Push | Self::Puppet)
-    }
-
-    /// Whether it is asked for its own record, and so counts as heard only once we have caught up with that.
-    pub fn is_polled(self) -> bool {
-        self == Self::Heat
-    }
-
-    /// Whether what was missed during an outage is fetched once it is over.
-    pub fn recovers_afterwards(self) -> bool {
-        self == Self::Salt
-    }
-
-    /// Whether this kind's reports count toward a job that `owner` began.
-    pub fn may_join(self, owner: Self) -> bool {
-        self == owner || (self.awaits_answer() && owner.awaits_answer())
-    }
+/// How a kind of source behaves. Each source declares its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourcePolicy {
+    /// It sends us its reports and waits for our answer, so a report can be refused. All such sources may add to
+    /// each other's jobs.
+    Pushes,
+    /// We listen to it. What we miss in an outage is fetched afterwards, and deadlines wait for that.
+    Streams,
+    /// We read its own record, so it is up again only once we have caught up with that.
+    IsPolled,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Source {
     #[serde(rename = "source")]
     pub kind: SourceKind,
@@ -71,14 +61,14 @@ impl FromStr for Source {
 
 /// What a source that we listen to says about its own connection.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Hearing {
+pub enum ConnectionChange {
     /// Everything up to `at` has been reported. Repeated while connected, so that a crash has a known start.
     Up {
         at: Time,
     },
     Down {
         at: Time,
-        reason: String,
+        reason: OutageCause,
     },
 }
 
@@ -95,11 +85,46 @@ pub enum SourceState {
     },
     Down {
         since: Time,
-        reason: String,
+        reason: OutageCause,
     },
 }
 
-pub const OUR_DOWNTIME: &str = "jobtide was not running";
+/// Why a source was down. The store and the API have it as text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(from = "String", into = "String")]
+#[schemars(with = "String", inline, description = "")]
+pub enum OutageCause {
+    /// The fault was ours, and the source itself may have been well.
+    NotRunning,
+    Other(String),
+}
+
+impl OutageCause {
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::NotRunning => "jobtide was not running",
+            Self::Other(text) => text,
+        }
+    }
+}
+
+impl fmt::Display for OutageCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl From<String> for OutageCause {
+    fn from(text: String) -> Self {
+        if text == Self::NotRunning.as_str() { Self::NotRunning } else { Self::Other(text) }
+    }
+}
+
+impl From<OutageCause> for String {
+    fn from(cause: OutageCause) -> Self {
+        cause.as_str().into()
+    }
+}
 
 impl SourceState {
     /// The state with which a server starts, given the one that the last server left.
@@ -112,19 +137,21 @@ impl SourceState {
     }
 
     /// Moves to the next state. The events alternate between `source-down` and `source-up`, one pair per outage.
-    pub fn hear(&mut self, hearing: Hearing) -> Vec<EventBody> {
-        let down = |reason: &str| EventBody::SourceDown { reason: reason.into() };
+    pub fn apply(&mut self, change: ConnectionChange) -> Vec<EventBody> {
+        let down = |reason: &OutageCause| EventBody::SourceDown { reason: reason.as_str().into() };
         let up = |since| EventBody::SourceUp { reason: "connected".into(), since };
-        let (next, events) = match (self.clone(), hearing) {
-            (Self::Up { .. }, Hearing::Up { at }) => (Self::Up { heard_at: at }, vec![]),
-            (Self::Connecting { since: None }, Hearing::Up { at }) => (Self::Up { heard_at: at }, vec![up(at)]),
-            (Self::Connecting { since: Some(since) }, Hearing::Up { at }) => {
-                (Self::Up { heard_at: at }, vec![down(OUR_DOWNTIME), up(since)])
+        let (next, events) = match (self.clone(), change) {
+            (Self::Up { .. }, ConnectionChange::Up { at }) => (Self::Up { heard_at: at }, vec![]),
+            (Self::Connecting { since: None }, ConnectionChange::Up { at }) => {
+                (Self::Up { heard_at: at }, vec![up(at)])
             }
-            (Self::Down { since, .. }, Hearing::Up { at }) => (Self::Up { heard_at: at }, vec![up(since)]),
-            (Self::Down { since, .. }, Hearing::Down { reason, .. }) => (Self::Down { since, reason }, vec![]),
-            (Self::Connecting { since: Some(since) }, Hearing::Down { reason, .. })
-            | (Self::Up { .. } | Self::Connecting { since: None }, Hearing::Down { at: since, reason }) => {
+            (Self::Connecting { since: Some(since) }, ConnectionChange::Up { at }) => {
+                (Self::Up { heard_at: at }, vec![down(&OutageCause::NotRunning), up(since)])
+            }
+            (Self::Down { since, .. }, ConnectionChange::Up { at }) => (Self::Up { heard_at: at }, vec![up(since)]),
+            (Self::Down { since, .. }, ConnectionChange::Down { reason, .. }) => (Self::Down { since, reason }, vec![]),
+            (Self::Connecting { since: Some(since) }, ConnectionChange::Down { reason, .. })
+            | (Self::Up { .. } | Self::Connecting { since: None }, ConnectionChange::Down { at: since, reason }) => {
                 let event = down(&reason);
                 (Self::Down { since, reason }, vec![event])
             }
@@ -138,10 +165,10 @@ impl SourceState {
     }
 
     /// Since when, and why, this source has not been heard.
-    pub fn blind(&self) -> Option<(Time, &str)> {
+    pub fn outage(&self) -> Option<(Time, &OutageCause)> {
         match self {
             Self::Up { .. } | Self::Connecting { since: None } => None,
-            Self::Connecting { since: Some(since) } => Some((*since, OUR_DOWNTIME)),
+            Self::Connecting { since: Some(since) } => Some((*since, &OutageCause::NotRunning)),
             Self::Down { since, reason } => Some((*since, reason)),
         }
     }

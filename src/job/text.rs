@@ -81,6 +81,12 @@ pub fn duration(duration: Duration) -> String {
     }
 }
 
+/// Quoted if a shell would read anything into it, or a command take it for a flag.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = !text.starts_with('-') && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-,/@:".contains(c));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -49,7 +49,7 @@ impl Transition<'_> {
                 let (is_new, was_asked) = change.unwrap_or_default();
                 added.extend(is_new.then(|| id.clone()));
                 if is_new || was_asked {
-                    self.hear();
+                    self.note_activity();
                 }
             }
         }
@@ -57,7 +57,7 @@ impl Transition<'_> {
         let is_news = is_first || !added.is_empty();
         if announcement.open && self.machine.job.hold == Hold::None && (is_news || was_running) {
             self.machine.job.hold = Hold::Open;
-            self.hear();
+            self.note_activity();
         }
         if is_news {
             self.publish(&added);
@@ -82,7 +82,7 @@ impl Transition<'_> {
             self.machine.call = Some(announcement.call.clone());
         }
         self.effect.call_changed = true;
-        self.hear();
+        self.note_activity();
         for id in self.select(|minion| minion.status.is_awaited()) {
             self.update(&id, |minion, job| minion.change_timeout(assumed_timeout, job.timeout));
         }
@@ -102,7 +102,7 @@ impl Transition<'_> {
         let arg = fits(&call.arg).then(|| call.arg.clone());
         let minions = Some(raw(&added)).filter(|minions| fits(minions));
         self.emit(EventBody::Published {
-            fun: call.fun.clone(),
+            fun: call.fun.to_string(),
             tgt: call.tgt.clone(),
             user: call.user.clone(),
             parent: job.parent.as_ref().map(|parent| parent.jid.clone()),
@@ -123,7 +123,7 @@ impl Transition<'_> {
         let started = self.update(id, |minion, job| (minion.may_run(), minion.run(evidence, job, now)));
         let (is_alive, started) = started.unwrap_or_default();
         if is_alive {
-            self.hear();
+            self.note_activity();
         }
         if started {
             self.emit_started(id, evidence);
@@ -162,7 +162,7 @@ impl Transition<'_> {
         if role == ReturnRole::Other {
             return;
         }
-        self.hear();
+        self.note_activity();
         let (job, minion) = (&self.machine.job, &self.machine.minions[id]);
         self.emit(EventBody::MinionReturned {
             minion: id.clone(),
@@ -201,7 +201,7 @@ impl Transition<'_> {
             false
         });
         if revived == Some(true) {
-            self.hear();
+            self.note_activity();
             self.emit_started(id, Evidence::Probe);
         }
     }
@@ -277,7 +277,7 @@ impl Transition<'_> {
             return;
         }
         if job.unreadable.is_some() {
-            return self.hear();
+            return self.note_activity();
         }
         // It is open, and has gone silent. Those still waiting their turn time out, which late evidence can take back.
         job.hold = Hold::Lapsed;
@@ -309,8 +309,8 @@ impl Transition<'_> {
         let (status, counts) = (job.status(), job.counts);
         if status == JobStatus::Running {
             job.finished_at = None;
-        } else if job.finished_at.is_none() || job.told != Some((status, counts)) {
-            let revised = job.told.replace((status, counts)).is_some();
+        } else if job.finished_at.is_none() || job.last_finished != Some((status, counts)) {
+            let revised = job.last_finished.replace((status, counts)).is_some();
             job.finished_at = Some(self.now.wall);
             let reason = job.reason();
             self.emit(EventBody::Finished { status, counts, reason, revised });
@@ -318,7 +318,7 @@ impl Transition<'_> {
     }
 
     /// Something happened in the job, so if it is open it is not silent.
-    fn hear(&mut self) {
+    fn note_activity(&mut self) {
         let job = &mut self.machine.job;
         job.quiet_since = self.now.clock;
         if job.hold == Hold::Lapsed {

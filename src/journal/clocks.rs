@@ -11,8 +11,8 @@ pub struct Clocks {
 }
 
 impl Clocks {
-    pub fn load(store: &dyn Snapshot) -> Result<Self> {
-        let stored = BTreeMap::from_iter(store.clocks()?);
+    pub fn load(store: &Snapshot) -> Result<Self> {
+        let stored = BTreeMap::from_iter(store.records()?);
         Ok(Self { current: stored.clone(), stored })
     }
 
@@ -35,10 +35,10 @@ impl Clocks {
         self.current.iter().filter_map(due).collect()
     }
 
-    pub fn save(&self, store: &mut dyn Transaction) -> Result<()> {
+    pub fn save(&self, store: &mut Transaction) -> Result<()> {
         for (source, clock) in &self.current {
             if self.stored.get(source) != Some(clock) {
-                store.put_clock(source, clock)?;
+                store.put(source, clock)?;
             }
         }
         Ok(())

@@ -7,19 +7,19 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Journal;
-use crate::clock;
 use crate::job::{Node, Time};
 use crate::store::{Lease, Result, Transaction};
+use crate::system::clock;
 
 const TERM: Duration = Duration::from_secs(10);
 const RENEW_AFTER: Duration = Duration::from_secs(3);
 
 /// Takes or renews it, unless another node has it.
-pub(super) fn take(store: &mut dyn Transaction, name: &str, node: Node, now: Time) -> Result<bool> {
-    if store.lease(name)?.is_some_and(|lease| lease.holder != node && lease.until > now) {
+pub(super) fn take(store: &mut Transaction, name: &str, node: Node, now: Time) -> Result<bool> {
+    if store.record::<Lease>(name)?.is_some_and(|lease| lease.holder != node && lease.until > now) {
         return Ok(false);
     }
-    store.put_lease(name, &Lease { holder: node, until: now + TERM }).map(|()| true)
+    store.put(name, &Lease { holder: node, until: now + TERM }).map(|()| true)
 }
 
 impl Journal {

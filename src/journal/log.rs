@@ -7,7 +7,7 @@ use crate::job::{Event, EventBody, EventType, Jid, Job, JobStatus, Source, Time}
 use crate::store::{Cursor, Head, JobKey, NewEvent, Result, Seq, StoreError, Tag};
 
 /// The events of one transaction.
-pub struct Log<'a> {
+pub struct LogAppender<'a> {
     pub head: Head,
     pub events: Vec<NewEvent>,
     tag: Tag,
@@ -34,7 +34,7 @@ pub struct Envelope<'a> {
     body: &'a EventBody,
 }
 
-impl<'a> Log<'a> {
+impl<'a> LogAppender<'a> {
     pub fn new(head: Head, tag: Tag, now: Time, root: &'a str) -> Self {
         Self { head, events: Vec::new(), tag, now, root }
     }

@@ -8,6 +8,7 @@ mod clocks;
 mod jobs;
 mod lease;
 mod log;
+mod outages;
 mod retention;
 mod uptime;
 mod writer;
@@ -15,6 +16,7 @@ mod writer;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
@@ -23,7 +25,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 
-use crate::job::{Hearing, Node, Refusal, Report, Source, Time};
+use crate::job::{ConnectionChange, Node, Refusal, Report, Source, SourceKind, SourcePolicy, Time};
 use crate::store::{Cursor, Seq, Store, StoreError, Transaction};
 pub use log::Envelope;
 pub use retention::Retention;
@@ -42,7 +44,7 @@ const QUEUE_WAIT: Duration = Duration::from_secs(10);
 const STUCK_AFTER: Duration = Duration::from_secs(12);
 
 #[derive(Clone, Debug)]
-pub struct Settings {
+pub struct JournalSettings {
     /// The silence allowed per minion, for jobs that set none.
     pub job_timeout: Duration,
     /// The sources that this server connects to. Their jobs' deadlines wait while they are not heard.
@@ -53,13 +55,30 @@ pub struct Settings {
     pub retention: Retention,
     /// The public URL's path, for the links in events.
     pub root: String,
+    pub policies: BTreeMap<SourceKind, SourcePolicy>,
+}
+
+impl JournalSettings {
+    fn pushes(&self, kind: SourceKind) -> bool {
+        self.policies.get(&kind) == Some(&SourcePolicy::Pushes)
+    }
+
+    /// The sources that send us their reports.
+    fn senders(&self) -> impl Iterator<Item = Source> {
+        self.policies.keys().filter(|&&kind| self.pushes(kind)).map(|&kind| kind.into())
+    }
+
+    /// Whether one kind's reports count toward a job that `owner` began.
+    fn may_join(&self, kind: SourceKind, owner: SourceKind) -> bool {
+        kind == owner || (self.pushes(kind) && self.pushes(owner))
+    }
 }
 
 /// What one sender hands in. It is taken whole or not at all.
 #[derive(Clone, Debug)]
 pub enum Submission {
     Reports(Source, Arc<[Report]>),
-    Hearing(Source, Hearing),
+    ConnectionChange(Source, ConnectionChange),
     Polled(Source, Arc<Polled>),
     /// Something that the source said at about this time is lost, for this reason.
     Loss(Source, Time, String),
@@ -72,7 +91,7 @@ impl Submission {
         match self {
             Self::Reports(_, reports) => reports,
             Self::Polled(_, polled) => &polled.reports,
-            Self::Hearing(..) | Self::Loss(..) | Self::CaughtUp(..) => &[],
+            Self::ConnectionChange(..) | Self::Loss(..) | Self::CaughtUp(..) => &[],
         }
     }
 }
@@ -151,13 +170,13 @@ pub struct JournalThread {
 
 impl Journal {
     /// Accounts for the time that the server was away, then starts writing. Blocks.
-    pub fn start(store: Arc<dyn Store>, settings: Settings) -> anyhow::Result<(Self, JournalThread)> {
+    pub fn start(store: Arc<dyn Store>, settings: JournalSettings) -> anyhow::Result<(Self, JournalThread)> {
         let (queue, messages) = mpsc::channel();
         let (committed_sender, committed) = watch::channel(0);
         let (written, last_write) = watch::channel((Instant::now(), None));
-        let Settings { node, is_alone, .. } = settings;
+        let JournalSettings { node, is_alone, .. } = settings;
         let writer = Writer::new(store, settings, committed_sender, written);
-        writer.write(batch::Batch::resume)?;
+        writer.write(batch::WriteBatch::resume)?;
         let thread = std::thread::Builder::new().name("journal".into()).spawn(move || writer.run(&messages))?;
         let room = Arc::new(Semaphore::new(QUEUE_BYTES as usize));
         Ok((
@@ -176,7 +195,7 @@ impl Journal {
         let weight = size_of::<Waiting>() + submission.reports().iter().map(Report::weight).sum::<usize>();
         let (answer, answered) = oneshot::channel();
         let room = self.make_room(weight).await?;
-        let waiting = Waiting { submission, queued_at: crate::clock::now(), answer, room };
+        let waiting = Waiting { submission, queued_at: crate::system::clock::now(), answer, room };
         self.queue.send(Message::Submit(waiting)).map_err(|_| SubmitError::Stopping)?;
         let answer = answered.await.map_err(|_| SubmitError::Stopping)?;
         self.lag.store(began.elapsed().as_micros().try_into().unwrap_or(u64::MAX), Relaxed);
@@ -186,7 +205,7 @@ impl Journal {
     /// Runs a small write that makes no event, in turn with the others, and returns once it is durable.
     pub async fn edit<T: Send + 'static>(
         &self,
-        edit: impl FnOnce(&mut dyn Transaction) -> Result<T, StoreError> + Send + 'static,
+        edit: impl FnOnce(&mut Transaction) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, SubmitError> {
         let room = self.make_room(EDIT_BYTES).await?;
         let (answer, answered) = oneshot::channel();

@@ -5,6 +5,7 @@
 use std::time::{Duration, Instant};
 
 use crate::job::Time;
+use crate::store::tables::Cutoffs;
 use crate::store::{Head, Result, Transaction};
 
 /// Rows removed by one statement.
@@ -24,7 +25,7 @@ pub struct Retention {
 
 impl Retention {
     /// True if there is more to do.
-    pub(super) fn step(&self, store: &mut dyn Transaction, head: &mut Head, now: Time) -> Result<bool> {
+    pub(super) fn step(&self, store: &mut Transaction, head: &mut Head, now: Time) -> Result<bool> {
         let began = Instant::now();
         while began.elapsed() < STEP_TIME {
             // Whatever is already given up goes first, so that the size counts only what is meant to stay.
@@ -41,7 +42,7 @@ impl Retention {
         Ok(true)
     }
 
-    pub(super) fn tidy(&self, store: &mut dyn Transaction, now: Time) -> Result<()> {
-        store.tidy(now - self.age, now - LAPSED_AFTER)
+    pub(super) fn tidy(&self, store: &mut Transaction, now: Time) -> Result<()> {
+        store.tidy(Cutoffs { retention: now - self.age, lapsed: now - LAPSED_AFTER })
     }
 }

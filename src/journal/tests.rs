@@ -5,30 +5,31 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::batch::Batch;
+use super::batch::WriteBatch;
 use super::uptime::{Pause, PauseCause};
 use super::*;
 use crate::job::testing::*;
-use crate::job::{Change, Jid, Machine, SourceKind, Time};
+use crate::job::{Change, Jid, Machine, OutageCause, SourceKind, Time};
+use crate::query::{MinionRange, View};
 use crate::store::testing::TestStore;
-use crate::store::{EventQuery, MinionQuery};
-use crate::view::{JobView, MinionPage};
+use crate::store::{EventRange, MinionFilter};
 
 struct Bench {
     store: TestStore,
-    settings: Settings,
+    settings: JournalSettings,
     now: Time,
 }
 
 impl Bench {
     fn new(listening: &[SourceKind]) -> Self {
-        let settings = Settings {
+        let settings = JournalSettings {
             job_timeout: TIMEOUT,
             listening: listening.iter().map(|&kind| kind.into()).collect(),
             node: Node(1),
             is_alone: true,
             retention: Retention { age: Duration::from_secs(3600), bytes: None },
             root: String::new(),
+            policies: crate::source::list::policies(),
         };
         let bench = Self { store: TestStore::new(), settings, now: Time::from_millis(1_000_000) };
         bench.start();
@@ -52,15 +53,16 @@ impl Bench {
     }
 
     fn hear_salt(&self) {
-        self.submit(&Submission::Hearing(SourceKind::Salt.into(), Hearing::Up { at: self.now })).unwrap();
+        self.submit(&Submission::ConnectionChange(SourceKind::Salt.into(), ConnectionChange::Up { at: self.now }))
+            .unwrap();
     }
 
     fn salt_has_caught_up(&self) {
         self.submit(&Submission::CaughtUp(SourceKind::Salt.into(), self.now)).unwrap();
     }
 
-    fn write<T>(&self, work: impl FnOnce(&mut Batch<'_>) -> T) -> T {
-        let mut batch = Batch::begin(self.store.write().unwrap(), &self.settings, self.now).unwrap();
+    fn write<T>(&self, work: impl FnOnce(&mut WriteBatch<'_>) -> T) -> T {
+        let mut batch = WriteBatch::begin(self.store.write().unwrap(), &self.settings, self.now).unwrap();
         let result = work(&mut batch);
         batch.commit().unwrap();
         result
@@ -78,11 +80,13 @@ impl Bench {
     }
 
     fn job(&self, jid: &str) -> Value {
-        json!(JobView::read(&*self.store.read().unwrap(), &Jid::lossy(jid), &MinionPage::default(), "").unwrap())
+        let store = self.store.read().unwrap();
+        let job = View::of_everything(&store).job(&Jid::lossy(jid)).unwrap();
+        json!(job.map(|job| job.with_minions(&MinionRange::default(), "").unwrap()))
     }
 
     fn events_after(&self, after: Seq) -> Vec<Value> {
-        let query = EventQuery { after, job: None, max_events: usize::MAX, max_bytes: usize::MAX };
+        let query = EventRange { after, job: None, max_events: usize::MAX, max_bytes: usize::MAX };
         let (events, _) = self.store.read().unwrap().events(&query).unwrap();
         events.iter().map(|event| serde_json::from_str(&event.json).unwrap()).collect()
     }
@@ -188,7 +192,7 @@ proptest! {
         let store = bench.store.read().unwrap();
         let stored = store.job(&first.jid).unwrap().unwrap();
         prop_assert_eq!(stored.job, whole.job);
-        prop_assert_eq!(BTreeMap::from_iter(store.minions(stored.key, &MinionQuery::default()).unwrap()), whole.minions);
+        prop_assert_eq!(BTreeMap::from_iter(store.minions(stored.key, &MinionFilter::default()).unwrap()), whole.minions);
     }
 }
 
@@ -220,26 +224,27 @@ fn a_refused_submission_leaves_no_trace_and_spares_its_neighbours() {
 #[test]
 fn deadlines_wait_while_their_source_is_down() {
     let mut bench = Bench::new(&[SourceKind::Salt]);
-    let hear = |bench: &Bench, hearing| bench.submit(&Submission::Hearing(SourceKind::Salt.into(), hearing)).unwrap();
-    hear(&bench, Hearing::Up { at: bench.now });
+    let hear =
+        |bench: &Bench, change| bench.submit(&Submission::ConnectionChange(SourceKind::Salt.into(), change)).unwrap();
+    hear(&bench, ConnectionChange::Up { at: bench.now });
     bench.submit(&reports(SourceKind::Salt, "salt", [announced("a")])).unwrap();
     bench.submit(&reports(SourceKind::Push, "push", [announced("a")])).unwrap();
     bench.wait(TIMEOUT / 2);
-    hear(&bench, Hearing::Down { at: bench.now, reason: "gone".into() });
+    hear(&bench, ConnectionChange::Down { at: bench.now, reason: OutageCause::Other("gone".into()) });
     bench.wait(TIMEOUT * 10);
     assert_eq!((&bench.job("salt")["status"], &bench.job("push")["status"]), (&json!("running"), &json!("timed-out")));
 
-    hear(&bench, Hearing::Up { at: bench.now });
+    hear(&bench, ConnectionChange::Up { at: bench.now });
     bench.salt_has_caught_up();
     bench.now = bench.now + (TIMEOUT / 2 - Duration::from_secs(1));
-    hear(&bench, Hearing::Up { at: bench.now });
+    hear(&bench, ConnectionChange::Up { at: bench.now });
     bench.wait(Duration::ZERO);
     assert_eq!(bench.job("salt")["status"], "running");
 
     // Overdue, but its return may be in the source's backlog.
     bench.wait(TIMEOUT);
     assert_eq!(bench.job("salt")["status"], "running");
-    hear(&bench, Hearing::Up { at: bench.now });
+    hear(&bench, ConnectionChange::Up { at: bench.now });
     bench.wait(Duration::ZERO);
     assert_eq!(bench.job("salt")["status"], "timed-out");
     assert_eq!(bench.job("salt")["gaps"][0]["reason"], "gone");
@@ -277,7 +282,7 @@ fn retention_is_one_nodes_until_its_lease_lapses_and_spares_a_job_that_still_awa
     bench.settings.is_alone = false;
     let mut kept_after_pulse = |node, seconds| {
         (bench.settings.node, bench.now) = (Node(node), bench.now + Duration::from_secs(seconds));
-        while bench.write(|batch| batch.pulse().unwrap()) {}
+        while bench.write(|batch| batch.heartbeat().unwrap()) {}
         ["done", "awaits"].map(|jid| bench.job(jid).is_object())
     };
     assert_eq!(
@@ -320,7 +325,7 @@ fn an_outage_rewrites_no_minion() {
     bench.submit(&reports(SourceKind::Push, "push", [announced("a")])).unwrap();
     let stored = |bench: &Bench| {
         let store = bench.store.read().unwrap();
-        let minions = |jid| store.minions(store.job(&Jid::lossy(jid)).unwrap().unwrap().key, &MinionQuery::default());
+        let minions = |jid| store.minions(store.job(&Jid::lossy(jid)).unwrap().unwrap().key, &MinionFilter::default());
         ["salt", "push"].map(|jid| minions(jid).unwrap())
     };
     let before = stored(&bench);

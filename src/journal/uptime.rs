@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::job::{OUR_DOWNTIME, Time};
+use crate::job::{OutageCause, Time};
 
 /// The journal's thread comes round ten times a second. A round that takes longer than this was a pause.
 const LONGEST_ROUND: Duration = Duration::from_millis(500);
@@ -35,12 +35,12 @@ pub struct Pause {
 
 impl Pause {
     /// Why reports that were pushed then may be lost, if they may.
-    pub fn loss(&self) -> Option<&str> {
+    pub fn loss(&self) -> Option<OutageCause> {
         match &self.cause {
             _ if self.goes_on => None,
-            PauseCause::NotRunning => Some(OUR_DOWNTIME),
-            PauseCause::Frozen => Some("jobtide was held up, and took no reports"),
-            PauseCause::CannotWrite(error) => Some(error),
+            PauseCause::NotRunning => Some(OutageCause::NotRunning),
+            PauseCause::Frozen => Some(OutageCause::Other("jobtide was held up, and took no reports".into())),
+            PauseCause::CannotWrite(error) => Some(OutageCause::Other(error.clone())),
             PauseCause::Busy => None,
         }
     }
@@ -177,7 +177,7 @@ mod tests {
             uptime.committed(at(millis), Some(&pause));
         }
         let pause = write(&mut uptime, 300).unwrap();
-        assert_eq!((pause.since, pause.loss()), (at(0), Some("the store's disk is full")));
+        assert_eq!((pause.since, pause.loss()), (at(0), Some(OutageCause::Other("the store's disk is full".into()))));
     }
 
     #[test]

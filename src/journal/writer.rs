@@ -7,19 +7,19 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use super::batch::Batch;
+use super::batch::WriteBatch;
 use super::clocks::Clocks;
 use super::uptime::Uptime;
-use super::{Message, Settings, Waiting};
-use crate::clock;
+use super::{JournalSettings, Message, Waiting};
 use crate::job::Time;
 use crate::store::{Result, Seq, Store, StoreError};
+use crate::system::clock;
 
 /// How often deadlines are looked at. They are a column, so nothing has to be scheduled or restored.
 const DEADLINE_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Retention commits this often even when idle. That dates a crash, and finds out when a failed store works again.
-const PULSE_INTERVAL: Duration = Duration::from_secs(2);
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
 
 const TIDY_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -31,7 +31,7 @@ const LARGE_BATCH_BYTES: usize = 1 << 20;
 
 pub struct Writer {
     store: Arc<dyn Store>,
-    settings: Settings,
+    settings: JournalSettings,
     committed: watch::Sender<Seq>,
     written: watch::Sender<(Instant, Option<StoreError>)>,
     uptime: RefCell<Uptime>,
@@ -51,7 +51,7 @@ struct Gathered {
 impl Writer {
     pub fn new(
         store: Arc<dyn Store>,
-        settings: Settings,
+        settings: JournalSettings,
         committed: watch::Sender<Seq>,
         written: watch::Sender<(Instant, Option<StoreError>)>,
     ) -> Self {
@@ -60,11 +60,12 @@ impl Writer {
 
     pub fn run(&self, messages: &Receiver<Message>) {
         let began = Instant::now();
-        let (mut deadlines_at, mut pulse_at, mut tidy_at) = (began, began + PULSE_INTERVAL, began + TIDY_INTERVAL);
+        let (mut deadlines_at, mut heartbeat_at, mut tidy_at) =
+            (began, began + HEARTBEAT_INTERVAL, began + TIDY_INTERVAL);
         let mut dequeued_until = clock::now();
         // `write` logs any failure of these timed writes, and the next round tries again.
         loop {
-            let gathered = gather(messages, deadlines_at.min(pulse_at));
+            let gathered = gather(messages, deadlines_at.min(heartbeat_at));
             dequeued_until = gathered.dequeued_until.unwrap_or(dequeued_until);
             if !gathered.waiting.is_empty() {
                 self.submit(gathered.waiting);
@@ -78,12 +79,12 @@ impl Writer {
                 None => {}
             }
             let now = Instant::now();
-            if now >= pulse_at {
-                let has_more = self.write(Batch::pulse).unwrap_or(false);
+            if now >= heartbeat_at {
+                let has_more = self.write(WriteBatch::heartbeat).unwrap_or(false);
                 // Reports get at least as much of the time as retention does.
-                pulse_at = Instant::now() + if has_more { now.elapsed() } else { PULSE_INTERVAL };
+                heartbeat_at = Instant::now() + if has_more { now.elapsed() } else { HEARTBEAT_INTERVAL };
             }
-            // A failing store is tried only once a pulse: each attempt may keep senders waiting for a lock.
+            // A failing store is tried only once a heartbeat: each attempt may keep senders waiting for a lock.
             let is_failing = self.is_failing();
             if now >= deadlines_at {
                 if !is_failing && !self.store.is_full() {
@@ -92,7 +93,7 @@ impl Writer {
                 deadlines_at = Instant::now() + DEADLINE_INTERVAL;
             }
             if now >= tidy_at && !is_failing {
-                let _ = self.write(Batch::tidy);
+                let _ = self.write(WriteBatch::tidy);
                 tidy_at = now + TIDY_INTERVAL;
             }
         }
@@ -112,7 +113,7 @@ impl Writer {
         let written_until = self.uptime.borrow_mut().written_until(now, dequeued_until);
         let first_due = || {
             let store = self.store.read()?;
-            store.due(&Clocks::load(&*store)?.due_until(written_until), 1)
+            store.due(&Clocks::load(&store)?.due_until(written_until), 1)
         };
         // If that cannot be read, let the write meet the error and report it.
         if has_paused || first_due().map_or(true, |due| !due.is_empty()) {
@@ -121,7 +122,7 @@ impl Writer {
     }
 
     fn submit(&self, waiting: Vec<Waiting>) {
-        // Only the pulse tries a silent store, so that senders do not wait for one attempt after another.
+        // Only the heartbeat tries a silent store, so that senders do not wait for one attempt after another.
         let is_silent = matches!(self.written.borrow().1, Some(StoreError::Silent));
         let written = match is_silent {
             true => Err(StoreError::Silent),
@@ -147,11 +148,11 @@ impl Writer {
     }
 
     /// Runs `work` in one transaction, then tells readers.
-    pub fn write<'a, T>(&'a self, work: impl FnOnce(&mut Batch<'a>) -> Result<T>) -> Result<T> {
+    pub fn write<'a, T>(&'a self, work: impl FnOnce(&mut WriteBatch<'a>) -> Result<T>) -> Result<T> {
         let written = self.store.write().and_then(|transaction| {
             // Read under the lock, so that times in the log ascend.
             let now = clock::now();
-            let mut batch = Batch::begin(transaction, &self.settings, now)?;
+            let mut batch = WriteBatch::begin(transaction, &self.settings, now)?;
             let pause = self.uptime.borrow_mut().pause(now, self.store.is_full());
             let pause = pause.map(|pause| batch.record_pause(pause)).transpose()?;
             let result = work(&mut batch)?;

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-pub use rules::Rules;
+pub use rules::{Rules, SecretFunctions};
 
 use crate::job::{Call, Change, Draft, IfUnknown, Jid, Outcome, Progress, Report};
 use scan::{MASK, Scan, Secrets};
@@ -117,18 +117,23 @@ impl Redactor {
         let mut args: Vec<Value> = serde_json::from_str(call.arg.get()).unwrap_or_default();
         let first_arg = args.first().and_then(Value::as_str).map(str::to_owned);
         let (mut scan, mut withheld) = (Scan::new(&self.rules), Vec::new());
-        let funs: Vec<_> = call.fun.split(',').collect();
-        for (index, &fun) in funs.iter().enumerate() {
+        for (index, fun) in call.fun.iter().enumerate() {
             // Several functions each have a list of their own.
-            let own = if funs.len() == 1 { Some(&mut args) } else { args.get_mut(index).and_then(Value::as_array_mut) };
+            let own = if call.fun.only().is_some() {
+                Some(&mut args)
+            } else {
+                args.get_mut(index).and_then(Value::as_array_mut)
+            };
             if scan.function(fun, own.map_or(&mut [], |own| own)) {
                 withheld.push(fun.to_owned());
             }
         }
-        let withholds_all = withheld.len() == funs.len();
+        let withholds_all = withheld.len() == call.fun.iter().len();
         scan.list(&mut args, Scan::argument);
         scan.text(&mut call.tgt);
-        scan.text(&mut call.fun);
+        let mut written = call.fun.to_string();
+        scan.text(&mut written);
+        call.fun = written.as_str().into();
         // An orchestration renders its secrets into its stages, and a look-up returns the output of the job that it names.
         for related in parent.cloned().into_iter().chain(first_arg.and_then(|arg| arg.parse().ok())) {
             if let Some(known) = self.memory.lock().recall(&related) {

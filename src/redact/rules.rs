@@ -1,8 +1,8 @@
 //! Which keys look secret, and which functions deal in secrets.
 
-use std::sync::LazyLock;
+use serde_json::Value;
 
-use crate::glob::Globs;
+use crate::input::glob::Globs;
 
 /// A word that ends in one of these is secret, as in `dbpassword`.
 const ENDINGS: &[&str] =
@@ -11,50 +11,30 @@ const ENDINGS: &[&str] =
 const KINDS_OF_KEY: &[&str] =
     &["api", "private", "priv", "access", "account", "auth", "signing", "encryption", "license", "master", "shared"];
 /// A key that ends in one of these is about a secret, and holds none.
+#[rustfmt::skip]
 const ABOUT: &[&str] = &[
-    "age",
-    "authentication",
-    "count",
-    "days",
-    "dir",
-    "enabled",
-    "endpoint",
-    "expire",
-    "expires",
-    "expiry",
-    "file",
-    "host",
-    "len",
-    "length",
-    "limit",
-    "name",
-    "path",
-    "policy",
-    "required",
-    "server",
-    "service",
-    "size",
-    "timeout",
-    "ttl",
-    "type",
-    "uri",
-    "url",
-    "used",
+    "age", "authentication", "count", "days", "dir", "enabled", "endpoint", "expire", "expires", "expiry", "file", "host",
+    "len", "length", "limit", "name", "path", "policy", "required", "server", "service", "size", "timeout", "ttl", "type",
+    "uri", "url", "used",
 ];
 const MAX_KEY_BYTES: usize = 128;
 
-static GIVE_SECRETS: LazyLock<Globs> = LazyLock::new(|| {
-    let funs = "pillar.*,sdb.get*,vault.*,cache.pillar,config.items,config.values,key.gen*,auth.mk_token,auth.get_token,\
-                nacl.*,gpg.decrypt,gpg.export_key,x509.create_private_key,x509.encode_private_key,ssh.user_keys,\
-                ssh.host_keys,shadow.gen_password,random.get_str";
-    funs.parse().expect("valid globs")
-});
+/// What a source knows of its own functions. It holds for every report, as scripts push results of those functions too.
+#[derive(Clone, Debug)]
+pub struct SecretFunctions {
+    /// Their whole return is secret.
+    pub giving: Globs,
+    /// They take a secret as a plain argument, after the name of what it is for.
+    pub taking: Globs,
+    /// They call the function that one of their first two arguments names.
+    pub wrapping: Globs,
+    /// What may stand before a function's name without making it another function.
+    pub prefixes: &'static [&'static str],
+    /// A map with this key holds keyword arguments.
+    pub keyword_mark: &'static str,
+}
 
-/// These take a secret as a plain argument, after the name of what it is for.
-static TAKE_SECRETS: LazyLock<Globs> =
-    LazyLock::new(|| "*.*password*,*.*chpass,sdb.set,nacl.*,vault.write*,gpg.encrypt".parse().expect("valid globs"));
-
-/// What the configuration adds to the built-in rules, and exempts from them.
+/// What the sources and the configuration add to the built-in rules, and what the configuration exempts from them.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
     pub is_off: bool,
@@ -63,15 +43,11 @@ pub struct Rules {
     pub kept_keys: Option<Globs>,
     pub funs: Option<Globs>,
     pub kept_funs: Option<Globs>,
+    pub of_sources: Vec<SecretFunctions>,
 }
 
 fn has(globs: &Option<Globs>, value: &str) -> bool {
     globs.as_ref().is_some_and(|globs| globs.matches(value))
-}
-
-/// A runner and an execution function of one name do the same.
-fn bare(fun: &str) -> &str {
-    fun.trim_start_matches("runner.").trim_start_matches("wheel.")
 }
 
 impl Rules {
@@ -82,19 +58,28 @@ impl Rules {
 
     /// Whether its whole return is secret. For a look-up such as `config.get`, that depends on the key that it names.
     pub fn gives_secrets(&self, fun: &str, names_secret: bool) -> bool {
-        let is_listed = |globs| has(globs, fun) || has(globs, bare(fun));
+        let bare = self.bare(fun);
+        let is_listed = |globs| has(globs, fun) || has(globs, bare);
         let is_look_up = fun.ends_with(".get") || fun.ends_with(".option");
-        !is_listed(&self.kept_funs)
-            && (GIVE_SECRETS.matches(bare(fun)) || is_listed(&self.funs) || (is_look_up && names_secret))
+        let is_known = self.of_sources.iter().any(|source| source.giving.matches(bare));
+        !is_listed(&self.kept_funs) && (is_known || is_listed(&self.funs) || (is_look_up && names_secret))
     }
 
-    /// It calls the function that one of its first two arguments names.
-    pub fn wraps_another(fun: &str) -> bool {
-        ["salt.cmd", "salt.execute", "saltutil.runner", "saltutil.wheel", "saltutil.cmd"].contains(&bare(fun))
+    pub fn wraps_another(&self, fun: &str) -> bool {
+        self.of_sources.iter().any(|source| source.wrapping.matches(self.bare(fun)))
     }
 
     pub fn takes_secrets(&self, fun: &str) -> bool {
-        TAKE_SECRETS.matches(bare(fun)) && !has(&self.kept_funs, fun)
+        self.of_sources.iter().any(|source| source.taking.matches(self.bare(fun))) && !has(&self.kept_funs, fun)
+    }
+
+    pub fn holds_keywords(&self, argument: &Value) -> bool {
+        self.of_sources.iter().any(|source| argument.get(source.keyword_mark).is_some())
+    }
+
+    fn bare<'a>(&self, fun: &'a str) -> &'a str {
+        let prefixes = self.of_sources.iter().flat_map(|source| source.prefixes);
+        prefixes.fold(fun, |fun, prefix| fun.trim_start_matches(prefix))
     }
 }
 

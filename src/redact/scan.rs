@@ -143,10 +143,10 @@ impl<'a> Scan<'a> {
         let key = args.iter().find_map(|arg| arg["key"].as_str().or_else(|| arg.as_str()?.strip_prefix("key=")));
         let key = key.or_else(|| args.first()?.as_str());
         let names_secret = key.is_some_and(|key| self.rules.is_secret(key));
-        let wrapped = args.iter().take(2).filter_map(Value::as_str).filter(|_| Rules::wraps_another(fun));
+        let wrapped = args.iter().take(2).filter_map(Value::as_str).filter(|_| self.rules.wraps_another(fun));
         let gives_secrets = [fun].into_iter().chain(wrapped).any(|fun| self.rules.gives_secrets(fun, names_secret));
         if (names_secret && fun.contains(".set")) || self.rules.takes_secrets(fun) {
-            let mut plain: Vec<_> = args.iter_mut().filter(|arg| arg.get("__kwarg__").is_none()).collect();
+            let mut plain: Vec<_> = args.iter_mut().filter(|arg| !self.rules.holds_keywords(arg)).collect();
             let name = usize::from(plain.len() > 1);
             plain[name..].iter_mut().for_each(|arg| self.hide(arg));
         }

@@ -4,8 +4,12 @@ use serde_json::json;
 use super::*;
 use crate::job::{Announcement, MinionId, Output};
 
+fn usual_rules() -> Rules {
+    Rules { of_sources: crate::source::list::secret_functions(), ..Rules::default() }
+}
+
 fn announce(redactor: &Redactor, fun: &str, args: Value) -> Call {
-    let call = Call::new(fun.into(), args.as_array().unwrap(), "*".into(), None);
+    let call = Call::new(fun, args.as_array().unwrap(), "*".into(), None);
     let draft = Report::new(Jid::lossy("j"), Change::Announced(Announcement { call, ..Announcement::default() }));
     let Change::Announced(announcement) = redactor.seal(draft).change else { unreachable!() };
     announcement.call
@@ -20,7 +24,7 @@ fn stored(redactor: &Redactor, value: Value) -> Value {
 
 #[test]
 fn keys_are_judged_by_their_words() {
-    let rules = Rules::default();
+    let rules = usual_rules();
     for key in
         "password DB_PASSWORD dbPassword PGPASSWORD db.pass mysql_pwd password2 password_hash X-Auth-Token secrets \
                 AWS_SECRET_ACCESS_KEY api-key apiKey secret_id Authorization credentials db:password"
@@ -68,7 +72,7 @@ fn a_labelled_secret_is_masked_in_the_call_and_wherever_it_recurs() {
         json!(["user: me\n+  password: hunter-22\r\nport: 1"]),
         json!(["-----BEGIN RSA PRIVATE KEY-----\nhunter-22\n-----END RSA PRIVATE KEY-----"]),
     ] {
-        let redactor = Redactor::default();
+        let redactor = Redactor::new(usual_rules());
         let call = announce(&redactor, "cmd.run", args.clone());
         assert!(call.altered && !call.arg.get().contains("hunter"), "{args} became {}", call.arg);
         let output = stored(&redactor, json!({ "x_|-hunter-22": ["was hunter-22."] }));
@@ -87,13 +91,16 @@ fn only_the_secret_is_masked() {
         ("passwd: password updated successfully\nme ALL=NOPASSWD: /bin/ls", ""),
         ("docker login --password-stdin registry; https://example.org:443/a@b", ""),
     ] {
-        assert_eq!(stored(&Redactor::default(), text.into()), if expected.is_empty() { text } else { expected });
+        assert_eq!(
+            stored(&Redactor::new(usual_rules()), text.into()),
+            if expected.is_empty() { text } else { expected }
+        );
     }
 }
 
 #[test]
 fn commands_package_versions_and_user_names_stay_readable() {
-    let redactor = Redactor::default();
+    let redactor = Redactor::new(usual_rules());
     let args = json!(["PGPASSWORD=hunter-22 psql -c 'drop table x'", { "secrets": { "user": "postgres" } }]);
     assert!(announce(&redactor, "cmd.run", args).arg.get().contains("=[redacted] psql -c 'drop table x'"));
     let output = json!({ "passwd": { "old": "", "new": "1:4.13+dfsg1-1" }, "home": "/var/lib/postgresql" });
@@ -102,7 +109,7 @@ fn commands_package_versions_and_user_names_stay_readable() {
 
 #[test]
 fn a_short_value_is_masked_only_at_its_key() {
-    let redactor = Redactor::default();
+    let redactor = Redactor::new(usual_rules());
     assert_eq!(announce(&redactor, "f", json!([{ "password": "admin" }])).arg.get(), r#"[{"password":"[redacted]"}]"#);
     assert_eq!(stored(&redactor, "user admin".into()), "user admin");
 }
@@ -114,7 +121,7 @@ fn functions_that_deal_in_secrets_are_known_and_the_lists_can_be_changed() {
         announce(&redactor, fun, args);
         stored(&redactor, json!({ "pillar.get": "a", "pin": "set hunter-22" }))
     };
-    let (whole, default) = (json!({ "pillar.get": "a", "pin": "set hunter-22" }), Rules::default());
+    let (whole, default) = (json!({ "pillar.get": "a", "pin": "set hunter-22" }), usual_rules());
     for fun in ["pillar.items", "runner.sdb.get", "wheel.key.gen_accept"] {
         assert_eq!(returns(&default, fun, json!([])), MASK);
     }
@@ -130,7 +137,7 @@ fn functions_that_deal_in_secrets_are_known_and_the_lists_can_be_changed() {
     assert_eq!(returns(&default, "shadow.set_password", json!(["root", "hunter-22"]))["pin"], "set [redacted]");
 
     let globs = |text: &str| text.parse().ok();
-    let own = Rules { keys: globs("pi?"), funs: globs("my.*"), kept_funs: globs("pillar.ls"), ..Rules::default() };
+    let own = Rules { keys: globs("pi?"), funs: globs("my.*"), kept_funs: globs("pillar.ls"), ..usual_rules() };
     assert_eq!(returns(&own, "my.keys", json!([])), MASK);
     assert_eq!(returns(&own, "pillar.ls", json!([])), json!({ "pillar.get": "a", "pin": MASK }));
     assert_eq!(returns(&Rules { is_off: true, ..own }, "pillar.items", json!([])), whole);
@@ -141,7 +148,7 @@ proptest! {
 
     #[test]
     fn any_text_can_be_scanned(text in r#"(password|<token>|</|\x1b\[0m|m|\||\t|;|--token|://|-----BEGIN PRIVATE KEY-----|[ =:@'"\\{}\[\],\n>é-]|abcdef){0,12}"#) {
-        let found = text::find(&text, &Rules::default());
+        let found = text::find(&text, &usual_rules());
         prop_assert!(found.iter().all(|one| text.get(one.at.clone()).is_some()));
         prop_assert!(found.windows(2).all(|two| two[0].at.end <= two[1].at.start));
     }

@@ -1,7 +1,13 @@
 //! Where reports come from. Each source only translates: the rules of a job are in [`crate::job`].
+//!
+//! Scripts and Puppet push their reports, so `push` and `puppet` are only parsers. The server connects to Salt and Heat:
+//! each has a [`SourceConfig`], which makes a [`Connector`]. One that can start jobs is also a [`Launcher`].
+//! [`list`] names them all.
 
 mod finding;
-pub mod heat;
+mod heat;
+mod launcher;
+pub mod list;
 pub mod puppet;
 pub mod push;
 pub mod salt;
@@ -9,13 +15,50 @@ pub mod salt;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
 pub use finding::{Finding, Verdict};
+pub use launcher::{Caller, LaunchError, Launcher, Launchers, Order};
 
 use crate::feed::Feed;
 use crate::job::Source;
 use crate::journal::Journal;
 use crate::redact::Redactor;
 use crate::store::Reader;
+
+/// How to reach one outside system.
+#[async_trait]
+pub trait SourceConfig: std::fmt::Debug + Send + Sync {
+    fn source(&self) -> Source;
+
+    /// The system's name as people write it.
+    fn title(&self) -> &'static str;
+
+    /// The checks of `jobtide doctor`. They change nothing.
+    async fn examine(&self) -> Vec<Finding>;
+
+    /// Fails if a server could not work with these settings.
+    fn check(&self) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    /// It sends nothing until it is started.
+    fn connector(&self, core: Core) -> anyhow::Result<Arc<dyn Connector>>;
+}
+
+/// Follows one outside system, and submits its reports to the journal.
+pub trait Connector: Send + Sync {
+    fn handle(&self) -> &SourceHandle;
+
+    /// Its tasks end with `stop`.
+    fn start(self: Arc<Self>, tasks: &TaskTracker, stop: &CancellationToken);
+
+    fn launcher(self: Arc<Self>) -> Option<Arc<dyn Launcher>> {
+        None
+    }
+}
 
 /// What a source works with.
 #[derive(Clone)]
@@ -28,13 +71,13 @@ pub struct Core {
 
 /// A source that this server connects to, and what it has counted since the server started.
 #[derive(Clone, Debug)]
-pub struct Listener {
+pub struct SourceHandle {
     pub source: Source,
-    pub tally: Arc<Tally>,
+    pub counters: Arc<SourceCounters>,
 }
 
 #[derive(Debug, Default, serde::Serialize, schemars::JsonSchema)]
-pub struct Tally {
+pub struct SourceCounters {
     pub received: AtomicU64,
     /// Skipped because they could not be read.
     pub undecodable: AtomicU64,
@@ -46,7 +89,7 @@ pub struct Tally {
     unreadable: Mutex<Vec<String>>,
 }
 
-impl Tally {
+impl SourceCounters {
     pub fn unreadable(&self) -> Vec<String> {
         self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }

@@ -1,37 +1,49 @@
-//! What the job list's filters mean, in either store.
+//! Which events, jobs or minions a read should give.
 
-use super::{JobQuery, Result};
-use crate::job::{Call, INLINE_LIMIT, Jid, JobStatus, text};
+use super::{JobKey, Seq};
+use crate::input::glob::Globs;
+use crate::job::{LauncherId, MinionId, MinionStatus, Time};
 
-/// What `q` looks in.
-pub fn search_text(jid: &Jid, call: &Call) -> String {
-    let (tgt, arg) = (text::cut(&call.tgt, INLINE_LIMIT), text::cut(call.arg.get(), INLINE_LIMIT));
-    // People search for what they typed, not for its spelling in JSON.
-    let arg = arg.replace("\\\"", "\"").replace(r"\\", r"\");
-    format!("{jid}\n{}\n{}\n{tgt}\n{arg}", call.fun, call.user.as_deref().unwrap_or(""))
-        .to_lowercase()
-        .replace('\0', " ")
+#[derive(Clone, Copy, Debug)]
+pub struct EventRange {
+    pub after: Seq,
+    /// Only this job's events, and those of no job.
+    pub job: Option<JobKey>,
+    pub max_events: usize,
+    /// The list ends with the event that reaches this size.
+    pub max_bytes: usize,
 }
 
-pub type Names = Vec<(&'static str, Vec<String>)>;
+#[derive(Clone, Debug, Default)]
+pub struct JobFilter {
+    pub status: Option<Globs>,
+    pub fun: Option<Globs>,
+    pub minion: Option<Globs>,
+    pub user: Option<Globs>,
+    pub source: Option<Globs>,
+    pub parent: Option<Globs>,
+    pub launcher: Option<LauncherId>,
+    /// Words that must all occur in the jid, function, user, target or arguments, in any case.
+    pub words: Vec<String>,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+    pub before: Option<JobKey>,
+    pub limit: usize,
+}
 
-/// For each filtered column, the values that occur and match. None if some filter matches nothing.
-/// `known` gives all values of a column.
-pub fn wanted_names(query: &JobQuery, known: impl Fn(&'static str) -> Result<Vec<String>>) -> Result<Option<Names>> {
-    let mut wanted = Names::new();
-    if let Some(globs) = &query.status {
-        let statuses = <JobStatus as strum::VariantNames>::VARIANTS.iter().filter(|status| globs.matches(status));
-        wanted.push(("status", statuses.map(|&status| status.into()).collect()));
+#[derive(Clone, Debug, Default)]
+pub struct MinionFilter {
+    pub statuses: Option<Vec<MinionStatus>>,
+    pub after: Option<MinionId>,
+    pub limit: Option<usize>,
+}
+
+impl MinionFilter {
+    pub fn awaited() -> Self {
+        Self { statuses: Some(vec![MinionStatus::Pending, MinionStatus::Running]), ..Self::default() }
     }
-    for (column, globs) in [("fun", &query.fun), ("user", &query.user), ("source_path", &query.source)] {
-        let Some(globs) = globs else { continue };
-        let mut names = known(column)?;
-        names.retain(|name| match column {
-            "fun" => globs.matches_any_part(name),
-            "user" => globs.matches(name),
-            _ => name.splitn(2, '/').any(|kind_or_name| globs.matches(kind_or_name)),
-        });
-        wanted.push((column, names));
+
+    pub fn with_status(globs: Option<&Globs>) -> Self {
+        Self { statuses: globs.map(Globs::select), ..Self::default() }
     }
-    Ok(wanted.iter().all(|(_, names)| !names.is_empty()).then_some(wanted))
 }

@@ -42,13 +42,13 @@ impl Reader {
     /// Runs `read` on one snapshot, off the async threads.
     pub async fn read<T: Send + 'static>(
         &self,
-        read: impl FnOnce(&dyn Snapshot) -> Result<T> + Send + 'static,
+        read: impl FnOnce(&Snapshot) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let turn = self.turns.clone().acquire_owned().await.map_err(StoreError::failed)?;
         let store = self.store.clone();
         let task = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            read(&*store.read()?)
+            read(&store.read()?)
         });
         task.await.map_err(StoreError::failed)?
     }

@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Cursor, Seq};
-use crate::credential::Launcher;
-use crate::job::{EventType, Jid, Job, MinionId, Node, Source, Time};
+use crate::job::{EventType, Functions, Jid, Job, LauncherId, MinionId, Node, OutageCause, Source, Time};
 
 /// The store's own number for a job. Unlike jids these ascend, which keeps inserts cheap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -56,11 +55,11 @@ pub struct StoredJob {
     pub start: Cursor,
     /// Its latest `finished` event.
     pub finished_seq: Option<Seq>,
-    pub launcher: Option<Launcher>,
+    pub launcher: Option<LauncherId>,
 }
 
 impl StoredJob {
-    /// The event at which this job's story ends, unless it is running.
+    /// The event at which this job's history ends, unless it is running.
     pub fn end(&self) -> Option<Seq> {
         self.job.finished_at.and(self.finished_seq)
     }
@@ -71,7 +70,7 @@ impl StoredJob {
 pub struct ListedJob {
     pub key: JobKey,
     pub job: Job,
-    pub fun: String,
+    pub fun: Functions,
     pub user: Option<String>,
     pub tgt: String,
     pub tgt_type: Option<String>,
@@ -94,7 +93,7 @@ pub struct NewEvent {
 #[derive(Clone, Debug)]
 pub struct StoredEvent {
     pub cursor: Cursor,
-    pub job: Option<Arc<Subject>>,
+    pub job: Option<Arc<EventJob>>,
     pub source: Source,
     pub kind: EventType,
     pub minion: Option<String>,
@@ -104,12 +103,12 @@ pub struct StoredEvent {
 
 /// The job that an event is about.
 #[derive(Debug)]
-pub struct Subject {
+pub struct EventJob {
     pub key: JobKey,
     pub jid: Jid,
-    pub fun: String,
+    pub fun: Functions,
     pub user: Option<String>,
-    pub launcher: Option<Launcher>,
+    pub launcher: Option<LauncherId>,
 }
 
 /// A deadline that has passed: a minion's, or the job's own.
@@ -125,7 +124,7 @@ pub struct Gap {
     pub since: Time,
     /// None while it lasts.
     pub until: Option<Time>,
-    pub reason: String,
+    pub reason: OutageCause,
     /// The source has since been asked for what was missed.
     pub recovered: bool,
 }
@@ -134,7 +133,7 @@ pub struct Gap {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Launch {
     pub jid: Jid,
-    pub launcher: Launcher,
+    pub launcher: LauncherId,
     pub key: Option<String>,
     /// A digest of the credential that asked.
     pub credential: String,

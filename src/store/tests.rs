@@ -1,12 +1,14 @@
 //! What every store must do. `scripts/test-real` runs these on PostgreSQL too, with the journal's and the API's.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::tables::Cutoffs;
 use super::testing::TestStore;
 use super::*;
-use crate::credential::{Holder, Launcher};
+use crate::access::{Holder, SignIn};
 use crate::job::testing::{announced, at, returned};
-use crate::job::{EventType, Machine, Report, SourceKind};
+use crate::job::{Call, EventType, Jid, LauncherId, Machine, MinionId, OutageCause, Report, Source, SourceKind, Time};
 
 const NOW: Time = Time::from_millis(1_000_000);
 
@@ -22,11 +24,11 @@ fn add_job(store: &dyn Store, jid: &str, call: &Call, minions: &[&str], bytes: u
     let (key, cursor) = (JobKey(before.last_job.0 + 1), Cursor { seq: before.cursor.seq + 1, tag: Tag(u32::MAX) });
     let stored =
         StoredJob { key, job: machine.job, start: before.cursor, finished_seq: Some(cursor.seq), launcher: None };
-    write.put_jobs(&[&stored]).unwrap();
-    write.put_calls(&[(&stored, &Call::default())]).unwrap();
-    write.put_calls(&[(&stored, call)]).unwrap();
-    write.put_minions(&machine.minions.iter().map(|(id, minion)| (&stored, id, minion)).collect::<Vec<_>>()).unwrap();
-    write.add_returns(&returns.iter().map(|kept| (key, kept)).collect::<Vec<_>>()).unwrap();
+    // A job's call can be replaced, when its announcement comes late.
+    for (call, returns) in [(&Call::default(), &[][..]), (call, &returns)] {
+        let minions = machine.minions.iter().collect();
+        write.save_jobs(&[JobChanges { stored: stored.clone(), call: Some(call), minions, returns }]).unwrap();
+    }
     let (kind, json) = (EventType::Finished, "x".repeat(bytes));
     write
         .add_events(&[NewEvent { cursor, time: NOW, job: Some(key), source, kind, minion: None, status: None, json }])
@@ -44,28 +46,27 @@ fn a_snapshot_is_one_instant_and_a_dropped_transaction_leaves_nothing() {
     assert!(snapshot.job(&stored.job.jid).unwrap().is_none() && snapshot.head().unwrap().cursor == head.cursor);
 
     let (mut write, lease) = (store.write().unwrap(), Lease { holder: crate::job::Node(1), until: NOW });
-    write.put_lease("undone", &lease).unwrap();
-    assert_eq!(write.lease("undone").unwrap(), Some(lease));
+    write.put("undone", &lease).unwrap();
+    assert_eq!(write.record::<Lease>("undone").unwrap(), Some(lease));
     drop(write);
-    assert_eq!(store.write().unwrap().lease("undone").unwrap(), None);
+    assert_eq!(store.write().unwrap().record::<Lease>("undone").unwrap(), None);
     assert_eq!(store.read().unwrap().tag(1).unwrap(), Some(Tag(u32::MAX)));
 }
 
 #[test]
 fn any_text_comes_back_the_same_and_is_found_and_names_sort_by_their_bytes() {
     let (store, odd) = (TestStore::new(), "nul\0 'é\\ %_ \"$1\"");
-    let call =
-        Call { tgt_type: Some(odd.into()), ..Call::new(odd.into(), &[odd.into()], odd.into(), Some(odd.into())) };
+    let call = Call { tgt_type: Some(odd.into()), ..Call::new(odd, &[odd.into()], odd.into(), Some(odd.into())) };
     let stored = add_job(&*store, "j", &call, &["b", "é", "A", "a-c", "ab", "a.c", "]"], 1);
     add_job(&*store, "other", &Call::default(), &["z"], 1);
     let read = store.read().unwrap();
     assert_eq!(format!("{:?}", read.call(stored.key).unwrap()), format!("{call:?}"));
     assert_eq!(read.roster(stored.key).unwrap(), ["A", "]", "a-c", "a.c", "ab", "b", "é"].map(MinionId::lossy));
 
-    let found = |query: JobQuery| read.jobs(&JobQuery { limit: 9, ..query }).unwrap().len();
-    assert_eq!(found(JobQuery { fun: "nul\0*".parse().ok(), user: "*é*".parse().ok(), ..JobQuery::default() }), 1);
+    let found = |query: JobFilter| read.jobs(&JobFilter { limit: 9, ..query }).unwrap().len();
+    assert_eq!(found(JobFilter { fun: "nul\0*".parse().ok(), user: "*é*".parse().ok(), ..JobFilter::default() }), 1);
     for (word, count) in [("'É\\", 1), ("%_", 1), ("%x", 0), ("l\0", 0), ("\"$1\"", 1)] {
-        assert_eq!(found(JobQuery { words: vec![word.into()], ..JobQuery::default() }), count, "{word:?}");
+        assert_eq!(found(JobFilter { words: vec![word.into()], ..JobFilter::default() }), count, "{word:?}");
     }
     for (glob, count) in [
         ("?", 2),
@@ -79,7 +80,7 @@ fn any_text_comes_back_the_same_and_is_found_and_names_sort_by_their_bytes() {
         ("(a|z)*", 0),
         ("\\w*", 0),
     ] {
-        assert_eq!(found(JobQuery { minion: Some(glob.parse().unwrap()), ..JobQuery::default() }), count, "{glob:?}");
+        assert_eq!(found(JobFilter { minion: Some(glob.parse().unwrap()), ..JobFilter::default() }), count, "{glob:?}");
     }
 }
 
@@ -89,7 +90,7 @@ fn events_come_in_order_within_their_limits() {
     let keys = ["a", "b", "c"].map(|jid| add_job(&*store, jid, &Call::default(), &[], 100).key);
     let seqs = |job, max_events, max_bytes| {
         let (events, more) =
-            store.read().unwrap().events(&EventQuery { after: 0, job, max_events, max_bytes }).unwrap();
+            store.read().unwrap().events(&EventRange { after: 0, job, max_events, max_bytes }).unwrap();
         (events.iter().map(|event| event.cursor.seq).collect::<Vec<_>>(), more)
     };
     assert_eq!(seqs(None, 3, 300), (vec![1, 2, 3], false));
@@ -103,43 +104,43 @@ fn events_come_in_order_within_their_limits() {
 fn pruning_takes_a_job_with_all_that_hangs_on_it_and_the_size_falls_back() {
     let store = TestStore::new();
     let empty = store.read().unwrap().size().unwrap().used;
-    let stored = add_job(&*store, "j", &Call::new("f".into(), &[], "t".repeat(90_000), None), &["a", "b", "c"], 90_000);
+    let stored = add_job(&*store, "j", &Call::new("f", &[], "t".repeat(90_000), None), &["a", "b", "c"], 90_000);
     let mut write = store.write().unwrap();
     assert!(write.size().unwrap().used > empty + 180_000);
     let (source, later) = (Source::from(SourceKind::Salt), NOW + Duration::from_secs(1));
     for jid in ["j", "never-published"].map(Jid::lossy) {
-        let (credential, request, launcher) = (String::new(), String::new(), Launcher::token("t"));
+        let (credential, request, launcher) = (String::new(), String::new(), LauncherId("t".into()));
         write
-            .put_launch(&Launch {
-                jid,
-                launcher,
-                key: None,
-                credential,
-                request,
-                first_sent_at: NOW,
-                sending_until: NOW,
-            })
+            .put(
+                &jid.clone(),
+                &Launch { jid, launcher, key: None, credential, request, first_sent_at: NOW, sending_until: NOW },
+            )
             .unwrap();
     }
-    write.put_sign_in(&SignIn { digest: "d".into(), expires_at: NOW, holder: Holder::Token("t".into()) }).unwrap();
-    write.add_gap(&source, &Gap { since: NOW, until: Some(NOW), reason: String::new(), recovered: false }).unwrap();
-    write.tidy(later, later).unwrap();
+    write.put("d", &SignIn { digest: "d".into(), expires_at: NOW, holder: Holder::Token("t".into()) }).unwrap();
+    write
+        .add_gap(&source, &Gap { since: NOW, until: Some(NOW), reason: OutageCause::NotRunning, recovered: false })
+        .unwrap();
+    write.tidy(Cutoffs { retention: later, lapsed: later }).unwrap();
     assert!(
-        write.launch(&stored.job.jid).unwrap().is_some()
+        write.record::<Launch>(&stored.job.jid).unwrap().is_some()
             && !write.gaps(&source, Time::from_millis(0), None, 1).unwrap().is_empty()
     );
-    assert!(write.launch(&Jid::lossy("never-published")).unwrap().is_none() && write.sign_in("d").unwrap().is_none());
+    assert!(
+        write.record::<Launch>(&Jid::lossy("never-published")).unwrap().is_none()
+            && write.record::<SignIn>("d").unwrap().is_none()
+    );
 
     assert_eq!((write.prune_events(0, NOW, 9).unwrap(), write.discard_jobs(0, 9).unwrap()), (None, false));
     assert_eq!((write.prune_events(0, later, 9).unwrap().unwrap().seq, write.discard_jobs(1, 9).unwrap()), (1, true));
     assert_eq!(std::iter::from_fn(|| write.sweep(2).unwrap().then_some(())).count(), 3);
-    write.tidy(later, later).unwrap();
+    write.tidy(Cutoffs { retention: later, lapsed: later }).unwrap();
     assert!(
         write.roster(stored.key).unwrap().is_empty()
             && write.returns(stored.key, &MinionId::lossy("c")).unwrap().is_empty()
     );
     assert!(
-        write.launch(&stored.job.jid).unwrap().is_none()
+        write.record::<Launch>(&stored.job.jid).unwrap().is_none()
             && write.gaps(&source, Time::from_millis(0), None, 1).unwrap().is_empty()
     );
     // SQLite's search index keeps a page or two.
@@ -160,4 +161,21 @@ fn a_postgres_url_is_never_shown_with_its_password() {
             .map_or_else(|error| format!("{error:#}"), |location| format!("{location} {location:?}"));
         assert!(!shown.contains("s3c") && !shown.contains("ret@"), "{shown}");
     }
+}
+
+#[test]
+fn the_registry_has_every_table_and_column_of_the_schema() {
+    let store = TestStore::new();
+    let sql = if store.shared().is_some() {
+        "SELECT table_name::text, column_name::text FROM information_schema.columns WHERE table_schema = 'jobtide'"
+    } else {
+        "SELECT t.name, c.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c WHERE t.type = 'table'"
+    };
+    let mut found: Vec<(String, String)> =
+        store.read().unwrap().db.all(sql, &[], |row| Ok((row.get(0)?, row.get(1)?))).unwrap();
+    found.retain(|(table, _)| table != "head" && !table.starts_with("trigrams"));
+    let columns = |table: &&'static Table| {
+        table.key.iter().chain(table.values).map(|column| (table.name.into(), column.replace('"', "")))
+    };
+    assert_eq!(BTreeSet::from_iter(found), tables::ALL.iter().flat_map(columns).collect());
 }

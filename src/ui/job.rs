@@ -6,12 +6,10 @@ use askama::Template;
 
 use super::charts::{self, Grid, Plot};
 use super::{Frame, assets, format, output};
-use crate::glob::Globs;
-use crate::job::{
-    Jid, JobStatus, Likeness, Minion, MinionId, MinionStatus, Origin, Step, StepStatus, Unreadable, text,
-};
-use crate::store::{Cursor, Gap, JobQuery, MinionQuery, Result, Snapshot};
-use crate::view::{Group, Grouper, Groups, JobHeader, JobList, MinionRow, RowReader, gaps};
+use crate::input::glob::Globs;
+use crate::job::{JobStatus, Minion, MinionId, MinionStatus, Origin, ResultDigest, Step, StepStatus, Unreadable, text};
+use crate::query::{Group, GroupKeys, JobHeader, JobList, MinionRow, View, VisibleJob};
+use crate::store::{Cursor, Gap, JobFilter, MinionFilter, Result};
 
 const GROUPS_PER_STATUS: usize = 12;
 const ROWS_PER_PAGE: usize = 100;
@@ -25,7 +23,7 @@ const INLINE_LIST_BYTES: usize = 8 << 10;
 
 /// What the reader has narrowed the page to.
 #[derive(Clone, Default)]
-pub struct Selection {
+pub struct JobPageFilter {
     pub status: Option<Globs>,
     pub group: Option<String>,
     /// Part of a name or a reason.
@@ -34,9 +32,20 @@ pub struct Selection {
     pub page: usize,
 }
 
-impl Selection {
+impl JobPageFilter {
     fn shows(&self, status: MinionStatus) -> bool {
         self.status.as_ref().is_none_or(|globs| globs.matches(status.as_str()))
+    }
+
+    fn matching<'a>(&self, minions: &'a [(MinionId, Minion)]) -> Vec<&'a (MinionId, Minion)> {
+        let (mut keys, wanted) = (GroupKeys::default(), self.q.trim().to_lowercase());
+        let has_text = |text: &str| text.to_lowercase().contains(&wanted);
+        let matches = |(id, minion): &&(MinionId, Minion)| {
+            self.shows(minion.status)
+                && (wanted.is_empty() || has_text(id.as_str()) || minion.reason.as_deref().is_some_and(has_text))
+                && (self.group.is_none() || keys.of(id, minion).map(|key| key.id()) == self.group)
+        };
+        minions.iter().filter(matches).collect()
     }
 
     fn status_text(&self) -> &str {
@@ -60,14 +69,22 @@ impl Selection {
 /// Names for `salt -L`, quoted if a shell would read anything into them.
 pub fn target_list<'a>(names: impl Iterator<Item = &'a MinionId>) -> String {
     let list = names.map(MinionId::as_str).collect::<Vec<_>>().join(",");
-    let is_plain = !list.starts_with('-') && list.chars().all(|c| c.is_ascii_alphanumeric() || "._-,/@:".contains(c));
-    if is_plain { list } else { format!("'{}'", list.replace('\'', r"'\''")) }
+    text::shell_word(&list)
 }
 
 struct Targets {
     status: MinionStatus,
     count: usize,
     inline: Option<String>,
+}
+
+impl Targets {
+    /// None if no minion has this status.
+    fn of(status: MinionStatus, minions: &[(MinionId, Minion)]) -> Option<Self> {
+        let ids = minions.iter().filter(|(_, minion)| minion.status == status).map(|(id, _)| id);
+        let (count, list) = (ids.clone().count(), target_list(ids));
+        (count > 0).then(|| Self { status, count, inline: (list.len() <= INLINE_LIST_BYTES).then_some(list) })
+    }
 }
 
 /// A group, with each step that an earlier group has already shown marked so.
@@ -120,7 +137,7 @@ pub struct JobPage {
     /// A job can name a parent that was never reported, or is no longer kept.
     parent_is_known: bool,
     children: JobList,
-    selection: Selection,
+    selection: JobPageFilter,
     failures: Vec<ShownGroup>,
     results: Vec<ShownGroup>,
     /// How many groups, and minions in them, are not shown.
@@ -139,103 +156,78 @@ pub struct JobPage {
 }
 
 impl JobPage {
-    /// `can_launch` says whether this server could act on the job.
+    /// `can_act` says whether the reader could kill this job, or run it again, through this server.
     pub fn read(
-        store: &dyn Snapshot,
+        view: &View,
+        job: &VisibleJob,
         frame: Frame,
-        jid: &Jid,
-        mut selection: Selection,
-        can_launch: impl Fn(&crate::job::Job) -> bool,
-    ) -> Result<Option<Self>> {
-        let Some(stored) = store.job(jid)? else { return Ok(None) };
-        let (job, call) = (&stored.job, store.call(stored.key)?);
-        let minions = store.minions(stored.key, &MinionQuery::default())?;
-        let mut reader = RowReader::new(store, job)?;
-        let mut row = |(id, minion): &(MinionId, Minion)| reader.row(id.clone(), minion.clone());
-
-        let groups = Groups::of(store, &stored, &minions, GROUPS_PER_STATUS)?;
+        mut selection: JobPageFilter,
+        can_act: bool,
+    ) -> Result<Self> {
+        let (record, call) = (&job.stored.job, job.call()?);
+        let minions = job.minions(&MinionFilter::default())?;
+        let groups = job.groups(&minions, GROUPS_PER_STATUS)?;
         let left_out = (groups.more_groups, groups.more_minions);
-        let mut seen = HashSet::new();
-        let shown = groups.groups.into_iter().filter(|group| selection.shows(group.status)).map(|group| {
-            let is_repeat = |step| group.reason.is_none() && !seen.insert(Likeness::of_step(&group.sample, step));
-            ShownGroup { repeats: group.steps.iter().map(is_repeat).collect(), group }
-        });
-        let (mut results, failures): (Vec<_>, _) =
-            shown.partition(|shown| shown.group.status == MinionStatus::Succeeded);
-        results.sort_by_key(ShownGroup::is_unchanged);
-
-        let keeps_rows = minions.len() <= MAX_AWAITED && job.counts.awaited() > 0;
-        let mut awaited: Vec<_> = minions
-            .iter()
-            .filter(|(_, one)| (keeps_rows || one.status.is_awaited()) && selection.shows(one.status))
-            .collect();
-
-        if !keeps_rows {
-            // Those with progress to show come before those with none.
-            awaited.sort_by_key(|(_, minion)| minion.status);
-        }
-
-        let (mut grouper, needle) = (Grouper::default(), selection.q.trim().to_lowercase());
-        let mut is_selected = |id: &MinionId, minion: &Minion| {
-            let has = |text: &str| text.to_lowercase().contains(&needle);
-            selection.shows(minion.status)
-                && (needle.is_empty() || has(id.as_str()) || minion.reason.as_deref().is_some_and(has))
-                && (selection.group.is_none() || grouper.id(id, minion).map(Grouper::text) == selection.group)
-        };
-        let matching: Vec<_> = minions.iter().filter(|(id, minion)| is_selected(id, minion)).collect();
+        let (failures, results) = failures_and_results(groups.groups, &selection);
+        let awaited = with_progress_rows(&minions, &selection);
+        let matching = selection.matching(&minions);
         let pages = matching.len().div_ceil(ROWS_PER_PAGE).max(1);
         selection.page = selection.page.clamp(1, pages);
+        let on_page = matching.iter().skip((selection.page - 1) * ROWS_PER_PAGE).take(ROWS_PER_PAGE);
 
-        let targets = [MinionStatus::Failed, MinionStatus::TimedOut]
-            .into_iter()
-            .filter(|&status| job.counts.of(status) > 0)
-            .map(|status| {
-                let list = target_list(minions.iter().filter(|(_, minion)| minion.status == status).map(|(id, _)| id));
-                Targets {
-                    status,
-                    count: job.counts.of(status),
-                    inline: (list.len() <= INLINE_LIST_BYTES).then_some(list),
-                }
-            });
-        let children = JobQuery {
-            parent: Some(Globs::literal(jid.as_str())),
-            launcher: frame.only_own.clone(),
-            limit: MAX_CHILDREN,
-            ..JobQuery::default()
-        };
-        let can_launch = can_launch(job) && !crate::source::salt::runs_on_master(&call.fun);
-        let all_children = format!("{}/?{}", frame.root, format::filter("parent", jid.as_str()));
-        Ok(Some(Self {
+        let parent = Some(Globs::literal(record.jid.as_str()));
+        let all_children = format!("{}/?{}", frame.root, format::filter("parent", record.jid.as_str()));
+        let run_again = (can_act && record.counts.failed > 0).then(|| call.why_not_again());
+        let header = JobHeader::new(record, call);
+        Ok(Self {
             frame,
-            cursor: store.head()?.cursor,
-            gaps: gaps(store, job)?,
-            unreadable: job.unreadable.clone(),
-            parent_is_known: match &job.parent {
-                Some(parent) => store.job(&parent.jid)?.is_some(),
-                None => false,
-            },
-            children: JobList::read(store, &children, |_| all_children)?,
+            cursor: groups.cursor,
+            gaps: job.gaps()?,
+            unreadable: record.unreadable.clone(),
+            parent_is_known: !view.recorded_parents(std::slice::from_ref(&header))?.is_empty(),
+            children: view
+                .jobs(&JobFilter { parent, limit: MAX_CHILDREN, ..JobFilter::default() }, |_| all_children)?,
             failures,
             results,
             left_out,
             more_awaited: awaited.len().saturating_sub(MAX_AWAITED),
-            awaited: awaited.into_iter().take(MAX_AWAITED).map(&mut row).collect::<Result<_>>()?,
+            awaited: job.rows(awaited.into_iter().take(MAX_AWAITED).cloned().collect())?,
             grid: Grid::new(&minions),
-            plot: Plot::new(job.published_at, &minions),
-            rows: matching
-                .iter()
-                .skip((selection.page - 1) * ROWS_PER_PAGE)
-                .take(ROWS_PER_PAGE)
-                .copied()
-                .map(row)
-                .collect::<Result<_>>()?,
+            plot: Plot::new(record.published_at, &minions),
+            rows: job.rows(on_page.copied().cloned().collect())?,
             matching: matching.len(),
             pages,
             selection,
-            targets: targets.collect(),
-            may_kill: can_launch && job.counts.awaited() > 0,
-            run_again: (can_launch && job.counts.failed > 0).then(|| call.why_not_again()),
-            job: JobHeader::new(job, call),
-        }))
+            targets: [MinionStatus::Failed, MinionStatus::TimedOut]
+                .iter()
+                .filter_map(|&status| Targets::of(status, &minions))
+                .collect(),
+            may_kill: can_act && record.counts.awaited() > 0,
+            run_again,
+            job: header,
+        })
     }
+}
+
+/// The selected groups: those that did not succeed, and those that did.
+fn failures_and_results(groups: Vec<Group>, selection: &JobPageFilter) -> (Vec<ShownGroup>, Vec<ShownGroup>) {
+    let mut seen = HashSet::new();
+    let shown = groups.into_iter().filter(|group| selection.shows(group.status)).map(|group| {
+        let is_repeat = |step| group.reason.is_none() && !seen.insert(ResultDigest::of_step(&group.sample, step));
+        ShownGroup { repeats: group.steps.iter().map(is_repeat).collect(), group }
+    });
+    let (failures, mut results): (_, Vec<_>) = shown.partition(|shown| shown.group.status != MinionStatus::Succeeded);
+    results.sort_by_key(ShownGroup::is_unchanged);
+    (failures, results)
+}
+
+fn with_progress_rows<'a>(minions: &'a [(MinionId, Minion)], selection: &JobPageFilter) -> Vec<&'a (MinionId, Minion)> {
+    let mut rows: Vec<_> = minions.iter().filter(|(_, minion)| selection.shows(minion.status)).collect();
+    let keeps_all_rows = minions.len() <= MAX_AWAITED && minions.iter().any(|(_, minion)| minion.status.is_awaited());
+    if !keeps_all_rows {
+        rows.retain(|(_, minion)| minion.status.is_awaited());
+        // Those with progress to show come before those with none.
+        rows.sort_by_key(|(_, minion)| minion.status);
+    }
+    rows
 }

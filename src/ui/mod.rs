@@ -13,12 +13,11 @@ use std::collections::BTreeSet;
 use askama::Template;
 use strum::VariantArray;
 
-pub use job::{JobPage, Selection, target_list};
+pub use job::{JobPage, JobPageFilter, target_list};
 
-use crate::credential::Launcher;
 use crate::job::{Jid, JobStatus, MinionId, MinionStatus, StepStatus, Time, text};
+use crate::query::{JobHeader, JobList, MinionDetail, MinionRow, SourceHealth};
 use crate::store::{Cursor, Gap};
-use crate::view::{JobHeader, JobList, MinionDetail, MinionRow, SourceHealth};
 
 /// What surrounds every page.
 pub struct Frame {
@@ -26,7 +25,7 @@ pub struct Frame {
     /// What every link starts with.
     pub root: String,
     pub signed_in_as: Option<String>,
-    pub only_own: Option<Launcher>,
+    pub sees_only_own: bool,
     pub sources: Vec<SourceHealth>,
     pub now: Time,
 }

@@ -16,13 +16,13 @@ use tokio::process::{Child, Command};
 pub use worker::Worker;
 
 use super::daemon::Daemon;
-use super::settings::Settings;
+use super::settings::ServerFlags;
 use super::{complain, say, start_logging};
 use crate::client::Client;
 use crate::config::{Config, DEFAULT_LISTEN, parse_listen};
-use crate::net::parse_url;
 use crate::server::Server;
 use crate::store::Location;
+use crate::system::net::parse_url;
 use samples::{SAMPLES, SILENT_WORKER, WORKERS};
 
 /// Short, so that the worker that never answers is named while you watch.
@@ -45,7 +45,7 @@ impl Demo {
         let dir =
             tempfile::Builder::new().prefix("jobtide-demo-").tempdir().context("cannot create a temporary store")?;
         let Self { listen, no_auth } = self;
-        let defaults = Settings::defaults(Location::Directory(dir.path().join("store")))?;
+        let defaults = ServerFlags::defaults(Location::Directory(dir.path().join("store")))?;
         let mut config = Config { listen, job_timeout: JOB_TIMEOUT, no_auth, is_demo: true, ..defaults };
         config.site.allowed_hosts.extend(gethostname::gethostname().into_string());
         start_logging("warn", config.log_format);

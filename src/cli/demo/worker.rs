@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use super::samples::{SAMPLES, SILENT_WORKER, Sample, SampleStep, pace};
 use crate::cli::Connection;
-use crate::client::{Body, Client, Heard};
+use crate::client::{Body, Client, StreamItem};
 use crate::job::{Jid, MinionId};
 
 #[derive(Args)]
@@ -38,7 +38,7 @@ impl Worker {
     async fn work(&self, client: &Client) -> anyhow::Result<()> {
         let mut jobs = client.follow(&[("type", "published"), ("minion", self.name.as_str())], "start");
         loop {
-            if let Heard::Event(event) = jobs.next().await?
+            if let StreamItem::Event(event) = jobs.next().await?
                 && let Body::Published { jid, fun, .. } = event.body
                 && let Some(sample) = SAMPLES.iter().find(|sample| sample.fun == fun)
                 && self.name.as_str() != SILENT_WORKER

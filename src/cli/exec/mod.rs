@@ -11,9 +11,9 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Connection, complain};
-use crate::clock;
 use crate::input::units::parse_timeout;
 use crate::job::{Call, Jid, MinionId, text};
+use crate::system::clock;
 use reporter::Reporter;
 
 #[derive(Args)]

@@ -48,7 +48,7 @@ impl Reporter {
             self.was_heard |= pushed.is_ok();
             sleep(match pushed {
                 Ok(receipt) => receipt.timeout().map_or(LONGEST_SILENCE, |allowed| (allowed / 4).min(LONGEST_SILENCE)),
-                Err(error) if error.is_passing() => RETRY_AFTER,
+                Err(error) if error.is_transient() => RETRY_AFTER,
                 Err(_) => LONGEST_SILENCE,
             })
             .await;
@@ -75,7 +75,7 @@ impl Reporter {
             loop {
                 match self.client.push(&reports).await {
                     Ok(receipt) => return Some(receipt),
-                    Err(error) if error.is_passing() => failure = Some(error),
+                    Err(error) if error.is_transient() => failure = Some(error),
                     Err(error) => return failure.replace(error).and(None),
                 }
                 sleep(RETRY_AFTER).await;

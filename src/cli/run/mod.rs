@@ -9,9 +9,9 @@ use clap::Args;
 use reqwest::StatusCode;
 use serde_json::json;
 
-use super::settings::credentials_from_environment;
 use super::watch::Watching;
 use super::{Connection, Exit, complain, say, say_json};
+use crate::access::PasswordLogin;
 use crate::client::ClientError;
 
 /// The key makes a retry safe, so a launch that fails in passing is tried this often.
@@ -67,7 +67,7 @@ impl Run {
     pub async fn run(self) -> anyhow::Result<Exit> {
         let mut client = self.connection.client()?;
         // With both a token of ours and a Salt account, Salt's ACL decides what runs.
-        match (&self.salt_token, credentials_from_environment()?) {
+        match (&self.salt_token, PasswordLogin::from_environment()?) {
             (Some(token), _) => client.use_salt_token(token)?,
             (None, Some(credentials)) if self.idempotency_key.is_none() => {
                 client.use_salt_token(&client.salt_login(&credentials).await?)?;
@@ -103,7 +103,7 @@ impl Run {
         let jid = loop {
             match client.launch(&order, &key).await {
                 Ok(jid) => break jid,
-                Err(error) if error.is_passing() && attempt < ATTEMPTS => {
+                Err(error) if error.is_transient() && attempt < ATTEMPTS => {
                     complain(format_args!("{error}; trying again"));
                     tokio::time::sleep(Duration::from_secs(attempt.into())).await;
                     attempt += 1;

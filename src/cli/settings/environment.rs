@@ -1,9 +1,6 @@
-//! The variables that are no flag's.
+//! Notices `JOBTIDE_*` variables that no flag reads.
 
-use anyhow::Context;
 use clap::CommandFactory;
-
-use crate::source::salt::api::Credentials;
 
 /// Only a warning, as other programs share the environment.
 pub fn warn_of_unknown_variables() {
@@ -15,22 +12,4 @@ pub fn warn_of_unknown_variables() {
             tracing::warn!(variable = %name.display(), "unknown variable, ignored; `jobtide serve --help` lists those that are read");
         }
     }
-}
-
-/// The variables that pepper reads, with its default for the last.
-pub fn credentials_from_environment() -> anyhow::Result<Option<Credentials>> {
-    let [user, password, eauth] = ["SALTAPI_USER", "SALTAPI_PASS", "SALTAPI_EAUTH"]
-        .map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-    credentials(user, password, eauth).context("SALTAPI_USER and SALTAPI_PASS must be set together")
-}
-
-/// None if only one of the two is given.
-pub(super) fn credentials(
-    user: Option<String>,
-    password: Option<String>,
-    eauth: Option<String>,
-) -> Option<Option<Credentials>> {
-    let eauth = eauth.unwrap_or_else(|| "auto".into());
-    (user.is_some() == password.is_some())
-        .then(|| user.zip(password).map(|(user, password)| Credentials { user, password, eauth }))
 }

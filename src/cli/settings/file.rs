@@ -2,16 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
 use clap::{Args, Command, FromArgMatches};
 use toml::{Table, Value};
 
-use super::Settings;
-use super::environment::credentials;
-use crate::input::units::parse_duration;
-use crate::job::{Jid, text};
-use crate::net::parse_url;
-use crate::source::salt::{self, DEFAULT_SOCKET};
+use super::ServerFlags;
+use crate::input::toml::scalar;
+use crate::job::text;
+use crate::source::list::SourceTables;
 
 fn read_table(path: &Path) -> anyhow::Result<Table> {
     let bytes = std::fs::read(path).context("cannot be read")?;
@@ -29,33 +27,28 @@ pub fn read_store(path: &Path) -> anyhow::Result<Option<String>> {
 }
 
 /// The file's keys become the flags' defaults, so each is read by its flag's own parser, and none can be forgotten.
-pub fn read<A: Args>(path: &Path) -> anyhow::Result<(Settings, Vec<salt::Settings>)> {
+pub fn read<A: Args>(path: &Path) -> anyhow::Result<(ServerFlags, SourceTables)> {
     let mut table = read_table(path)?;
-    let masters = match table.remove("salt") {
-        Some(Value::Array(tables)) => tables,
-        single => Vec::from_iter(single),
-    };
-    let masters = masters
-        .into_iter()
-        .enumerate()
-        .map(|(index, table)| read_master(table).with_context(|| format!("[[salt]] number {}", index + 1)));
-    let masters = masters.collect::<anyhow::Result<_>>()?;
+    let sources = SourceTables::take_from(&mut table)?;
 
-    let own = Settings::augment_args(Command::new("jobtide"));
+    let own = ServerFlags::augment_args(Command::new("jobtide"));
     let known: Vec<_> = own.get_arguments().map(|arg| arg.get_id().as_str()).filter(|&id| id != "config").collect();
     let mut command = A::augment_args(Command::new("jobtide"));
     for (key, value) in table {
         let id = key.replace('-', "_");
-        ensure!(known.contains(&id.as_str()), "unknown key `{key}`; the keys are {}, and salt", known.join(", "));
+        ensure!(
+            known.contains(&id.as_str()),
+            "unknown key `{key}`; the keys are {}, and {}",
+            known.join(", "),
+            SourceTables::KEYS
+        );
         let is_list = own.get_arguments().any(|arg| arg.get_id() == &id && arg.get_value_delimiter().is_some());
-        let text = match (id.as_str(), value) {
-            ("salt_socket", Value::Boolean(false)) => continue,
-            ("salt_socket", Value::Boolean(true)) => DEFAULT_SOCKET.into(),
-            (_, Value::Array(items)) if items.is_empty() && is_list => continue,
-            (_, Value::Array(items)) if is_list => {
+        let text = match value {
+            Value::Array(items) if items.is_empty() && is_list => continue,
+            Value::Array(items) if is_list => {
                 items.into_iter().map(|item| scalar(&key, item)).collect::<anyhow::Result<Vec<_>>>()?.join(",")
             }
-            (_, value) => scalar(&key, value)?,
+            value => scalar(&key, value)?,
         };
         command = command.mut_arg(&id, |arg| arg.default_value(text));
     }
@@ -63,44 +56,5 @@ pub fn read<A: Args>(path: &Path) -> anyhow::Result<(Settings, Vec<salt::Setting
         let message = error.to_string();
         anyhow!("{}", text::first_line(&message).unwrap_or_default().trim_start_matches("error: "))
     })?;
-    Ok((Settings::from_arg_matches(&matches)?, masters))
-}
-
-fn scalar(key: &str, value: Value) -> anyhow::Result<String> {
-    match value {
-        Value::String(text) => Ok(text),
-        Value::Integer(_) | Value::Float(_) | Value::Boolean(_) => Ok(value.to_string()),
-        other => bail!("`{key}` must be text, a number, true or false, and is of type {}", other.type_str()),
-    }
-}
-
-fn read_master(table: Value) -> anyhow::Result<salt::Settings> {
-    const KEYS: [&str; 10] =
-        ["name", "socket", "api", "api_ca", "cache", "user", "password", "eauth", "jid_prefix", "syndic_wait"];
-    let Value::Table(table) = table else { bail!("must be a table") };
-    let mut values = [const { None }; KEYS.len()];
-    for (key, value) in table {
-        let index = KEYS.iter().position(|known| *known == key.replace('-', "_"));
-        values[index.with_context(|| format!("unknown key `{key}`; the keys are {}", KEYS.join(", ")))?] =
-            Some(scalar(&key, value)?);
-    }
-    let [name, socket, api, ca, cachedir, user, password, eauth, jid_prefix, syndic_wait] = values;
-    for (key, text) in [("name", &name), ("jid_prefix", &jid_prefix)] {
-        text.as_deref().map(str::parse::<Jid>).transpose().map_err(|fault| anyhow!("`{key}` {fault}"))?;
-    }
-    ensure!(socket.is_some() || api.is_some(), "needs `socket` or `api`");
-    Ok(salt::Settings {
-        name,
-        socket: socket.map(Into::into),
-        api: api.as_deref().map(parse_url).transpose().map_err(|fault| anyhow!("`api`: {fault}"))?,
-        ca: ca.map(Into::into),
-        cachedir: cachedir.map(Into::into),
-        credentials: credentials(user, password, eauth).context("`user` and `password` must be set together")?,
-        jid_prefix: jid_prefix.unwrap_or_default(),
-        syndic_wait: syndic_wait
-            .as_deref()
-            .map(parse_duration)
-            .transpose()
-            .map_err(|fault| anyhow!("`syndic_wait`: {fault}"))?,
-    })
+    Ok((ServerFlags::from_arg_matches(&matches)?, sources))
 }

@@ -8,29 +8,26 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, bail};
 use clap::Args;
 use clap::builder::BoolishValueParser;
 use reqwest::Url;
 
-pub use environment::{credentials_from_environment, warn_of_unknown_variables};
+pub use environment::warn_of_unknown_variables;
 pub use store::StoreChoice;
 
 use crate::config::{Config, DEFAULT_LISTEN, LogFormat, parse_listen};
-use crate::glob::Globs;
 use crate::http::site::{Site, parse_host, parse_origin, parse_public_url};
 use crate::http::{Limits, TlsFiles};
-use crate::input::units::{parse_age, parse_duration, parse_size, parse_timeout};
+use crate::input::glob::Globs;
+use crate::input::units::{parse_age, parse_size, parse_timeout};
 use crate::journal::Retention;
-use crate::net::parse_url;
 use crate::redact::Rules;
-use crate::source::heat;
-use crate::source::heat::cloud::{Cloud, FROM_VARIABLES};
-use crate::source::salt::{self, DEFAULT_SOCKET};
+use crate::source::list::{self, SourceFlags, SourceTables};
 use crate::store::Location;
 
 #[derive(Args)]
-pub struct Settings {
+pub struct ServerFlags {
     /// A TOML file with a key for any of these flags, and a [[salt]] table for each of several masters
     #[arg(long, env = "JOBTIDE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
@@ -56,70 +53,13 @@ pub struct Settings {
     #[arg(long, env = "JOBTIDE_LOG_FORMAT", value_name = "FORMAT", default_value = "text", ignore_case = true)]
     log_format: LogFormat,
     #[command(flatten)]
-    salt: Salt,
-    #[command(flatten)]
-    heat: Heat,
+    sources: SourceFlags,
     #[command(flatten)]
     access: Access,
     #[command(flatten)]
     redaction: Redaction,
     #[command(flatten)]
-    limits: Connections,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Salt")]
-struct Salt {
-    /// Listen to a Salt master's event socket [default PATH: /var/run/salt/master/master_event_pub.ipc]
-    #[arg(long, env = "JOBTIDE_SALT_SOCKET", value_name = "PATH", num_args = 0..=1, default_missing_value = DEFAULT_SOCKET)]
-    salt_socket: Option<PathBuf>,
-    /// Launch through salt-api. With SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH, also probe and recover
-    #[arg(long, env = "JOBTIDE_SALT_API", value_name = "URL", value_parser = parse_url)]
-    salt_api: Option<Url>,
-    /// Trust only this CA for salt-api's certificate
-    #[arg(long, env = "JOBTIDE_SALT_API_CA", value_name = "PEM_FILE")]
-    salt_api_ca: Option<PathBuf>,
-    /// The master's cachedir, from whose job cache missed and trimmed returns are read [default: the master's own]
-    #[arg(long, env = "JOBTIDE_SALT_CACHE", value_name = "DIR")]
-    salt_cache: Option<PathBuf>,
-    /// Silence after which a Salt minion is asked whether it still runs a job
-    #[arg(long, env = "JOBTIDE_PROBE_AFTER", value_name = "SECONDS", default_value = "15", value_parser = parse_timeout)]
-    probe_after: Duration,
-    /// How long a client=local call under /salt/ that sets no timeout waits before it gets 303
-    #[arg(long, env = "JOBTIDE_REDIRECT_AFTER", value_name = "SECONDS", default_value = "30", value_parser = parse_timeout)]
-    redirect_after: Duration,
-    /// How long a job waits for syndics to list their minions [default: 5 once a syndic was heard, else 0]
-    #[arg(long, env = "JOBTIDE_SYNDIC_WAIT", value_name = "SECONDS", value_parser = parse_duration)]
-    syndic_wait: Option<Duration>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Heat")]
-struct Heat {
-    /// Poll the Heat of this cloud in clouds.yaml; or with no NAME, of the one that the OS_* variables give
-    #[arg(long, env = "JOBTIDE_OS_CLOUD", value_name = "NAME", num_args = 0..=1, default_missing_value = FROM_VARIABLES)]
-    os_cloud: Option<String>,
-    /// Poll the Heat at this URL, and not the catalog's. Without a cloud or OS_* variables, no token is sent
-    #[arg(long, env = "JOBTIDE_HEAT_URL", value_name = "URL", value_parser = parse_url)]
-    heat_url: Option<Url>,
-    /// The pause between two polls
-    #[arg(long, env = "JOBTIDE_HEAT_POLL", value_name = "SECONDS", default_value = "3", value_parser = parse_timeout)]
-    heat_poll: Duration,
-}
-
-impl Heat {
-    fn settings(self) -> anyhow::Result<Option<heat::Settings>> {
-        let Self { os_cloud, heat_url: url, heat_poll: poll_every } = self;
-        let cloud = match os_cloud.filter(|name| !name.is_empty()) {
-            Some(name) => Some(Cloud::find(&name)?),
-            None if url.is_none() => return Ok(None),
-            None => Cloud::is_in_variables().then(|| Cloud::find(FROM_VARIABLES)).transpose()?,
-        };
-        let url = url.or(cloud.as_ref().map(Cloud::heat_url).transpose()?.flatten());
-        let account = cloud.as_ref().map(Cloud::account).transpose()?.flatten();
-        ensure!(account.is_some() || url.is_some(), "a cloud without Keystone has no catalog, so it needs --heat-url");
-        Ok(Some(heat::Settings { url, account, ca: cloud.and_then(|cloud| cloud.ca()), poll_every }))
-    }
+    limits: ConnectionLimits,
 }
 
 #[derive(Args)]
@@ -170,7 +110,7 @@ struct Redaction {
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits")]
-struct Connections {
+struct ConnectionLimits {
     /// The most connections at once [default: what the limit on open files allows]
     #[arg(long, env = "JOBTIDE_MAX_CONNECTIONS", value_name = "COUNT")]
     max_connections: Option<std::num::NonZeroUsize>,
@@ -182,46 +122,26 @@ struct Connections {
     stall_timeout: Duration,
 }
 
-impl Settings {
+impl ServerFlags {
     /// `A` is the command that these are part of. Its arguments are read again once the file has given new defaults.
     pub fn resolve<A: Args>(self) -> anyhow::Result<Config> {
-        let (settings, masters) = match &self.config {
+        let (settings, tables) = match &self.config {
             Some(path) => file::read::<A>(path).with_context(|| path.display().to_string())?,
-            None => (self, Vec::new()),
+            None => (self, SourceTables::default()),
         };
         let store = store::checked_store(settings.store.clone())?;
-        settings.into_config(store, masters)
+        settings.into_config(store, tables)
     }
 
     /// As `serve` would have them with no flag, variable or file.
     pub fn defaults(store: Location) -> anyhow::Result<Config> {
         let command = Self::augment_args(clap::Command::new("jobtide")).mut_args(|arg| arg.env(None));
         <Self as clap::FromArgMatches>::from_arg_matches(&command.try_get_matches_from([""])?)?
-            .into_config(store, Vec::new())
+            .into_config(store, SourceTables::default())
     }
 
-    fn into_config(self, store: Location, mut masters: Vec<salt::Settings>) -> anyhow::Result<Config> {
-        let Self {
-            listen,
-            job_timeout,
-            retention,
-            retention_size,
-            pid_file,
-            log_format,
-            salt,
-            heat,
-            access,
-            redaction,
-            limits,
-            ..
-        } = self;
-        let Salt { salt_socket: socket, salt_api: api, salt_api_ca: ca, salt_cache: cachedir, syndic_wait, .. } = salt;
-        if socket.is_some() || api.is_some() {
-            masters.insert(0, salt::Settings { socket, api, ca, cachedir, syndic_wait, ..salt::Settings::default() });
-        }
-        for master in masters.iter_mut().filter(|master| master.api.is_some() && master.credentials.is_none()) {
-            master.credentials = credentials_from_environment()?;
-        }
+    fn into_config(self, store: Location, tables: SourceTables) -> anyhow::Result<Config> {
+        let Self { listen, access, redaction, limits, .. } = self;
         let Access { public_url, mut allowed_hosts, allowed_origins, .. } = access;
         if !listen.ip().is_loopback() {
             allowed_hosts.extend(gethostname::gethostname().into_string());
@@ -229,11 +149,8 @@ impl Settings {
         Ok(Config {
             listen,
             store,
-            job_timeout,
-            probe_after: salt.probe_after,
-            redirect_after: salt.redirect_after,
-            masters,
-            heat: heat.settings()?,
+            job_timeout: self.job_timeout,
+            sources: self.sources.configs(tables)?,
             no_auth: access.no_auth,
             salt_readers: globs("--salt-readers", &access.salt_readers.join(","))?,
             site: Site { public_url, allowed_origins, allowed_hosts },
@@ -253,10 +170,11 @@ impl Settings {
                 kept_keys: globs("--keep-keys", &redaction.keep_keys.join(",").to_lowercase())?,
                 funs: globs("--redact-funs", &redaction.redact_funs.join(","))?,
                 kept_funs: globs("--keep-funs", &redaction.keep_funs.join(","))?,
+                of_sources: list::secret_functions(),
             },
-            retention: Retention { age: retention, bytes: retention_size },
-            pid_file,
-            log_format,
+            retention: Retention { age: self.retention, bytes: self.retention_size },
+            pid_file: self.pid_file,
+            log_format: self.log_format,
             is_demo: false,
         })
     }

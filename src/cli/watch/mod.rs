@@ -9,7 +9,7 @@ use clap::Args;
 use reqwest::StatusCode;
 
 use super::{Connection, Exit, complain};
-use crate::client::{Body, Client, ClientError, Heard};
+use crate::client::{Body, Client, ClientError, StreamItem};
 use crate::input::units::parse_duration;
 use crate::job::{Jid, JobStatus};
 pub use screen::Screen;
@@ -93,12 +93,12 @@ async fn follow(
             };
             let event = match heard.transpose()? {
                 None => return Ok(JobStatus::Running),
-                Some(Heard::Event(event)) => event,
-                Some(Heard::Interrupted(error)) => {
+                Some(StreamItem::Event(event)) => event,
+                Some(StreamItem::Interrupted(error)) => {
                     screen.notice(&format!("{error}; trying again"));
                     continue;
                 }
-                Some(Heard::Resumed) => {
+                Some(StreamItem::Resumed) => {
                     screen.notice("connected again");
                     continue;
                 }

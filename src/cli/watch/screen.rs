@@ -8,9 +8,8 @@ use console::{Alignment, Color, measure_text_width, pad_str, style};
 use super::bars::Bars;
 use crate::cli::{complain, say_json};
 use crate::client::{Body, Event, JobSnapshot, Row};
-use crate::job::text;
 use crate::job::text::one_line;
-use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Progress};
+use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Progress, text};
 
 /// Names longer than this push their line out, and not everyone's.
 const MAX_NAME_WIDTH: usize = 32;

@@ -4,9 +4,9 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use cookie::Cookie;
 
-use crate::credential::Credential;
-use crate::source::salt::api::TOKEN_HEADER;
+use crate::access::{Credential, Peer, TOKEN_HEADER};
 
 pub const COOKIE: &str = "jobtide_sign_in";
 /// salt-api's, which holds its token.
@@ -15,8 +15,8 @@ pub const SALT_COOKIE: &str = "session_id";
 /// The most deliberate first. A proxy may add its own `Authorization`, so one that fails does not rule out the next.
 pub fn credentials(head: &Parts) -> Vec<Credential> {
     let cookie = cookie(&head.headers, COOKIE).map(|secret| Credential::Cookie(secret.into()));
-    let salts = salt_token(head).map(|token| Credential::Salt(token.into()));
-    [token(&head.headers).map(Credential::Token), salts, cookie].into_iter().flatten().collect()
+    let of_provider = provider_token(head).map(|token| Credential::Provider(token.into()));
+    [token(&head.headers).map(Credential::Token), of_provider, cookie].into_iter().flatten().collect()
 }
 
 fn token(headers: &HeaderMap) -> Option<String> {
@@ -28,18 +28,21 @@ fn token(headers: &HeaderMap) -> Option<String> {
     scheme.eq_ignore_ascii_case("bearer").then(|| value.trim().into())
 }
 
-pub(super) fn is_to_salt(head: &Parts) -> bool {
-    head.uri.path().split('/').nth(1) == Some("salt")
-}
-
-pub fn salt_token(head: &Parts) -> Option<&str> {
+/// From its header; or under `/salt/`, as on salt-api, also from its cookie.
+pub fn provider_token(head: &Parts) -> Option<&str> {
     let header = head.headers.get(TOKEN_HEADER).and_then(|token| token.to_str().ok());
-    header.or_else(|| cookie(&head.headers, SALT_COOKIE).filter(|_| is_to_salt(head))).filter(|token| !token.is_empty())
+    let is_to_salt = head.uri.path().split('/').nth(1) == Some("salt");
+    header.or_else(|| cookie(&head.headers, SALT_COOKIE).filter(|_| is_to_salt)).filter(|token| !token.is_empty())
 }
 
 pub fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    let lines = headers.get_all(header::COOKIE).into_iter().map(|line| line.as_bytes());
-    // Another site's cookie on this host need not be ASCII, and must not hide ours.
-    let cookies = lines.flat_map(|line| line.split(|&byte| byte == b';')).filter_map(|one| str::from_utf8(one).ok());
-    cookies.filter_map(|one| one.trim().split_once('=')).find_map(|(key, value)| (key == name).then_some(value))
+    // Another site's cookie on this host need not be UTF-8, and must not hide ours. So each is read by itself.
+    let pairs =
+        headers.get_all(header::COOKIE).into_iter().flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
+    let mut cookies = pairs.filter_map(|pair| Cookie::parse(str::from_utf8(pair).ok()?).ok());
+    cookies.find(|cookie| cookie.name() == name)?.value_raw()
+}
+
+pub fn peer(head: &Parts) -> Peer {
+    head.extensions.get().copied().unwrap_or(Peer::UNKNOWN)
 }

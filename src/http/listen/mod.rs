@@ -23,8 +23,8 @@ use tokio_util::task::TaskTracker;
 
 pub use tls::{Tls, TlsFiles};
 
-use super::auth::Peer;
 use super::problem::Problem;
+use crate::access::Peer;
 use crate::job::text;
 use socket::{Activity, Socket};
 
@@ -45,14 +45,14 @@ pub struct Limits {
     pub connections: usize,
 }
 
-pub struct Door {
+pub struct HttpListener {
     pub limits: Limits,
     pub tls: Option<Arc<Tls>>,
     /// A permit for each connection that may still be opened.
     pub places: Arc<Semaphore>,
 }
 
-impl Door {
+impl HttpListener {
     /// Returns, with the port closed, as soon as `stop` is cancelled. Connections then finish in `tasks`.
     pub async fn serve(
         self: Arc<Self>,

@@ -1,5 +1,7 @@
 //! Kill, and run again on the failed: each a page that asks first, and a form that needs no JavaScript.
 
+use std::sync::Arc;
+
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -8,97 +10,93 @@ use axum::response::{IntoResponse, Redirect, Response};
 
 use super::render;
 use super::sign_in::Form;
-use crate::credential::{Launcher, Scope};
-use crate::digest::sha256;
-use crate::http::auth::{Peer, Seeing, Viewer};
+use crate::access::{Peer, Principal, ProviderSession, Scope, sha256};
+use crate::http::auth::{self, Asking};
 use crate::http::params::{Ids, Params};
 use crate::http::problem::Problem;
-use crate::http::{App, Shared, launch};
-use crate::job::{Call, Jid, MinionId, MinionStatus};
-use crate::source::salt::launch::{Caller, Order};
-use crate::store::{MinionQuery, StoredJob};
+use crate::http::{App, Shared};
+use crate::job::{Call, Jid, Job, MinionId, MinionStatus};
+use crate::query::{JobHeader, VisibleJob};
+use crate::source::{Caller, Launcher, Order};
+use crate::store::MinionFilter;
 use crate::ui::{Action, ConfirmPage};
-use crate::view::JobHeader;
 
 /// What an action would do, as things stand.
 struct Plan {
     action: Action,
-    stored: StoredJob,
+    launcher: Arc<dyn Launcher>,
+    job: Job,
     call: Call,
     minions: Vec<MinionId>,
 }
 
 impl Plan {
-    async fn make(app: &App, viewer: &Viewer, jid: &Jid, action: Action) -> Result<Self, Problem> {
-        if !viewer.may_act() {
-            return Err(viewer.lacks(Scope::Run));
+    async fn make(app: &App, principal: &Principal, jid: &Jid, action: Action) -> Result<Self, Problem> {
+        if !principal.may_act() {
+            return Err(principal.lacks(Scope::Run).into());
         }
-        let stored = app.reader.job(jid).await?.ok_or_else(|| Problem::no_such_job(jid))?;
-        app.master_of(&stored.job)?;
-        let key = stored.key;
-        let (call, all) =
-            app.reader.read(move |store| Ok((store.call(key)?, store.minions(key, &MinionQuery::default())?))).await?;
+        let read = |job: VisibleJob| Ok((job.call()?, job.minions(&MinionFilter::default())?, job.stored.job));
+        let (call, all, job) = app.read_job(principal, jid, read).await?;
+        let launcher = app.launchers.for_source(jid, &job.source)?;
         let concerned = all.into_iter().filter(|(_, minion)| match action {
             Action::Kill => minion.may_be_killed(),
             Action::RunAgain => minion.status == MinionStatus::Failed,
         });
         let minions: Vec<_> = concerned.map(|(id, _)| id).collect();
         let obstacle = match action {
-            _ if crate::source::salt::runs_on_master(&call.fun) => {
-                Some("this job runs on the master, and not on minions")
-            }
+            _ if !launcher.runs_on_minions(&call) => Some("this job runs on the master, and not on minions"),
             Action::Kill => minions.is_empty().then_some("no minion still runs this job"),
             Action::RunAgain => {
                 call.why_not_again().or(minions.is_empty().then_some("no minion has failed in this job"))
             }
         };
-        obstacle.map_or(Ok(Self { action, stored, call, minions }), |why| Err(Problem::new(StatusCode::CONFLICT, why)))
+        obstacle.map_or(Ok(Self { action, launcher, job, call, minions }), |why| {
+            Err(Problem::new(StatusCode::CONFLICT, why))
+        })
     }
 
     fn digest(&self) -> String {
         sha256(&self.minions.iter().map(MinionId::as_str).collect::<Vec<_>>())
     }
 
-    async fn ask(self, app: &App, viewer: &Viewer, sent: Option<(&Form, String)>) -> Result<Response, Problem> {
+    async fn ask(self, app: &App, principal: &Principal, sent: Option<(&Form, String)>) -> Result<Response, Problem> {
         let (user, eauth, nonce) = match &sent {
             Some((form, _)) => (form.field("user").into(), form.field("eauth").into(), form.field("nonce").into()),
             None => {
-                let user = if viewer.is_salt_account { viewer.name.clone() } else { String::new() };
-                (user, app.master_of(&self.stored.job)?.eauth().into(), format!("page-{:032x}", fastrand::u128(..)))
+                let user = if principal.is_provider_account { principal.name.clone() } else { String::new() };
+                (user, self.launcher.provider()?.usual_eauth().into(), format!("page-{:032x}", fastrand::u128(..)))
             }
         };
-        let (digest, asks_password, error) = (self.digest(), !viewer.has(Scope::Run), sent.map(|(_, error)| error));
-        let Self { action, stored, call, minions } = self;
-        let job = JobHeader::new(&stored.job, call);
-        render(app, viewer, move |_, frame| {
+        let (digest, asks_password, error) = (self.digest(), !principal.has(Scope::Run), sent.map(|(_, error)| error));
+        let Self { action, job, call, minions, .. } = self;
+        let job = JobHeader::new(&job, call);
+        render(app, principal, move |_, frame| {
             Ok(ConfirmPage { frame, action, job, minions, digest, nonce, asks_password, user, eauth, error })
         })
         .await
     }
 
     /// Gives the job to look at afterwards.
-    async fn carry_out(&self, app: &App, viewer: &Viewer, form: &Form, peer: Peer) -> Result<Jid, Problem> {
-        let (master, nonce) = (app.master_of(&self.stored.job)?, form.field("nonce"));
-        let (caller, by) = if viewer.has(Scope::Run) {
-            (launch::caller(viewer)?, viewer.name.clone())
+    async fn carry_out(&self, app: &App, principal: &Principal, form: &Form, peer: Peer) -> Result<Jid, Problem> {
+        let (provider, nonce) = (self.launcher.provider()?, form.field("nonce"));
+        let (caller, by) = if principal.has(Scope::Run) {
+            (Caller::new(principal)?, principal.name.clone())
         } else {
-            let session = app.gate.salt_password(master, &form.salt_credentials(), peer).await?;
-            let (account, token) = (session.account(), Some(session.token));
+            let ProviderSession { token, account, .. } =
+                app.authenticator.log_in(&*provider, &form.password_login(), peer).await?;
             // Each submission logs in anew, so the launch belongs to the person and not to the token.
-            let launcher = Launcher::account(&master.listener.source, &account);
-            (Caller { token, identity: format!("{account}:{nonce}"), launcher }, account.user)
+            let launcher = account.launcher_id(provider.source());
+            (Caller { token: Some(token), identity: format!("{account}:{nonce}"), launcher }, account.user)
         };
         let done = match self.action {
-            Action::Kill => {
-                master.kill(&caller, self.stored.clone()).await.map(|_| (self.stored.job.jid.clone(), "killed"))
-            }
+            Action::Kill => self.launcher.kill(&caller, &self.job.jid).await.map(|_| (self.job.jid.clone(), "killed")),
             Action::RunAgain => {
                 let order = Order::again(&self.call, &self.minions, nonce.into());
-                master.clone().launch(caller.clone(), order).await.map(|jid| (jid, "launched"))
+                self.launcher.clone().launch(caller.clone(), order).await.map(|jid| (jid, "launched"))
             }
         };
         if let Some(token) = &caller.token {
-            master.api()?.logout(token).await;
+            provider.log_out(token).await;
         }
         let (jid, deed) = done?;
         tracing::info!(%jid, by, from = %peer.0, "{deed}");
@@ -108,22 +106,22 @@ impl Plan {
 
 pub async fn ask(
     State(app): Shared,
-    viewer: Seeing,
+    principal: Asking,
     Ids((jid, action)): Ids<(Jid, Action)>,
     params: Params,
 ) -> Result<Response, Problem> {
-    params.finish()?;
-    Plan::make(&app, &viewer, &jid, action).await?.ask(&app, &viewer, None).await
+    params.expect_none()?;
+    Plan::make(&app, &principal, &jid, action).await?.ask(&app, &principal, None).await
 }
 
 pub async fn act(
     State(app): Shared,
-    viewer: Seeing,
+    principal: Asking,
     Ids((jid, action)): Ids<(Jid, Action)>,
     head: Parts,
     body: Body,
 ) -> Result<Response, Problem> {
-    let plan = Plan::make(&app, &viewer, &jid, action).await?;
+    let plan = Plan::make(&app, &principal, &jid, action).await?;
     let form = Form::read(&app, &head.headers, body).await?;
     if !(1..=255).contains(&form.field("nonce").len()) {
         return Err(Problem::parameter("nonce", "is missing or too long"));
@@ -133,12 +131,12 @@ pub async fn act(
         true => {
             Err(Problem::new(StatusCode::CONFLICT, "the failed minions have changed since you were asked; look again"))
         }
-        false => plan.carry_out(&app, &viewer, &form, Peer::of(&head)).await,
+        false => plan.carry_out(&app, &principal, &form, auth::peer(&head)).await,
     };
     match done {
         Ok(jid) => Ok(Redirect::to(&app.page_of(&jid)).into_response()),
         Err(problem) => {
-            Ok((problem.status, plan.ask(&app, &viewer, Some((&form, problem.detail))).await?).into_response())
+            Ok((problem.status, plan.ask(&app, &principal, Some((&form, problem.detail))).await?).into_response())
         }
     }
 }

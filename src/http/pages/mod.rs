@@ -5,24 +5,29 @@ pub mod refresh;
 pub mod sign_in;
 
 use askama::Template;
-use axum::Json;
 use axum::extract::{Path, Request, State};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
-use strum::VariantNames;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::auth::{Seeing, Viewer};
-use super::params::{Ids, Params};
+use super::api::jobs;
+use super::auth::Asking;
+use super::params::{Ids, ListPosition, MinionStatuses, Params, TextParam, once};
 use super::problem::{Problem, no_such_route};
-use super::{App, Shared, jobs};
-use crate::clock;
-use crate::credential::Credential;
-use crate::glob::Globs;
-use crate::job::{Jid, MinionId, MinionStatus, Time};
-use crate::store::{JobQuery, MinionQuery, Snapshot};
-use crate::ui::{self, ErrorPage, Frame, HistoryPage, JobPage, ListForm, ListPage, MinionPage, Selection, SourcesPage};
-use crate::view::{JobHeader, JobList, RowReader, SourceHealth};
+use super::{App, Shared, find_job};
+use crate::access::{Credential, Principal, Scope};
+use crate::input::fields::field_types;
+use crate::input::glob::Globs;
+use crate::job::{Jid, MinionId};
+use crate::query::{JobList, View};
+use crate::store::{JobFilter, MinionFilter};
+use crate::system::clock;
+use crate::ui::{
+    self, ErrorPage, Frame, HistoryPage, JobPage, JobPageFilter, ListForm, ListPage, MinionPage, SourcesPage,
+};
 
 const HISTORY_PER_PAGE: usize = 50;
 const GAPS_PER_SOURCE: usize = 10;
@@ -35,13 +40,13 @@ fn wants_html(headers: &HeaderMap) -> bool {
 }
 
 /// Without the sources, which need the store.
-fn frame(app: &App, viewer: Option<&Viewer>) -> Frame {
-    let signed_in = viewer.filter(|viewer| matches!(viewer.credential, Some(Credential::Cookie(_))));
+fn frame(app: &App, principal: Option<&Principal>) -> Frame {
+    let signed_in = principal.filter(|principal| matches!(principal.credential, Some(Credential::Cookie(_))));
     Frame {
         is_demo: app.is_demo,
         root: app.site.root().into(),
-        signed_in_as: signed_in.map(|viewer| viewer.name.clone()),
-        only_own: viewer.and_then(Viewer::only_own),
+        signed_in_as: signed_in.map(|principal| principal.name.clone()),
+        sees_only_own: principal.is_some_and(|principal| !principal.has(Scope::Read)),
         sources: Vec::new(),
         now: clock::now(),
     }
@@ -50,15 +55,15 @@ fn frame(app: &App, viewer: Option<&Viewer>) -> Frame {
 /// Builds a page from one snapshot, and renders it, off the async threads.
 async fn render<T: Template>(
     app: &App,
-    viewer: &Viewer,
-    build: impl FnOnce(&dyn Snapshot, Frame) -> Result<T, Problem> + Send + 'static,
+    principal: &Principal,
+    build: impl FnOnce(&View, Frame) -> Result<T, Problem> + Send + 'static,
 ) -> Result<Response, Problem> {
-    let (frame, listeners) = (frame(app, Some(viewer)), app.listeners.clone());
-    let html = app.reader.read(move |store| {
-        let frame = Frame { sources: SourceHealth::read(store, &listeners)?, now: clock::now(), ..frame };
-        Ok(build(store, frame).and_then(|page| Ok(page.render()?)))
+    let frame = frame(app, Some(principal));
+    let html = app.read(principal, move |view| {
+        let frame = Frame { sources: view.sources()?, now: clock::now(), ..frame };
+        Ok(build(view, frame)?.render()?)
     });
-    Ok(varying(Html(html.await??).into_response()))
+    Ok(varying(Html(html.await?).into_response()))
 }
 
 fn varying(mut response: Response) -> Response {
@@ -66,112 +71,132 @@ fn varying(mut response: Response) -> Response {
     response
 }
 
-pub async fn list(State(app): Shared, viewer: Seeing, params: Params) -> Result<Response, Problem> {
+pub async fn list(State(app): Shared, principal: Asking, params: Params) -> Result<Response, Problem> {
     let params = params.without_blanks();
-    let form = ListForm(ListForm::FIELDS.map(|name| (name, params.peek(name).unwrap_or("").to_owned())));
-    let is_filtered = !params.is_empty();
-    let list = jobs::read_list(&app, &viewer, "/", params).await?;
-    render(&app, &viewer, move |store, frame| {
-        let parents: Vec<_> = list.jobs.iter().filter_map(|job| job.parent.as_ref()).collect();
-        let known_parents = store.named_jobs(&parents)?.into_iter().map(|stored| stored.job.jid).collect();
-        Ok(ListPage { frame, list, known_parents, form, is_filtered })
-    })
-    .await
+    let form = ListForm(ListForm::FIELDS.map(|name| (name, params.get(name).unwrap_or("").to_owned())));
+    let is_filtered = !params.0.is_empty();
+    let list = jobs::read_list(&app, &principal, "/", params).await?;
+    let build = move |view: &View, frame| {
+        Ok(ListPage { frame, known_parents: view.recorded_parents(&list.jobs)?, list, form, is_filtered })
+    };
+    render(&app, &principal, build).await
+}
+
+field_types! {
+    PageNumber(usize) = |value| once(value)?.parse().map_err(|_| "must be a whole number".into()), { "type": "integer" };
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct JobPageParams {
+    status: Option<MinionStatuses>,
+    group: Option<TextParam>,
+    q: Option<TextParam>,
+    page: Option<PageNumber>,
 }
 
 pub async fn job(
     State(app): Shared,
-    viewer: Seeing,
+    principal: Asking,
     Ids(jid): Ids<Jid>,
-    uri: Uri,
-    headers: HeaderMap,
+    head: Parts,
     params: Params,
 ) -> Result<Response, Problem> {
-    if !wants_html(&headers) {
-        return Ok(varying(Json(jobs::read_job(&app, &jid, uri.path(), params).await?).into_response()));
+    if !wants_html(&head.headers) {
+        return Ok(varying(jobs::job(State(app), principal, Ids(jid), head.uri, params).await?.into_response()));
     }
-    let mut params = params.without_blanks();
-    let selection = Selection {
-        status: params.take_words("status", MinionStatus::VARIANTS)?,
-        group: params.take("group")?,
-        q: params.take("q")?.unwrap_or_default(),
-        page: params.take_with("page", |page| page.parse().map_err(|_| "must be a whole number".into()))?.unwrap_or(1),
+    let asked: JobPageParams = params.without_blanks().parse()?;
+    let selection = JobPageFilter {
+        status: asked.status.map(|globs| globs.0),
+        group: asked.group.map(|group| group.0),
+        q: asked.q.map(|q| q.0).unwrap_or_default(),
+        page: asked.page.map_or(1, |page| page.0),
     };
-    params.finish()?;
-    let (shared, may_act) = (app.clone(), viewer.may_act());
-    render(&app, &viewer, move |store, frame| {
-        JobPage::read(store, frame, &jid, selection, |job| may_act && shared.master_of(job).is_ok())?
-            .ok_or_else(|| Problem::no_such_job(&jid))
-    })
-    .await
+    let (shared, may_act) = (app.clone(), principal.may_act());
+    let build = move |view: &View, frame| {
+        let job = find_job(view, &jid)?;
+        let launcher = shared.launchers.for_source(&jid, &job.stored.job.source).ok().filter(|_| may_act);
+        let can_act = if let Some(launcher) = launcher { launcher.runs_on_minions(&job.call()?) } else { false };
+        Ok(JobPage::read(view, &job, frame, selection, can_act)?)
+    };
+    render(&app, &principal, build).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TargetsParams {
+    /// Statuses, as comma-separated globs
+    status: Option<MinionStatuses>,
 }
 
 /// The minions of one status, as a list for `salt -L`.
-pub async fn targets(State(app): Shared, Ids(jid): Ids<Jid>, mut params: Params) -> Result<String, Problem> {
-    let query = MinionQuery { status: params.take_words("status", MinionStatus::VARIANTS)?, ..MinionQuery::default() };
-    params.finish()?;
-    let stored = app.reader.job(&jid).await?.ok_or_else(|| Problem::no_such_job(&jid))?;
-    let minions = app.reader.read(move |store| store.minions(stored.key, &query)).await?;
+pub async fn targets(
+    State(app): Shared,
+    principal: Asking,
+    Ids(jid): Ids<Jid>,
+    params: Params,
+) -> Result<String, Problem> {
+    let filter = MinionFilter::with_status(params.parse::<TargetsParams>()?.status.map(|globs| globs.0).as_ref());
+    let minions = app.read_job(&principal, &jid, move |job| Ok(job.minions(&filter)?)).await?;
     Ok(ui::target_list(minions.iter().map(|(id, _)| id)) + "\n")
 }
 
 pub async fn minion(
     State(app): Shared,
-    viewer: Seeing,
-    Ids(ids): Ids<(Jid, MinionId)>,
+    principal: Asking,
+    Ids((jid, minion)): Ids<(Jid, MinionId)>,
     headers: HeaderMap,
     params: Params,
 ) -> Result<Response, Problem> {
-    params.finish()?;
-    let minion = jobs::read_minion(&app, ids).await?;
     if !wants_html(&headers) {
-        return Ok(varying(Json(minion).into_response()));
+        return Ok(varying(jobs::minion(State(app), principal, Ids((jid, minion)), params).await?.into_response()));
     }
-    render(&app, &viewer, move |store, frame| {
-        let stored = store.job(&minion.jid)?.ok_or_else(|| Problem::no_such_job(&minion.jid))?;
-        Ok(MinionPage { frame, job: JobHeader::new(&stored.job, store.call(stored.key)?), minion })
-    })
-    .await
+    params.expect_none()?;
+    let build = move |view: &View, frame| {
+        let job = find_job(view, &jid)?;
+        Ok(MinionPage { frame, job: job.header()?, minion: jobs::find_minion(&job, &minion)? })
+    };
+    render(&app, &principal, build).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HistoryParams {
+    /// A place in the list, as `next` gives it
+    before: Option<ListPosition>,
 }
 
 pub async fn history(
     State(app): Shared,
-    viewer: Seeing,
+    principal: Asking,
     Ids(minion): Ids<MinionId>,
-    mut params: Params,
+    params: Params,
 ) -> Result<Response, Problem> {
-    let (before, globs) = (params.take("before")?, Some(Globs::literal(minion.as_str())));
-    params.finish()?;
-    render(&app, &viewer, move |store, frame| {
-        let query = JobQuery {
-            minion: globs,
-            launcher: frame.only_own.clone(),
-            before,
-            limit: HISTORY_PER_PAGE,
-            ..JobQuery::default()
-        };
-        let JobList { jobs, next, cursor } = JobList::read(store, &query, |key| format!("?before={key}"))?;
+    let before = params.parse::<HistoryParams>()?.before.map(|position| position.0);
+    let filter = JobFilter {
+        minion: Some(Globs::literal(minion.as_str())),
+        before,
+        limit: HISTORY_PER_PAGE,
+        ..JobFilter::default()
+    };
+    let build = move |view: &View, frame| {
+        let JobList { jobs, next, cursor } = view.jobs(&filter, |key| format!("?before={key}"))?;
         let mut parts = Vec::new();
         for header in jobs {
-            let Some(stored) = store.job(&header.jid)? else { continue };
-            let mut rows = RowReader::new(store, &stored.job)?;
-            let row = store.minion(stored.key, &minion)?.map(|one| rows.row(minion.clone(), one)).transpose()?;
-            parts.extend(row.map(|row| (header, row)));
+            parts.extend(find_job(view, &header.jid)?.row(&minion)?.map(|row| (header, row)));
         }
         Ok(HistoryPage { frame, minion, parts, next, cursor })
-    })
-    .await
+    };
+    render(&app, &principal, build).await
 }
 
-pub async fn sources(State(app): Shared, viewer: Seeing, params: Params) -> Result<Response, Problem> {
-    params.finish()?;
-    render(&app, &viewer, |store, frame| {
-        let latest = |health: &SourceHealth| store.gaps(&health.source, Time::from_millis(0), None, GAPS_PER_SOURCE);
-        let mut gaps = frame.sources.iter().map(latest).collect::<Result<Vec<_>, _>>()?;
-        gaps.iter_mut().for_each(|gaps| gaps.reverse());
-        Ok(SourcesPage { frame, gaps, cursor: store.head()?.cursor })
-    })
-    .await
+pub async fn sources(State(app): Shared, principal: Asking, params: Params) -> Result<Response, Problem> {
+    params.expect_none()?;
+    let build = |view: &View, frame: Frame| {
+        let gaps = frame.sources.iter().map(|health| view.latest_gaps(&health.source, GAPS_PER_SOURCE));
+        Ok(SourcesPage { gaps: gaps.collect::<Result<_, _>>()?, frame, cursor: view.cursor()? })
+    };
+    render(&app, &principal, build).await
 }
 
 pub async fn asset(Path(name): Path<String>, uri: Uri) -> Result<Response, Problem> {

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 use crate::http::Shared;
-use crate::http::auth::Seeing;
+use crate::http::auth::Asking;
 
 /// Sent by a page that is keeping itself fresh.
 const HEADER: &str = "x-jobtide-refresh";
@@ -46,7 +46,7 @@ impl Renders {
     }
 }
 
-pub async fn share(State(app): Shared, viewer: Seeing, request: Request, next: Next) -> Response {
+pub async fn share(State(app): Shared, principal: Asking, request: Request, next: Next) -> Response {
     if request.method() != Method::GET
         || !request.headers().contains_key(HEADER)
         || !super::wants_html(request.headers())
@@ -55,7 +55,7 @@ pub async fn share(State(app): Shared, viewer: Seeing, request: Request, next: N
     }
     let asked_at = Instant::now();
     // Only those whose pages are the same in every way share one.
-    let who = (&viewer.name, &viewer.scopes, &viewer.launcher);
+    let who = (&principal.name, &principal.scopes, &principal.launcher);
     let slot = app.renders.slot(format!("{} {who:?}", request.uri()));
     let mut last = slot.lock().await;
     if let Some(Render { began, answer }) = &*last {

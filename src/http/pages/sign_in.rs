@@ -8,21 +8,21 @@ use axum::extract::State;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
+use cookie::{Cookie, SameSite};
 
-use crate::credential::{Credential, Holder, Scope};
-use crate::http::auth::{self, Attempt, COOKIE, Peer};
+use crate::access::{Credential, Holder, PasswordLogin, Peer, Scope};
+use crate::http::auth::{self, COOKIE};
 use crate::http::body::Sender;
 use crate::http::params::Params;
 use crate::http::problem::Problem;
 use crate::http::{App, Shared};
-use crate::source::salt::api::Credentials;
 use crate::ui::SignInPage;
 
 pub struct Form(Params);
 
 impl Form {
     pub fn leading_to(next: &str) -> Self {
-        Self(Params::new(vec![("next".into(), next.into())]))
+        Self(Params(vec![("next".into(), next.into())]))
     }
 
     pub async fn read(app: &App, headers: &HeaderMap, body: Body) -> Result<Self, Problem> {
@@ -31,12 +31,12 @@ impl Form {
 
     /// Without the spaces that come with pasting.
     pub fn field(&self, name: &str) -> &str {
-        self.0.peek(name).unwrap_or_default().trim()
+        self.0.get(name).unwrap_or_default().trim()
     }
 
-    pub fn salt_credentials(&self) -> Credentials {
-        let password = self.0.peek("password").unwrap_or_default().into();
-        Credentials { user: self.field("user").into(), password, eauth: self.field("eauth").into() }
+    pub fn password_login(&self) -> PasswordLogin {
+        let password = self.0.get("password").unwrap_or_default().into();
+        PasswordLogin { user: self.field("user").into(), password, eauth: self.field("eauth").into() }
     }
 
     /// Only ever a path of this server.
@@ -50,14 +50,14 @@ impl Form {
 }
 
 pub fn page(app: &App, form: &Form, error: Option<&str>) -> askama::Result<String> {
-    let masters = app.masters.iter().filter(|master| master.api().is_ok());
+    let providers = &app.authenticator.providers;
     let eauth = |usual| Some(form.field("eauth")).filter(|eauth| !eauth.is_empty()).unwrap_or(usual);
     SignInPage {
         frame: super::frame(app, None),
         next: form.next(),
         user: form.field("user"),
-        eauth: masters.clone().next().map(|master| eauth(master.eauth())),
-        masters: masters.map(|master| master.listener.source.name.as_deref().unwrap_or_default()).collect(),
+        eauth: providers.first().map(|provider| eauth(provider.usual_eauth())),
+        masters: providers.iter().map(|provider| provider.source().name.as_deref().unwrap_or_default()).collect(),
         error,
     }
     .render()
@@ -68,10 +68,10 @@ pub async fn ask(State(app): Shared) -> Result<Html<String>, Problem> {
 }
 
 pub async fn sign_in(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
-    let (form, peer) = (Form::read(&app, &head.headers, body).await?, Peer::of(&head));
+    let (form, peer) = (Form::read(&app, &head.headers, body).await?, auth::peer(&head));
     let signed_in = match form.field("user") {
         "" => with_token(&app, form.field("token"), peer).await,
-        _ => with_salt(&app, &form, peer).await,
+        _ => with_password(&app, &form, peer).await,
     };
     Ok(match signed_in {
         Ok((secret, life)) => (cookie(&app, &secret, life), Redirect::to(&app.link(form.next()))).into_response(),
@@ -82,47 +82,39 @@ pub async fn sign_in(State(app): Shared, head: Parts, body: Body) -> Result<Resp
     })
 }
 
-/// A good token is never throttled: none can be guessed, and so nobody can be locked out by another's failures.
 async fn with_token(app: &App, token: &str, peer: Peer) -> Result<(String, Duration), Problem> {
-    let (credential, attempt) = (Credential::Token(token.into()), Attempt { peer, user: None });
-    let viewer = match app.gate.identify(credential.clone()).await {
-        Err(problem) if problem.status.is_client_error() => {
-            app.gate.throttle.check(attempt)?;
-            app.gate.throttle.fail(attempt);
-            return Err(problem);
-        }
-        identified => identified?,
-    };
-    if !viewer.has(Scope::Read) && !viewer.has(Scope::Run) {
-        return Err(viewer.lacks(Scope::Read));
+    let principal = app.authenticator.typed_token(token, peer).await?;
+    if !principal.has(Scope::Read) && !principal.has(Scope::Run) {
+        return Err(principal.lacks(Scope::Read).into());
     }
-    tracing::info!(token = viewer.name, from = %peer.0, "signed in");
-    app.gate.sign_in(Holder::Token(credential.digest()), None).await
+    tracing::info!(token = principal.name, from = %peer.0, "signed in");
+    Ok(app.authenticator.sign_in(Holder::Token(Credential::Token(token.into()).digest()), None).await?)
 }
 
-/// Salt's token is given back at once. What is kept can only read.
-async fn with_salt(app: &App, form: &Form, peer: Peer) -> Result<(String, Duration), Problem> {
-    let master = app.master(Some(form.field("source_name")).filter(|name| !name.is_empty()))?;
-    let session = app.gate.salt_password(master, &form.salt_credentials(), peer).await?;
-    master.api()?.logout(&session.token).await;
-    tracing::info!(account = session.account().to_string(), from = %peer.0, "signed in");
-    let holder = Holder::Salt { master: master.listener.source.clone(), account: Some(session.account()) };
-    app.gate.sign_in(holder, Some(session.expires_at())).await
+/// The provider's token is given back at once. What is kept can only read.
+async fn with_password(app: &App, form: &Form, peer: Peer) -> Result<(String, Duration), Problem> {
+    let provider = app.launchers.named(Some(form.field("source_name")).filter(|name| !name.is_empty()))?.provider()?;
+    let session = app.authenticator.log_in(&*provider, &form.password_login(), peer).await?;
+    provider.log_out(&session.token).await;
+    tracing::info!(account = session.account.to_string(), from = %peer.0, "signed in");
+    let holder = Holder::Provider { source: provider.source().clone(), account: Some(session.account) };
+    Ok(app.authenticator.sign_in(holder, Some(session.expires_at)).await?)
 }
 
 pub async fn sign_out(State(app): Shared, headers: HeaderMap) -> Result<Response, Problem> {
     if let Some(secret) = auth::cookie(&headers, COOKIE) {
-        app.gate.sign_out(&Credential::Cookie(secret.into())).await?;
+        app.authenticator.sign_out(&Credential::Cookie(secret.into())).await?;
     }
     Ok((cookie(&app, "", Duration::ZERO), Redirect::to(&app.link("/"))).into_response())
 }
 
 /// `Lax`, so that a link from a chat or a mail opens signed in. No GET changes anything.
 fn cookie(app: &App, secret: &str, life: Duration) -> [(HeaderName, String); 1] {
-    let secure = if app.door.tls.is_some() || app.site.is_https() { "; Secure" } else { "" };
-    let path = Some(app.site.root()).filter(|root| !root.is_empty()).unwrap_or("/");
-    [(
-        header::SET_COOKIE,
-        format!("{COOKIE}={secret}; Path={path}; Max-Age={}; HttpOnly; SameSite=Lax{secure}", life.as_secs()),
-    )]
+    let cookie = Cookie::build((COOKIE, secret))
+        .path(app.site.root_path())
+        .max_age(life.try_into().unwrap_or_default())
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(app.listener.tls.is_some() || app.site.is_https());
+    [(header::SET_COOKIE, cookie.to_string())]
 }

@@ -8,10 +8,11 @@ use axum::http::{HeaderMap, HeaderName, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
 use super::Prefix;
+use crate::access::TOKEN_HEADER;
 use crate::http::auth::{SALT_COOKIE, cookie};
 use crate::http::problem::Problem;
 use crate::source::salt::Master;
-use crate::source::salt::api::{Answer, ApiError, PROMPT, TOKEN_HEADER};
+use crate::source::salt::api::{ANSWER_TIMEOUT, ApiAnswer, ApiError};
 
 /// For a call that waits for its job. A master that hangs is noticed sooner; see [`Master::hangs`].
 pub const LONGEST_CALL: Duration = Duration::from_secs(86_400);
@@ -19,9 +20,14 @@ pub const LONGEST_CALL: Duration = Duration::from_secs(86_400);
 const PASSED_ON: [HeaderName; 3] = [header::ACCEPT, header::CONTENT_TYPE, HeaderName::from_static(TOKEN_HEADER)];
 const PASSED_BACK: [&str; 5] = ["content-type", TOKEN_HEADER, "set-cookie", "www-authenticate", "x-salt-version"];
 
-pub async fn pass_through(master: &Master, head: &Parts, bytes: Bytes, is_prompt: bool) -> Result<Answer, Problem> {
+pub async fn pass_through(
+    master: &Master,
+    head: &Parts,
+    bytes: Bytes,
+    answers_at_once: bool,
+) -> Result<ApiAnswer, Problem> {
     let answer = tokio::select! {
-        answer = forward(master, head, bytes, if is_prompt { PROMPT } else { LONGEST_CALL })? => answer,
+        answer = forward(master, head, bytes, if answers_at_once { ANSWER_TIMEOUT } else { LONGEST_CALL })? => answer,
         error = master.hangs() => Err(error),
     };
     answer.map_err(|error| {
@@ -39,7 +45,7 @@ pub fn forward(
     head: &Parts,
     bytes: Bytes,
     limit: Duration,
-) -> Result<impl Future<Output = Result<Answer, ApiError>>, Problem> {
+) -> Result<impl Future<Output = Result<ApiAnswer, ApiError>>, Problem> {
     let api = master.api()?;
     let path = Prefix::split(head).1;
     // A URL parser would resolve these, and reach routes that are not ours to offer.
@@ -72,7 +78,7 @@ pub fn forward(
     Ok(api.exchange(request, limit))
 }
 
-pub fn relay(answer: Answer) -> Response {
+pub fn relay(answer: ApiAnswer) -> Response {
     let passed = answer.headers.iter().filter(|(name, _)| PASSED_BACK.contains(&name.as_str()));
     let headers: HeaderMap = passed.map(|(name, value)| (name.clone(), value.clone())).collect();
     (answer.status, headers, answer.body).into_response()

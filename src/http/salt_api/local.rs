@@ -8,60 +8,92 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::forward::{LONGEST_CALL, forward, relay};
-use super::{as_asked, read_job};
-use crate::http::App;
+use super::answer::JobAnswer;
+use super::forward::{LONGEST_CALL, forward, pass_through, relay};
+use super::{Prefix, as_asked};
+use crate::access::Principal;
 use crate::http::problem::Problem;
+use crate::http::{App, auth};
 use crate::job::{Jid, JobStatus};
-use crate::source::salt::api::lowstate::LocalCall;
-use crate::source::salt::api::{Answer, ApiError, PROMPT};
-use crate::source::salt::{JobAnswer, Master, SaltError};
-use crate::store::MinionQuery;
+use crate::source::salt::api::lowstate::{LocalCall, Lowstates};
+use crate::source::salt::api::{ANSWER_TIMEOUT, ApiAnswer, ApiError};
+use crate::source::salt::{Master, jids};
+use crate::source::{Caller, LaunchError};
+use crate::store::MinionFilter;
 
 /// How long the journal has to catch up with an answer that salt-api has already given.
 const CATCH_UP: Duration = Duration::from_secs(2);
 
 pub struct LocalRequest<'a> {
-    pub app: &'a App,
-    pub master: &'a Master,
-    pub head: &'a Parts,
-    pub call: LocalCall,
+    app: &'a App,
+    master: &'a Master,
+    head: &'a Parts,
+    principal: Principal,
+    call: LocalCall,
     /// The jid as Salt has it.
-    pub salts: String,
-    pub jid: Jid,
+    salt_jid: String,
+    jid: Jid,
 }
 
 /// What became of the call at salt-api.
 enum Reply {
     /// salt-api refused it.
-    Refused(Answer),
+    Refused(ApiAnswer),
     /// salt-api's answer is the whole truth.
-    Whole(Answer),
+    Whole(ApiAnswer),
     /// salt-api answered, but gave up on a minion that is still at work.
-    TooSoon(Answer),
+    TooSoon(ApiAnswer),
     /// The job was published, and salt-api has no answer to it, or none yet.
     Missing,
 }
 
-impl LocalRequest<'_> {
+impl<'a> LocalRequest<'a> {
+    /// None if the call's jid is already taken: it must not be shown the earlier job's result as its own.
+    pub async fn reserve(
+        app: &'a App,
+        master: &'a Master,
+        head: &'a Parts,
+        principal: Principal,
+        call: LocalCall,
+    ) -> Result<Option<Self>, Problem> {
+        let salt_jid = call.jid.clone().unwrap_or_else(jids::choose);
+        let jid = master.jids.ours(&salt_jid);
+        let is_reserved = master.reserve(jid.clone(), Caller::new(&principal)?.launcher).await?;
+        Ok(is_reserved.then_some(Self { app, master, head, principal, call, salt_jid, jid }))
+    }
+
+    pub async fn answer(self, sent: Lowstates) -> Result<Response, Problem> {
+        tracing::info!(jid = %self.jid, by = self.principal.name, from = %auth::peer(self.head).0, "launching");
+        let body = sent.asking_for_evidence(&self.salt_jid);
+        let response = match Prefix::split(self.head).0 {
+            _ if self.call.is_async => pass_through(self.master, self.head, body.into(), true).await.map(relay),
+            Prefix::Redirecting => self.redirect_if_slow(body).await,
+            Prefix::Waiting => self.wait_for_end(body).await,
+        };
+        if response.as_ref().map_or_else(|problem| problem.status, Response::status).is_client_error() {
+            self.master.release(self.jid).await?;
+        }
+        response
+    }
+
     /// Under `/salt/`: a job that outlasts the caller's timeout gets a redirect.
-    pub async fn redirect_if_slow(self, body: Vec<u8>) -> Result<Response, Problem> {
-        let until = Instant::now() + self.call.timeout.unwrap_or(self.app.redirect_after).min(LONGEST_CALL);
+    async fn redirect_if_slow(&self, body: Vec<u8>) -> Result<Response, Problem> {
+        let until = Instant::now() + self.call.timeout.unwrap_or(self.master.config.redirect_after).min(LONGEST_CALL);
         let location = [(header::LOCATION, self.location()?)];
         match self.send(body, until).await? {
             Reply::Refused(answer) => return Ok(relay(answer)),
-            Reply::Whole(answer) if answer.is_empty() && self.app.reader.job(&self.jid).await?.is_none() => {
-                return Err(SaltError::NoMatch.into());
+            Reply::Whole(answer) if answer.is_empty() && !self.await_job(Duration::ZERO).await? => {
+                return Err(LaunchError::NoMatch.into());
             }
             Reply::Whole(answer) => return Ok((location, relay(answer)).into_response()),
-            Reply::TooSoon(_) => drop(self.app.feed.await_end(&self.jid, until).await?),
+            Reply::TooSoon(_) => _ = self.app.queries.await_end(self.principal.grants(), &self.jid, until).await?,
             Reply::Missing => {}
         }
         Ok((StatusCode::SEE_OTHER, location, Json(self.read_job().await?)).into_response())
     }
 
     /// Under `/salt/wait/`: salt-api's own answer, and ours for what that lacks.
-    pub async fn wait_for_end(self, body: Vec<u8>) -> Result<Response, Problem> {
+    async fn wait_for_end(&self, body: Vec<u8>) -> Result<Response, Problem> {
         let until = Instant::now() + LONGEST_CALL;
         let location = [(header::LOCATION, self.location()?)];
         let partial = match self.send(body, until).await? {
@@ -71,28 +103,30 @@ impl LocalRequest<'_> {
             Reply::TooSoon(answer) => Some(answer),
             Reply::Missing => None,
         };
-        self.app.feed.await_end(&self.jid, until).await?;
+        self.app.queries.await_end(self.principal.grants(), &self.jid, until).await?;
         let job = self.read_job().await?;
         if job.status == JobStatus::Running {
-            let salts = &self.salts;
+            let salt_jid = &self.salt_jid;
             let detail = format!(
-                "this server can wait no longer, and job {salts} still runs. Do not run it again; ask for jobs/{salts}"
+                "this server can wait no longer, and job {salt_jid} still runs. Do not run it again; ask for jobs/{salt_jid}"
             );
-            return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail).about_job(self.jid));
+            return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail).about_job(self.jid.clone()));
         }
         let content_type = as_asked(self.head.headers.get(header::ACCEPT));
         Ok((location, content_type, Json(job.completing(partial.as_ref())?)).into_response())
     }
 
     fn location(&self) -> Result<HeaderValue, Problem> {
-        let prefix = super::Prefix::split(self.head).0.as_str();
+        let prefix = Prefix::split(self.head).0.as_str();
         let query = if self.call.full_return { "?full_return=true" } else { "" };
-        let path = format!("{prefix}/jobs/{}{query}", Jid::lossy(&self.salts).in_url());
+        let path = format!("{prefix}/jobs/{}{query}", Jid::lossy(&self.salt_jid).in_url());
         HeaderValue::try_from(self.app.link(path)).map_err(|_| Problem::parameter("jid", "cannot be part of a URL"))
     }
 
     async fn read_job(&self) -> Result<JobAnswer, Problem> {
-        let job = read_job(self.app, self.jid.clone(), self.salts.clone(), self.call.full_return).await?;
+        let job =
+            JobAnswer::find(self.app, &self.principal, self.jid.clone(), self.salt_jid.clone(), self.call.full_return)
+                .await?;
         job.ok_or_else(|| Problem::no_such_job(&self.jid))
     }
 
@@ -100,12 +134,15 @@ impl LocalRequest<'_> {
         let began = Instant::now();
         let answer = tokio::select! {
             answer = forward(self.master, self.head, body.into(), LONGEST_CALL)? => answer,
-            waited = self.wait_until(until) => waited.map(|()| Err(ApiError::Silent(began.elapsed())))?,
+            waited = self.wait_until(until) => {
+                waited?;
+                Err(ApiError::Silent(began.elapsed()))
+            }
         };
         let cause = match answer {
             Ok(answer) if answer.status.is_client_error() => return Ok(Reply::Refused(answer)),
             Ok(answer) if answer.status.is_success() => {
-                let is_too_soon = gave_up_too_soon(self.app, &self.jid).await?;
+                let is_too_soon = self.gave_up_too_soon().await?;
                 return Ok(if is_too_soon { Reply::TooSoon(answer) } else { Reply::Whole(answer) });
             }
             // salt-api also fails on a return that JSON cannot hold, though the job went well.
@@ -113,41 +150,50 @@ impl LocalRequest<'_> {
             Err(error) if error.is_unclear() => error,
             Err(error) => return Err(error.into()),
         };
-        match self.app.feed.await_job(&self.jid, Instant::now() + CATCH_UP, |_| true).await? {
-            Some(_) => Ok(Reply::Missing),
-            None if cause.is_unclear() => Err(SaltError::Unclear { jid: self.jid.clone(), cause }.into()),
-            None => Err(cause.into()),
+        if self.await_job(CATCH_UP).await? {
+            Ok(Reply::Missing)
+        } else if cause.is_unclear() {
+            Err(LaunchError::Unclear { jid: self.jid.clone(), cause: cause.into() }.into())
+        } else {
+            Err(cause.into())
         }
     }
 
-    /// Ends early if the master is heard and has not published the job within [`PROMPT`]: it is then not merely slow.
+    /// Whether the job is in the store within this time.
+    async fn await_job(&self, time: Duration) -> Result<bool, Problem> {
+        Ok(self.app.queries.await_job(self.principal.grants(), &self.jid, Instant::now() + time).await?)
+    }
+
+    /// Ends early if we are connected to the master and it does not publish the job: it is then hung, and not just slow.
     async fn wait_until(&self, until: Instant) -> Result<(), Problem> {
-        let job = self.app.feed.await_job(&self.jid, Instant::now() + PROMPT, |_| true).await?;
-        let sources = self.app.reader.read(|store| store.sources()).await?;
-        let is_heard =
-            sources.iter().any(|(source, state)| *source == self.master.listener.source && state.blind().is_none());
-        if job.is_some() || !is_heard {
+        let is_published = self.await_job(ANSWER_TIMEOUT).await?;
+        let sources = self.app.read(&self.principal, |view| Ok(view.sources()?)).await?;
+        let is_connected =
+            sources.iter().any(|one| one.source == self.master.handle.source && one.state.outage().is_none());
+        if is_published || !is_connected {
             sleep_until(until).await;
         }
         Ok(())
     }
-}
 
-/// Salt says "did not return" of a minion that is only waiting its turn, and the caller would then run the job again.
-async fn gave_up_too_soon(app: &App, jid: &Jid) -> Result<bool, Problem> {
-    let give_up_at = Instant::now() + CATCH_UP;
-    loop {
-        let jid = jid.clone();
-        let is_at_work = app.reader.read(move |store| {
-            let Some(stored) = store.job(&jid)?.filter(|stored| stored.job.counts.awaited() > 0) else {
-                return Ok(false);
-            };
-            let query = MinionQuery { status: "pending,running".parse().ok(), ..MinionQuery::default() };
-            Ok(store.minions(stored.key, &query)?.iter().any(|(_, minion)| minion.is_at_work()))
-        });
-        match is_at_work.await? {
-            true if Instant::now() < give_up_at => sleep(CATCH_UP / 100).await,
-            is_at_work => return Ok(is_at_work),
+    /// Salt says "did not return" of a minion that is only waiting its turn, and the caller would then run the job again.
+    async fn gave_up_too_soon(&self) -> Result<bool, Problem> {
+        let give_up_at = Instant::now() + CATCH_UP;
+        while self.is_any_minion_at_work().await? {
+            if Instant::now() >= give_up_at {
+                return Ok(true);
+            }
+            sleep(CATCH_UP / 100).await;
         }
+        Ok(false)
+    }
+
+    async fn is_any_minion_at_work(&self) -> Result<bool, Problem> {
+        let jid = self.jid.clone();
+        let read = self.app.read(&self.principal, move |view| {
+            let Some(job) = view.job(&jid)?.filter(|job| job.stored.job.counts.awaited() > 0) else { return Ok(false) };
+            Ok(job.minions(&MinionFilter::awaited())?.iter().any(|(_, minion)| minion.is_at_work()))
+        });
+        read.await
     }
 }

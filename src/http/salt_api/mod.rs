@@ -3,8 +3,13 @@
 //! Requests go through with the caller's own token. A single call that publishes a job gets a jid of ours first, so
 //! that the caller is known as its launcher; and if it waits for that job, its [`Prefix`] says for how long.
 
+mod answer;
 mod forward;
 mod local;
+pub mod routes;
+
+use std::any::Any;
+use std::sync::Arc;
 
 use axum::Json;
 use axum::body::{Body, Bytes};
@@ -12,17 +17,23 @@ use axum::extract::State;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use serde_json::{Map, Value, json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, json};
 
-use super::auth::{self, Attempt, Peer, Seeing, Viewer};
+use super::auth::{self, Asking};
 use super::body::{Received, Sender};
-use super::params::{Ids, Params};
+use super::params::{FlagParam, Ids, Params};
 use super::problem::Problem;
 use super::{App, Shared};
-use crate::credential::Credential;
-use crate::job::{Jid, JobStatus, SourceKind};
-use crate::source::salt::api::{Answer, ApiError, lowstate};
-use crate::source::salt::{JobAnswer, jids};
+use crate::access::{Attempt, Credential, Scope};
+use crate::job::{Jid, JobStatus};
+use crate::source::LaunchError;
+use crate::source::salt::Master;
+use crate::source::salt::api::lowstate::Lowstates;
+use crate::source::salt::api::{ApiAnswer, ApiError};
+use crate::system::net::RemoteError;
+use answer::JobAnswer;
 use forward::{pass_through, relay};
 use local::LocalRequest;
 
@@ -58,100 +69,93 @@ async fn read<'a>(
     head: &Parts,
     body: Body,
     sender: Sender,
-) -> Result<(Received<'a>, Option<lowstate::Body>), Problem> {
+) -> Result<(Received<'a>, Option<Lowstates>), Problem> {
     let body = app.bodies.read(&head.headers, body, sender).await?;
     let content_type = head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or("");
-    let parsed = body.parse(|bytes| lowstate::Body::parse(content_type, bytes)).await;
+    let parsed = body.parse(|bytes| Lowstates::parse(content_type, bytes)).await;
     Ok((body, parsed))
 }
 
-/// Any route that is not named below.
+impl From<ApiError> for Problem {
+    fn from(error: ApiError) -> Self {
+        RemoteError::from(error).into()
+    }
+}
+
+/// The first master that has a salt-api.
+fn master(app: &App) -> Result<Arc<Master>, LaunchError> {
+    let launcher: Arc<dyn Any + Send + Sync> = app.launchers.named(None)?;
+    launcher.downcast().map_err(|_| LaunchError::NoApi)
+}
+
+/// Any route that has no handler of its own.
 pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
-    let (master, peer) = (app.master(None)?, Peer::of(&head));
-    let (prefix, route) = Prefix::split(&head);
-    let route = route.trim_matches('/');
+    let master = master(&app)?;
+    let route = Prefix::split(&head).1.trim_matches('/');
     let is_post = head.method == Method::POST;
-    let viewer = match auth::salt_token(&head).filter(|_| is_post && route != "run") {
-        Some(token) => Some(app.gate.salt_token(token, Some(master), peer).await?),
+    let principal = match auth::provider_token(&head).filter(|_| is_post && route != "run") {
+        Some(token) => Some(app.authenticator.provider_token(token, None, auth::peer(&head)).await?),
         None => None,
     };
     let (body, parsed) =
-        read(&app, &head, body, if viewer.is_some() { Sender::Known } else { Sender::Stranger }).await?;
+        read(&app, &head, body, if principal.is_some() { Sender::Known } else { Sender::Stranger }).await?;
     // Its room is given back here, as a call can last for hours.
     let bytes = { body }.bytes;
-    let is_prompt = match route {
-        "" | "run" if is_post => parsed.as_ref().is_some_and(lowstate::Body::is_async),
+    let answers_at_once = match route {
+        "" | "run" if is_post => parsed.as_ref().is_some_and(Lowstates::is_async),
         _ => is_post || matches!(route, "" | "login"),
     };
+    let send_unchanged = pass_through(&master, &head, bytes, answers_at_once);
     if route == "run" {
-        return with_password(&app, &head, parsed, pass_through(master, &head, bytes, is_prompt)).await.map(relay);
+        return with_password(&app, &head, parsed, send_unchanged).await.map(relay);
     }
-    if let Some((Viewer { name, launcher: Some(launcher), .. }, parsed)) = viewer.zip(parsed)
+    if let Some((principal, parsed)) = principal.zip(parsed)
         && let Some(call) = parsed.local_call(route == "minions")
-        && let salts = call.jid.clone().unwrap_or_else(jids::choose)
-        && let jid = master.jids.ours(&salts)
-        // A call that reuses a jid must not be shown the earlier job's result as its own.
-        && master.reserve(jid.clone(), launcher).await?
+        && let Some(request) = LocalRequest::reserve(&app, &master, &head, principal, call).await?
     {
-        tracing::info!(%jid, by = name, from = %peer.0, "launching");
-        let body = parsed.asking_for_evidence(&salts);
-        let is_async = call.is_async;
-        let request = LocalRequest { app: &app, master, head: &head, call, salts, jid: jid.clone() };
-        let response = match prefix {
-            _ if is_async => pass_through(master, &head, body.into(), true).await.map(relay),
-            Prefix::Redirecting => request.redirect_if_slow(body).await,
-            Prefix::Waiting => request.wait_for_end(body).await,
-        };
-        if response.as_ref().map_or_else(|problem| problem.status, Response::status).is_client_error() {
-            master.release(jid).await?;
-        }
-        return response;
+        return request.answer(parsed).await;
     }
-    pass_through(master, &head, bytes, is_prompt).await.map(relay)
+    send_unchanged.await.map(relay)
 }
 
 /// A call that carries a password is a way to guess one, so it is throttled. A refusal stays in salt-api's own words.
 async fn with_password(
     app: &App,
     head: &Parts,
-    parsed: Option<lowstate::Body>,
-    send: impl Future<Output = Result<Answer, Problem>>,
-) -> Result<Answer, Problem> {
-    let (attempt, mut sent) =
-        (Attempt { peer: Peer::of(head), user: parsed.as_ref().and_then(lowstate::Body::username) }, None);
-    let ask = async {
-        let is_refused = sent.insert(send.await).as_ref().is_ok_and(|answer| answer.status == StatusCode::UNAUTHORIZED);
-        if is_refused { Err(ApiError::BadToken) } else { Ok(()) }
-    };
-    let throttled = app.gate.log_in(attempt, ask).await.err();
-    sent.or(throttled.map(Err)).unwrap_or_else(|| Err(ApiError::BadToken.into()))
+    parsed: Option<Lowstates>,
+    send: impl Future<Output = Result<ApiAnswer, Problem>>,
+) -> Result<ApiAnswer, Problem> {
+    let attempt = Attempt { peer: auth::peer(head), user: parsed.as_ref().and_then(Lowstates::username) };
+    app.authenticator
+        .throttled(attempt, send, |sent| sent.as_ref().is_ok_and(|answer| answer.status == StatusCode::UNAUTHORIZED))
+        .await?
 }
 
 pub async fn login(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
-    let master = app.master(None)?;
+    let master = master(&app)?;
     let (body, parsed) = read(&app, &head, body, Sender::Stranger).await?;
-    let answer = with_password(&app, &head, parsed, pass_through(master, &head, body.bytes, true)).await?;
+    let answer = with_password(&app, &head, parsed, pass_through(&master, &head, body.bytes, true)).await?;
     if let Some(session) = answer.session() {
-        tracing::info!(account = session.account().to_string(), from = %Peer::of(&head).0, "signed in");
-        app.gate.note_login(master, &session).await?;
+        tracing::info!(account = session.account.to_string(), from = %auth::peer(&head).0, "signed in");
+        app.authenticator.note_login(&master.handle.source, session).await?;
     }
     Ok(relay(answer))
 }
 
 pub async fn logout(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
     let body = app.bodies.read(&head.headers, body, Sender::Stranger).await?;
-    if let Some(token) = auth::salt_token(&head) {
-        app.gate.sign_out(&Credential::Salt(token.into())).await?;
+    if let Some(token) = auth::provider_token(&head) {
+        app.authenticator.sign_out(&Credential::Provider(token.into())).await?;
     }
-    pass_through(app.master(None)?, &head, body.bytes, true).await.map(relay)
+    pass_through(&*master(&app)?, &head, body.bytes, true).await.map(relay)
 }
 
 /// salt-api lists every job to any token.
-pub async fn jobs(State(app): Shared, viewer: Seeing, mut head: Parts) -> Result<Response, Problem> {
-    let master = app.master(None)?.clone();
-    let Some(launcher) = viewer.only_own() else {
+pub async fn jobs(State(app): Shared, principal: Asking, mut head: Parts) -> Result<Response, Problem> {
+    let master = master(&app)?;
+    if principal.has(Scope::Read) {
         return pass_through(&master, &head, Bytes::new(), false).await.map(relay);
-    };
+    }
     let accept = head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
     // salt-api also takes the jid of one job from the query.
     head.uri = axum::http::Uri::from_static("/salt/jobs");
@@ -159,12 +163,12 @@ pub async fn jobs(State(app): Shared, viewer: Seeing, mut head: Parts) -> Result
     if !answer.status.is_success() {
         return Ok(relay(answer));
     }
-    let own = app.reader.read(move |store| {
+    let own = app.read(&principal, move |view| {
         let mut own = Map::new();
-        let all = serde_json::from_slice::<Value>(&answer.body).unwrap_or_default();
-        for (salts, job) in all["return"][0].as_object().into_iter().flatten() {
-            if store.launch(&master.jids.ours(salts))?.is_some_and(|launch| launch.launcher == launcher) {
-                own.insert(salts.clone(), job.clone());
+        let all = answer.json();
+        for (salt_jid, job) in all["return"][0].as_object().into_iter().flatten() {
+            if view.may_see(&master.jids.ours(salt_jid))? {
+                own.insert(salt_jid.clone(), job.clone());
             }
         }
         Ok(own)
@@ -179,28 +183,29 @@ fn as_asked(accept: Option<&HeaderValue>) -> Option<[(header::HeaderName, &'stat
         .then_some([(header::CONTENT_TYPE, "application/x-yaml")])
 }
 
+#[derive(Deserialize, JsonSchema)]
+pub struct JobParams {
+    /// Give each return with its `retcode`
+    full_return: Option<FlagParam>,
+}
+
 /// From our store if the job is there: 202 while it runs, and 200 once it has finished.
 pub async fn job(
     State(app): Shared,
-    Ids(salts): Ids<Jid>,
-    mut params: Params,
+    principal: Asking,
+    Ids(salt_jid): Ids<Jid>,
+    params: Params,
     mut head: Parts,
 ) -> Result<Response, Problem> {
-    let full_return = params.take_flag("full_return")?;
-    let master = app.master(None)?;
+    let master = master(&app)?;
+    let jid = master.jids.ours(salt_jid.as_str());
+    auth::require_job(&app, &principal, jid.clone()).await?;
+    let full_return = params.parse::<JobParams>()?.full_return.is_some_and(|flag| flag.0);
     head.method = Method::GET;
-    let Some(job) = read_job(&app, master.jids.ours(salts.as_str()), salts.to_string(), full_return).await? else {
-        let answer = pass_through(master, &head, Bytes::new(), false).await?;
-        return if answer.knows_no_job() { Err(Problem::no_such_job(&salts)) } else { Ok(relay(answer)) };
+    let Some(job) = JobAnswer::find(&app, &principal, jid, salt_jid.to_string(), full_return).await? else {
+        let answer = pass_through(&master, &head, Bytes::new(), false).await?;
+        return if answer.knows_no_job() { Err(Problem::no_such_job(&salt_jid)) } else { Ok(relay(answer)) };
     };
     let status = if job.status == JobStatus::Running { StatusCode::ACCEPTED } else { StatusCode::OK };
     Ok((status, as_asked(head.headers.get(header::ACCEPT)), Json(job)).into_response())
-}
-
-async fn read_job(app: &App, jid: Jid, salts: String, full_return: bool) -> Result<Option<JobAnswer>, Problem> {
-    let read = app.reader.read(move |store| {
-        let stored = store.job(&jid)?.filter(|stored| stored.job.source.kind == SourceKind::Salt);
-        stored.map(|stored| JobAnswer::read(store, &stored, &salts, full_return)).transpose()
-    });
-    Ok(read.await?)
 }

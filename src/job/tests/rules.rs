@@ -365,15 +365,21 @@ fn minions_past_the_limit_are_cut_and_the_job_says_so() {
 #[test]
 fn a_source_is_told_down_and_up_once_per_outage() {
     let at = Time::from_millis;
-    let down = |time| Hearing::Down { at: at(time), reason: format!("at {time}") };
+    let down = |time| ConnectionChange::Down { at: at(time), reason: format!("at {time}").into() };
     let kinds = |events: Vec<EventBody>| events.iter().map(EventBody::kind).collect::<Vec<_>>();
     let mut state = SourceState::at_start(None);
-    assert_eq!(kinds(state.hear(down(1))), [EventType::SourceDown]);
-    assert_eq!((kinds(state.hear(down(2))), state.blind()), (vec![], Some((at(1), "at 2"))));
-    assert_eq!(kinds(state.hear(Hearing::Up { at: at(3) })), [EventType::SourceUp]);
-    assert_eq!(kinds(state.hear(Hearing::Up { at: at(4) })), []);
+    assert_eq!(kinds(state.apply(down(1))), [EventType::SourceDown]);
+    assert_eq!(
+        (kinds(state.apply(down(2))), state.outage()),
+        (vec![], Some((at(1), &OutageCause::Other("at 2".into()))))
+    );
+    assert_eq!(kinds(state.apply(ConnectionChange::Up { at: at(3) })), [EventType::SourceUp]);
+    assert_eq!(kinds(state.apply(ConnectionChange::Up { at: at(4) })), []);
 
     let mut restarted = SourceState::at_start(Some(state));
-    assert_eq!(restarted.blind(), Some((at(4), "jobtide was not running")));
-    assert_eq!(kinds(restarted.hear(Hearing::Up { at: at(9) })), [EventType::SourceDown, EventType::SourceUp]);
+    assert_eq!(restarted.outage(), Some((at(4), &OutageCause::NotRunning)));
+    assert_eq!(
+        kinds(restarted.apply(ConnectionChange::Up { at: at(9) })),
+        [EventType::SourceDown, EventType::SourceUp]
+    );
 }

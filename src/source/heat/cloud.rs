@@ -7,10 +7,10 @@ use anyhow::{Context, anyhow, bail, ensure};
 use reqwest::Url;
 use serde_json::{Map, Value, json};
 
-use super::keystone::Account;
-use crate::input::decode_text;
-use crate::input::yaml;
-use crate::net::parse_url;
+use super::keystone::KeystoneAccount;
+use crate::input::{decode_text, yaml};
+use crate::system::net::parse_url;
+use crate::system::variable;
 
 /// The stock clients' name for the cloud that the variables describe.
 pub const FROM_VARIABLES: &str = "envvars";
@@ -20,10 +20,6 @@ const SUPPLEMENTS: [&str; 3] = ["password", "application_credential_secret", "re
 /// A cloud's keys, with those under `auth` beside the others, as the variables have them.
 #[derive(Default)]
 pub struct Cloud(BTreeMap<String, String>);
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
 
 impl Cloud {
     /// Whether the variables name or describe one.
@@ -91,7 +87,7 @@ impl Cloud {
     }
 
     /// None if it is to be used without a token.
-    pub fn account(&self) -> anyhow::Result<Option<Account>> {
+    pub fn account(&self) -> anyhow::Result<Option<KeystoneAccount>> {
         let has_application =
             self.0.keys().any(|key| matches!(&**key, "application_credential_id" | "application_credential_name"));
         let auth =
@@ -109,7 +105,7 @@ impl Cloud {
         let url = parse_url(self.require("auth_url")?).map_err(|fault| anyhow!("`auth_url`: {fault}"))?;
         let interface =
             self.get("interface").or(self.get("endpoint_type")).unwrap_or("public").trim_end_matches("URL").into();
-        Ok(Some(Account { url, auth: auth?, region: self.get("region_name").map(Into::into), interface }))
+        Ok(Some(KeystoneAccount { url, auth: auth?, region: self.get("region_name").map(Into::into), interface }))
     }
 
     fn by_password(&self) -> anyhow::Result<Value> {

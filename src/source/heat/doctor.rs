@@ -2,12 +2,13 @@
 
 use reqwest::StatusCode;
 
-use super::Settings;
-use super::api::{Api, HeatError};
+use super::HeatConfig;
+use super::answer::HeatError;
+use super::api::HeatApi;
 use crate::source::Finding;
 
-pub async fn examine(settings: &Settings) -> Vec<Finding> {
-    let api = match Api::new(settings.clone()) {
+pub async fn examine(settings: &HeatConfig) -> Vec<Finding> {
+    let api = match HeatApi::new(settings.clone()) {
         Ok(api) => api,
         Err(error) => {
             return vec![Finding::failed(

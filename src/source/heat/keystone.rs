@@ -9,12 +9,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::api::{Answer, HeatError, below};
+use super::answer::{HeatError, HttpAnswer, below};
 use crate::job::Time;
-use crate::net::parse_url;
+use crate::system::net::parse_url;
 
 #[derive(Clone)]
-pub struct Account {
+pub struct KeystoneAccount {
     pub url: Url,
     /// The request's `auth` object, secret and all.
     pub auth: Value,
@@ -22,21 +22,21 @@ pub struct Account {
     pub interface: String,
 }
 
-impl fmt::Debug for Account {
+impl fmt::Debug for KeystoneAccount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "an account at {}", self.url)
     }
 }
 
 #[derive(Clone)]
-pub struct Session {
+pub struct KeystoneLogin {
     pub token: HeaderValue,
     pub heat: Url,
     pub renew_at: Instant,
 }
 
 #[derive(Deserialize)]
-struct Token {
+struct IssuedToken {
     issued_at: Time,
     expires_at: Time,
     project: Option<Project>,
@@ -62,16 +62,17 @@ struct Endpoint {
     url: String,
 }
 
-impl Account {
+impl KeystoneAccount {
     /// `heat` is used in place of the catalog's URL.
-    pub async fn log_in(&self, client: &Client, heat: Option<&Url>) -> Result<Session, HeatError> {
+    pub async fn log_in(&self, client: &Client, heat: Option<&Url>) -> Result<KeystoneLogin, HeatError> {
         let has_version = self.url.path().trim_end_matches('/').ends_with("/v3");
         let url = below(&self.url, &["v3", "auth", "tokens"][usize::from(has_version)..]);
-        let answer = Answer::to("Keystone", client.post(url).json(&serde_json::json!({ "auth": self.auth }))).await?;
+        let answer =
+            HttpAnswer::to("Keystone", client.post(url).json(&serde_json::json!({ "auth": self.auth }))).await?;
         if matches!(answer.status, StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED) {
             return Err(HeatError::BadCredential(answer.message()));
         }
-        let Token { issued_at, expires_at, project, catalog } = answer.field("token")?;
+        let IssuedToken { issued_at, expires_at, project, catalog } = answer.field("token")?;
         let mut token =
             answer.headers.get("x-subject-token").cloned().ok_or_else(|| answer.unreadable("it has no token"))?;
         token.set_sensitive(true);
@@ -84,7 +85,7 @@ impl Account {
         };
         // By Keystone's own count, so that the two clocks need not agree.
         let life = expires_at.since(issued_at).clamp(Duration::from_secs(1), Duration::from_secs(86_400));
-        Ok(Session { token, heat, renew_at: Instant::now() + life * 3 / 4 })
+        Ok(KeystoneLogin { token, heat, renew_at: Instant::now() + life * 3 / 4 })
     }
 
     fn find_heat(&self, catalog: &[Service]) -> Result<Url, HeatError> {

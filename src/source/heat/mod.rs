@@ -1,61 +1,71 @@
 //! OpenStack Heat. Each operation on a stack is a job, and its resources, nested ones included, are the minions.
 //!
 //! Heat tells nobody anything, so [`poll`] lists its stacks, and [`visit`] reads the events of those that may have
-//! new ones. Only events make reports, in [`story`]: a stack's status can be stale, and merely prompts a visit.
+//! new ones. Only events make reports, in [`history`]: a stack's status can be stale, and merely prompts a visit.
 
+mod answer;
 mod api;
-pub mod cloud;
-pub mod doctor;
+mod cloud;
+mod config;
+mod cursor;
+mod doctor;
+mod history;
 mod keystone;
 mod poll;
-mod story;
-mod trail;
 mod visit;
 mod wire;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::Url;
+use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::{Core, Listener};
-use crate::job::SourceKind;
-use api::Api;
+pub use config::HeatFlags;
 
-/// How to reach one project's stacks. It needs a URL, or an account whose catalog has one.
-#[derive(Clone, Debug)]
-pub struct Settings {
-    pub url: Option<Url>,
-    /// None for a Heat that asks for no token.
-    pub account: Option<keystone::Account>,
-    pub ca: Option<PathBuf>,
-    pub poll_every: Duration,
-}
+use super::{Connector, Core, Finding, SourceConfig, SourceHandle};
+use crate::job::{Source, SourceKind, SourcePolicy};
+use api::HeatApi;
+use config::HeatConfig;
 
-pub struct Heat {
-    pub listener: Listener,
-    api: Api,
+pub const POLICY: SourcePolicy = SourcePolicy::IsPolled;
+
+struct Heat {
+    handle: SourceHandle,
+    api: HeatApi,
     poll_every: Duration,
     core: Core,
 }
 
-impl Heat {
-    pub fn new(settings: Settings, core: Core) -> anyhow::Result<Self> {
-        Ok(Self {
-            listener: Listener { source: SourceKind::Heat.into(), tally: Arc::default() },
-            poll_every: settings.poll_every,
-            api: Api::new(settings)?,
-            core: Core { redactor: core.redactor.apart(), ..core },
-        })
+#[async_trait]
+impl SourceConfig for HeatConfig {
+    fn source(&self) -> Source {
+        SourceKind::Heat.into()
     }
 
-    /// Its task ends with `stop`.
-    pub fn start(self, tasks: &TaskTracker, stop: &CancellationToken) {
+    fn title(&self) -> &'static str {
+        "Heat"
+    }
+
+    async fn examine(&self) -> Vec<Finding> {
+        doctor::examine(self).await
+    }
+
+    fn connector(&self, core: Core) -> anyhow::Result<Arc<dyn Connector>> {
+        let handle = SourceHandle { source: self.source(), counters: Arc::default() };
+        Ok(Arc::new(Heat { handle, api: HeatApi::new(self.clone())?, poll_every: self.poll_every, core }))
+    }
+}
+
+impl Connector for Heat {
+    fn handle(&self) -> &SourceHandle {
+        &self.handle
+    }
+
+    fn start(self: Arc<Self>, tasks: &TaskTracker, stop: &CancellationToken) {
         tasks.spawn(stop.clone().run_until_cancelled_owned(async move {
-            self.core.journal.while_leased(format!("poll {}", self.listener.source), || poll::run(&self)).await;
+            self.core.journal.while_leased(format!("poll {}", self.handle.source), || poll::run(&self)).await;
         }));
     }
 }

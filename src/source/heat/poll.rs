@@ -13,9 +13,9 @@ use tokio::time::{sleep, timeout};
 use super::Heat;
 use super::visit::{Bookmark, News};
 use super::wire::Stack;
-use crate::clock;
-use crate::job::{Hearing, Time, text};
+use crate::job::{ConnectionChange, OutageCause, Time, text};
 use crate::journal::{Polled, Submission};
+use crate::system::clock;
 
 /// Operations that began this long before the last sweep are not recorded, so a stack that has been idle since needs
 /// no visit.
@@ -67,9 +67,9 @@ async fn mark(heat: &Heat, mut verdicts: watch::Receiver<Option<Result<Time, Str
         let Some(verdict) = verdicts.borrow_and_update().clone() else { continue };
         let fault = verdict.clone().err();
         let is_news = told.as_ref() != Some(&fault);
-        let hearing = match verdict {
-            Ok(at) => Hearing::Up { at },
-            Err(reason) if is_news => Hearing::Down { at: clock::now(), reason },
+        let change = match verdict {
+            Ok(at) => ConnectionChange::Up { at },
+            Err(reason) if is_news => ConnectionChange::Down { at: clock::now(), reason: OutageCause::Other(reason) },
             Err(_) => continue,
         };
         match &fault {
@@ -77,15 +77,16 @@ async fn mark(heat: &Heat, mut verdicts: watch::Receiver<Option<Result<Time, Str
             None => {}
             Some(reason) => tracing::warn!("{reason}"),
         }
-        let submitted = heat.core.journal.submit(Submission::Hearing(heat.listener.source.clone(), hearing)).await;
+        let submitted =
+            heat.core.journal.submit(Submission::ConnectionChange(heat.handle.source.clone(), change)).await;
         told = submitted.is_ok().then_some(fault);
     }
 }
 
 async fn load(heat: &Heat) -> anyhow::Result<Bookmarks> {
-    let source = heat.listener.source.clone();
+    let source = heat.handle.source.clone();
     let mut bookmarks = Bookmarks { swept: None, stacks: BTreeMap::new() };
-    for (key, state) in heat.core.reader.read(move |store| store.bookmarks(&source, None)).await? {
+    for (key, state) in heat.core.reader.read(move |store| store.bookmarks(&source)).await? {
         let damaged = || format!("the bookmark `{key}` is damaged");
         if key == SWEPT {
             bookmarks.swept = Some((state.clone(), serde_json::from_str(&state).with_context(damaged)?));
@@ -125,7 +126,7 @@ async fn poll(heat: &Heat, kept: Option<Bookmarks>, is_sweep: bool) -> anyhow::R
         bookmarks.stacks.extend(moved?.map(|bookmark| (id, bookmark)));
     }
     let faults = bookmarks.stacks.values().filter_map(|(_, bookmark)| bookmark.fault.clone());
-    heat.listener.tally.set_unreadable(faults.take(MAX_FAULTS_SHOWN).collect());
+    heat.handle.counters.set_unreadable(faults.take(MAX_FAULTS_SHOWN).collect());
     if is_sweep {
         let (from, to) = (bookmarks.swept.take().map(|(state, _)| state), serde_json::to_string(&began_at)?);
         submit(heat, Polled { key: SWEPT.into(), from, to: Some(to.clone()), ..Polled::default() }).await?;
@@ -149,7 +150,7 @@ async fn follow(
     let Some(mut bookmark) = known.or_else(|| listed.map(first)) else { return Ok(None) };
     bookmark.list(listed);
     let key = bookmark.stack.id.clone();
-    let is_stale = bookmark.stirred_at + SWEEP_OVERLAP < horizon && bookmark.stack.changed_at() < horizon;
+    let is_stale = bookmark.last_news_at + SWEEP_OVERLAP < horizon && bookmark.stack.changed_at() < horizon;
     let mut news = News::default();
     match (bookmark.is_settled, bookmark.is_gone) {
         (false, _) => news = visit(heat, &mut bookmark, horizon).await,
@@ -164,7 +165,7 @@ async fn follow(
     if from.as_ref() != Some(&state) {
         let reports = news.drafts.into_iter().map(|draft| heat.core.redactor.seal(draft)).collect();
         submit(heat, Polled { key, from, to: Some(state.clone()), reports, loss: news.loss }).await?;
-        heat.listener.tally.received.fetch_add(news.events as u64, Relaxed);
+        heat.handle.counters.received.fetch_add(news.events as u64, Relaxed);
     }
     Ok(Some((state, bookmark)))
 }
@@ -190,5 +191,5 @@ async fn visit(heat: &Heat, bookmark: &mut Bookmark, horizon: Time) -> News {
 }
 
 async fn submit(heat: &Heat, polled: Polled) -> anyhow::Result<()> {
-    Ok(heat.core.journal.submit(Submission::Polled(heat.listener.source.clone(), Arc::new(polled))).await.map(drop)?)
+    Ok(heat.core.journal.submit(Submission::Polled(heat.handle.source.clone(), Arc::new(polled))).await.map(drop)?)
 }

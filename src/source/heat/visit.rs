@@ -1,16 +1,17 @@
-//! Reading what is new in one stack, and in those nested in it.
+//! StackEvents what is new in one stack, and in those nested in it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::api::{Api, HeatError};
-use super::story::{Reading, Story};
-use super::trail::{Fresh, Trail};
-use super::wire::{CREATE, Event, Stack, State};
-use crate::clock;
+use super::answer::HeatError;
+use super::api::HeatApi;
+use super::cursor::{EventCursor, Fresh};
+use super::history::{StackEvents, StackHistory};
+use super::wire::{CREATE, Stack, StackEvent, State};
 use crate::job::{Change, Draft, Report, Time, text};
+use crate::system::clock;
 
 /// A stack is read for this long after its last news, as two operations can look the same in the list.
 const LINGER: Duration = Duration::from_secs(15);
@@ -27,14 +28,17 @@ pub struct Bookmark {
     /// Nothing more is expected of it while it is listed the same.
     pub is_settled: bool,
     /// When it last had news, on our clock.
-    pub stirred_at: Time,
+    #[serde(rename = "stirred_at")]
+    pub last_news_at: Time,
     /// Why its latest visit failed, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
-    trails: BTreeMap<String, Trail>,
+    #[serde(rename = "trails")]
+    cursors: BTreeMap<String, EventCursor>,
     /// Nested stacks, as they were listed when they were last read.
     children: BTreeMap<String, Stack>,
-    story: Story,
+    #[serde(rename = "story")]
+    history: StackHistory,
 }
 
 #[derive(Default)]
@@ -46,16 +50,16 @@ pub struct News {
 
 impl Bookmark {
     pub fn new(stack: Stack) -> Self {
-        let (trails, children, story) = Default::default();
+        let (cursors, children, history) = Default::default();
         Self {
             stack,
             is_gone: false,
             is_settled: false,
-            stirred_at: clock::now(),
+            last_news_at: clock::now(),
             fault: None,
-            trails,
+            cursors,
             children,
-            story,
+            history,
         }
     }
 
@@ -65,7 +69,7 @@ impl Bookmark {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.is_settled && self.trails.is_empty()
+        self.is_settled && self.cursors.is_empty()
     }
 
     /// Gives the reports that tell its jobs, if this is news.
@@ -74,7 +78,10 @@ impl Bookmark {
             return Vec::new();
         }
         self.fault = fault;
-        self.story.jids().map(|jid| Report::hearsay(jid.clone(), Change::Unreadable(self.fault.clone()))).collect()
+        self.history
+            .jids()
+            .map(|jid| Report::for_known_job(jid.clone(), Change::Unreadable(self.fault.clone())))
+            .collect()
     }
 
     /// Takes how the stack is listed now. None if it is not.
@@ -82,14 +89,14 @@ impl Bookmark {
         let stack = listed.unwrap_or(&self.stack);
         if (stack, listed.is_none_or(Stack::is_deleted)) != (&self.stack, self.is_gone) {
             (self.is_gone, self.stack) = (listed.is_none_or(Stack::is_deleted), stack.clone());
-            (self.is_settled, self.stirred_at) = (false, clock::now());
+            (self.is_settled, self.last_news_at) = (false, clock::now());
         }
     }
 
     /// A stack that is new to us is read from its first operation after `horizon`.
-    pub async fn visit(&mut self, api: &Api, horizon: Time) -> Result<News, HeatError> {
+    pub async fn visit(&mut self, api: &HeatApi, horizon: Time) -> Result<News, HeatError> {
         let (mut readings, mut news) = (Vec::new(), News::default());
-        let is_new = self.trails.is_empty();
+        let is_new = self.cursors.is_empty();
         // Taken first: an operation is overdue only if events that were read after its timeout do not end it.
         let now = clock::now();
         // Each stack is read after its owner, so an owner's end comes with all that led to it. A nested stack's
@@ -100,8 +107,9 @@ impl Bookmark {
             }
         }
         if let Some(root) = readings.first_mut().filter(|_| is_new) {
-            let is_start = |event: &Event| event.event_time >= horizon && event.is_start() && event.is_own(&root.stack);
-            let is_birth = |event: &Event| is_start(event) && matches!(event.action(), CREATE | "ADOPT");
+            let is_start =
+                |event: &StackEvent| event.event_time >= horizon && event.is_start() && event.is_own(&root.stack);
+            let is_birth = |event: &StackEvent| is_start(event) && matches!(event.action(), CREATE | "ADOPT");
             if root.stack.creation_time >= horizon && !root.events.is_empty() && !root.events.iter().any(is_birth) {
                 news.loss = Some(purge(&root.stack, root.stack.creation_time));
             }
@@ -129,15 +137,15 @@ impl Bookmark {
                     .or_else(|error| if is_needed { Err(error) } else { Ok(Vec::new()) })?;
             }
         }
-        news.drafts = self.story.tell(readings, now);
+        news.drafts = self.history.translate(readings, now);
         if news.events > 0 {
-            self.stirred_at = now;
+            self.last_news_at = now;
         }
-        let is_unread = self.trails.is_empty();
-        let agrees =
-            self.is_gone || (!is_unread && self.story.status().is_none_or(|status| *status == self.stack.stack_status));
-        self.is_settled =
-            !self.story.awaits(None, now) && now.since(self.stirred_at) > if agrees { LINGER } else { DISAGREEMENT };
+        let is_unread = self.cursors.is_empty();
+        let agrees = self.is_gone
+            || (!is_unread && self.history.status().is_none_or(|status| *status == self.stack.stack_status));
+        self.is_settled = !self.history.awaits(None, now)
+            && now.since(self.last_news_at) > if agrees { LINGER } else { DISAGREEMENT };
         if self.is_settled && is_unread {
             let reason =
                 format!("Heat listed the stack {}, but gave no event of it", text::one_line(&self.stack.stack_name));
@@ -147,24 +155,29 @@ impl Bookmark {
     }
 
     /// Adds to `readings`, from the root down. True if a nested stack has started something.
-    async fn pass(&mut self, api: &Api, readings: &mut Vec<Reading>, news: &mut News) -> Result<bool, HeatError> {
+    async fn pass(
+        &mut self,
+        api: &HeatApi,
+        readings: &mut Vec<StackEvents>,
+        news: &mut News,
+    ) -> Result<bool, HeatError> {
         let (mut queue, mut has_nested_start) = (VecDeque::from([self.stack.clone()]), false);
         let mut seen = std::collections::HashSet::from([self.stack.id.clone()]);
         while let Some(stack) = queue.pop_front() {
-            let mut trail = self.trails.get(&stack.id).cloned().unwrap_or_default();
-            let Fresh { events, purged_since } = trail.advance(api.events(&stack, trail.marker()).await?);
+            let mut cursor = self.cursors.get(&stack.id).cloned().unwrap_or_default();
+            let Fresh { events, purged_since } = cursor.advance(api.events(&stack, cursor.marker()).await?);
             if let Some(since) = purged_since.filter(|_| news.loss.is_none()) {
                 news.loss = Some(purge(&stack, since));
             }
             has_nested_start |=
                 stack.id != self.stack.id && events.iter().any(|event| event.is_start() && event.is_own(&stack));
             if !events.is_empty() {
-                self.trails.insert(stack.id.clone(), trail);
+                self.cursors.insert(stack.id.clone(), cursor);
             }
             news.events += events.len();
 
             let index = readings.iter().position(|reading| reading.stack.id == stack.id).unwrap_or_else(|| {
-                readings.push(Reading {
+                readings.push(StackEvents {
                     stack: stack.clone(),
                     events: Vec::new(),
                     is_after_gap: false,
@@ -178,17 +191,18 @@ impl Bookmark {
             reading.events.extend(events);
 
             let now = clock::now();
-            if reading.events.is_empty() && !self.story.awaits((stack.id != self.stack.id).then_some(&stack.id), now) {
+            if reading.events.is_empty() && !self.history.awaits((stack.id != self.stack.id).then_some(&stack.id), now)
+            {
                 continue;
             }
             for child in api.children(&stack).await? {
-                let is_named = |event: &Event| {
+                let is_named = |event: &StackEvent| {
                     event.physical_resource_id.as_ref().is_some_and(|id| [&child.id, &child.stack_name].contains(&id))
                 };
                 let may_have_news = self.children.get(&child.id) != Some(&child)
                     || child.stack_status.state != State::Complete
                     || reading.events.iter().any(is_named)
-                    || self.story.awaits(Some(&child.id), now);
+                    || self.history.awaits(Some(&child.id), now);
                 if may_have_news && seen.insert(child.id.clone()) {
                     self.children.insert(child.id.clone(), child.clone());
                     queue.push_back(child);

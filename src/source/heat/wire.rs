@@ -95,7 +95,7 @@ pub struct StackDetail {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub struct Event {
+pub struct StackEvent {
     pub id: String,
     /// In whole seconds, so many are equal.
     #[serde(deserialize_with = "time")]
@@ -106,7 +106,7 @@ pub struct Event {
     pub resource_status_reason: Option<String>,
 }
 
-impl Event {
+impl StackEvent {
     /// Whether it is about the stack whose event it is. The name is no test, as a resource may share it.
     pub fn is_own(&self, stack: &Stack) -> bool {
         self.physical_resource_id.as_ref() == Some(&stack.id)

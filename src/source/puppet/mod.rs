@@ -7,12 +7,14 @@ mod resources;
 
 use serde_json::{Map, Value, json};
 
-use crate::digest::sha256;
+use crate::access::sha256;
 use crate::input::json::parse_object;
 use crate::input::{decode_text, fields, yaml};
 use crate::job::reason::cause_in_message;
 use crate::job::text::{self, one_line};
-use crate::job::{Call, Change, Draft, IfUnknown, Jid, MinionId, Outcome, Report};
+use crate::job::{Call, Change, Draft, IfUnknown, Jid, MinionId, Outcome, Report, SourcePolicy};
+
+pub const POLICY: SourcePolicy = SourcePolicy::Pushes;
 
 /// What a return keeps of the report, besides its counts, its log and the steps.
 const KEPT: [&str; 11] = [
@@ -39,16 +41,16 @@ const FATAL_ERRORS: [&str; 3] = ["Could not retrieve catalog", "Failed to apply 
 
 #[derive(Debug, thiserror::Error)]
 #[error("this is no Puppet report: {0}. Send what `reports = http` sends, or the same as JSON")]
-pub struct Unreadable(String);
+pub struct NoPuppetReport(String);
 
 /// One line of the run's log.
-struct Log<'a> {
+struct LogLine<'a> {
     level: &'a str,
     source: &'a str,
     message: &'a str,
 }
 
-impl Log<'_> {
+impl LogLine<'_> {
     fn cause(&self) -> String {
         let first = text::first_line(self.message).unwrap_or_default();
         let cause = cause_in_message(self.message).unwrap_or_default();
@@ -59,30 +61,30 @@ impl Log<'_> {
 }
 
 /// `job` names the job for a report that does not.
-pub fn read(body: &[u8], job: Option<&str>) -> Result<Draft, Unreadable> {
-    let report = parse(body).map_err(Unreadable)?;
-    let required = |key| name(&report[key]).ok_or_else(|| Unreadable(format!("it has no `{key}`")));
+pub fn read(body: &[u8], job: Option<&str>) -> Result<Draft, NoPuppetReport> {
+    let report = parse(body).map_err(NoPuppetReport)?;
+    let required = |key| name(&report[key]).ok_or_else(|| NoPuppetReport(format!("it has no `{key}`")));
     let (host, status) = (required("host")?, required("status")?);
     let run = name(&report["transaction_uuid"]).unwrap_or_else(|| sha256(&[&host, &report.to_string()])[..32].into());
     let shared = name(&report["job_id"]).or(job.map(Into::into));
 
     let mut arg = Vec::from_iter(name(&report["environment"]).map(|name| json!(format!("environment={name}"))));
     arg.extend((report["noop"] == true).then(|| json!("noop")));
-    let call = |tgt: &str| Call::new("puppet.run".into(), &arg, text::cut(tgt, Call::NAME_LIMIT).into(), None);
+    let call = |tgt: &str| Call::new("puppet.run", &arg, text::cut(tgt, Call::NAME_LIMIT).into(), None);
     let if_unknown = match shared {
         Some(_) => IfUnknown::AwaitAnnouncement(call("")),
         None => IfUnknown::MinionInitiated(call(&host)),
     };
     let returned = Change::Returned(MinionId::lossy(&host), outcome(&report, &status)?.into());
     let jid = Jid::lossy(shared.as_ref().unwrap_or(&run));
-    Ok(Report { if_unknown, own_jid: Some(Jid::lossy(&run)), ..Report::hearsay(jid, returned) })
+    Ok(Report { if_unknown, own_jid: Some(Jid::lossy(&run)), ..Report::for_known_job(jid, returned) })
 }
 
 fn parse(body: &[u8]) -> Result<Value, String> {
     // A stray byte in some command's output is no reason to lose the run.
     let text = decode_text(body).unwrap_or_else(|_| String::from_utf8_lossy(body));
     let report = match text.trim_start().starts_with('{') {
-        true => parse_object(text.as_bytes()).map_err(|fault| fault.to_string())?.into(),
+        true => parse_object::<Map<_, _>>(&text).map_err(|fault| fault.to_string())?.into(),
         false => yaml::parse(&text, yaml::as_in_json).map_err(|fault| format!("as YAML, {fault}"))?,
     };
     match report {
@@ -105,8 +107,8 @@ fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn outcome(report: &Value, status: &str) -> Result<Outcome, Unreadable> {
-    let logs = items(&report["logs"]).iter().map(|log| Log {
+fn outcome(report: &Value, status: &str) -> Result<Outcome, NoPuppetReport> {
+    let logs = items(&report["logs"]).iter().map(|log| LogLine {
         level: word(&log["level"]),
         source: log["source"].as_str().unwrap_or_default(),
         message: log["message"].as_str().unwrap_or_default(),
@@ -115,7 +117,7 @@ fn outcome(report: &Value, status: &str) -> Result<Outcome, Unreadable> {
     let steps = match &report["resource_statuses"] {
         Value::Object(resources) => resources::steps(resources, &logs),
         Value::Null => Vec::new(),
-        other => return Err(Unreadable(format!("`resource_statuses` {}", fields::must_be("a map", other)))),
+        other => return Err(NoPuppetReport(format!("`resource_statuses` {}", fields::must_be("a map", other)))),
     };
 
     let mut value: Map<_, _> = KEPT.iter().filter_map(|&key| Some((key.into(), report.get(key)?.clone()))).collect();
@@ -136,13 +138,14 @@ fn outcome(report: &Value, status: &str) -> Result<Outcome, Unreadable> {
 }
 
 /// Why the run has failed, if it has. A failed resource is the better reason, where there is one.
-fn failure(report: &Value, status: &str, logs: &[Log<'_>]) -> Option<String> {
+fn failure(report: &Value, status: &str, logs: &[LogLine<'_>]) -> Option<String> {
     let errors = || logs.iter().filter(|log| ERROR_LEVELS.contains(&log.level));
     let puppets_own = || errors().filter(|log| log.source == "Puppet");
     let fatal = puppets_own().find(|log| FATAL_ERRORS.iter().any(|start| log.message.starts_with(start)));
     // Facter logs errors in runs that are fine, so any other error only explains a failure, and never makes one.
     let of_resource = || errors().find(|log| log.source.ends_with(']') || log.source.starts_with('/'));
-    let cause = fatal.or_else(|| puppets_own().next()).or_else(of_resource).or_else(|| errors().next()).map(Log::cause);
+    let cause =
+        fatal.or_else(|| puppets_own().next()).or_else(of_resource).or_else(|| errors().next()).map(LogLine::cause);
     let has_failed_command = puppets_own().any(|log| log.message.starts_with(FAILED_COMMAND));
     match status.trim_start_matches(':') {
         _ if word(&report["cached_catalog_status"]) == "on_failure" => {

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
-use super::{Log, items, word};
+use super::{LogLine, items, word};
 use crate::input::fields;
 use crate::job::{Step, StepStatus};
 
-pub fn steps(resources: &Map<String, Value>, logs: &[Log<'_>]) -> Vec<Step> {
+pub fn steps(resources: &Map<String, Value>, logs: &[LogLine<'_>]) -> Vec<Step> {
     // A resource logs under its path, with or without a property after it.
     let mut by_path = HashMap::<_, Vec<_>>::new();
     for log in logs {
@@ -30,7 +30,7 @@ fn is_built_in(resource: &Value) -> bool {
         && items(&resource["events"]).is_empty()
 }
 
-fn step(id: &str, resource: &Value, logs: &[&Log<'_>]) -> Step {
+fn step(id: &str, resource: &Value, logs: &[&LogLine<'_>]) -> Step {
     let mut events: Vec<_> = items(&resource["events"]).iter().collect();
     // The node's reason is looked for from the comment's start.
     events.sort_by_key(|event| word(&event["status"]) != "failure");

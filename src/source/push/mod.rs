@@ -1,15 +1,17 @@
 //! Reports that scripts post to us. If one is invalid none is taken, and the error names its line and field.
 
-mod report;
+pub mod report;
 
 #[cfg(test)]
 mod tests;
 
-use crate::input::fields::Fault;
+use crate::input::fields::FieldError;
 use crate::input::json::for_each_object;
 use crate::input::{Invalid, decode_text};
-use crate::job::Report;
+use crate::job::{Report, SourcePolicy};
 use crate::redact::Redactor;
+
+pub const POLICY: SourcePolicy = SourcePolicy::Pushes;
 
 /// In one body, and so in one transaction. Enough for a start and a return from each minion of the largest job.
 const MAX_REPORTS: usize = 2 * crate::job::MAX_MINIONS;
@@ -26,7 +28,7 @@ pub fn parse(body: &[u8], redactor: &Redactor) -> Result<Vec<Report>, Invalid> {
                 fault: format!("the body holds more than {MAX_REPORTS} reports; send fewer at a time"),
             });
         }
-        let invalid = |fault: Fault| Invalid { line, field: Some(fault.field), fault: fault.message };
+        let invalid = |error: FieldError| Invalid { line, field: Some(error.field), fault: error.fault };
         reports.push(redactor.seal(report::read(object).map_err(invalid)?));
         Ok(())
     })?;

@@ -1,18 +1,25 @@
-//! The fields of each type of pushed report.
+//! The fields of each type of pushed report. The OpenAPI document lists them in this order.
 
 use std::time::Duration;
 
-use serde_json::{Map, Value};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+use strum::VariantNames;
 
-use crate::input::fields::{Converted, Fault, Fields, boolean, id, joined, json, must_be, scalar, string, word};
+use crate::input::fields::{
+    AnyJson, Arguments, Converted, FieldError, Flag, JidText, MinionText, Object, Text, field_types, from_object,
+    joined, must_be, one_of, one_or_list, scalar, word,
+};
 use crate::job::{
     Announcement, Call, Change, Draft, Evidence, JobStatus, MAX_MINIONS, MAX_TIMEOUT, Outcome, Parent, Progress,
     Report, Step, StepStatus,
 };
 
-#[derive(strum::EnumString, strum::VariantNames)]
+#[derive(Clone, Copy, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
-enum ReportType {
+pub enum ReportType {
     Published,
     MinionStarted,
     MinionProgress,
@@ -20,63 +27,203 @@ enum ReportType {
     Closed,
 }
 
-#[derive(strum::EnumString, strum::VariantNames)]
-#[strum(serialize_all = "kebab-case")]
-enum Verdict {
-    Succeeded,
-    Failed,
-    TimedOut,
-    Superseded,
+const VERDICTS: [&str; 4] = ["succeeded", "failed", "timed-out", "superseded"];
+
+field_types! {
+    Kind(ReportType) = word, {};
+    Verdict(JobStatus) = |value| one_of(value, &VERDICTS), { "enum": VERDICTS };
+    StepResult(StepStatus) = word, { "enum": StepStatus::VARIANTS };
+    FunText(String) = |value| joined(value, Call::NAME_LIMIT), (one_or_list(json!({ "type": "string" })));
+    TgtText(String) = |value| joined(value, Call::TGT_LIMIT), (one_or_list(json!({ "type": "string" })));
+    UserText(String) = |value| joined(value, Call::NAME_LIMIT), { "type": "string" };
+    Timeout(Duration) = timeout, { "type": "number", "exclusiveMinimum": 0, "maximum": MAX_TIMEOUT.as_secs() };
+    Count(u64) = |value| scalar(value, "a whole number, 0 or more"), { "type": "integer", "minimum": 0 };
+    ExitCode(i64) = |value| scalar(value, "a whole number"), { "type": "integer" };
+    Milliseconds(f64) = milliseconds, { "type": "number", "minimum": 0 };
 }
 
-impl From<Verdict> for JobStatus {
-    fn from(verdict: Verdict) -> Self {
-        match verdict {
-            Verdict::Succeeded => Self::Succeeded,
-            Verdict::Failed => Self::Failed,
-            Verdict::TimedOut => Self::TimedOut,
-            Verdict::Superseded => Self::Superseded,
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Published {
+    fun: Option<FunText>,
+    arg: Option<Arguments>,
+    tgt: Option<TgtText>,
+    user: Option<UserText>,
+    #[schemars(length(max = MAX_MINIONS))]
+    minions: Option<Vec<MinionText>>,
+    parent: Option<JidText>,
+    open: Option<Flag>,
+    timeout: Option<Timeout>,
+    #[serde(rename = "type")]
+    _type: Kind,
+    jid: JidText,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Started {
+    #[serde(rename = "type")]
+    _type: Kind,
+    jid: JidText,
+    minion: MinionText,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Progressed {
+    step: Option<Text>,
+    done: Option<Count>,
+    total: Option<Count>,
+    #[serde(rename = "type")]
+    _type: Kind,
+    jid: JidText,
+    minion: MinionText,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Returned<'a> {
+    retcode: Option<ExitCode>,
+    success: Option<Flag>,
+    changed: Option<Flag>,
+    r#return: Option<AnyJson>,
+    truncated: Option<Flag>,
+    #[serde(borrow)]
+    #[schemars(with = "Option<Vec<StepFields>>")]
+    steps: Option<Vec<&'a RawValue>>,
+    #[serde(rename = "type")]
+    _type: Kind,
+    jid: JidText,
+    minion: MinionText,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct StepFields {
+    id: Option<Text>,
+    name: Option<Text>,
+    status: StepResult,
+    changed: Option<Flag>,
+    comment: Option<Text>,
+    changes: Option<AnyJson>,
+    duration_ms: Option<Milliseconds>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Closed {
+    status: Option<Verdict>,
+    reason: Option<Text>,
+    #[serde(rename = "type")]
+    _type: Kind,
+    jid: JidText,
+}
+
+#[derive(Deserialize)]
+struct Typed {
+    r#type: Kind,
+}
+
+pub fn read(object: Object) -> Result<Draft, FieldError> {
+    let typed: Typed = from_object(object.get("type").map(|&kind| ("type".into(), kind)))?;
+    let (JidText(jid), change) = match typed.r#type.0 {
+        ReportType::Published => from_object::<Published>(object)?.change()?,
+        ReportType::MinionProgress => from_object::<Progressed>(object)?.change()?,
+        ReportType::MinionReturned => from_object::<Returned>(object)?.change()?,
+        ReportType::MinionStarted => {
+            let Started { jid, minion, .. } = from_object(object)?;
+            (jid, Change::Started(minion.0, Evidence::Reported))
         }
-    }
-}
-
-pub fn read(object: Map<String, Value>) -> Result<Draft, Fault> {
-    let mut fields = Fields::new(object, String::new());
-    let kind = fields.required("type", word)?;
-    let jid = fields.required("jid", id)?;
-    let change = match kind {
-        ReportType::Published => Change::Announced(announcement(&mut fields)?),
-        ReportType::MinionStarted => Change::Started(fields.required("minion", id)?, Evidence::Reported),
-        ReportType::MinionProgress => Change::Progressed(fields.required("minion", id)?, progress(&mut fields)?),
-        ReportType::MinionReturned => Change::Returned(fields.required("minion", id)?, outcome(&mut fields)?.into()),
-        ReportType::Closed => Change::Closed {
-            verdict: fields.optional("status", word::<Verdict>)?.map(Into::into),
-            reason: fields.optional("reason", string)?,
-        },
+        ReportType::Closed => {
+            let Closed { jid, status, reason, .. } = from_object(object)?;
+            (jid, Change::Closed { verdict: status.map(|status| status.0), reason: reason.map(|reason| reason.0) })
+        }
     };
-    fields.finish()?;
     Ok(Report::new(jid, change))
 }
 
-fn announcement(fields: &mut Fields) -> Result<Announcement, Fault> {
-    let fun = fields.optional("fun", |fun| joined(fun, Call::NAME_LIMIT))?.unwrap_or_default();
-    let minions = fields.list("minions", id)?;
-    if minions.len() > MAX_MINIONS {
-        return Err(fields.fault("minions", format!("has {} names, and the limit is {MAX_MINIONS}", minions.len())));
+type Read = Result<(JidText, Change<Box<Outcome>>), FieldError>;
+
+fn is_set(flag: Option<Flag>) -> bool {
+    flag.is_some_and(|flag| flag.0)
+}
+
+impl Published {
+    fn change(self) -> Read {
+        let minions: Vec<_> = self.minions.into_iter().flatten().map(|minion| minion.0).collect();
+        if minions.len() > MAX_MINIONS {
+            return Err(FieldError::new(
+                "minions",
+                format!("has {} names, and the limit is {MAX_MINIONS}", minions.len()),
+            ));
+        }
+        let fun = self.fun.map(|fun| fun.0).unwrap_or_default();
+        let arg = self.arg.map(|arg| arg.0).unwrap_or_default();
+        let tgt = self.tgt.map(|tgt| tgt.0).unwrap_or_default();
+        let announcement = Announcement {
+            call: Call::new(&fun, &arg, tgt, self.user.map(|user| user.0)),
+            minions,
+            parent: self.parent.map(|jid| Parent { jid: jid.0, inferred: false }),
+            open: is_set(self.open),
+            timeout: self.timeout.map(|timeout| timeout.0),
+            ..Announcement::default()
+        };
+        Ok((self.jid, Change::Announced(announcement)))
     }
-    let arg = match fields.optional("arg", json)? {
-        Some(Value::Array(items)) => items,
-        single => Vec::from_iter(single),
+}
+
+impl Progressed {
+    fn change(self) -> Read {
+        let (done, total) = (self.done.map(|done| done.0), self.total.map(|total| total.0));
+        if let Some((done, total)) = done.zip(total).filter(|(done, total)| done > total) {
+            return Err(FieldError::new("done", format!("is {done}, above `total` ({total})")));
+        }
+        Ok((self.jid, Change::Progressed(self.minion.0, Progress { step: self.step.map(|step| step.0), done, total })))
+    }
+}
+
+impl Returned<'_> {
+    fn change(self) -> Read {
+        if self.retcode.is_none() && self.success.is_none() {
+            return Err(FieldError::new("retcode", "is missing; a return needs `retcode` or `success`"));
+        }
+        let mut steps = Vec::new();
+        for (index, json) in self.steps.into_iter().flatten().enumerate() {
+            let path = || format!("steps[{index}]");
+            let object = serde_json::from_str(json.get()).map_err(|_| FieldError::new(&path(), "must be an object"))?;
+            steps.push(
+                step(object).map_err(|error| FieldError { field: format!("{}.{}", path(), error.field), ..error })?,
+            );
+        }
+        let outcome = Outcome {
+            steps,
+            retcode: self.retcode.map(|code| code.0),
+            success: self.success.map(|success| success.0),
+            changed: is_set(self.changed),
+            value: self.r#return.map(|value| value.0).unwrap_or_default(),
+            truncated: is_set(self.truncated).then(|| "The sender cut the output".into()),
+            ..Outcome::default()
+        };
+        Ok((self.jid, Change::Returned(self.minion.0, outcome.into())))
+    }
+}
+
+fn step(object: Object) -> Result<Step, FieldError> {
+    let StepFields { id, name, status: StepResult(status), changed, comment, changes, duration_ms } =
+        from_object(object)?;
+    let (id, name) = match (id, name) {
+        (Some(Text(id)), Some(Text(name))) => (id, name),
+        (Some(Text(only)), None) | (None, Some(Text(only))) => (only.clone(), only),
+        (None, None) => return Err(FieldError::new("id", "is missing; a step needs `id` or `name`")),
     };
-    let tgt = fields.optional("tgt", |tgt| joined(tgt, Call::TGT_LIMIT))?.unwrap_or_default();
-    let user = fields.optional("user", |user| joined(user, Call::NAME_LIMIT))?;
-    Ok(Announcement {
-        call: Call::new(fun, &arg, tgt, user),
-        minions,
-        parent: fields.optional("parent", id)?.map(|jid| Parent { jid, inferred: false }),
-        open: fields.optional("open", boolean)?.unwrap_or(false),
-        timeout: fields.optional("timeout", timeout)?,
-        ..Announcement::default()
+    Ok(Step {
+        id,
+        name,
+        status,
+        changed: is_set(changed) && status != StepStatus::WouldChange,
+        comment: comment.map(|comment| comment.0).unwrap_or_default(),
+        changes: changes.map_or_else(|| Map::new().into(), |changes| changes.0),
+        duration_ms: duration_ms.map(|duration| duration.0),
     })
 }
 
@@ -85,66 +232,6 @@ fn timeout(value: Value) -> Converted<Duration> {
     let fault = must_be(&wanted, &value);
     let timeout = Duration::try_from_secs_f64(scalar(value, &wanted)?).ok();
     timeout.filter(|timeout| !timeout.is_zero() && *timeout <= MAX_TIMEOUT).ok_or(fault)
-}
-
-fn progress(fields: &mut Fields) -> Result<Progress, Fault> {
-    let count = |value| scalar::<u64>(value, "a whole number, 0 or more");
-    let progress = Progress {
-        step: fields.optional("step", string)?,
-        done: fields.optional("done", count)?,
-        total: fields.optional("total", count)?,
-    };
-    match (progress.done, progress.total) {
-        (Some(done), Some(total)) if done > total => {
-            Err(fields.fault("done", format!("is {done}, above `total` ({total})")))
-        }
-        _ => Ok(progress),
-    }
-}
-
-fn outcome(fields: &mut Fields) -> Result<Outcome, Fault> {
-    let steps = fields.list("steps", |value| match value {
-        Value::Object(object) => Ok(object),
-        other => Err(must_be("an object", &other)),
-    })?;
-    let steps =
-        steps.into_iter().enumerate().map(|(index, object)| step(Fields::new(object, format!("steps[{index}]."))));
-    let outcome = Outcome {
-        steps: steps.collect::<Result<_, _>>()?,
-        retcode: fields.optional("retcode", |code| scalar(code, "a whole number"))?,
-        success: fields.optional("success", boolean)?,
-        changed: fields.optional("changed", boolean)?.unwrap_or(false),
-        value: fields.optional("return", json)?.unwrap_or_default(),
-        truncated: fields
-            .optional("truncated", boolean)?
-            .filter(|&cut| cut)
-            .map(|_| "The sender cut the output".into()),
-        ..Outcome::default()
-    };
-    if outcome.retcode.is_none() && outcome.success.is_none() {
-        return Err(fields.fault("retcode", "is missing; a return needs `retcode` or `success`"));
-    }
-    Ok(outcome)
-}
-
-fn step(mut fields: Fields) -> Result<Step, Fault> {
-    let (id, name) = match (fields.optional("id", string)?, fields.optional("name", string)?) {
-        (Some(id), Some(name)) => (id, name),
-        (Some(only), None) | (None, Some(only)) => (only.clone(), only),
-        (None, None) => return Err(fields.fault("id", "is missing; a step needs `id` or `name`")),
-    };
-    let status = fields.required("status", word)?;
-    let step = Step {
-        id,
-        name,
-        status,
-        changed: fields.optional("changed", boolean)?.unwrap_or(false) && status != StepStatus::WouldChange,
-        comment: fields.optional("comment", string)?.unwrap_or_default(),
-        changes: fields.optional("changes", json)?.unwrap_or_else(|| Map::new().into()),
-        duration_ms: fields.optional("duration_ms", milliseconds)?,
-    };
-    fields.finish()?;
-    Ok(step)
 }
 
 fn milliseconds(value: Value) -> Converted<f64> {

@@ -65,7 +65,7 @@ fn an_error_names_its_line_and_field() {
             "line 3: field `steps[0].status`",
         ),
         (&deep(101), "line 3: field `return` has nesting deeper than 100"),
-        (&deep(100_000), "line 3: nesting is deeper than 100"),
+        (&deep(100_000), "line 3: field `return` has nesting deeper than 100"),
         (&format!(r#"{{"arg":[{}0]}}"#, "0,".repeat(1_000_001)), "line 3: it holds more than 1000000 values"),
         (&format!(r#"{{"arg":"\"{}"}}"#, "0,".repeat(1_000_001)), "line 3: field `type` is missing"),
         ("7", "line 3: expected a JSON object"),

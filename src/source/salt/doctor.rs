@@ -2,24 +2,23 @@
 
 use serde_json::{Value, json};
 
-use super::Settings;
-use super::api::{Account, Api, ApiError, PROMPT, lowstate};
+use super::api::{ANSWER_TIMEOUT, Account, ApiError, SaltApi, lowstate};
 use super::bus::event::list;
 use super::bus::socket;
-use super::translate::PROBE;
-use super::{cache, recover};
+use super::own_calls::PROBE;
+use super::{MasterConfig, cache, own_calls, recover};
 use crate::job::MinionId;
 use crate::source::{Finding, Verdict};
 
 const ACCOUNT: &str =
     "set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH to an account under external_auth on the master";
 
-pub async fn examine(settings: &Settings) -> Vec<Finding> {
+pub async fn examine(settings: &MasterConfig) -> Vec<Finding> {
     let mut findings = examine_connections(settings).await;
     if settings.socket.is_some() || settings.cachedir.is_some() {
         let is_usable = findings.iter().all(|finding| finding.status != Verdict::Failed);
         let api =
-            settings.api.as_ref().filter(|_| is_usable).and_then(|url| Api::new(url, settings.ca.as_deref()).ok());
+            settings.api.as_ref().filter(|_| is_usable).and_then(|url| SaltApi::new(url, settings.ca.as_deref()).ok());
         let account = api.zip(settings.credentials.clone()).map(|(api, credentials)| Account::new(api, credentials));
         let dir = match &settings.cachedir {
             Some(dir) => Some(dir.clone()),
@@ -37,7 +36,7 @@ pub async fn examine(settings: &Settings) -> Vec<Finding> {
     findings
 }
 
-async fn examine_connections(settings: &Settings) -> Vec<Finding> {
+async fn examine_connections(settings: &MasterConfig) -> Vec<Finding> {
     let mut findings = vec![match &settings.socket {
         Some(path) => match socket::connect(path).await {
             Ok(_) => Finding::ok("socket", format!("connected to {}", path.display())),
@@ -58,7 +57,7 @@ async fn examine_connections(settings: &Settings) -> Vec<Finding> {
         findings.push(Finding::warning("salt-api", "not used, so there is no launching or probing", fix));
         return findings;
     };
-    let api = match Api::new(url, settings.ca.as_deref()) {
+    let api = match SaltApi::new(url, settings.ca.as_deref()) {
         Ok(api) => api,
         Err(error) => {
             findings.push(Finding::failed(
@@ -69,7 +68,7 @@ async fn examine_connections(settings: &Settings) -> Vec<Finding> {
             return findings;
         }
     };
-    match api.vouch("0").await {
+    match api.check_token("0").await {
         Ok(()) | Err(ApiError::BadToken) => findings.push(Finding::ok("salt-api", format!("answers at {url}"))),
         Err(error) => {
             findings.push(Finding::failed(
@@ -87,7 +86,7 @@ async fn examine_connections(settings: &Settings) -> Vec<Finding> {
     findings
 }
 
-async fn examine_account(account: &Account, settings: &Settings) -> Vec<Finding> {
+async fn examine_account(account: &Account, settings: &MasterConfig) -> Vec<Finding> {
     let user = &account.credentials.user;
     let mut findings = match account.token(None).await {
         Ok(_) => vec![Finding::ok("account", format!("logged in as {user}"))],
@@ -98,9 +97,9 @@ async fn examine_account(account: &Account, settings: &Settings) -> Vec<Finding>
     // Aimed at a minion that does not exist, so nothing is published.
     let probe = lowstate::about_job(PROBE, "0", &[MinionId::lossy("jobtide-doctor.invalid")]);
     for (check, client, call, grant) in
-        [("probing", "local_async", probe, PROBE), ("recovery", "runner", cache::job_call("0"), "'@jobs'")]
+        [("probing", "local_async", probe, PROBE), ("recovery", "runner", own_calls::job_call("0"), "'@jobs'")]
     {
-        findings.push(match account.call(&call, PROMPT).await {
+        findings.push(match account.call(&call, ANSWER_TIMEOUT).await {
             Ok(_) => Finding::ok(check, format!("the {client} client is enabled, and {user} may use {grant}")),
             Err(error @ ApiError::Rejected(_)) => Finding::failed(
                 check,
@@ -117,7 +116,7 @@ async fn examine_account(account: &Account, settings: &Settings) -> Vec<Finding>
     }
 
     let enable = "put `state_events: true` in the master's configuration, and restart salt-master";
-    let setting = async |key| account.call(&cache::setting_call(key), PROMPT).await;
+    let setting = async |key| account.call(&own_calls::setting_call(key), ANSWER_TIMEOUT).await;
     findings.push(match setting("state_events").await {
         Ok(Value::Bool(true)) => Finding::ok("state_events", "on"),
         Ok(_) => Finding::warning("state_events", "off, so only jobs launched through jobtide show progress", enable),

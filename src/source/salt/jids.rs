@@ -16,12 +16,12 @@ pub struct Jids {
 }
 
 impl Jids {
-    pub fn ours(&self, salts: &str) -> Jid {
-        Jid::lossy(&format!("{}{salts}", self.prefix))
+    pub fn ours(&self, salt_jid: &str) -> Jid {
+        Jid::lossy(&format!("{}{salt_jid}", self.prefix))
     }
 
     /// None for a job of another master. The journal's own prefix, for a jid that was taken, is undone too.
-    pub fn salts<'a>(&self, ours: &'a Jid) -> Option<&'a str> {
+    pub fn salt_jid<'a>(&self, ours: &'a Jid) -> Option<&'a str> {
         let untaken = ours.as_str().strip_prefix(SourceKind::Salt.as_str()).and_then(|rest| rest.strip_prefix(':'));
         [untaken, Some(ours.as_str())].into_iter().find_map(|jid| jid?.strip_prefix(&*self.prefix))
     }
@@ -30,7 +30,7 @@ impl Jids {
 /// A new jid in Salt's own form, the time in microseconds, so that Salt's tools can date and sort it.
 pub fn choose() -> String {
     static LAST: AtomicI64 = AtomicI64::new(0);
-    let now = crate::clock::now().millis() * 1000 + fastrand::i64(0..1000);
+    let now = crate::system::clock::now().millis() * 1000 + fastrand::i64(0..1000);
     let next = |last: i64| now.max(last + 1);
     let micros = next(LAST.update(Ordering::Relaxed, Ordering::Relaxed, next));
     Timestamp::from_microsecond(micros).unwrap_or_default().strftime("%Y%m%d%H%M%S%6f").to_string()

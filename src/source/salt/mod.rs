@@ -3,15 +3,16 @@
 //! [`bus`] hears the master and [`translate`] makes reports of that. [`recover`] fetches what was missed from the
 //! job cache. With salt-api, [`launch`] publishes jobs; with an account as well, [`probe`] asks after silent minions.
 
-mod answer;
 pub mod api;
 mod bus;
 mod cache;
-pub mod doctor;
+mod config;
+mod doctor;
 mod error;
 mod family;
 pub mod jids;
-pub mod launch;
+mod launch;
+mod own_calls;
 mod probe;
 mod recover;
 mod resources;
@@ -26,114 +27,123 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
-use reqwest::Url;
+use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use answer::JobAnswer;
-pub use error::SaltError;
+pub use cache::format_start_time;
+pub use config::{MasterConfig, SaltFlags, take_masters};
 
-use super::{Core, Listener};
-use crate::feed::Feed;
-use crate::job::{Change, Report, Source, SourceKind};
-use crate::journal::{Journal, Submission, SubmitError};
-use crate::redact::Redactor;
-use crate::store::{Reader, StoreError};
-use api::{Account, Api, ApiError, Credentials, PROMPT};
+use super::{Connector, Core, Finding, LaunchError, Launcher, SourceConfig, SourceHandle};
+use crate::job::{Change, Functions, Report, Source, SourceKind, SourcePolicy};
+use crate::journal::{Submission, SubmitError};
+use crate::redact::SecretFunctions;
+use crate::store::StoreError;
+use api::{ANSWER_TIMEOUT, Account, ApiError, SaltApi};
+use error::SaltError;
 use jids::Jids;
 use resources::Resources;
 use translate::Translator;
 
-/// Where a master with the default `sock_dir` has its socket.
-pub const DEFAULT_SOCKET: &str = "/var/run/salt/master/master_event_pub.ipc";
+pub const POLICY: SourcePolicy = SourcePolicy::Streams;
 
-/// How to reach one master. It needs a socket, or else salt-api and an account.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    pub name: Option<String>,
-    pub socket: Option<PathBuf>,
-    pub api: Option<Url>,
-    pub ca: Option<PathBuf>,
-    pub cachedir: Option<PathBuf>,
-    pub credentials: Option<Credentials>,
-    pub jid_prefix: String,
-    pub syndic_wait: Option<Duration>,
-}
-
-impl Settings {
-    pub fn source(&self) -> Source {
-        Source { kind: SourceKind::Salt, name: self.name.as_deref().map(Into::into) }
+pub fn secret_functions() -> SecretFunctions {
+    let globs = |text: &str| text.parse().expect("valid globs");
+    SecretFunctions {
+        giving: globs(
+            "pillar.*, sdb.get*, vault.*, cache.pillar, config.items, config.values, key.gen*, auth.mk_token, auth.get_token, \
+             nacl.*, gpg.decrypt, gpg.export_key, x509.create_private_key, x509.encode_private_key, ssh.user_keys, \
+             ssh.host_keys, shadow.gen_password, random.get_str",
+        ),
+        taking: globs("*.*password*, *.*chpass, sdb.set, nacl.*, vault.write*, gpg.encrypt"),
+        wrapping: globs("salt.cmd, salt.execute, saltutil.runner, saltutil.wheel, saltutil.cmd"),
+        prefixes: &ON_MASTER,
+        keyword_mark: "__kwarg__",
     }
 }
+
+/// How the names of the functions begin that run on the master.
+const ON_MASTER: [&str; 2] = ["runner.", "wheel."];
 
 pub struct Master {
-    pub listener: Listener,
+    pub handle: SourceHandle,
+    pub config: MasterConfig,
     pub jids: Jids,
-    socket: Option<PathBuf>,
-    cachedir: Option<PathBuf>,
-    api: Option<Api>,
+    api: Option<SaltApi>,
     account: Option<Account>,
-    syndic_wait: Option<Duration>,
     wanted: recover::Wanted,
     resources: Resources,
-    redactor: Redactor,
-    journal: Journal,
-    reader: Reader,
-    feed: Feed,
+    core: Core,
 }
 
-impl Master {
-    pub fn new(settings: Settings, core: Core) -> anyhow::Result<Self> {
-        let Core { redactor, journal, reader, feed } = core;
-        let api = settings.api.as_ref().map(|url| Api::new(url, settings.ca.as_deref())).transpose()?;
-        Ok(Self {
-            listener: Listener { source: settings.source(), tally: Arc::default() },
-            jids: Jids { prefix: settings.jid_prefix.into() },
-            socket: settings.socket,
-            cachedir: settings.cachedir,
-            account: api.clone().zip(settings.credentials).map(|(api, credentials)| Account::new(api, credentials)),
-            api,
-            syndic_wait: settings.syndic_wait,
-            wanted: recover::Wanted::default(),
-            resources: Resources::default(),
-            redactor: redactor.apart(),
-            journal,
-            reader,
-            feed,
-        })
+#[async_trait]
+impl SourceConfig for MasterConfig {
+    fn source(&self) -> Source {
+        Source { kind: SourceKind::Salt, name: self.name.as_deref().map(Into::into) }
     }
 
-    /// Its tasks end with `stop`.
-    pub fn start(self: &Arc<Self>, probe_after: Duration, tasks: &TaskTracker, stop: &CancellationToken) {
+    fn title(&self) -> &'static str {
+        "Salt"
+    }
+
+    async fn examine(&self) -> Vec<Finding> {
+        doctor::examine(self).await
+    }
+
+    fn check(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            self.socket.is_some() || self.credentials.is_some(),
+            "without --salt-socket, events come through salt-api, which needs an account: set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH"
+        );
+        Ok(())
+    }
+
+    fn connector(&self, core: Core) -> anyhow::Result<Arc<dyn Connector>> {
+        let api = self.api.as_ref().map(|url| SaltApi::new(url, self.ca.as_deref())).transpose()?;
+        Ok(Arc::new(Master {
+            handle: SourceHandle { source: self.source(), counters: Arc::default() },
+            config: self.clone(),
+            jids: Jids { prefix: self.jid_prefix.as_str().into() },
+            account: api.clone().zip(self.credentials.clone()).map(|(api, login)| Account::new(api, login)),
+            api,
+            wanted: recover::Wanted::default(),
+            resources: Resources::default(),
+            core,
+        }))
+    }
+}
+
+impl Connector for Master {
+    fn handle(&self) -> &SourceHandle {
+        &self.handle
+    }
+
+    fn start(self: Arc<Self>, tasks: &TaskTracker, stop: &CancellationToken) {
         tasks.spawn(bus::run(self.clone(), stop.clone()));
-        let master = self.clone();
         tasks.spawn(stop.clone().run_until_cancelled_owned(async move {
+            let (journal, source) = (&self.core.journal, &self.handle.source);
             let probing = async {
-                if let Some(account) = &master.account {
-                    let work = || probe::run(&master, account, probe_after);
-                    let leased = master.journal.while_leased(format!("probe {}", master.listener.source), work);
-                    tokio::join!(leased, master.resources.keep_listed(account));
+                if let Some(account) = &self.account {
+                    let leased = journal.while_leased(format!("probe {source}"), || probe::run(&self, account));
+                    tokio::join!(leased, self.resources.keep_listed(account));
                 }
             };
-            let recovering = master
-                .journal
-                .while_leased(format!("recover {}", master.listener.source), || recover::fill_gaps(&master));
-            tokio::join!(probing, recovering, recover::fetch_wanted(&master));
+            let recovering = journal.while_leased(format!("recover {source}"), || recover::fill_gaps(&self));
+            tokio::join!(probing, recovering, recover::fetch_wanted(&self));
         }));
     }
 
-    pub fn api(&self) -> Result<&Api, SaltError> {
-        self.api.as_ref().ok_or(SaltError::NoApi)
+    fn launcher(self: Arc<Self>) -> Option<Arc<dyn Launcher>> {
+        Some(self)
     }
+}
 
-    /// How people most likely log in: as the server's own account does.
-    pub fn eauth(&self) -> &str {
-        self.account.as_ref().map_or("pam", |account| &account.credentials.eauth)
+impl Master {
+    pub fn api(&self) -> Result<&SaltApi, LaunchError> {
+        self.api.as_ref().ok_or(LaunchError::NoApi)
     }
 
     /// Ends when the master has stopped answering, which a caller that waits on a long call cannot tell by itself.
@@ -141,19 +151,19 @@ impl Master {
     pub async fn hangs(&self) -> ApiError {
         let Some(account) = &self.account else { return std::future::pending().await };
         loop {
-            tokio::time::sleep(PROMPT).await;
-            if let Err(error @ ApiError::Silent(_)) = account.call(&cache::job_call("0"), PROMPT).await {
+            tokio::time::sleep(ANSWER_TIMEOUT).await;
+            if let Err(error @ ApiError::Silent(_)) = account.call(&own_calls::job_call("0"), ANSWER_TIMEOUT).await {
                 return error;
             }
         }
     }
 
     fn translator(&self) -> Translator {
-        Translator::new(self.jids.clone(), self.redactor.clone(), self.resources.clone(), self.syndic_wait)
+        Translator::new(self.jids.clone(), self.core.redactor.clone(), self.resources.clone(), self.config.syndic_wait)
     }
 
     async fn report(&self, reports: Vec<Report>) -> Result<(), SubmitError> {
-        self.journal.submit(Submission::Reports(self.listener.source.clone(), reports.into())).await.map(drop)
+        self.core.journal.submit(Submission::Reports(self.handle.source.clone(), reports.into())).await.map(drop)
     }
 
     /// Writes all that the store will take. A report that it refuses for good must not hold up the others, so that one
@@ -161,12 +171,12 @@ impl Master {
     async fn report_all_but_refused(&self, reports: Arc<[Report]>) -> Result<Option<String>, SubmitError> {
         let (mut parts, mut refused, mut refusal) = (vec![reports], 0, None);
         while let Some(part) = parts.pop() {
-            let error = match self.journal.submit(Submission::Reports(self.listener.source.clone(), part.clone())).await
-            {
-                Ok(_) => continue,
-                Err(SubmitError::Store(StoreError::Rejected(error))) => error,
-                Err(passing) => return Err(passing),
-            };
+            let error =
+                match self.core.journal.submit(Submission::Reports(self.handle.source.clone(), part.clone())).await {
+                    Ok(_) => continue,
+                    Err(SubmitError::Store(StoreError::Rejected(error))) => error,
+                    Err(passing) => return Err(passing),
+                };
             let [report] = &*part else {
                 let (first, second) = part.split_at(part.len() / 2);
                 parts.extend([second, first].into_iter().filter(|half| !half.is_empty()).map(Arc::from));
@@ -177,7 +187,7 @@ impl Master {
             refused += 1;
             refusal = Some(error);
         }
-        self.listener.tally.dropped.fetch_add(refused, Relaxed);
+        self.handle.counters.dropped.fetch_add(refused, Relaxed);
         Ok(refusal)
     }
 
@@ -193,6 +203,6 @@ impl Master {
 }
 
 /// A runner or wheel function.
-pub fn runs_on_master(fun: &str) -> bool {
-    fun.starts_with("runner.") || fun.starts_with("wheel.")
+fn runs_on_master(fun: &Functions) -> bool {
+    fun.iter().take(1).any(|name| ON_MASTER.iter().any(|prefix| name.starts_with(prefix)))
 }

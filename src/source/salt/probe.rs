@@ -9,12 +9,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::api::{Account, PROMPT, lowstate};
-use super::translate::{PROBE, RUNNER_PROBE};
+use super::api::{ANSWER_TIMEOUT, Account, lowstate};
+use super::own_calls::{PROBE, RUNNER_PROBE};
 use super::{Master, SaltError};
-use crate::clock;
-use crate::job::{Change, Jid, Minion, MinionId, OUR_DOWNTIME, Report, Source};
-use crate::store::{MinionQuery, Snapshot, StoredJob};
+use crate::job::{Change, Jid, Minion, MinionId, OutageCause, Report, Source};
+use crate::store::{MinionFilter, Snapshot, StoredJob};
+use crate::system::clock;
 
 /// When those who left a probe unanswered are asked once more.
 const FOLLOW_UP: Duration = Duration::from_secs(10);
@@ -26,7 +26,8 @@ struct Schedule {
 }
 
 /// Never ends.
-pub async fn run(master: &Master, account: &Account, probe_after: Duration) {
+pub async fn run(master: &Master, account: &Account) {
+    let probe_after = master.config.probe_after;
     let mut prober = Prober { master, account, probe_after, schedules: BTreeMap::new(), runners_probed_at: None };
     let mut fault = None;
     loop {
@@ -52,10 +53,10 @@ struct Prober<'a> {
 impl Prober<'_> {
     /// True if it sent a probe.
     async fn tick(&mut self) -> Result<bool, SaltError> {
-        let source = self.master.listener.source.clone();
+        let source = self.master.handle.source.clone();
         // Only the socket shows a restart of the master.
-        let settling = if self.master.socket.is_some() { 4 * self.probe_after } else { Duration::ZERO };
-        let running = self.master.reader.read(move |store| jobs_to_probe(store, &source, settling)).await?;
+        let settling = if self.master.config.socket.is_some() { 4 * self.probe_after } else { Duration::ZERO };
+        let running = self.master.core.reader.read(move |store| jobs_to_probe(store, &source, settling)).await?;
         self.schedules.retain(|jid, _| running.binary_search(jid).is_ok());
         let mut has_probed = false;
         for jid in running {
@@ -72,7 +73,7 @@ impl Prober<'_> {
     async fn attend(&mut self, jid: Jid, now: Instant) -> Result<bool, SaltError> {
         let id = jid.clone();
         let Some(Awaited { stored, is_on_master, minions }) =
-            self.master.reader.read(move |store| awaited(store, &id)).await?
+            self.master.core.reader.read(move |store| awaited(store, &id)).await?
         else {
             return Ok(false);
         };
@@ -103,7 +104,7 @@ impl Prober<'_> {
             minion.probes_unanswered().is_some_and(|count| if is_round { is_silent(minion) } else { count > 0 })
         };
         let asked: Vec<_> = minions.into_iter().filter(|(_, minion)| is_asked(minion)).map(|(id, _)| id).collect();
-        let (Some(salts), false) = (self.master.jids.salts(&jid), asked.is_empty()) else { return Ok(false) };
+        let (Some(salt_jid), false) = (self.master.jids.salt_jid(&jid), asked.is_empty()) else { return Ok(false) };
         if is_on_master {
             return self.probe_runners(now, first).await;
         }
@@ -111,8 +112,8 @@ impl Prober<'_> {
         let resources = self.mark_resources(&stored).await?;
         let (resources, asked): (Vec<_>, Vec<_>) =
             asked.into_iter().partition(|id| resources.binary_search(id).is_ok());
-        let of_minions = (!asked.is_empty()).then(|| lowstate::about_job(PROBE, salts, &asked));
-        for probe in of_minions.into_iter().chain(self.master.resources.probe(salts, &resources)) {
+        let of_minions = (!asked.is_empty()).then(|| lowstate::about_job(PROBE, salt_jid, &asked));
+        for probe in of_minions.into_iter().chain(self.master.resources.probe(salt_jid, &resources)) {
             self.send(probe).await?;
         }
         Ok(true)
@@ -121,7 +122,7 @@ impl Prober<'_> {
     async fn send(&self, mut probe: Value) -> Result<(), SaltError> {
         // The answers repeat the job's arguments, and nobody will ever look them up.
         probe["nocache"] = true.into();
-        self.account.call(&probe, PROMPT).await?;
+        self.account.call(&probe, ANSWER_TIMEOUT).await?;
         Ok(())
     }
 
@@ -132,7 +133,7 @@ impl Prober<'_> {
         }
         self.runners_probed_at = Some(now);
         let call = json!({ "client": "runner", "fun": RUNNER_PROBE.trim_start_matches("runner.") });
-        self.account.call(&call, PROMPT).await?;
+        self.account.call(&call, ANSWER_TIMEOUT).await?;
         Ok(true)
     }
 
@@ -142,10 +143,11 @@ impl Prober<'_> {
             return Ok(Vec::new());
         }
         let key = stored.key;
-        let resources = self.master.resources.among(&self.master.reader.read(move |store| store.roster(key)).await?);
+        let resources =
+            self.master.resources.among(&self.master.core.reader.read(move |store| store.roster(key)).await?);
         if !resources.is_empty() {
             self.master
-                .report(vec![Report::hearsay(stored.job.jid.clone(), Change::Managed(resources.clone()))])
+                .report(vec![Report::for_known_job(stored.job.jid.clone(), Change::Managed(resources.clone()))])
                 .await?;
         }
         Ok(resources)
@@ -154,13 +156,13 @@ impl Prober<'_> {
 
 /// Sorted. None while answers could not be heard, or while minions may still be finding their way back to a master
 /// that has restarted, which by default they spread over a minute.
-fn jobs_to_probe(store: &dyn Snapshot, source: &Source, settling: Duration) -> crate::store::Result<Vec<Jid>> {
-    let is_up = store.sources()?.iter().any(|(one, state)| one == source && state.is_up());
+fn jobs_to_probe(store: &Snapshot, source: &Source, settling: Duration) -> crate::store::Result<Vec<Jid>> {
+    let is_up = store.source(source)?.0.is_up();
     let recently = clock::now() - settling;
-    if !is_up || store.gaps(source, recently, None, 1)?.iter().any(|gap| gap.reason != OUR_DOWNTIME) {
+    if !is_up || store.gaps(source, recently, None, 1)?.iter().any(|gap| gap.reason != OutageCause::NotRunning) {
         return Ok(Vec::new());
     }
-    store.unsettled(source)
+    store.jobs_with_deadlines(source)
 }
 
 struct Awaited {
@@ -169,9 +171,9 @@ struct Awaited {
     minions: Vec<(MinionId, Minion)>,
 }
 
-fn awaited(store: &dyn Snapshot, jid: &Jid) -> crate::store::Result<Option<Awaited>> {
+fn awaited(store: &Snapshot, jid: &Jid) -> crate::store::Result<Option<Awaited>> {
     let Some(stored) = store.job(jid)? else { return Ok(None) };
-    let query = MinionQuery { status: "pending,running".parse().ok(), ..MinionQuery::default() };
+    let query = MinionFilter::awaited();
     let is_on_master = super::runs_on_master(&store.call(stored.key)?.fun);
     Ok(Some(Awaited { is_on_master, minions: store.minions(stored.key, &query)?, stored }))
 }

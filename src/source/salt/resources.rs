@@ -12,12 +12,9 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-use super::api::{Account, PROMPT};
-use super::translate::PROBE;
+use super::api::{ANSWER_TIMEOUT, Account};
+use super::own_calls::{LIST_RESOURCES, PROBE};
 use crate::job::{MAX_MINIONS, MinionId};
-
-/// The runner that lists them, as keys such as `dummy:dummy-01`.
-pub const LIST: &str = "runner.resource.list_grains";
 
 const LIST_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -41,7 +38,7 @@ impl Resources {
         }
     }
 
-    /// Takes the answer of [`LIST`], which replaces what was known.
+    /// Takes the answer of [`LIST_RESOURCES`], which replaces what was known.
     pub fn read_list(&self, list: &Value) {
         let Some(list) = list.as_object() else { return };
         let names = list.keys().filter_map(|name| name.split_once(':')).take(MAX_MINIONS);
@@ -88,12 +85,12 @@ impl Resources {
 
     /// Never ends. It only asks: the answer comes on the bus.
     pub async fn keep_listed(&self, account: &Account) {
-        let call = json!({ "client": "runner", "fun": LIST.trim_start_matches("runner.") });
+        let call = json!({ "client": "runner", "fun": LIST_RESOURCES.trim_start_matches("runner.") });
         loop {
             self.0.list_is_wanted.notified().await;
-            match account.call(&call, PROMPT).await {
+            match account.call(&call, ANSWER_TIMEOUT).await {
                 Ok(_) => {}
-                Err(error) if error.is_passing() => self.want_list(),
+                Err(error) if error.is_transient() => self.want_list(),
                 Err(error) => tracing::info!(%error, "cannot list the master's resources, if it has any"),
             }
             tokio::time::sleep(LIST_INTERVAL).await;

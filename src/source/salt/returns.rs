@@ -17,8 +17,6 @@ use crate::job::{Blocked, Jid, MAX_NESTING, MinionStatus, Outcome, StepStatus};
 const MAX_RETURN_BYTES: usize = 32 << 20;
 const CUT_STRINGS_TO: usize = 1 << 20;
 
-const TRIMMED_BY_SALT: &str = "Salt cut the output, which was larger than the master's max_event_size";
-
 const NO_STATES: &str = "no state ran, and Salt does not say why";
 
 static ALREADY_RUNNING: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,11 +24,23 @@ static ALREADY_RUNNING: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid regex")
 });
 
-pub fn was_trimmed(outcome: &Outcome) -> bool {
-    outcome.truncated.as_ref().is_some_and(|why| why.contains(TRIMMED_BY_SALT))
+/// A way in which part of a return was lost.
+#[derive(PartialEq, Eq, strum::Display)]
+pub enum Cut {
+    /// The job cache has the whole return.
+    #[strum(to_string = "Salt cut the output, which was larger than the master's max_event_size")]
+    ByMaster,
+    #[strum(to_string = "jobtide cut text after {text_mib} MiB, as the return was over {return_mib} MiB")]
+    LongText { text_mib: usize, return_mib: usize },
+    #[strum(to_string = "jobtide cut what was nested deeper than {0}")]
+    DeepNesting(usize),
+    #[strum(
+        to_string = "A result was overwritten: the job calls {0} more than once, and Salt keeps only the last, so an earlier failure would not show"
+    )]
+    Overwritten(String),
 }
 
-pub fn outcome(event: &mut BusEvent, jids: &Jids) -> Outcome {
+pub fn outcome(event: &mut BusEvent, jids: &Jids) -> (Outcome, Vec<Cut>) {
     let mut value = event.data.swap_remove("return").unwrap_or_default();
     let mut cuts = truncation(event, &mut value);
     let args = list(event.data.get("fun_args"));
@@ -62,8 +72,8 @@ pub fn outcome(event: &mut BusEvent, jids: &Jids) -> Outcome {
     if let Some(Blocked::By(jid)) = &mut outcome.blocked {
         *jid = jids.ours(jid.as_str());
     }
-    let truncated = (!cuts.is_empty()).then(|| cuts.join("; "));
-    Outcome { value, truncated, recovered: event.recovered_from.is_some(), ..outcome }
+    let truncated = (!cuts.is_empty()).then(|| cuts.iter().map(Cut::to_string).collect::<Vec<_>>().join("; "));
+    (Outcome { value, truncated, recovered: event.recovered_from.is_some(), ..outcome }, cuts)
 }
 
 /// What a function's return says by itself, where Salt gives no exit code with it.
@@ -114,13 +124,10 @@ fn read_several(funs: &[Value], event: &BusEvent, value: &Value) -> Outcome {
 }
 
 /// Salt keeps results by the function's name, unless the minion has `multifunc_ordered`.
-fn overwritten(funs: &[Value], value: &Value) -> Option<String> {
+fn overwritten(funs: &[Value], value: &Value) -> Option<Cut> {
     let mut repeats = funs.iter().enumerate().filter(|&(index, fun)| funs[..index].contains(fun));
     let (_, fun) = repeats.next().filter(|_| value.is_object())?;
-    Some(format!(
-        "A result was overwritten: the job calls {} more than once, and Salt keeps only the last, so an earlier failure would not show",
-        plain(fun)
-    ))
+    Some(Cut::Overwritten(plain(fun)))
 }
 
 fn read(function: Function<'_>, flags: Flags, value: &Value) -> Outcome {
@@ -239,7 +246,7 @@ fn found_nothing_to_run(function: Function<'_>) -> &'static str {
     }
 }
 
-fn truncation(event: &BusEvent, value: &mut Value) -> Vec<String> {
+fn truncation(event: &BusEvent, value: &mut Value) -> Vec<Cut> {
     let (mut trimmed, mut shortened) = (false, false);
     for_each_string(value, &mut |text| {
         trimmed |= text == TRIMMED;
@@ -249,15 +256,9 @@ fn truncation(event: &BusEvent, value: &mut Value) -> Vec<String> {
         }
     });
     let causes = [
-        trimmed.then(|| TRIMMED_BY_SALT.to_owned()),
-        shortened.then(|| {
-            format!(
-                "jobtide cut text after {} MiB, as the return was over {} MiB",
-                CUT_STRINGS_TO >> 20,
-                MAX_RETURN_BYTES >> 20
-            )
-        }),
-        event.cut.then(|| format!("jobtide cut what was nested deeper than {MAX_NESTING}")),
+        trimmed.then_some(Cut::ByMaster),
+        shortened.then_some(Cut::LongText { text_mib: CUT_STRINGS_TO >> 20, return_mib: MAX_RETURN_BYTES >> 20 }),
+        event.cut.then_some(Cut::DeepNesting(MAX_NESTING)),
     ];
     causes.into_iter().flatten().collect()
 }

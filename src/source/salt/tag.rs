@@ -1,6 +1,6 @@
 //! The tags of the bus that say something about a job.
 
-pub enum Tag<'a> {
+pub enum EventTag<'a> {
     New {
         jid: &'a str,
     },
@@ -55,7 +55,7 @@ pub fn without_syndics(mut tag: &str) -> &str {
     tag
 }
 
-impl<'a> Tag<'a> {
+impl<'a> EventTag<'a> {
     /// A minion's name may hold slashes.
     pub fn parse(tag: &'a str) -> Option<Self> {
         let own = without_syndics(tag);
@@ -88,14 +88,14 @@ impl<'a> Tag<'a> {
 
 /// Whether an event is worth keeping and decoding at all.
 pub fn is_of_interest(tag: &str) -> bool {
-    Tag::parse(tag).is_some()
+    EventTag::parse(tag).is_some()
 }
 
 /// The jid and minion whose earlier progress this event overtakes, and whether it is itself only progress.
 pub fn overtakes(tag: &str) -> Option<((&str, &str), bool)> {
-    match Tag::parse(tag)? {
-        Tag::Progress { jid, minion, .. } => Some(((jid, minion), true)),
-        Tag::Return { jid, minion } => Some(((jid, minion), false)),
+    match EventTag::parse(tag)? {
+        EventTag::Progress { jid, minion, .. } => Some(((jid, minion), true)),
+        EventTag::Return { jid, minion } => Some(((jid, minion), false)),
         _ => None,
     }
 }

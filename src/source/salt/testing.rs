@@ -1,13 +1,13 @@
 //! Ways into the Salt source for tests and fuzzers, which have bytes and no master.
 
-pub use super::bus::frame::Frame;
+pub use super::bus::frame::BusFrame;
 use super::bus::frame::{Damage, Splitter};
 use super::translate::Translator;
 use crate::job::Report;
-use crate::source::Tally;
+use crate::source::SourceCounters;
 
 /// As if the socket gave `piece` bytes at a time.
-pub fn split(bytes: &[u8], piece: usize) -> Vec<Result<Frame, Damage>> {
+pub fn split(bytes: &[u8], piece: usize) -> Vec<Result<BusFrame, Damage>> {
     let (mut splitter, mut frames) = (Splitter::default(), Vec::new());
     for piece in bytes.chunks(piece) {
         splitter.buffer.extend_from_slice(piece);
@@ -16,11 +16,11 @@ pub fn split(bytes: &[u8], piece: usize) -> Vec<Result<Frame, Damage>> {
     frames
 }
 
-pub fn reports(frames: &[Frame]) -> Vec<Report> {
-    super::bus::translate(&mut Translator::default(), frames, &Tally::default()).reports
+pub fn reports(frames: &[BusFrame]) -> Vec<Report> {
+    super::bus::translate(&mut Translator::default(), frames, &SourceCounters::default()).reports
 }
 
 /// What salt-api would relay of a frame from the socket.
-pub fn data(frame: &Frame) -> Option<serde_json::Map<String, serde_json::Value>> {
+pub fn data(frame: &BusFrame) -> Option<serde_json::Map<String, serde_json::Value>> {
     Some(super::bus::event::BusEvent::decode(frame).ok()?.data)
 }

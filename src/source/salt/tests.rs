@@ -7,15 +7,15 @@ use proptest::prelude::*;
 use rmpv::Value as Packed;
 use serde_json::{Value, json};
 
-use super::bus::backlog::{Backlog, Limits, Taken};
+use super::bus::backlog::{Backlog, BacklogLimits, Taken};
 use super::bus::event::BusEvent;
-use super::bus::frame::{Damage, Frame};
+use super::bus::frame::{BusFrame, Damage};
 use super::bus::{json, msgpack};
 use super::testing::split;
 use super::*;
 use crate::job::testing::{id, seeded};
-use crate::job::{Hearing, MinionStatus, Outcome, Return, StepStatus, Time};
-use crate::source::Tally;
+use crate::job::{ConnectionChange, MinionStatus, Outcome, Return, StepStatus, Time};
+use crate::source::SourceCounters;
 
 fn recording(version: &str, name: &str) -> (Vec<u8>, Value) {
     let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/recordings/salt-{version}"));
@@ -23,8 +23,8 @@ fn recording(version: &str, name: &str) -> (Vec<u8>, Value) {
     (read("ipc.bin"), serde_json::from_slice(&read("json")).unwrap())
 }
 
-fn tags(frames: &[Result<Frame, Damage>]) -> Vec<&str> {
-    frames.iter().flatten().map(Frame::tag).collect()
+fn tags(frames: &[Result<BusFrame, Damage>]) -> Vec<&str> {
+    frames.iter().flatten().map(BusFrame::tag).collect()
 }
 
 fn pack(value: &Packed) -> Vec<u8> {
@@ -33,13 +33,13 @@ fn pack(value: &Packed) -> Vec<u8> {
     bytes
 }
 
-fn frame(tag: &str, size: usize) -> Frame {
-    Frame::from_body(&[tag.as_bytes(), b"\n\n", &vec![0; size]].concat()).unwrap()
+fn frame(tag: &str, size: usize) -> BusFrame {
+    BusFrame::from_body(&[tag.as_bytes(), b"\n\n", &vec![0; size]].concat()).unwrap()
 }
 
 fn outcome(data: Value) -> Outcome {
     let Value::Object(data) = data else { panic!("not a map") };
-    returns::outcome(&mut BusEvent::new(String::new(), data), &Jids::default())
+    returns::outcome(&mut BusEvent::new(String::new(), data), &Jids::default()).0
 }
 
 proptest! {
@@ -114,14 +114,14 @@ fn chosen_jids_look_like_salts_and_never_repeat() {
 #[test]
 fn a_jid_finds_its_way_back_to_its_own_master_only() {
     let (plain, east) = (Jids::default(), Jids { prefix: "east-".into() });
-    for (jids, ours, salts) in [
+    for (jids, ours, salt_jid) in [
         (&plain, "1", Some("1")),
         (&plain, "salt:1", Some("1")),
         (&east, "east-1", Some("1")),
         (&east, "salt:east-1", Some("1")),
         (&east, "1", None),
     ] {
-        assert_eq!(jids.salts(&crate::job::Jid::lossy(ours)), salts, "{ours}");
+        assert_eq!(jids.salt_jid(&crate::job::Jid::lossy(ours)), salt_jid, "{ours}");
     }
 }
 
@@ -129,8 +129,8 @@ fn a_jid_finds_its_way_back_to_its_own_master_only() {
 fn nesting_past_the_limit_is_cut_and_said_so() {
     // As deep as Python's msgpack will go.
     let data = [&b"\x81\xa6return"[..], &[0x91; 500], &[0xc0]].concat();
-    let mut event = BusEvent::decode(&Frame::from_body(&[b"tag\n\n", &data[..]].concat()).unwrap()).unwrap();
-    let outcome = returns::outcome(&mut event, &Jids::default());
+    let mut event = BusEvent::decode(&BusFrame::from_body(&[b"tag\n\n", &data[..]].concat()).unwrap()).unwrap();
+    let (outcome, _) = returns::outcome(&mut event, &Jids::default());
     assert_eq!(outcome.value.to_string(), format!(r#"{}"VALUE_TOO_DEEP"{}"#, "[".repeat(100), "]".repeat(100)));
     assert!(outcome.truncated.unwrap().contains("nested deeper than 100"));
 }
@@ -195,9 +195,9 @@ fn several_functions_fail_if_any_does_by_name_or_by_position() {
     }
 }
 
-fn small_backlog() -> (Arc<Backlog>, Arc<Tally>) {
-    let tally = Arc::<Tally>::default();
-    (Arc::new(Backlog::new(Limits { bytes: 10_000, ..Limits::default() }, tally.clone())), tally)
+fn small_backlog() -> (Arc<Backlog>, Arc<SourceCounters>) {
+    let counters = Arc::<SourceCounters>::default();
+    (Arc::new(Backlog::new(BacklogLimits { bytes: 10_000, ..BacklogLimits::default() }, counters.clone())), counters)
 }
 
 async fn drain(backlog: &Backlog) -> Vec<String> {
@@ -206,8 +206,8 @@ async fn drain(backlog: &Backlog) -> Vec<String> {
     while let Some(next) = backlog.take().await {
         match next {
             Taken::Frames(frames) => taken.extend(frames.iter().map(|frame| frame.tag().to_owned())),
-            Taken::Hearing(Hearing::Up { .. }) => taken.push("up".into()),
-            Taken::Hearing(Hearing::Down { reason, .. }) => taken.push(reason),
+            Taken::ConnectionChange(ConnectionChange::Up { .. }) => taken.push("up".into()),
+            Taken::ConnectionChange(ConnectionChange::Down { reason, .. }) => taken.push(reason.into()),
         }
     }
     taken
@@ -215,7 +215,7 @@ async fn drain(backlog: &Backlog) -> Vec<String> {
 
 #[tokio::test(start_paused = true)]
 async fn a_full_backlog_first_drops_overtaken_progress() {
-    let (backlog, tally) = small_backlog();
+    let (backlog, counters) = small_backlog();
     let began = tokio::time::Instant::now();
     backlog.push(frame("salt/job/j/prog/b/0", 1000)).await;
     for index in 0..100 {
@@ -223,18 +223,18 @@ async fn a_full_backlog_first_drops_overtaken_progress() {
     }
     let taken = drain(&backlog).await;
     assert_eq!((taken[0].as_str(), taken.last().unwrap().as_str()), ("salt/job/j/prog/b/0", "salt/job/j/prog/a/99"));
-    assert_eq!(tally.coalesced.load(Relaxed), 101 - taken.len() as u64);
-    assert_eq!((began.elapsed(), tally.dropped.load(Relaxed)), (Duration::ZERO, 0));
+    assert_eq!(counters.coalesced.load(Relaxed), 101 - taken.len() as u64);
+    assert_eq!((began.elapsed(), counters.dropped.load(Relaxed)), (Duration::ZERO, 0));
 }
 
 #[tokio::test(start_paused = true)]
 async fn then_it_pauses_for_less_than_the_master_allows_and_only_then_drops_and_says_so() {
-    let (backlog, tally) = small_backlog();
+    let (backlog, counters) = small_backlog();
     let began = tokio::time::Instant::now();
     for index in 0..100 {
         backlog.push(frame(&format!("salt/job/j/ret/m{index}"), 5000)).await;
     }
-    assert_eq!((began.elapsed(), tally.dropped.load(Relaxed)), (Duration::from_secs(40), 98));
+    assert_eq!((began.elapsed(), counters.dropped.load(Relaxed)), (Duration::from_secs(40), 98));
     assert!(matches!(backlog.take().await, Some(Taken::Frames(frames)) if frames.len() == 2));
     backlog.push(frame("salt/job/j/ret/after", 5000)).await;
     assert_eq!(
@@ -247,8 +247,8 @@ async fn then_it_pauses_for_less_than_the_master_allows_and_only_then_drops_and_
 async fn a_flapping_connection_does_not_grow_the_backlog() {
     let (backlog, _) = small_backlog();
     for millis in 0..1000 {
-        backlog.mark(Hearing::Down { at: Time::from_millis(millis), reason: format!("down {millis}") });
-        backlog.mark(Hearing::Up { at: Time::from_millis(millis) });
+        backlog.mark(ConnectionChange::Down { at: Time::from_millis(millis), reason: format!("down {millis}").into() });
+        backlog.mark(ConnectionChange::Up { at: Time::from_millis(millis) });
     }
     assert_eq!(drain(&backlog).await, ["down 0", "up"]);
 }

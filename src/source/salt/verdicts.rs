@@ -116,7 +116,7 @@ const FAILURES: &[(&[&str], Shape)] = &[
 
 /// What a query returns when it has its answer.
 #[derive(Clone, Copy)]
-enum Answer {
+enum AnswerShape {
     Flag,
     /// Data that may have any keys, such as `result` or `data`, in which Salt then reads a failure.
     Map,
@@ -128,15 +128,15 @@ enum Answer {
 
 /// Functions whose answer Salt can take for a failure. With this shape they have succeeded, whatever the code.
 #[rustfmt::skip]
-const ANSWERS: &[(&[&str], Answer)] = &[
+const ANSWERS: &[(&[&str], AnswerShape)] = &[
     (&["state.sls_exists", "state.id_exists", "service.status", "service.enabled", "service.disabled",
-       "service.available", "service.missing"],             Answer::Flag),
+       "service.available", "service.missing"],             AnswerShape::Flag),
     (&["pillar.get", "pillar.fetch", "pillar.item", "pillar.items", "pillar.data", "pillar.raw", "grains.get",
        "grains.fetch", "grains.item", "grains.items", "config.get", "config.option", "defaults.get", "test.echo",
        "slsutil.deserialize", "slsutil.renderer", "runner.config.get", "runner.jobs.*"],
-                                                            Answer::Map),
-    (&["state.low"],                                        Answer::ResultTrue),
-    (&["file.grep"],                                        Answer::NoLineMatched),
+                                                            AnswerShape::Map),
+    (&["state.low"],                                        AnswerShape::ResultTrue),
+    (&["file.grep"],                                        AnswerShape::NoLineMatched),
 ];
 
 /// The functions that run states. One whose return holds no state has not succeeded. The other state functions
@@ -170,10 +170,10 @@ impl Function<'_> {
     /// Whether `value` is a query's answer.
     pub fn is_answered_by(self, value: &Value) -> bool {
         ANSWERS.iter().filter(|(names, _)| self.is_among(names)).any(|(_, answer)| match answer {
-            Answer::Flag => value.is_boolean(),
-            Answer::Map => value.is_object(),
-            Answer::ResultTrue => value["result"] == true,
-            Answer::NoLineMatched => value["retcode"] == 1 && value["stderr"] == "",
+            AnswerShape::Flag => value.is_boolean(),
+            AnswerShape::Map => value.is_object(),
+            AnswerShape::ResultTrue => value["result"] == true,
+            AnswerShape::NoLineMatched => value["retcode"] == 1 && value["stderr"] == "",
         })
     }
 

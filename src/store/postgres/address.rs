@@ -58,8 +58,8 @@ impl Address {
             }
         }
         let config = format!("{base}?{}", others.join("&")).parse::<Config>();
-        let mut config =
-            config.map_err(|error| anyhow!("the PostgreSQL URL is invalid: {}", crate::net::root_cause(&error)))?;
+        let mut config = config
+            .map_err(|error| anyhow!("the PostgreSQL URL is invalid: {}", crate::system::net::root_cause(&error)))?;
         let has_stray_at = config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(name) if name.contains('@')));
         ensure!(!has_stray_at, "in the PostgreSQL URL, write an `@` in the password as %40");
         ensure!(

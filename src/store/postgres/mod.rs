@@ -3,14 +3,11 @@
 //! The driver is async and the store's interface blocks, so the connections live on a small runtime of their own.
 
 mod address;
-mod columns;
 mod copy;
-mod list;
-mod prune;
-mod read;
 mod schema;
 mod session;
-mod write;
+mod statements;
+mod values;
 
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -25,7 +22,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 pub use address::Address;
 
 use super::{Result, Seq, Snapshot, Store, StoreError, Transaction};
-use session::Session;
+use session::PostgresSession;
 
 /// More than the journal and all readers use at once.
 const CONNECTIONS: usize = 20;
@@ -76,12 +73,12 @@ impl Postgres {
         Ok(store)
     }
 
-    fn lock(&self) -> Result<Session<'_>> {
+    fn lock(&self) -> Result<PostgresSession<'_>> {
         let began = Instant::now();
         loop {
-            match Session::begin(self, BEGIN_WRITE) {
+            match PostgresSession::begin(self, BEGIN_WRITE) {
                 Err(StoreError::Busy) if began.elapsed() < LOCK_PATIENCE => {
-                    if !Session::begin(self, "BEGIN")?.rows(EVICT, &[])?.is_empty() {
+                    if !PostgresSession::begin(self, "BEGIN")?.rows(EVICT, &[])?.is_empty() {
                         tracing::warn!("evicted a node that had frozen while it held the store's lock");
                     }
                 }
@@ -92,12 +89,12 @@ impl Postgres {
 }
 
 impl Store for Postgres {
-    fn read(&self) -> Result<Box<dyn Snapshot + '_>> {
-        Ok(Box::new(Session::begin(self, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")?))
+    fn read(&self) -> Result<Snapshot<'_>> {
+        Ok(Snapshot { db: Box::new(PostgresSession::begin(self, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")?) })
     }
 
-    fn write(&self) -> Result<Box<dyn Transaction + '_>> {
-        Ok(Box::new(self.lock()?))
+    fn write(&self) -> Result<Transaction<'_>> {
+        Ok(Transaction(Snapshot { db: Box::new(self.lock()?) }))
     }
 
     fn is_full(&self) -> bool {
@@ -112,7 +109,7 @@ impl Store for Postgres {
                 loop {
                     // Meanwhile the feed finds new events by polling.
                     if let Err(error) = listen(&config, tls.clone(), &commits).await {
-                        tracing::debug!(%error, "not hearing of other nodes' commits");
+                        tracing::debug!(%error, "not change of other nodes' commits");
                     }
                     tokio::time::sleep(LISTEN_RETRY).await;
                 }
@@ -129,7 +126,7 @@ async fn listen(
     commits: &watch::Sender<Seq>,
 ) -> Result<(), tokio_postgres::Error> {
     let (client, mut connection) = config.connect(tls).await?;
-    let hear = async {
+    let receive = async {
         while let Some(message) = std::future::poll_fn(|cx| connection.poll_message(cx)).await {
             if let AsyncMessage::Notification(commit) = message? {
                 commits.send_replace(commit.payload().parse().unwrap_or(0));
@@ -137,12 +134,14 @@ async fn listen(
         }
         Ok(())
     };
-    tokio::try_join!(client.batch_execute("LISTEN jobtide"), hear).map(drop)
+    tokio::try_join!(client.batch_execute("LISTEN jobtide"), receive).map(drop)
 }
 
 impl Drop for Postgres {
     fn drop(&mut self) {
         // The last reference may be dropped inside another runtime, where waiting is not allowed.
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }

@@ -4,21 +4,17 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use deadpool_postgres::{Object, PoolError};
-use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::types::ToSql;
+use tokio_postgres::{Row, Statement};
 
 use super::Postgres;
-use super::columns::Columns;
 use crate::job::text;
-use crate::store::{Result, StoreError};
+use crate::store::{Param, Result, StoreError};
 
 /// A little longer than the server's own `statement_timeout`, so this passes only if the server is not answering at all.
 const ANSWER_WAIT: Duration = Duration::from_secs(22);
 
-pub type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
-
-pub struct Session<'a> {
+pub struct PostgresSession<'a> {
     store: &'a Postgres,
     /// Taken only on drop.
     client: Option<Object>,
@@ -26,19 +22,19 @@ pub struct Session<'a> {
     is_abandoned: Cell<bool>,
     has_ended: bool,
     /// By how much this transaction has changed `head.bytes`.
-    pub grown: i64,
-    pub has_events: bool,
+    pub grown: Cell<i64>,
+    pub has_events: Cell<bool>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> PostgresSession<'a> {
     pub fn begin(store: &'a Postgres, statements: &str) -> Result<Self> {
         let client = match within(store, store.pool.get())? {
             Ok(client) => Some(client),
             Err(PoolError::Backend(error)) => return Err(StoreError::Unreachable(cause(&error))),
             Err(other) => return Err(StoreError::Unreachable(other.to_string())),
         };
-        let session =
-            Self { store, client, is_abandoned: Cell::new(false), has_ended: false, grown: 0, has_events: false };
+        let (is_abandoned, grown, has_events) = Default::default();
+        let session = Self { store, client, is_abandoned, has_ended: false, grown, has_events };
         session.script(statements)?;
         Ok(session)
     }
@@ -56,33 +52,14 @@ impl<'a> Session<'a> {
         self.wait(self.client().batch_execute(statements))
     }
 
-    pub fn rows(&self, sql: &str, params: Params<'_>) -> Result<Vec<Row>> {
-        self.wait(async { self.client().query(&self.client().prepare_cached(sql).await?, params).await })
+    /// A statement need not use its last parameters.
+    pub fn rows(&self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {
+        self.run(&self.wait(self.client().prepare_cached(sql))?, params)
     }
 
-    pub fn all<T>(&self, sql: &str, params: Params<'_>, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
-        self.rows(sql, params)?.iter().map(read).collect()
-    }
-
-    pub fn optional<T>(&self, sql: &str, params: Params<'_>, read: impl FnMut(&Row) -> Result<T>) -> Result<Option<T>> {
-        Ok(self.all(sql, params, read)?.pop())
-    }
-
-    pub fn one<T>(&self, sql: &str, params: Params<'_>, read: impl FnMut(&Row) -> Result<T>) -> Result<T> {
-        self.optional(sql, params, read)?.ok_or_else(|| StoreError::failed("a row is missing"))
-    }
-
-    pub fn execute(&self, sql: &str, params: Params<'_>) -> Result<()> {
-        self.rows(sql, params).map(drop)
-    }
-
-    /// Runs a statement that is `RETURNING` the bytes that each row adds, and counts them. Gives the number of rows.
-    pub fn change(&mut self, sql: &str, params: Params<'_>) -> Result<usize> {
-        let sql =
-            format!("WITH changed (bytes) AS ({sql}) SELECT count(*), coalesce(sum(bytes), 0)::bigint FROM changed");
-        let (rows, bytes) = self.one(&sql, params, |row| Ok((row.number(0)?, row.number::<i64>(1)?)))?;
-        self.grown += bytes;
-        Ok(rows)
+    pub fn run(&self, statement: &Statement, params: &[Param]) -> Result<Vec<Row>> {
+        let used: Vec<_> = params.iter().take(statement.params().len()).map(|param| param as _).collect();
+        self.wait(self.client().query(statement, &used))
     }
 
     /// `statements` end with the commit.
@@ -102,7 +79,7 @@ fn within<T>(store: &Postgres, future: impl Future<Output = T>) -> Result<T> {
     answer.map_err(|_| StoreError::Silent)
 }
 
-impl Drop for Session<'_> {
+impl Drop for PostgresSession<'_> {
     fn drop(&mut self) {
         let Some(client) = self.client.take().filter(|_| !self.has_ended) else { return };
         let is_abandoned = self.is_abandoned.get();
@@ -119,7 +96,9 @@ impl Drop for Session<'_> {
 
 /// Without PostgreSQL's `DETAIL`, which can quote a row.
 fn cause(error: &tokio_postgres::Error) -> String {
-    text::one_line(&error.as_db_error().map_or_else(|| crate::net::root_cause(error), |error| error.message().into()))
+    text::one_line(
+        &error.as_db_error().map_or_else(|| crate::system::net::root_cause(error), |error| error.message().into()),
+    )
 }
 
 impl From<tokio_postgres::Error> for StoreError {

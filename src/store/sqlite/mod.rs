@@ -1,23 +1,20 @@
 //! The default store: one SQLite file in a directory that one server holds.
 
-mod columns;
 mod files;
 mod list;
-mod prune;
-mod read;
 mod schema;
-mod write;
+mod session;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::watch;
 
-use super::{JobKey, Result, Seq, Snapshot, Store, StoreError, Transaction};
+use super::{Result, Seq, Snapshot, Store, StoreError, Transaction};
+use session::{Pool, SqliteSession};
 
 /// How long a write waits for another program's lock before its senders are told to try again.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -33,9 +30,6 @@ pub struct Sqlite {
     /// Released by the kernel however the process ends, so it is never stale.
     _lock: Option<File>,
 }
-
-/// Idle connections. Callers bound their own number: one journal, and a few reads at once.
-type Pool = Mutex<Vec<Connection>>;
 
 impl Sqlite {
     /// For the one server that holds it. Creates the store if need be, and brings an older format up to date.
@@ -63,11 +57,6 @@ impl Sqlite {
         Self { file: dir.join(files::DATABASE), readers: Pool::default(), writer: Pool::default(), _lock: lock }
     }
 
-    /// For reading its tables as they are, to copy them.
-    pub(super) fn raw(&self) -> rusqlite::Result<Connection> {
-        connect(&self.file)
-    }
-
     /// Writes a copy of one instant to a file that must not exist, without holding up the server.
     pub fn back_up(&self, to: &Path) -> anyhow::Result<()> {
         files::create_whole(to, |draft| {
@@ -76,19 +65,17 @@ impl Sqlite {
         })
     }
 
-    fn begin<'a>(&self, pool: &'a Pool, statement: &str) -> Result<Session<'a>> {
+    fn begin<'a>(&self, pool: &'a Pool, statement: &str) -> Result<Snapshot<'a>> {
         let idle = pool.lock().pop();
-        let session =
-            Session { connection: Some(idle.map_or_else(|| connect(&self.file), Ok)?), pool, unindexed: Vec::new() };
-        session.db().prepare_cached(statement)?.execute([])?;
-        Ok(session)
+        let connection = idle.map_or_else(|| connect(&self.file), Ok)?;
+        Ok(Snapshot { db: Box::new(SqliteSession::begin(connection, pool, statement)?) })
     }
 }
 
 fn connect(file: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(file)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
-    connection.set_prepared_statement_cache_capacity(64);
+    connection.set_prepared_statement_cache_capacity(128);
     // FULL is what makes a commit survive a power cut; in WAL mode NORMAL does not.
     connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864;")?;
     list::register_functions(&connection)?;
@@ -96,12 +83,12 @@ fn connect(file: &Path) -> rusqlite::Result<Connection> {
 }
 
 impl Store for Sqlite {
-    fn read(&self) -> Result<Box<dyn Snapshot + '_>> {
-        Ok(Box::new(self.begin(&self.readers, "BEGIN")?))
+    fn read(&self) -> Result<Snapshot<'_>> {
+        self.begin(&self.readers, "BEGIN")
     }
 
-    fn write(&self) -> Result<Box<dyn Transaction + '_>> {
-        Ok(Box::new(self.begin(&self.writer, "BEGIN IMMEDIATE")?))
+    fn write(&self) -> Result<Transaction<'_>> {
+        self.begin(&self.writer, "BEGIN IMMEDIATE").map(Transaction)
     }
 
     fn shared(&self) -> Option<watch::Receiver<Seq>> {
@@ -114,37 +101,11 @@ impl Store for Sqlite {
     }
 }
 
-/// An open transaction on a borrowed connection.
-struct Session<'a> {
-    connection: Option<Connection>,
-    pool: &'a Pool,
-    /// Indexed together at the commit: FTS5 writes out what it holds whenever another table's statement needs a savepoint.
-    unindexed: Vec<(JobKey, String)>,
-}
-
-impl Session<'_> {
-    fn db(&self) -> &Connection {
-        self.connection.as_ref().expect("the connection is taken only on drop")
-    }
-}
-
-impl Drop for Session<'_> {
-    fn drop(&mut self) {
-        // A connection that cannot roll back is closed instead, which does the same.
-        let reusable = |db: &Connection| db.is_autocommit() || db.execute_batch("ROLLBACK").is_ok();
-        let connection = self.connection.take().filter(reusable);
-        self.pool.lock().extend(connection);
-    }
-}
-
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
-        use rusqlite::Error::{FromSqlConversionFailure, ToSqlConversionFailure};
-        let is_unconvertible = matches!(error, FromSqlConversionFailure(..) | ToSqlConversionFailure(_));
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy) => Self::Busy,
             Some(ErrorCode::ConstraintViolation | ErrorCode::TooBig) => Self::Rejected(error.to_string()),
-            None if is_unconvertible => Self::Rejected(error.to_string()),
             _ => Self::failed(error),
         }
     }

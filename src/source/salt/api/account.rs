@@ -1,6 +1,5 @@
 //! The server's own Salt account, which logs in again whenever its token has gone.
 
-use std::fmt;
 use std::time::Duration;
 
 use reqwest::{Method, Response};
@@ -8,23 +7,11 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use super::{Api, ApiError, PROMPT, TOKEN_HEADER};
+use super::{ANSWER_TIMEOUT, ApiError, SaltApi};
+use crate::access::{PasswordLogin, TOKEN_HEADER};
 
 /// A wrong password is tried no more often than this, so that it does not get the account locked.
 const AFTER_BAD_PASSWORD: Duration = Duration::from_secs(60);
-
-#[derive(Clone)]
-pub struct Credentials {
-    pub user: String,
-    pub password: String,
-    pub eauth: String,
-}
-
-impl fmt::Debug for Credentials {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.user, self.eauth)
-    }
-}
 
 enum Login {
     None,
@@ -33,14 +20,14 @@ enum Login {
 }
 
 pub struct Account {
-    api: Api,
-    pub credentials: Credentials,
+    api: SaltApi,
+    pub credentials: PasswordLogin,
     /// Held through a login, so that callers share one.
     login: Mutex<Login>,
 }
 
 impl Account {
-    pub fn new(api: Api, credentials: Credentials) -> Self {
+    pub fn new(api: SaltApi, credentials: PasswordLogin) -> Self {
         Self { api, credentials, login: Mutex::new(Login::None) }
     }
 
@@ -70,12 +57,13 @@ impl Account {
                 Err(self.api.refusal(&self.api.read(response).await?))
             }
         };
-        timeout(PROMPT, open).await.map_err(|_| ApiError::Silent(PROMPT))?
+        timeout(ANSWER_TIMEOUT, open).await.map_err(|_| ApiError::Silent(ANSWER_TIMEOUT))?
     }
 
     /// A token other than `stale`.
     pub async fn token(&self, stale: Option<&str>) -> Result<String, ApiError> {
-        let mut login = timeout(PROMPT, self.login.lock()).await.map_err(|_| ApiError::Silent(PROMPT))?;
+        let mut login =
+            timeout(ANSWER_TIMEOUT, self.login.lock()).await.map_err(|_| ApiError::Silent(ANSWER_TIMEOUT))?;
         match &*login {
             Login::Token(token) if stale != Some(token) => return Ok(token.clone()),
             Login::Refused(error, at) if at.elapsed() < AFTER_BAD_PASSWORD => return Err(error.clone()),

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use reqwest::StatusCode;
 
-use super::{Answer, Api};
+use super::{ApiAnswer, SaltApi};
+use crate::access::UNKNOWN_TOKEN;
 use crate::job::text::{duration, one_line};
-use crate::net::root_cause;
+use crate::source::LaunchError;
+use crate::system::net::{RemoteError, root_cause};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ApiError {
@@ -16,9 +18,7 @@ pub enum ApiError {
     MasterDown,
     #[error("salt-api refused the password of `{user}` with eauth `{eauth}`")]
     BadPassword { user: String, eauth: String },
-    #[error(
-        "salt-api does not know this token: it has expired, was logged out, or is from before salt-api restarted; log in again"
-    )]
+    #[error("{UNKNOWN_TOKEN}")]
     BadToken,
     #[error("Salt's ACL does not permit this account to do that; see external_auth on the master")]
     NotPermitted,
@@ -36,7 +36,7 @@ pub enum ApiError {
 
 impl ApiError {
     /// Whether the same call may well succeed later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable { .. } | Self::MasterDown | Self::Silent(_) | Self::Broken(_))
     }
 
@@ -46,18 +46,35 @@ impl ApiError {
     }
 }
 
-impl Api {
+impl From<ApiError> for RemoteError {
+    fn from(error: ApiError) -> Self {
+        let detail = error.to_string();
+        match error {
+            ApiError::BadToken | ApiError::BadPassword { .. } => Self::BadCredential(detail),
+            ApiError::NotPermitted => Self::NotPermitted(detail),
+            ApiError::Silent(_) => Self::Silent(detail),
+            _ => Self::Failed(detail),
+        }
+    }
+}
+
+impl From<ApiError> for LaunchError {
+    fn from(error: ApiError) -> Self {
+        Self::Remote(error.into())
+    }
+}
+
+impl SaltApi {
     pub(super) fn broken(&self, error: &reqwest::Error) -> ApiError {
         let cause = root_cause(error);
-        match () {
+        if error.is_builder() {
             // Such as a token that cannot be a header.
-            () if error.is_builder() => ApiError::BadToken,
-            () if error.is_connect() && cause.contains("certificate") => ApiError::Unreachable {
-                url: self.base.clone(),
-                cause: format!("{cause}; for a private CA, pass --salt-api-ca"),
-            },
-            () if error.is_connect() => ApiError::Unreachable { url: self.base.clone(), cause },
-            () => ApiError::Broken(cause),
+            ApiError::BadToken
+        } else if error.is_connect() {
+            let advice = if cause.contains("certificate") { "; for a private CA, pass --salt-api-ca" } else { "" };
+            ApiError::Unreachable { url: self.base.clone(), cause: format!("{cause}{advice}") }
+        } else {
+            ApiError::Broken(cause)
         }
     }
 
@@ -66,7 +83,7 @@ impl Api {
     }
 
     /// salt-api's errors are HTML whatever was asked for, and only their text tells them apart.
-    pub fn refusal(&self, answer: &Answer) -> ApiError {
+    pub fn refusal(&self, answer: &ApiAnswer) -> ApiError {
         let body = String::from_utf8_lossy(&answer.body);
         let paragraph =
             body.split_once("<p>").and_then(|(_, rest)| rest.split_once("</p>")).map(|(text, _)| one_line(text));

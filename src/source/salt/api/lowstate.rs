@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
+use crate::input::fields::from_pairs;
 use crate::job::MinionId;
 use crate::source::salt::bus::event::{kwarg, list};
 
@@ -35,25 +36,18 @@ fn lacks_state_events(lowstate: &Map<String, Value>) -> bool {
 }
 
 /// The body of a request to salt-api.
-pub enum Body {
+pub enum Lowstates {
     Json(Vec<Map<String, Value>>),
     /// The form as it was sent, and what it says. A repeated key is a list.
     Form(Vec<u8>, Map<String, Value>),
 }
 
-impl Body {
+impl Lowstates {
     /// None for whatever is salt-api's own business to read or refuse.
     pub fn parse(content_type: &str, bytes: &[u8]) -> Option<Self> {
         match content_type.split(';').next()?.trim() {
             "application/x-www-form-urlencoded" => {
-                let mut lowstate = Map::new();
-                for (key, value) in form_urlencoded::parse(bytes).filter(|(_, value)| !value.is_empty()) {
-                    match lowstate.entry(key).or_insert(Value::Null) {
-                        absent @ Value::Null => *absent = value.into(),
-                        Value::Array(values) => values.push(value.into()),
-                        first => *first = json!([first.take(), value]),
-                    }
-                }
+                let lowstate = from_pairs(form_urlencoded::parse(bytes).filter(|(_, value)| !value.is_empty()));
                 Some(Self::Form(bytes.into(), lowstate))
             }
             "application/json" | "text/plain" if !crate::input::json::has_too_many_values(bytes) => {

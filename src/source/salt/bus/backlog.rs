@@ -12,24 +12,24 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
-use super::frame::Frame;
-use crate::clock;
-use crate::job::Hearing;
-use crate::source::Tally;
+use super::frame::BusFrame;
+use crate::job::{ConnectionChange, OutageCause};
+use crate::source::SourceCounters;
 use crate::source::salt::tag::overtakes;
+use crate::system::clock;
 
 const OVERLOADED: &str = "events were dropped, because the store did not keep up";
 
 /// The most that is taken out at once, and so goes into one transaction.
 const TAKE_BYTES: usize = 2 << 20;
 
-pub struct Limits {
+pub struct BacklogLimits {
     pub bytes: usize,
     /// Salt 3007 and later cut off a reader that stalls for 60 s.
     pub pause: Duration,
 }
 
-impl Default for Limits {
+impl Default for BacklogLimits {
     fn default() -> Self {
         Self { bytes: 64 << 20, pause: Duration::from_secs(40) }
     }
@@ -37,13 +37,13 @@ impl Default for Limits {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Taken {
-    Frames(Vec<Frame>),
-    Hearing(Hearing),
+    Frames(Vec<BusFrame>),
+    ConnectionChange(ConnectionChange),
 }
 
 enum Item {
-    Frame(Frame),
-    Hearing(Hearing),
+    BusFrame(BusFrame),
+    ConnectionChange(ConnectionChange),
 }
 
 #[derive(Default)]
@@ -58,44 +58,44 @@ struct Queue {
 
 /// For one reader and one writer.
 pub struct Backlog {
-    limits: Limits,
-    tally: Arc<Tally>,
+    limits: BacklogLimits,
+    counters: Arc<SourceCounters>,
     queue: Mutex<Queue>,
     added: Notify,
     taken: Notify,
 }
 
 impl Backlog {
-    pub fn new(limits: Limits, tally: Arc<Tally>) -> Self {
-        Self { limits, tally, queue: Mutex::default(), added: Notify::new(), taken: Notify::new() }
+    pub fn new(limits: BacklogLimits, counters: Arc<SourceCounters>) -> Self {
+        Self { limits, counters, queue: Mutex::default(), added: Notify::new(), taken: Notify::new() }
     }
 
-    pub async fn push(&self, frame: Frame) {
+    pub async fn push(&self, frame: BusFrame) {
         let give_up_at = Instant::now() + self.limits.pause;
         while self.must_wait() {
             if timeout_at(give_up_at, self.taken.notified()).await.is_err() {
                 tracing::error!("dropping Salt events: the store has taken none for {:?}", self.limits.pause);
                 let mut queue = self.queue.lock();
-                queue.mark(Hearing::Down { at: clock::now(), reason: OVERLOADED.into() });
+                queue.mark(ConnectionChange::Down { at: clock::now(), reason: OutageCause::Other(OVERLOADED.into()) });
                 queue.dropping = true;
             }
         }
         let mut queue = self.queue.lock();
         if self.is_dropping(&mut queue) {
-            self.tally.dropped.fetch_add(1, Relaxed);
+            self.counters.dropped.fetch_add(1, Relaxed);
             return;
         }
         queue.bytes += frame.weight();
         queue.fresh_bytes += frame.weight();
-        queue.items.push_back(Item::Frame(frame));
+        queue.items.push_back(Item::BusFrame(frame));
         self.added.notify_one();
     }
 
     /// Puts news of the connection in its place among the events.
-    pub fn mark(&self, hearing: Hearing) {
+    pub fn mark(&self, change: ConnectionChange) {
         let mut queue = self.queue.lock();
         if !self.is_dropping(&mut queue) {
-            queue.mark(hearing);
+            queue.mark(change);
             self.added.notify_one();
         }
     }
@@ -123,7 +123,7 @@ impl Backlog {
     fn must_wait(&self) -> bool {
         let mut queue = self.queue.lock();
         if queue.bytes >= self.limits.bytes && queue.fresh_bytes >= self.limits.bytes / 8 {
-            self.tally.coalesced.fetch_add(queue.coalesce(), Relaxed);
+            self.counters.coalesced.fetch_add(queue.coalesce(), Relaxed);
         }
         queue.bytes >= self.limits.bytes && !queue.dropping
     }
@@ -132,7 +132,7 @@ impl Backlog {
     fn is_dropping(&self, queue: &mut Queue) -> bool {
         if queue.dropping && queue.bytes <= self.limits.bytes / 2 {
             queue.dropping = false;
-            queue.mark(Hearing::Up { at: clock::now() });
+            queue.mark(ConnectionChange::Up { at: clock::now() });
         }
         queue.dropping
     }
@@ -140,29 +140,30 @@ impl Backlog {
 
 impl Queue {
     /// Marks with no event between them collapse, which bounds their number by that of the frames.
-    fn mark(&mut self, hearing: Hearing) {
-        let is_down = |item: Option<&Item>| matches!(item, Some(Item::Hearing(Hearing::Down { .. })));
-        let is_up = |item: Option<&Item>| matches!(item, Some(Item::Hearing(Hearing::Up { .. })));
+    fn mark(&mut self, change: ConnectionChange) {
+        let is_down = |item: Option<&Item>| matches!(item, Some(Item::ConnectionChange(ConnectionChange::Down { .. })));
+        let is_up = |item: Option<&Item>| matches!(item, Some(Item::ConnectionChange(ConnectionChange::Up { .. })));
         let follows_down = is_down(self.items.len().checked_sub(2).and_then(|index| self.items.get(index)));
-        match hearing {
+        match change {
             // The first `Up` after a `Down` dates the end of the blind period.
-            Hearing::Up { .. } if is_up(self.items.back()) && follows_down => return,
+            ConnectionChange::Up { .. } if is_up(self.items.back()) && follows_down => return,
             _ if is_up(self.items.back()) => drop(self.items.pop_back()),
             _ => {}
         }
-        if !(matches!(hearing, Hearing::Down { .. }) && is_down(self.items.back())) {
-            self.items.push_back(Item::Hearing(hearing));
+        if !(matches!(change, ConnectionChange::Down { .. }) && is_down(self.items.back())) {
+            self.items.push_back(Item::ConnectionChange(change));
         }
     }
 
     fn take(&mut self) -> Option<Taken> {
         let (mut frames, mut bytes) = (Vec::new(), 0);
-        while let Some(item) =
-            self.items.pop_front_if(|item| frames.is_empty() || (matches!(item, Item::Frame(_)) && bytes < TAKE_BYTES))
+        while let Some(item) = self
+            .items
+            .pop_front_if(|item| frames.is_empty() || (matches!(item, Item::BusFrame(_)) && bytes < TAKE_BYTES))
         {
             match item {
-                Item::Hearing(hearing) => return Some(Taken::Hearing(hearing)),
-                Item::Frame(frame) => {
+                Item::ConnectionChange(change) => return Some(Taken::ConnectionChange(change)),
+                Item::BusFrame(frame) => {
                     bytes += frame.weight();
                     frames.push(frame);
                 }
@@ -176,13 +177,13 @@ impl Queue {
     fn coalesce(&mut self) -> u64 {
         let mut seen = HashSet::new();
         let moot = self.items.iter().rev().map(|item| {
-            let Item::Frame(frame) = item else { return false };
+            let Item::BusFrame(frame) = item else { return false };
             overtakes(frame.tag()).is_some_and(|(key, is_progress)| !seen.insert(key) && is_progress)
         });
         let mut moot: Vec<bool> = moot.collect();
         let mut dropped = 0;
         self.items.retain(|item| match (moot.pop(), item) {
-            (Some(true), Item::Frame(frame)) => {
+            (Some(true), Item::BusFrame(frame)) => {
                 self.bytes -= frame.weight();
                 dropped += 1;
                 false

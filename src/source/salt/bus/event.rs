@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::frame::Frame;
+use super::frame::BusFrame;
 use super::json;
 use super::msgpack::{self, Decoded};
 use crate::job::{Call, MinionId, Time, text};
@@ -37,7 +37,7 @@ impl BusEvent {
         Self { tag, data, cut: false, encoded_bytes: 0, recovered_from: None }
     }
 
-    pub fn decode(frame: &Frame) -> Result<Self, Undecodable> {
+    pub fn decode(frame: &BusFrame) -> Result<Self, Undecodable> {
         let decoded = match frame.is_json {
             true => Decoded {
                 value: json::decode(frame.data())?.get_mut("data").map(Value::take).unwrap_or_default(),
@@ -58,16 +58,14 @@ impl BusEvent {
 pub fn call(fields: &Map<String, Value>, arg_key: &str) -> Call {
     let field = |key, limit| text::cut(&joined(fields.get(key).unwrap_or(&Value::Null)), limit).into_owned();
     let name = |key| Some(field(key, Call::NAME_LIMIT)).filter(|name| !name.is_empty());
-    let call = Call::new(
-        field("fun", Call::NAME_LIMIT),
-        list(fields.get(arg_key)),
-        field("tgt", Call::TGT_LIMIT),
-        name("user"),
-    );
+    let fun = field("fun", Call::NAME_LIMIT);
+    let call = Call::new(&fun, list(fields.get(arg_key)), field("tgt", Call::TGT_LIMIT), name("user"));
     // A master that forwards a return, or trims an event, may leave the arguments out.
-    let is_whole = fields.get(arg_key).is_some_and(|arg| !arg.is_null()) && !call.fun.ends_with('…');
-    let altered = !is_whole
-        || [TRIMMED].iter().chain(&msgpack::STAND_INS).any(|mark| call.arg.get().contains(mark) || call.fun == *mark);
+    let lacks_arguments = fields.get(arg_key).is_none_or(Value::is_null);
+    let is_fun_cut = fields.get("fun").is_some_and(|whole| joined(whole) != fun);
+    let has_stand_in =
+        [TRIMMED].iter().chain(&msgpack::STAND_INS).any(|mark| call.arg.get().contains(mark) || fun == *mark);
+    let altered = lacks_arguments || is_fun_cut || has_stand_in;
     Call { tgt_type: name("tgt_type"), altered, ..call }
 }
 

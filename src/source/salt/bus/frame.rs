@@ -15,14 +15,14 @@ pub const MAX_BODY_BYTES: usize = 256 << 20;
 
 /// One event, still encoded.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Frame {
+pub struct BusFrame {
     tag: Box<str>,
     data: Box<[u8]>,
     /// It came from salt-api, and is not msgpack.
     pub is_json: bool,
 }
 
-impl Frame {
+impl BusFrame {
     /// A body is the tag, two line feeds, and a msgpack map.
     /// This copies, so that a waiting frame does not keep the whole read buffer alive.
     pub fn from_body(body: &[u8]) -> Result<Self, Damage> {
@@ -74,7 +74,7 @@ enum Header {
 
 impl Splitter {
     /// None when more bytes are needed.
-    pub fn next(&mut self) -> Option<Result<Frame, Damage>> {
+    pub fn next(&mut self) -> Option<Result<BusFrame, Damage>> {
         if self.searching && !self.find_start() {
             return None;
         }
@@ -83,7 +83,7 @@ impl Splitter {
             Header::Invalid => Damage::NotAFrame,
             Header::Body { len, .. } if len > MAX_BODY_BYTES => Damage::TooLarge(len),
             Header::Body { offset, len } => {
-                let frame = Frame::from_body(self.buffer.get(offset..offset + len)?);
+                let frame = BusFrame::from_body(self.buffer.get(offset..offset + len)?);
                 self.buffer.advance(offset + len);
                 return Some(frame);
             }

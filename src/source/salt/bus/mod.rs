@@ -1,4 +1,4 @@
-//! Hearing the master's event bus, on its socket or through salt-api.
+//! ConnectionChange the master's event bus, on its socket or through salt-api.
 //!
 //! Two tasks with a bounded [`backlog`] between them: one only drains the connection, because the master cuts off a
 //! reader that stalls; the other decodes, translates and waits for the journal.
@@ -15,21 +15,20 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::Master;
 use super::tag::is_of_interest;
 use super::translate::{Translation, Translator};
-use crate::clock;
-use crate::job::{Hearing, Time, text};
+use crate::job::{ConnectionChange, OutageCause, Time, text};
 use crate::journal::{Submission, SubmitError};
-use crate::source::Tally;
+use crate::source::SourceCounters;
+use crate::system::clock;
+use crate::system::retry::retry_for;
 use backlog::{Backlog, Taken};
 use event::BusEvent;
-use frame::{Damage, Frame};
-
-const RETRY_AFTER: Duration = Duration::from_millis(500);
+use frame::{BusFrame, Damage};
 
 /// How often "heard up to now" is recorded. A deadline fires only once that record has passed it, and a crash's blind
 /// period is dated by it.
@@ -43,17 +42,17 @@ const CATCH_UP: Duration = Duration::from_secs(2);
 
 /// Listens until `stop`, then writes what it has already heard.
 pub async fn run(master: Arc<Master>, stop: CancellationToken) {
-    let backlog = Arc::new(Backlog::new(backlog::Limits::default(), master.listener.tally.clone()));
+    let backlog = Arc::new(Backlog::new(backlog::BacklogLimits::default(), master.handle.counters.clone()));
     let reader = tokio::spawn({
-        let mut ear = Ear::new(backlog.clone(), master.listener.tally.clone());
+        let mut bus_reader = BusReader::new(backlog.clone(), master.handle.counters.clone());
         let master = master.clone();
         async move {
-            match (&master.socket, &master.account) {
-                (Some(socket), _) => stop.run_until_cancelled(socket::listen(socket, &mut ear)).await,
-                (None, Some(account)) => stop.run_until_cancelled(stream::listen(account, &mut ear)).await,
+            match (&master.config.socket, &master.account) {
+                (Some(socket), _) => stop.run_until_cancelled(socket::listen(socket, &mut bus_reader)).await,
+                (None, Some(account)) => stop.run_until_cancelled(stream::listen(account, &mut bus_reader)).await,
                 (None, None) => None,
             };
-            ear.backlog.close();
+            bus_reader.backlog.close();
         }
     });
     write(&backlog, &master).await;
@@ -61,9 +60,9 @@ pub async fn run(master: Arc<Master>, stop: CancellationToken) {
 }
 
 /// What both ways of listening do with what they hear.
-struct Ear {
+struct BusReader {
     backlog: Arc<Backlog>,
-    tally: Arc<Tally>,
+    counters: Arc<SourceCounters>,
     /// The last one told, so that it is not logged at every attempt.
     fault: Option<String>,
     /// None while not connected.
@@ -71,9 +70,9 @@ struct Ear {
     next_mark: Instant,
 }
 
-impl Ear {
-    fn new(backlog: Arc<Backlog>, tally: Arc<Tally>) -> Self {
-        Self { backlog, tally, fault: None, marked_at: None, next_mark: Instant::now() }
+impl BusReader {
+    fn new(backlog: Arc<Backlog>, counters: Arc<SourceCounters>) -> Self {
+        Self { backlog, counters, fault: None, marked_at: None, next_mark: Instant::now() }
     }
 
     /// The caller must then call `mark` whenever `mark_is_due` ends and nothing waits to be read.
@@ -98,7 +97,7 @@ impl Ear {
 
     fn mark(&mut self) {
         let at = clock::now();
-        self.backlog.mark(Hearing::Up { at });
+        self.backlog.mark(ConnectionChange::Up { at });
         self.marked_at = Some(at);
         self.postpone_mark(MARK_INTERVAL);
     }
@@ -109,30 +108,35 @@ impl Ear {
         let paused_at = self.marked_at.take().filter(|&at| now.since(at) > MARK_INTERVAL + MARK_IS_LATE_AFTER);
         if self.fault.as_ref() != Some(&reason) {
             tracing::warn!("{reason}");
-            self.backlog.mark(Hearing::Down { at: paused_at.unwrap_or(now), reason: reason.clone() });
+            self.backlog.mark(ConnectionChange::Down {
+                at: paused_at.unwrap_or(now),
+                reason: OutageCause::Other(reason.clone()),
+            });
             self.fault = Some(reason);
         }
     }
 
-    async fn hear(&self, frame: Result<Frame, Damage>) {
-        self.tally.received.fetch_add(1, Relaxed);
+    async fn hear(&self, frame: Result<BusFrame, Damage>) {
+        self.counters.received.fetch_add(1, Relaxed);
         match frame {
             Ok(frame) if is_of_interest(frame.tag()) => self.backlog.push(frame).await,
             Ok(_) => {}
-            Err(damage) => skip(&self.tally, damage),
+            Err(damage) => skip(&self.counters, damage),
         }
     }
 }
 
 async fn write(backlog: &Backlog, master: &Master) {
     let mut translator = master.translator();
-    let (source, tally) = (&master.listener.source, &master.listener.tally);
+    let (source, counters) = (&master.handle.source, &master.handle.counters);
     while let Some(taken) = backlog.take().await {
         let written = match taken {
-            Taken::Hearing(hearing) => submit(master, Submission::Hearing(source.clone(), hearing)).await,
+            Taken::ConnectionChange(change) => {
+                submit(master, Submission::ConnectionChange(source.clone(), change)).await
+            }
             Taken::Frames(frames) => {
                 // Decoding and compressing a large return takes too long for an async thread.
-                let translation = tokio::task::block_in_place(|| translate(&mut translator, &frames, tally));
+                let translation = tokio::task::block_in_place(|| translate(&mut translator, &frames, counters));
                 write_reports(master, translation).await
             }
         };
@@ -150,42 +154,36 @@ async fn write_reports(master: &Master, translation: Translation) -> Option<()> 
     let (heard_at, reports) = (clock::now(), Arc::<[_]>::from(translation.reports));
     if let Some(error) = until_taken(|| master.report_all_but_refused(reports.clone())).await? {
         let reason = format!("an event was set aside, as the store refused it: {}", text::one_line(&error));
-        submit(master, Submission::Loss(master.listener.source.clone(), heard_at, reason)).await?;
+        submit(master, Submission::Loss(master.handle.source.clone(), heard_at, reason)).await?;
     }
     translation.trimmed.into_iter().for_each(|jid| master.wanted.add(jid));
     Some(())
 }
 
 async fn submit(master: &Master, submission: Submission) -> Option<()> {
-    until_taken(|| master.journal.submit(submission.clone())).await.map(drop)
+    until_taken(|| master.core.journal.submit(submission.clone())).await.map(drop)
 }
 
 /// The bus has no replay, so what was heard is kept until the store works again. None if the server is stopping.
 async fn until_taken<T, F: Future<Output = Result<T, SubmitError>>>(attempt: impl Fn() -> F) -> Option<T> {
-    loop {
-        match attempt().await {
-            Ok(answer) => return Some(answer),
-            Err(SubmitError::Stopping) => return None,
-            Err(_) => sleep(RETRY_AFTER).await,
-        }
-    }
+    retry_for(Duration::MAX, |error| !matches!(error, SubmitError::Stopping), attempt).await.ok()
 }
 
-pub(super) fn translate(translator: &mut Translator, frames: &[Frame], tally: &Tally) -> Translation {
+pub(super) fn translate(translator: &mut Translator, frames: &[BusFrame], counters: &SourceCounters) -> Translation {
     let mut translation = Translation::default();
     for frame in frames {
         let translated =
             BusEvent::decode(frame).and_then(|event| translator.translate(event, clock::now(), &mut translation));
         if let Err(error) = translated {
-            skip(tally, format_args!("{:?}: {error}", text::one_line(frame.tag())));
+            skip(counters, format_args!("{:?}: {error}", text::one_line(frame.tag())));
         }
     }
     translation
 }
 
 /// Counts every undecodable event, and logs ever fewer of them.
-fn skip(tally: &Tally, what: impl std::fmt::Display) {
-    let count = tally.undecodable.fetch_add(1, Relaxed) + 1;
+fn skip(counters: &SourceCounters, what: impl std::fmt::Display) {
+    let count = counters.undecodable.fetch_add(1, Relaxed) + 1;
     if count <= 16 || count.is_power_of_two() {
         tracing::warn!(count, "skipped an undecodable Salt event: {what}");
     }

@@ -9,7 +9,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
 use tokio::time::sleep;
 
-use super::Ear;
+use super::BusReader;
 use super::frame::{Damage, Splitter};
 
 /// The bus has no replay, so every moment unconnected is lost, and a failed attempt on a Unix socket costs nothing.
@@ -21,19 +21,19 @@ const RECHECK_AFTER: Duration = Duration::from_millis(10);
 const READ_BYTES: usize = 64 << 10;
 
 /// Never ends.
-pub(super) async fn listen(path: &Path, ear: &mut Ear) {
+pub(super) async fn listen(path: &Path, bus_reader: &mut BusReader) {
     loop {
         let reason = match connect(path).await {
             Ok(stream) => {
-                ear.connected(path.display());
-                match drain(stream, ear).await {
+                bus_reader.connected(path.display());
+                match drain(stream, bus_reader).await {
                     Ok(()) => "the Salt master closed its event socket".into(),
                     Err(error) => format!("cannot read the Salt master's event socket: {error}"),
                 }
             }
             Err(reason) => reason,
         };
-        ear.disconnected(reason);
+        bus_reader.disconnected(reason);
         sleep(RECONNECT_AFTER).await;
     }
 }
@@ -57,7 +57,7 @@ pub async fn connect(path: &Path) -> Result<UnixStream, String> {
     })
 }
 
-async fn drain(mut stream: UnixStream, ear: &mut Ear) -> io::Result<()> {
+async fn drain(mut stream: UnixStream, bus_reader: &mut BusReader) -> io::Result<()> {
     let mut splitter = Splitter::default();
     loop {
         if splitter.buffer.is_empty() && splitter.buffer.try_reclaim(16 * READ_BYTES) {
@@ -68,18 +68,18 @@ async fn drain(mut stream: UnixStream, ear: &mut Ear) -> io::Result<()> {
         tokio::select! {
             read = stream.read_buf(&mut splitter.buffer) => if read? == 0 {
                 if splitter.is_mid_frame() {
-                    ear.hear(Err(Damage::CutShort)).await;
+                    bus_reader.hear(Err(Damage::CutShort)).await;
                 }
                 return Ok(());
             },
             // The kernel is asked, as the runtime may not have noticed yet that there is something to read.
-            () = ear.mark_is_due() => match rustix::io::ioctl_fionread(&stream)? {
-                0 => ear.mark(),
-                _ => ear.postpone_mark(RECHECK_AFTER),
+            () = bus_reader.mark_is_due() => match rustix::io::ioctl_fionread(&stream)? {
+                0 => bus_reader.mark(),
+                _ => bus_reader.postpone_mark(RECHECK_AFTER),
             },
         }
         while let Some(frame) = splitter.next() {
-            ear.hear(frame).await;
+            bus_reader.hear(frame).await;
         }
     }
 }

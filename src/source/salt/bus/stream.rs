@@ -9,39 +9,39 @@ use bytes::BytesMut;
 use reqwest::Response;
 use tokio::time::{Instant, sleep};
 
-use super::Ear;
-use super::frame::{Frame, MAX_BODY_BYTES};
-use crate::net::root_cause;
+use super::BusReader;
+use super::frame::{BusFrame, MAX_BODY_BYTES};
 use crate::source::salt::api::Account;
+use crate::system::net::root_cause;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 /// Never ends.
-pub(super) async fn listen(account: &Account, ear: &mut Ear) {
+pub(super) async fn listen(account: &Account, bus_reader: &mut BusReader) {
     let mut pause = SHORTEST_PAUSE;
     loop {
         let began = Instant::now();
         let reason = match account.events().await {
-            Ok(response) => drain(response, ear).await,
+            Ok(response) => drain(response, bus_reader).await,
             Err(error) => error.to_string(),
         };
-        ear.disconnected(reason);
+        bus_reader.disconnected(reason);
         pause = if began.elapsed() > LONGEST_PAUSE { SHORTEST_PAUSE } else { (pause * 2).min(LONGEST_PAUSE) };
         sleep(pause).await;
     }
 }
 
 /// Says why the stream ended.
-async fn drain(mut response: Response, ear: &mut Ear) -> String {
+async fn drain(mut response: Response, bus_reader: &mut BusReader) -> String {
     // salt-api sends its headers with its first line, which it writes once it has subscribed to the bus.
-    ear.connected(response.url());
+    bus_reader.connected(response.url());
     let (mut buffer, mut tag) = (BytesMut::new(), None);
     loop {
         let chunk = tokio::select! {
             chunk = response.chunk() => chunk,
-            () = ear.mark_is_due() => {
-                ear.mark();
+            () = bus_reader.mark_is_due() => {
+                bus_reader.mark();
                 continue;
             }
         };
@@ -61,7 +61,9 @@ async fn drain(mut response: Response, ear: &mut Ear) -> String {
             if let Some(text) = line.strip_prefix(b"tag: ") {
                 tag = Some(String::from_utf8_lossy(text.trim_ascii_end()).into_owned());
             } else if let Some(json) = line.strip_prefix(b"data: ") {
-                ear.hear(tag.take().map(|tag| Frame::from_json(&tag, json)).ok_or(super::Damage::NoTag)).await;
+                bus_reader
+                    .hear(tag.take().map(|tag| BusFrame::from_json(&tag, json)).ok_or(super::Damage::NoTag))
+                    .await;
             }
         }
     }

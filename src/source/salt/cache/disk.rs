@@ -56,7 +56,7 @@ impl Disk {
 
     /// None if the job is not here.
     pub fn job(&self, jid: &str) -> io::Result<Option<Parts>> {
-        let hash = crate::digest::sha256(&[jid]);
+        let hash = crate::access::sha256(&[jid]);
         let dir = self.0.join(&hash[..2]).join(&hash[2..]);
         let Some((load, _)) = read(&dir.join(".load.p"))? else { return Ok(None) };
         let (mut minions, mut returned) = (Vec::new(), Vec::new());

@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::bus::event::argument;
-use crate::job::{Announcement, Call, Jid, MinionId, Outcome, Step, Time};
+use crate::job::{Announcement, Call, Functions, Jid, MinionId, Outcome, Step, Time};
 use orchestrations::Orchestrations;
 use pings::Pings;
 
@@ -29,7 +29,7 @@ pub type Link = (Jid, Jid);
 pub struct Family {
     orchestrations: Orchestrations,
     pings: Pings,
-    wheel_call: Option<(Jid, String)>,
+    wheel_call: Option<(Jid, Functions)>,
 }
 
 /// What a batch's ping says about the batch.
@@ -64,13 +64,14 @@ impl Family {
             links =
                 self.wheel_twin(jid, call).map_or_else(|| self.pings.wave(jid, announcement, now), |twin| vec![twin]);
         }
-        if call.fun.starts_with("runner.state.orch") || call.fun == "runner.state.sls" {
+        let fun = call.fun.only().unwrap_or_default();
+        if fun.starts_with("runner.state.orch") || fun == "runner.state.sls" {
             self.orchestrations.begin(jid);
-        } else if call.fun == "runner.salt.execute" {
+        } else if fun == "runner.salt.execute" {
             let args: Vec<Value> = serde_json::from_str(call.arg.get()).unwrap_or_default();
             let (tgt, fun) = (argument(&args, 0, "tgt"), argument(&args, 1, "fun"));
             self.orchestrations.begin_single_stage(jid, fun.unwrap_or_default(), tgt.unwrap_or_default(), now);
-        } else if call.fun == "test.ping" && links.is_empty() {
+        } else if fun == "test.ping" && links.is_empty() {
             self.pings.add(jid, announcement, now);
         }
         links
@@ -108,7 +109,7 @@ impl Family {
 
     /// Before 3008, salt-api fires two jobs per wheel call, the second as nobody.
     fn wheel_twin(&mut self, jid: &Jid, call: &Call) -> Option<Link> {
-        if !call.fun.starts_with("wheel.") {
+        if !call.fun.only()?.starts_with("wheel.") {
             return None;
         }
         let (first, fun) = self.wheel_call.replace((jid.clone(), call.fun.clone()))?;

@@ -103,7 +103,7 @@ impl Stage {
     }
 
     fn runs(&self, call: &Call) -> bool {
-        call.fun == self.fun || (self.kind == Kind::State && call.fun.starts_with(&self.fun))
+        call.fun.only().is_some_and(|fun| fun == self.fun || (self.kind == Kind::State && fun.starts_with(&self.fun)))
     }
 
     pub fn has(&self, jid: &Jid) -> bool {
@@ -133,8 +133,8 @@ impl Stage {
 
         let is_first_job = match self.pacing {
             Pacing::AllAtOnce => self.runs(call),
-            Pacing::Batch => call.fun == "test.ping",
-            Pacing::Subset => call.fun == "sys.list_functions",
+            Pacing::Batch => call.fun.only() == Some("test.ping"),
+            Pacing::Subset => call.fun.only() == Some("sys.list_functions"),
         };
         if !(is_first_job && self.jobs.is_empty() && call.tgt == self.tgt && now.since(self.began_at) <= SOON) {
             return None;

@@ -10,16 +10,16 @@ use tokio::task::block_in_place;
 use tokio::time::{Instant, sleep};
 
 use super::{CACHE_LAG, CACHE_LIFE, JobCache, LookUp};
-use crate::clock;
-use crate::glob::Globs;
-use crate::job::{Change, Jid, Job, Origin, Report, Source, SourceKind, Time};
+use crate::input::glob::Globs;
+use crate::job::{Change, Jid, Job, JobStatus, Origin, Report, Source, SourceKind, Time};
 use crate::journal::Submission;
 use crate::source::salt::api::{Account, ApiError};
 use crate::source::salt::bus::event::{TRIMMED, joined, plain};
 use crate::source::salt::cache::{self, LOOK_UP_LIMIT, Listed, Listing};
-use crate::source::salt::translate::is_only_evidence;
-use crate::source::salt::{Master, SaltError};
-use crate::store::{Gap, JobQuery, Snapshot, StoreError};
+use crate::source::salt::own_calls::is_only_evidence;
+use crate::source::salt::{Master, SaltError, own_calls};
+use crate::store::{Gap, JobFilter, Snapshot, StoreError, Transaction};
+use crate::system::clock;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
@@ -36,9 +36,9 @@ pub async fn fill_gaps(master: &Master) {
     let (mut pause, mut retry_at) = (CACHE_LAG, Instant::now());
     loop {
         sleep(CACHE_LAG / 4).await;
-        let source = master.listener.source.clone();
+        let source = master.handle.source.clone();
         // The journal tells of a store that cannot be read.
-        let gaps = master.reader.read(move |store| unrecovered(store, &source)).await.unwrap_or_default();
+        let gaps = master.core.reader.read(move |store| unrecovered(store, &source)).await.unwrap_or_default();
         let Some(until) = gaps.last().and_then(|gap| gap.until) else { continue };
         if recovery.until.replace(until) != Some(until) {
             recovery.looked_up.clear();
@@ -55,7 +55,7 @@ pub async fn fill_gaps(master: &Master) {
 }
 
 /// Oldest first. Salt will have forgotten those that are older still.
-fn unrecovered(store: &dyn Snapshot, source: &Source) -> Result<Vec<Gap>, StoreError> {
+fn unrecovered(store: &Snapshot, source: &Source) -> Result<Vec<Gap>, StoreError> {
     let mut gaps = store.gaps(source, clock::now() - CACHE_LIFE, None, MAX_GAPS)?;
     gaps.retain(|gap| !gap.recovered);
     Ok(gaps)
@@ -73,7 +73,7 @@ struct Recovery<'a> {
 impl Recovery<'_> {
     /// Marks are stored only at the end, so a recovery that is cut short is done again.
     async fn recover(&mut self, gaps: &[Gap], until: Time) -> Result<(), SaltError> {
-        let (reader, source) = (&self.master.reader, self.master.listener.source.clone());
+        let (reader, source) = (&self.master.core.reader, self.master.handle.source.clone());
         let since = gaps.iter().map(|gap| gap.since).min().unwrap_or(until);
         if self.cache.is_reachable().await {
             sleep(CACHE_LAG.saturating_sub(clock::now().since(until))).await;
@@ -81,9 +81,9 @@ impl Recovery<'_> {
 
         // Those that people are waiting for come first, and their deadlines wait for this.
         let of_source = source.clone();
-        let mut known = reader.read(move |store| store.unsettled(&of_source)).await?;
+        let mut known = reader.read(move |store| store.jobs_with_deadlines(&of_source)).await?;
         let all_running_read = self.look_up_all(&known).await;
-        self.master.journal.submit(Submission::CaughtUp(source.clone(), until)).await?;
+        self.master.core.journal.submit(Submission::CaughtUp(source.clone(), until)).await?;
         let all_running_read = all_running_read?;
 
         let ended = reader.read(move |store| ended_unanswered(store, since)).await?;
@@ -96,10 +96,10 @@ impl Recovery<'_> {
             self.mark_jobs(known, until).await?;
         }
         if !marked.is_empty() {
-            let mark_all = move |store: &mut dyn crate::store::Transaction| {
+            let mark_all = move |store: &mut Transaction| {
                 marked.iter().try_for_each(|&until| store.mark_recovered(&source, until))
             };
-            self.master.journal.edit(mark_all).await?;
+            self.master.core.journal.edit(mark_all).await?;
         }
         recovered.map(drop)
     }
@@ -121,7 +121,8 @@ impl Recovery<'_> {
     /// A job that was read has all that it missed, whatever became of the others.
     async fn mark_jobs(&self, mut jids: Vec<Jid>, until: Time) -> Result<(), SaltError> {
         jids.retain(|jid| self.looked_up.get(jid) == Some(&LookUp::Read));
-        let reports: Vec<_> = jids.into_iter().map(|jid| Report::hearsay(jid, Change::RecoveredUntil(until))).collect();
+        let reports: Vec<_> =
+            jids.into_iter().map(|jid| Report::for_known_job(jid, Change::RecoveredUntil(until))).collect();
         if !reports.is_empty() {
             self.master.report(reports).await?;
         }
@@ -130,8 +131,8 @@ impl Recovery<'_> {
 
     /// Fetches the jobs that we have not heard of. Gives the end of each gap of which none can be left.
     async fn recover_missed(&mut self, gaps: &[Gap], since: Time) -> Result<Vec<Time>, SaltError> {
-        let source = self.master.listener.source.clone();
-        let last_known = self.master.reader.read(move |store| last_published(store, &source, since)).await?;
+        let source = self.master.handle.source.clone();
+        let last_known = self.master.core.reader.read(move |store| last_published(store, &source, since)).await?;
         let Some(listing) = self.list(since, last_known).await? else { return Ok(Vec::new()) };
         let mut recovered = Vec::new();
         for gap in gaps {
@@ -143,7 +144,9 @@ impl Recovery<'_> {
                 let was_active = job.published_at.is_none_or(|time| time <= *window.end())
                     && last_active.is_none_or(|time| time >= *window.start());
                 let jid = self.master.jids.ours(&job.jid);
-                if was_active && self.master.reader.job(&jid).await?.is_none_or(|stored| is_incomplete(&stored.job)) {
+                if was_active
+                    && self.master.core.reader.job(&jid).await?.is_none_or(|stored| is_incomplete(&stored.job))
+                {
                     missed.push(jid);
                 }
             }
@@ -179,13 +182,13 @@ fn reaches_back(listing: &Listing, since: Time, last_known: Option<Time>) -> boo
 }
 
 /// When the last job before `since` was published, if the cache should still have it.
-fn last_published(store: &dyn Snapshot, source: &Source, since: Time) -> Result<Option<Time>, StoreError> {
-    let query = JobQuery {
+fn last_published(store: &Snapshot, source: &Source, since: Time) -> Result<Option<Time>, StoreError> {
+    let query = JobFilter {
         source: Some(Globs::literal(source.name.as_deref().unwrap_or(source.kind.as_str()))),
         since: Some(clock::now() - CACHE_LIFE / 2),
         until: Some(since),
         limit: FIRST_LISTING,
-        ..JobQuery::default()
+        ..JobFilter::default()
     };
     // Salt lists no runner that has not returned, and its twin of a wheel call never.
     let published = store.jobs(&query)?.into_iter().filter(|listed| {
@@ -202,13 +205,13 @@ fn is_incomplete(job: &Job) -> bool {
 }
 
 /// Recent jobs with a minion that timed out, or whose wave we did not see, and that may have answered since.
-fn ended_unanswered(store: &dyn Snapshot, since: Time) -> Result<Vec<Jid>, StoreError> {
-    let query = JobQuery {
-        status: "failed,timed-out".parse().ok(),
+fn ended_unanswered(store: &Snapshot, since: Time) -> Result<Vec<Jid>, StoreError> {
+    let query = JobFilter {
+        status: Some(Globs::any_of(&[JobStatus::Failed, JobStatus::TimedOut].map(JobStatus::as_str))),
         source: SourceKind::Salt.as_str().parse().ok(),
         since: Some(since - CACHE_LIFE),
         limit: MAX_EARLIER_JOBS,
-        ..JobQuery::default()
+        ..JobFilter::default()
     };
     let jobs = store.jobs(&query)?.into_iter().map(|listed| listed.job);
     Ok(jobs.filter(|job| job.counts.timed_out + job.counts.skipped > 0).map(|job| job.jid).collect())
@@ -218,7 +221,7 @@ fn ended_unanswered(store: &dyn Snapshot, since: Time) -> Result<Vec<Jid>, Store
 async fn list_through_api(account: &Account, since: Time) -> Result<Listing, ApiError> {
     let (mut entries, mut count) = (None, FIRST_LISTING);
     let is_whole = loop {
-        match account.call(&cache::newest_call(count), LOOK_UP_LIMIT).await? {
+        match account.call(&own_calls::newest_call(count), LOOK_UP_LIMIT).await? {
             Value::Array(listed) => {
                 let is_enough =
                     listed.len() < count || listed.iter().filter_map(cache::start_time).any(|time| time < since);
@@ -240,7 +243,7 @@ async fn list_through_api(account: &Account, since: Time) -> Result<Listing, Api
     };
     let is_look_up = |entry: &Value| {
         let fun = joined(&entry["Function"]);
-        is_only_evidence(&fun) || (cache::is_look_up(&fun) && entry["User"] == *account.credentials.user)
+        is_only_evidence(&fun) || (own_calls::is_look_up(&fun) && entry["User"] == *account.credentials.user)
     };
     let jobs = entries.iter().flatten().filter(|entry| !is_look_up(entry)).map(|entry| Listed {
         jid: plain(&entry["JID"]),

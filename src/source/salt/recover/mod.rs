@@ -13,14 +13,16 @@ use tokio::time::{Instant, sleep};
 
 pub use gaps::fill_gaps;
 
-use super::api::{Account, ApiError, PROMPT};
+use super::api::{ANSWER_TIMEOUT, Account, ApiError};
 use super::bus::event::BusEvent;
 use super::cache::{self, Cached, Disk, LOOK_UP_LIMIT};
+use super::config::DEFAULT_SOCKET;
 use super::translate::Translation;
-use super::{DEFAULT_SOCKET, Master, SaltError};
-use crate::clock;
+use super::{Master, SaltError, own_calls};
 use crate::job::{Change, Jid, Job, Minion, MinionId, Report};
-use crate::store::{MinionQuery, StoreError};
+use crate::journal::SubmitError;
+use crate::store::{MinionFilter, StoreError};
+use crate::system::clock;
 
 const DEFAULT_CACHEDIR: &str = "/var/cache/salt/master";
 
@@ -92,7 +94,7 @@ struct JobCache<'a> {
 /// Where a master on this machine has its cache: it is asked, if the account may ask.
 pub async fn find_cachedir(account: Option<&Account>) -> Result<PathBuf, ApiError> {
     let Some(account) = account else { return Ok(DEFAULT_CACHEDIR.into()) };
-    match account.call(&cache::setting_call("cachedir"), PROMPT).await {
+    match account.call(&own_calls::setting_call("cachedir"), ANSWER_TIMEOUT).await {
         Ok(Value::String(dir)) => Ok(dir.into()),
         Ok(_) | Err(ApiError::NotPermitted | ApiError::Rejected(_)) => Ok(DEFAULT_CACHEDIR.into()),
         Err(error) => Err(error),
@@ -101,7 +103,7 @@ pub async fn find_cachedir(account: Option<&Account>) -> Result<PathBuf, ApiErro
 
 impl<'a> JobCache<'a> {
     fn new(master: &'a Master) -> Self {
-        Self { master, cachedir: master.cachedir.clone() }
+        Self { master, cachedir: master.config.cachedir.clone() }
     }
 
     async fn is_reachable(&mut self) -> bool {
@@ -109,7 +111,7 @@ impl<'a> JobCache<'a> {
     }
 
     async fn disk(&mut self) -> Option<Disk> {
-        let Master { socket, account, .. } = self.master;
+        let (socket, account) = (&self.master.config.socket, &self.master.account);
         // Another socket is another master's, and the default directory need not be that one's.
         let is_findable =
             socket.as_ref().is_some_and(|socket| account.is_some() || Path::new(DEFAULT_SOCKET).starts_with(socket));
@@ -128,8 +130,8 @@ impl<'a> JobCache<'a> {
 
     /// An error is one that the next job would meet too.
     async fn recover_job(&mut self, jid: &Jid) -> Result<LookUp, SaltError> {
-        let Some(salts) = self.master.jids.salts(jid) else { return Ok(LookUp::Absent) };
-        let look_up = match self.read_job(salts).await {
+        let Some(salt_jid) = self.master.jids.salt_jid(jid) else { return Ok(LookUp::Absent) };
+        let look_up = match self.read_job(salt_jid).await {
             Err(error @ (SaltError::Api(ApiError::Failed(_)) | SaltError::Cache(_))) => {
                 tracing::warn!(%jid, %error, "cannot recover this job");
                 LookUp::Unreadable
@@ -141,31 +143,33 @@ impl<'a> JobCache<'a> {
         let open = self.minions_if(jid, Job::is_open).await?.filter(|_| look_up == LookUp::Read);
         if open.is_some_and(|minions| !minions.iter().any(|(_, minion)| minion.awaits_turn())) {
             let closed = Change::Closed { verdict: None, reason: None };
-            self.master.report(vec![Report::hearsay(jid.clone(), closed)]).await?;
+            self.master.report(vec![Report::for_known_job(jid.clone(), closed)]).await?;
         }
         Ok(look_up)
     }
 
-    async fn read_job(&mut self, salts: &str) -> Result<LookUp, SaltError> {
-        let on_disk = self.disk().await.map(|disk| block_in_place(|| disk.job(salts)));
+    async fn read_job(&mut self, salt_jid: &str) -> Result<LookUp, SaltError> {
+        let on_disk = self.disk().await.map(|disk| block_in_place(|| disk.job(salt_jid)));
         match (on_disk, &self.master.account) {
             (Some(Ok(Some(mut parts))), _) => {
                 let mut all_stored = true;
                 while let Some(entry) = block_in_place(|| parts.next()) {
-                    all_stored &= self.record(salts, entry).await? == LookUp::Read;
+                    all_stored &= self.record(salt_jid, entry).await? == LookUp::Read;
                 }
                 Ok(if all_stored && !parts.has_failed { LookUp::Read } else { LookUp::Unreadable })
             }
-            (_, Some(account)) => self.record(salts, account.call(&cache::job_call(salts), LOOK_UP_LIMIT).await?).await,
+            (_, Some(account)) => {
+                self.record(salt_jid, account.call(&own_calls::job_call(salt_jid), LOOK_UP_LIMIT).await?).await
+            }
             (Some(Ok(None)), None) => Ok(LookUp::Absent),
             (Some(Err(error)), None) => Err(SaltError::Cache(error)),
             (None, None) => Ok(LookUp::Unreadable),
         }
     }
 
-    async fn record(&self, salts: &str, entry: Value) -> Result<LookUp, SaltError> {
+    async fn record(&self, salt_jid: &str, entry: Value) -> Result<LookUp, SaltError> {
         let lacks_returns = cache::lacks_returns(&entry);
-        Ok(match cache::read(salts, entry, clock::now()) {
+        Ok(match cache::read(salt_jid, entry, clock::now()) {
             Cached::Found(events) => match self.master.record_recovered(events).await? {
                 true if !lacks_returns => LookUp::Read,
                 _ => LookUp::Unreadable,
@@ -181,9 +185,9 @@ impl<'a> JobCache<'a> {
         is_wanted: fn(&Job) -> bool,
     ) -> Result<Option<Vec<(MinionId, Minion)>>, StoreError> {
         let jid = jid.clone();
-        let read = self.master.reader.read(move |store| {
+        let read = self.master.core.reader.read(move |store| {
             let stored = store.job(&jid)?.filter(|stored| is_wanted(&stored.job));
-            stored.map(|stored| store.minions(stored.key, &MinionQuery::default())).transpose()
+            stored.map(|stored| store.minions(stored.key, &MinionFilter::default())).transpose()
         });
         read.await
     }
@@ -191,7 +195,7 @@ impl<'a> JobCache<'a> {
 
 impl Master {
     /// False if the store refused some of them.
-    pub(super) async fn record_recovered(&self, events: Vec<BusEvent>) -> Result<bool, SaltError> {
+    pub(super) async fn record_recovered(&self, events: Vec<BusEvent>) -> Result<bool, SubmitError> {
         let (mut translator, mut translation) = (self.translator(), Translation::default());
         block_in_place(|| {
             for event in events {

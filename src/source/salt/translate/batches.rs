@@ -29,14 +29,14 @@ impl Translator {
             out.drafts.push(Report::new(jid, Change::Announced(announcement)));
             return out.infer(link);
         }
-        out.hearsay(jid.clone(), Change::Announced(announcement));
+        out.for_known_job(jid.clone(), Change::Announced(announcement));
         // Salt also calls a batch complete when it is interrupted. Minions that never had their turn then fail the job.
         let reason = match state.get("halted_reason").unwrap_or(event.get("reason")).as_str() {
             Some("failhard") => "the batch stopped at a failure, as --failhard asks",
             _ => "the batch was stopped",
         };
         let verdict = (phase == "halted").then_some(JobStatus::Failed);
-        out.hearsay(jid, Change::Closed { verdict, reason: Some(reason.into()) });
+        out.for_known_job(jid, Change::Closed { verdict, reason: Some(reason.into()) });
     }
 }
 

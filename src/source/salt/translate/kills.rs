@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{KILL, Translation, Translator};
+use super::{Translation, Translator};
 use crate::job::{Change, Jid, MinionId, Outcome, Stop};
 use crate::source::salt::bus::event::{BusEvent, list};
+use crate::source::salt::own_calls::KILL;
 
 const KILLERS: &[&str] =
     &[KILL, "saltutil.term_job", "saltutil.signal_job", "saltutil.kill_all_jobs", "saltutil.term_all_jobs"];
@@ -57,7 +58,7 @@ impl Translator {
         let by = event.get("user").as_str().map_or_else(String::new, |user| format!(" by {user}"));
         for found in list(event.data.get("return")).iter().filter_map(|line| SIGNALLED.captures(line.as_str()?)) {
             let reason = format!("stopped{by} with {fun} (signal {})", &found[1]);
-            out.hearsay(
+            out.for_known_job(
                 self.jids.ours(&found[2]),
                 Change::Stopped { minion: minion.clone(), stop: Stop::Killed, reason },
             );

@@ -14,9 +14,10 @@ use serde_json::{Map, Value};
 use super::bus::event::{BusEvent, TRIMMED, Undecodable, argument, call, is_true, kwarg, list, minions, plain};
 use super::family::{Family, Link};
 use super::jids::Jids;
-use super::resources::{self, Resources};
-use super::tag::{Tag, without_syndics};
-use super::{cache, returns};
+use super::own_calls::{LIST_RESOURCES, PROBE, RUNNER_PROBE, is_only_evidence};
+use super::resources::Resources;
+use super::tag::{EventTag, without_syndics};
+use super::{own_calls, returns};
 use crate::job::{
     Announcement, Blocked, Change, Draft, Evidence, IfUnknown, Jid, MAX_MINIONS, MinionId, Outcome, Parent, Progress,
     Report, Time,
@@ -25,11 +26,6 @@ use crate::redact::Redactor;
 
 /// The minion of a runner or wheel job.
 const MASTER: &str = "master";
-
-pub const PROBE: &str = "saltutil.find_job";
-/// Lists the runners that are at work. Salt 3006 lists none.
-pub const RUNNER_PROBE: &str = "runner.jobs.master";
-pub const KILL: &str = "saltutil.kill_job";
 
 /// For these the master knows who matches. For the rest it goes by cached grains and pillar, or lists everyone.
 const EXACT_TARGETS: &[&str] = &["glob", "list", "pcre"];
@@ -54,13 +50,13 @@ pub struct Translation {
 }
 
 impl Translation {
-    fn hearsay(&mut self, jid: Jid, change: Change<Box<Outcome>>) {
-        self.drafts.push(Report::hearsay(jid, change));
+    fn for_known_job(&mut self, jid: Jid, change: Change<Box<Outcome>>) {
+        self.drafts.push(Report::for_known_job(jid, change));
     }
 
     fn infer(&mut self, links: impl IntoIterator<Item = Link>) {
         for (child, jid) in links {
-            self.hearsay(child, Change::Linked(Parent { jid, inferred: true }));
+            self.for_known_job(child, Change::Linked(Parent { jid, inferred: true }));
         }
     }
 }
@@ -87,11 +83,6 @@ fn master() -> MinionId {
     MinionId::lossy(MASTER)
 }
 
-/// Whether calls of `fun` only tell us about other jobs, and are never jobs themselves.
-pub fn is_only_evidence(fun: &str) -> bool {
-    [PROBE, RUNNER_PROBE, resources::LIST].contains(&fun)
-}
-
 impl Translator {
     pub fn new(jids: Jids, redactor: Redactor, resources: Resources, syndic_wait: Option<Duration>) -> Self {
         Self { jids, redactor, resources, syndic_wait, ..Self::default() }
@@ -99,31 +90,31 @@ impl Translator {
 
     pub fn translate(&mut self, mut event: BusEvent, now: Time, out: &mut Translation) -> Result<(), Undecodable> {
         let text = std::mem::take(&mut event.tag);
-        let Some(tag) = Tag::parse(&text) else { return Ok(()) };
-        if without_syndics(&text) != text || matches!(tag, Tag::SyndicStart) {
+        let Some(tag) = EventTag::parse(&text) else { return Ok(()) };
+        if without_syndics(&text) != text || matches!(tag, EventTag::SyndicStart) {
             self.syndic_wait.get_or_insert(SYNDIC_WAIT);
         }
         match tag {
-            Tag::New { jid } if event.get("fun") == PROBE => self.probe(jid, &event, out),
-            Tag::Return { minion, .. } if event.get("fun") == PROBE => {
+            EventTag::New { jid } if event.get("fun") == PROBE => self.probe(jid, &event, out),
+            EventTag::Return { minion, .. } if event.get("fun") == PROBE => {
                 self.probe_answer(MinionId::lossy(minion), &event, out)
             }
-            Tag::MasterNew { .. } | Tag::MasterReturn { .. } if cache::is_our_look_up(&event) => {}
-            Tag::MasterReturn { .. } if event.get("fun") == RUNNER_PROBE => self.runner_probe_answer(&event, out),
-            Tag::MasterReturn { .. } if event.get("fun") == resources::LIST => {
+            EventTag::MasterNew { .. } | EventTag::MasterReturn { .. } if own_calls::is_our_look_up(&event) => {}
+            EventTag::MasterReturn { .. } if event.get("fun") == RUNNER_PROBE => self.runner_probe_answer(&event, out),
+            EventTag::MasterReturn { .. } if event.get("fun") == LIST_RESOURCES => {
                 self.resources.read_list(event.get("return"))
             }
-            Tag::MasterNew { .. } if event.get("fun").as_str().is_some_and(is_only_evidence) => {}
-            Tag::ResourceRefresh => self.resources.want_list(),
-            Tag::New { jid } => self.new_job(self.jids.ours(jid), &event, now, out)?,
-            Tag::Start { jid, minion } => {
+            EventTag::MasterNew { .. } if event.get("fun").as_str().is_some_and(is_only_evidence) => {}
+            EventTag::ResourceRefresh => self.resources.want_list(),
+            EventTag::New { jid } => self.new_job(self.jids.ours(jid), &event, now, out)?,
+            EventTag::Start { jid, minion } => {
                 self.sign_of_life(jid, Change::Started(MinionId::lossy(minion), Evidence::StartEvent), now, out)
             }
-            Tag::Progress { jid, minion, index } => {
+            EventTag::Progress { jid, minion, index } => {
                 self.sign_of_life(jid, Change::Progressed(MinionId::lossy(minion), progress(&event, index)), now, out);
             }
-            Tag::Return { jid, minion } => self.returned(jid, MinionId::lossy(minion), event, now, out)?,
-            Tag::MasterNew { jid } => {
+            EventTag::Return { jid, minion } => self.returned(jid, MinionId::lossy(minion), event, now, out)?,
+            EventTag::MasterNew { jid } => {
                 let call = call(&event.data, "fun_args");
                 let announcement = Announcement {
                     call,
@@ -134,37 +125,37 @@ impl Translator {
                 self.announce(self.jids.ours(jid), announcement, now, out);
                 if event.recovered_from.is_none() {
                     // The process that runs the function fires this, just before it does.
-                    out.hearsay(self.jids.ours(jid), Change::Started(master(), Evidence::StartEvent));
+                    out.for_known_job(self.jids.ours(jid), Change::Started(master(), Evidence::StartEvent));
                 }
             }
-            Tag::Stage { jid } => {
+            EventTag::Stage { jid } => {
                 let jid = self.jids.ours(jid);
                 let orchestration = self.family.stage(&jid, &event.data, now).unwrap_or(jid);
-                out.hearsay(orchestration, Change::Started(master(), Evidence::Progress));
+                out.for_known_job(orchestration, Change::Started(master(), Evidence::Progress));
             }
-            Tag::MasterProgress { jid } => {
-                out.hearsay(self.jids.ours(jid), Change::Started(master(), Evidence::Progress))
+            EventTag::MasterProgress { jid } => {
+                out.for_known_job(self.jids.ours(jid), Change::Started(master(), Evidence::Progress))
             }
-            Tag::MasterReturn { jid } => {
+            EventTag::MasterReturn { jid } => {
                 self.link_children(self.jids.ours(jid), &event, out);
                 self.returned(jid, master(), event, now, out)?;
             }
-            Tag::Batch { jid, phase } => self.batch(self.jids.ours(jid), phase, event, out),
-            Tag::MinionStart { minion } => {
+            EventTag::Batch { jid, phase } => self.batch(self.jids.ours(jid), phase, event, out),
+            EventTag::MinionStart { minion } => {
                 if self.restarts.len() >= MAX_MINIONS {
                     self.restarts.clear();
                 }
                 self.restarts.insert(MinionId::lossy(minion), now);
             }
-            Tag::Listed { jid } => {
+            EventTag::Listed { jid } => {
                 let listed = Announcement { minions: minions(event.get("minions")), ..Announcement::default() };
-                out.hearsay(self.jids.ours(jid), Change::Announced(listed));
+                out.for_known_job(self.jids.ours(jid), Change::Announced(listed));
             }
-            Tag::SyndicStart => {}
+            EventTag::SyndicStart => {}
         }
         let subject = out.drafts.first().map(|report| report.jid.clone());
         for parent in subject.map(|jid| self.family.vouched_for_by(&jid, now)).unwrap_or_default() {
-            out.hearsay(parent, Change::Started(master(), Evidence::Progress));
+            out.for_known_job(parent, Change::Started(master(), Evidence::Progress));
         }
         out.reports.extend(out.drafts.drain(..).map(|draft| self.redactor.seal(draft)));
         Ok(())
@@ -172,7 +163,7 @@ impl Translator {
 
     /// These make no job: salt-call sends progress under a jid that nothing else ever uses.
     fn sign_of_life(&mut self, jid: &str, change: Change<Box<Outcome>>, now: Time, out: &mut Translation) {
-        let report = Report::hearsay(self.jids.ours(jid), change);
+        let report = Report::for_known_job(self.jids.ours(jid), change);
         if self.early.len() == MAX_EARLY {
             self.early.pop_front();
         }
@@ -199,7 +190,7 @@ impl Translator {
         let managed = self.resources_among(&announcement, event);
         self.announce(jid.clone(), announcement, now, out);
         if !managed.is_empty() {
-            out.hearsay(jid.clone(), Change::Managed(managed));
+            out.for_known_job(jid.clone(), Change::Managed(managed));
         }
         let early = self.early.iter().filter(|(at, report)| report.jid == jid && now.since(*at) <= EARLY_BY);
         out.drafts.extend(early.map(|(_, report)| report.clone()));
@@ -256,19 +247,19 @@ impl Translator {
 
         self.kills(&minion, &event, out);
         self.note_soft_kill(&minion, &event);
-        let mut outcome = returns::outcome(&mut event, &self.jids);
+        let (mut outcome, cuts) = returns::outcome(&mut event, &self.jids);
         let unnoticed = self.family.ended(&jid, &outcome.steps).or_else(|| self.soft_killed(&jid, &minion, &outcome));
         outcome.error = outcome.error.or(unnoticed);
         self.family.returned(&jid, &minion, &outcome, now);
         if let Some(found) = outcome.value.as_str().and_then(|text| REFUSED_BY_RESOURCE.captures(text)) {
             self.resources.add(&found[1], minion.clone());
-            out.hearsay(jid.clone(), Change::Managed(vec![minion.clone()]));
+            out.for_known_job(jid.clone(), Change::Managed(vec![minion.clone()]));
         }
         if let (Some(Blocked::By(blocker)), false) = (&outcome.blocked, outcome.recovered) {
-            out.hearsay(blocker.clone(), Change::Started(minion.clone(), Evidence::Reported));
+            out.for_known_job(blocker.clone(), Change::Started(minion.clone(), Evidence::Reported));
         }
-        out.trimmed.extend(returns::was_trimmed(&outcome).then(|| jid.clone()));
-        out.drafts.push(Report { if_unknown, ..Report::hearsay(jid, Change::Returned(minion, outcome.into())) });
+        out.trimmed.extend(cuts.contains(&returns::Cut::ByMaster).then(|| jid.clone()));
+        out.drafts.push(Report { if_unknown, ..Report::for_known_job(jid, Change::Returned(minion, outcome.into())) });
         Ok(())
     }
 
@@ -277,7 +268,7 @@ impl Translator {
         let by_master = event.get("return")["data"].as_object().into_iter().flat_map(Map::values);
         let steps = by_master.filter_map(Value::as_object).flat_map(Map::values);
         for child in steps.filter_map(|step| step["__jid__"].as_str()) {
-            out.hearsay(self.jids.ours(child), Change::Linked(Parent { jid: jid.clone(), inferred: false }));
+            out.for_known_job(self.jids.ours(child), Change::Linked(Parent { jid: jid.clone(), inferred: false }));
         }
     }
 }

@@ -10,7 +10,7 @@ impl Translator {
     /// A probe is evidence about another job, and never a job itself.
     pub(super) fn probe(&self, probe: &str, event: &BusEvent, out: &mut Translation) {
         if let Some(jid) = self.jid_argument(event, "arg") {
-            out.hearsay(jid, Change::Probed { probe: Jid::lossy(probe), minions: minions(event.get("minions")) });
+            out.for_known_job(jid, Change::Probed { probe: Jid::lossy(probe), minions: minions(event.get("minions")) });
         }
     }
 
@@ -20,22 +20,23 @@ impl Translator {
             return;
         };
         if running.is_empty() {
-            return out.hearsay(jid, Change::Denied { restarted_at: self.restarts.get(&minion).copied(), minion });
+            return out
+                .for_known_job(jid, Change::Denied { restarted_at: self.restarts.get(&minion).copied(), minion });
         }
         // A managing minion answers for its resources, and may have no part in the job itself.
         let running = event.get("return");
         if running["minion_is_target"] != false && running["pure_resource_target"] != true {
-            out.hearsay(jid.clone(), Change::Started(minion, Evidence::Probe));
+            out.for_known_job(jid.clone(), Change::Started(minion, Evidence::Probe));
         }
         let mut managed = Vec::new();
         for resource in list(running.get("resource_targets")) {
             let (Some(kind), Some(id)) = (resource["type"].as_str(), resource["id"].as_str()) else { continue };
             self.resources.add(kind, MinionId::lossy(id));
-            out.hearsay(jid.clone(), Change::Started(MinionId::lossy(id), Evidence::Probe));
+            out.for_known_job(jid.clone(), Change::Started(MinionId::lossy(id), Evidence::Probe));
             managed.push(MinionId::lossy(id));
         }
         if !managed.is_empty() {
-            out.hearsay(jid, Change::Managed(managed));
+            out.for_known_job(jid, Change::Managed(managed));
         }
     }
 
@@ -44,10 +45,10 @@ impl Translator {
         let Some(running) = event.get("return").as_array() else { return };
         let listed: BTreeSet<_> = running.iter().filter_map(|one| Some(self.jids.ours(one["jid"].as_str()?))).collect();
         for jid in &listed {
-            out.hearsay(jid.clone(), Change::Started(master(), Evidence::Probe));
+            out.for_known_job(jid.clone(), Change::Started(master(), Evidence::Probe));
         }
         for jid in self.listed_runners.difference(&listed) {
-            out.hearsay(jid.clone(), Change::Denied { minion: master(), restarted_at: None });
+            out.for_known_job(jid.clone(), Change::Denied { minion: master(), restarted_at: None });
         }
         self.listed_runners = listed;
     }

@@ -1,0 +1,217 @@
+//! Turns a credential into a principal. It asks the store every time, so a change there counts at once on every node.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::provider_tokens::TokenChecks;
+use super::throttle::Throttle;
+use super::{
+    AccessError, Attempt, Credential, CredentialWatch, Holder, Peer, Principal, Provider, Scope, SignIn, Token,
+    TokenStatus,
+};
+use crate::input::glob::Globs;
+use crate::job::{LauncherId, Time};
+use crate::journal::Journal;
+use crate::store::Reader;
+use crate::system::clock;
+
+/// How long a browser stays signed in, and how long Salt's tokens last by default.
+pub(super) const SIGN_IN_LIFE: Duration = Duration::from_secs(12 * 3600);
+/// How often the credential of an open stream is looked at again.
+const RECHECK: Duration = Duration::from_millis(500);
+/// What anyone may do where no sign-in is required.
+const OPEN_SCOPES: [Scope; 2] = [Scope::Read, Scope::Push];
+
+#[derive(Clone, Debug, Default)]
+pub struct AccessPolicy {
+    /// Anyone may read and push.
+    pub is_open: bool,
+    /// Why sign-in is required even before there is any token.
+    pub required_because: Option<String>,
+    /// The providers' accounts that may read every job.
+    pub readers: Option<Globs>,
+}
+
+pub struct Authenticator {
+    pub(super) policy: AccessPolicy,
+    pub(super) reader: Reader,
+    journal: Journal,
+    pub providers: Vec<Arc<dyn Provider>>,
+    pub(super) throttle: Throttle,
+    pub(super) checks: TokenChecks,
+    /// One for each credential that a request or a stream is using.
+    watches: Mutex<HashMap<Option<Credential>, CredentialWatch>>,
+    stop: CancellationToken,
+}
+
+impl Authenticator {
+    pub fn new(
+        policy: AccessPolicy,
+        reader: &Reader,
+        journal: Journal,
+        providers: Vec<Arc<dyn Provider>>,
+        stop: CancellationToken,
+    ) -> Self {
+        let (throttle, checks, watches) = Default::default();
+        Self { policy, reader: reader.with_own_queue(), journal, providers, throttle, checks, watches, stop }
+    }
+
+    /// Why sign-in is required, if it is.
+    pub async fn why_required(&self) -> Result<Option<&str>, AccessError> {
+        Ok(match &self.policy.required_because {
+            _ if self.policy.is_open => None,
+            Some(why) => Some(why),
+            None => (!self.reader.read(Token::all).await?.is_empty()).then_some("it has had a token"),
+        })
+    }
+
+    /// Takes the first of the credentials that holds. `to_launch` needs one even where sign-in is not required.
+    pub async fn admit(
+        &self,
+        credentials: Vec<Credential>,
+        peer: Peer,
+        to_launch: bool,
+    ) -> Result<Principal, AccessError> {
+        let mut first_error = None;
+        for credential in credentials {
+            let identified = match &credential {
+                Credential::Provider(_) if self.policy.is_open => continue,
+                Credential::Provider(token) => self.provider_token(token, None, peer).await,
+                Credential::Token(_) | Credential::Cookie(_) => self.identify(credential).await,
+            };
+            match identified {
+                Ok(mut principal) => {
+                    principal.scopes.extend(OPEN_SCOPES.iter().filter(|_| self.policy.is_open));
+                    return Ok(principal);
+                }
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        let advice = match self.why_required().await? {
+            _ if to_launch => {
+                "launching and killing need a credential: send a token with the scope `run` as `Authorization: Bearer`, or log in at /salt/login and send that token as X-Auth-Token"
+            }
+            Some(_) => {
+                "this server requires sign-in: send a token as `Authorization: Bearer`, or give commands --token. `jobtide token create` makes one"
+            }
+            None => return Ok(Principal { scopes: OPEN_SCOPES.into(), ..Principal::default() }),
+        };
+        Err(first_error.unwrap_or_else(|| AccessError::Unauthenticated(advice.into())))
+    }
+
+    /// By the store alone, without asking any provider.
+    pub(super) async fn identify(&self, credential: Credential) -> Result<Principal, AccessError> {
+        let holder = match credential {
+            Credential::Token(_) => Holder::Token(credential.digest()),
+            Credential::Cookie(_) | Credential::Provider(_) => {
+                let current = self.stored_sign_in(&credential).await?.filter(|one| one.expires_at > clock::now());
+                current
+                    .ok_or_else(|| AccessError::Unauthenticated("this sign-in has ended; sign in again".into()))?
+                    .holder
+            }
+        };
+        match holder {
+            Holder::Token(digest) => {
+                token_principal(self.reader.read(move |store| store.record(digest)).await?, credential)
+            }
+            Holder::Provider { source, account } => Ok(self.account_principal(&source, account.as_ref(), credential)),
+        }
+    }
+
+    /// A token typed into the sign-in form. A good one is never throttled, so others' failures lock nobody out.
+    pub async fn typed_token(&self, token: &str, peer: Peer) -> Result<Principal, AccessError> {
+        let identified = self.identify(Credential::Token(token.into())).await;
+        if identified.as_ref().is_err_and(AccessError::is_refusal) {
+            let attempt = Attempt { peer, user: None };
+            self.throttle.check(attempt)?;
+            self.throttle.fail(attempt);
+        }
+        identified
+    }
+
+    /// Gives a new cookie's value, and how long it lasts.
+    pub async fn sign_in(&self, holder: Holder, until: Option<Time>) -> Result<(String, Duration), AccessError> {
+        let secret = Credential::new_secret().map_err(AccessError::NoRandomNumbers)?;
+        let now = clock::now();
+        let life = until.map_or(SIGN_IN_LIFE, |until| until.since(now).min(SIGN_IN_LIFE));
+        self.store_sign_in(&Credential::Cookie(secret.clone()), now + life, holder).await?;
+        Ok((secret, life))
+    }
+
+    pub async fn sign_out(&self, credential: &Credential) -> Result<(), AccessError> {
+        // A read first, so that made-up credentials cost no write.
+        if let Some(sign_in) = self.stored_sign_in(credential).await? {
+            self.journal.edit(move |store| store.remove::<SignIn>(sign_in.digest)).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn stored_sign_in(&self, credential: &Credential) -> Result<Option<SignIn>, AccessError> {
+        let digest = credential.digest();
+        Ok(self.reader.read(move |store| store.record(digest)).await?)
+    }
+
+    pub(super) async fn store_sign_in(
+        &self,
+        credential: &Credential,
+        expires_at: Time,
+        holder: Holder,
+    ) -> Result<(), AccessError> {
+        let sign_in = SignIn { digest: credential.digest(), expires_at, holder };
+        Ok(self.journal.edit(move |store| store.put(sign_in.digest.as_str(), &sign_in)).await?)
+    }
+
+    /// It is withdrawn once this principal would no longer be admitted. All who use one credential share one watch.
+    pub fn watch(self: &Arc<Self>, principal: &Principal) -> CredentialWatch {
+        let credential = principal.credential.clone().filter(|_| !self.policy.is_open);
+        let mut watches = self.watches.lock();
+        let watch = watches.entry(credential).or_insert_with_key(|credential| {
+            tokio::spawn(self.clone().keep_checking(credential.clone()));
+            CredentialWatch::until(&self.stop)
+        });
+        watch.clone()
+    }
+
+    /// Ends when the credential does, or when nobody uses it any more.
+    async fn keep_checking(self: Arc<Self>, credential: Option<Credential>) {
+        loop {
+            sleep(RECHECK).await;
+            // Any other error is the store's, and then there is nothing to stream either.
+            let refusal = self.check_again(credential.clone()).await.err().filter(AccessError::is_refusal);
+            let mut watches = self.watches.lock();
+            if refusal.is_some() || !watches.get(&credential).is_some_and(CredentialWatch::is_shared) {
+                if let (Some(watch), Some(refusal)) = (watches.remove(&credential), refusal) {
+                    watch.withdraw(refusal.to_string());
+                }
+                return;
+            }
+        }
+    }
+
+    async fn check_again(&self, credential: Option<Credential>) -> Result<Principal, AccessError> {
+        let Some(Credential::Provider(token)) = credential else {
+            return self.admit(Vec::from_iter(credential), Peer::UNKNOWN, false).await;
+        };
+        // Without its record it was logged out, and its provider need not be asked.
+        self.identify(Credential::Provider(token.clone())).await?;
+        self.provider_token(&token, None, Peer::UNKNOWN).await
+    }
+}
+
+fn token_principal(token: Option<Token>, credential: Credential) -> Result<Principal, AccessError> {
+    let refusal = match token.map(|token| (token.status(clock::now()), token)) {
+        Some((TokenStatus::Active, Token { name, scopes, digest, .. })) => {
+            let launcher = Some(LauncherId(digest));
+            return Ok(Principal { credential: Some(credential), name, scopes, launcher, is_provider_account: false });
+        }
+        Some((TokenStatus::Expired, token)) => format!("the token `{}` has expired; use a new one", token.name),
+        Some((TokenStatus::Revoked, token)) => format!("the token `{}` was revoked; use a new one", token.name),
+        None => "this token is not known here; `jobtide token list` shows those that are".into(),
+    };
+    Err(AccessError::Unauthenticated(refusal))
+}

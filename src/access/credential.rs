@@ -1,0 +1,147 @@
+//! Tokens and sign-ins, as they are stored: never the secret itself, only its digest.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::{Deserialize, Serialize};
+
+use super::sha256;
+use crate::job::{LauncherId, Source, Time};
+use crate::store::{Param, Record, Snapshot, StoreError, Table, params, tables};
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Scope {
+    /// Read every job, stream and metric
+    Read,
+    /// Post reports
+    Push,
+    /// Launch and kill Salt jobs as the server's Salt account
+    Run,
+}
+
+/// What a client presents.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Credential {
+    Token(String),
+    /// A browser's, from signing in.
+    Cookie(String),
+    /// A token that a provider gave out.
+    Provider(String),
+}
+
+impl Credential {
+    /// Safe in a URL without escapes, which Puppet does not decode. The prefix lets scanners recognise one.
+    pub fn new_secret() -> Result<String, getrandom::Error> {
+        let mut bytes = [0; 32];
+        getrandom::fill(&mut bytes)?;
+        Ok(format!("jt_{}", URL_SAFE_NO_PAD.encode(bytes)))
+    }
+
+    pub fn secret(&self) -> &str {
+        let (Self::Token(secret) | Self::Cookie(secret) | Self::Provider(secret)) = self;
+        secret
+    }
+
+    /// A fast hash will do, as these secrets are random and not chosen by people.
+    pub fn digest(&self) -> String {
+        let kind = match self {
+            Self::Token(_) => "token",
+            Self::Cookie(_) => "cookie",
+            Self::Provider(_) => "salt",
+        };
+        sha256(&[kind, self.secret()])
+    }
+}
+
+/// A revoked token is kept: a server that has ever had one requires sign-in.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Token {
+    pub digest: String,
+    pub name: String,
+    pub scopes: BTreeSet<Scope>,
+    pub created_at: Time,
+    pub expires_at: Option<Time>,
+    pub revoked_at: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum TokenStatus {
+    Active,
+    Expired,
+    Revoked,
+}
+
+impl Token {
+    /// Revoked and expired ones too.
+    pub fn all(store: &Snapshot) -> Result<Vec<Self>, StoreError> {
+        Ok(store.records::<String, Self>()?.into_iter().map(|(_, token)| token).collect())
+    }
+
+    pub fn status(&self, now: Time) -> TokenStatus {
+        match self {
+            Self { revoked_at: Some(_), .. } => TokenStatus::Revoked,
+            Self { expires_at: Some(end), .. } if *end <= now => TokenStatus::Expired,
+            _ => TokenStatus::Active,
+        }
+    }
+}
+
+/// What a cookie, or a token that its provider has confirmed, stands for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SignIn {
+    pub digest: String,
+    pub expires_at: Time,
+    pub holder: Holder,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Holder {
+    /// By its digest.
+    Token(String),
+    /// A provider says whose a token is only at the login, so the account is known only if that went through us.
+    #[serde(rename = "salt")]
+    Provider {
+        #[serde(rename = "master")]
+        source: Source,
+        account: Option<ProviderAccount>,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProviderAccount {
+    pub eauth: String,
+    pub user: String,
+}
+
+impl fmt::Display for ProviderAccount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.eauth, self.user)
+    }
+}
+
+impl Record for Token {
+    const TABLE: &Table = &tables::TOKENS;
+}
+
+impl Record for SignIn {
+    const TABLE: &Table = &tables::SIGN_INS;
+
+    fn indexed_columns(&self) -> Vec<Param<'_>> {
+        params![self.expires_at]
+    }
+}
+
+impl ProviderAccount {
+    pub fn launcher_id(&self, provider: &Source) -> LauncherId {
+        LauncherId(sha256(&[&provider.to_string(), &self.eauth, &self.user]))
+    }
+}

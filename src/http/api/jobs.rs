@@ -1,0 +1,164 @@
+//! Reading jobs. The doc comments of the parameters are their descriptions in the OpenAPI document.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{StatusCode, Uri};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use crate::access::Principal;
+use crate::http::auth::Asking;
+use crate::http::params::{
+    FlagParam, GlobsParam, Ids, JobStatuses, Limit, ListPosition, MinionParam, MinionStatuses, Params, TimeParam, Wait,
+    Words,
+};
+use crate::http::problem::Problem;
+use crate::http::{App, Shared};
+use crate::job::{Jid, MinionId};
+use crate::query::{Groups, JobList, JobView, MinionDetail, MinionRange, VisibleJob};
+use crate::store::{JobFilter, MinionFilter};
+
+const DEFAULT_LIMIT: usize = 50;
+
+/// A caller can learn a jid from Salt a moment before we do.
+const UNKNOWN_JOB_WAIT: Duration = Duration::from_secs(2);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListParams {
+    /// Statuses, as comma-separated globs
+    status: Option<JobStatuses>,
+    /// Functions, as comma-separated globs
+    fun: Option<GlobsParam>,
+    /// Minions, as comma-separated globs
+    minion: Option<GlobsParam>,
+    /// Users, as comma-separated globs
+    user: Option<GlobsParam>,
+    /// Kinds or names of sources, as comma-separated globs
+    source: Option<GlobsParam>,
+    /// Parents' jids, as comma-separated globs
+    parent: Option<GlobsParam>,
+    /// Words that must all occur in the jid, function, user, target or arguments
+    q: Option<Words>,
+    /// RFC 3339, a date, or an age such as `2h`
+    since: Option<TimeParam>,
+    /// As `since`
+    until: Option<TimeParam>,
+    /// From 1 to 1,000; 50 by default
+    limit: Option<Limit>,
+    /// A place in the list, as `next` gives it
+    before: Option<ListPosition>,
+}
+
+pub async fn list(State(app): Shared, principal: Asking, uri: Uri, params: Params) -> Result<Json<JobList>, Problem> {
+    read_list(&app, &principal, uri.path(), params).await.map(Json)
+}
+
+pub async fn read_list(app: &App, principal: &Principal, path: &str, params: Params) -> Result<JobList, Problem> {
+    let asked: ListParams = params.parse()?;
+    let filter = JobFilter {
+        status: asked.status.map(|globs| globs.0),
+        fun: asked.fun.map(|globs| globs.0),
+        minion: asked.minion.map(|globs| globs.0),
+        user: asked.user.map(|globs| globs.0),
+        source: asked.source.map(|globs| globs.0),
+        parent: asked.parent.map(|globs| globs.0),
+        words: asked.q.map(|words| words.0).unwrap_or_default(),
+        since: asked.since.map(|time| time.0),
+        until: asked.until.map(|time| time.0),
+        limit: asked.limit.map_or(DEFAULT_LIMIT, |limit| limit.0),
+        before: asked.before.map(|position| position.0),
+        ..JobFilter::default()
+    };
+    let path = app.link(path);
+    let link = move |position| format!("{path}?{}", params.with("before", &format!("{position}")));
+    let mut list = app.read(principal, move |view| Ok(view.jobs(&filter, link)?)).await?;
+    for job in &mut list.jobs {
+        job.href = app.link(&job.href);
+    }
+    Ok(list)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct JobParams {
+    /// Seconds to wait for the job to finish
+    wait: Option<Wait>,
+    /// Add each minion's `return`
+    returns: Option<FlagParam>,
+    /// Statuses, as comma-separated globs
+    status: Option<MinionStatuses>,
+    /// A place among its minions, as `next` gives it
+    after_minion: Option<MinionParam>,
+}
+
+pub async fn job(
+    State(app): Shared,
+    principal: Asking,
+    Ids(jid): Ids<Jid>,
+    uri: Uri,
+    params: Params,
+) -> Result<Json<JobView>, Problem> {
+    let JobParams { wait, returns, status, after_minion } = params.parse()?;
+    let began = Instant::now();
+    if let Some(Wait(wait)) = wait
+        && app.queries.await_job(principal.grants(), &jid, began + UNKNOWN_JOB_WAIT).await?
+    {
+        app.queries.await_end(principal.grants(), &jid, began + wait).await?;
+    }
+    let range = MinionRange {
+        returns: returns.is_some_and(|flag| flag.0),
+        status: status.map(|globs| globs.0),
+        after: after_minion.map(|minion| minion.0),
+    };
+    read_with_minions(&app, &principal, &jid, range, uri.path()).await.map(Json)
+}
+
+pub async fn read_with_minions(
+    app: &App,
+    principal: &Principal,
+    jid: &Jid,
+    range: MinionRange,
+    path: &str,
+) -> Result<JobView, Problem> {
+    let path = app.link(path);
+    let mut job = app.read_job(principal, jid, move |job| Ok(job.with_minions(&range, &path)?)).await?;
+    job.header.href = app.link(&job.header.href);
+    Ok(job)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GroupsParams {
+    /// From 1 to 1,000; 50 by default
+    limit: Option<Limit>,
+}
+
+pub async fn groups(
+    State(app): Shared,
+    principal: Asking,
+    Ids(jid): Ids<Jid>,
+    params: Params,
+) -> Result<Json<Groups>, Problem> {
+    let per_status = params.parse::<GroupsParams>()?.limit.map_or(DEFAULT_LIMIT, |limit| limit.0);
+    let read = move |job: VisibleJob| Ok(Json(job.groups(&job.minions(&MinionFilter::default())?, per_status)?));
+    app.read_job(&principal, &jid, read).await
+}
+
+pub async fn minion(
+    State(app): Shared,
+    principal: Asking,
+    Ids((jid, minion)): Ids<(Jid, MinionId)>,
+    params: Params,
+) -> Result<Json<MinionDetail>, Problem> {
+    params.expect_none()?;
+    app.read_job(&principal, &jid, move |job| find_minion(&job, &minion).map(Json)).await
+}
+
+pub fn find_minion(job: &VisibleJob, minion: &MinionId) -> Result<MinionDetail, Problem> {
+    let detail = format!("job `{}` has no minion `{minion}`; the job lists those that it has", job.stored.job.jid);
+    job.minion_detail(minion)?.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, detail))
+}

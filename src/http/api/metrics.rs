@@ -1,0 +1,110 @@
+//! `GET /metrics`. Nearly everything is read from the store at each scrape, so it is true after a restart too.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::registry::Registry;
+use strum::VariantArray;
+
+use crate::access::Scope;
+use crate::http::Shared;
+use crate::http::auth::Asking;
+use crate::http::problem::Problem;
+use crate::job::{JobStatus, SourceState};
+use crate::query::{SourceHealth, Totals};
+use crate::system::clock;
+
+const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+type Labels = Vec<(&'static str, String)>;
+
+#[derive(Default)]
+pub struct Subscribers {
+    pub sse: Gauge,
+    pub websocket: Gauge,
+}
+
+pub async fn scrape(State(app): Shared, principal: Asking) -> Result<Response, Problem> {
+    let (totals, sources) = app.read(&principal, |view| Ok((view.totals()?, view.sources()?))).await?;
+    let Totals { jobs: counts, events, size } = totals.ok_or_else(|| principal.lacks(Scope::Read))?;
+    let mut registry = Registry::with_prefix("jobtide");
+
+    let count = |status: &JobStatus| counts.iter().find(|(one, _)| one == status).map_or(0, |&(_, count)| count);
+    let jobs = JobStatus::VARIANTS.iter().map(|status| (status.as_str(), count(status) as f64));
+    registry.register("jobs", "Jobs in the store", by("status", jobs));
+    registry.register("events", "Events ever recorded", ConstCounter::new(events));
+    let streams = [("sse", &app.subscribers.sse), ("websocket", &app.subscribers.websocket)];
+    registry.register(
+        "subscribers",
+        "Open streams",
+        by("transport", streams.map(|(name, gauge)| (name, gauge.get() as f64))),
+    );
+    let limit = app.listener.limits.connections;
+    for (name, help, value) in [
+        ("connections", "Open connections", (limit - app.listener.places.available_permits()) as u64),
+        ("connections_limit", "The most connections allowed", limit as u64),
+        ("store_size_bytes", "The store's size on disk", size.on_disk),
+        ("store_used_bytes", "The store's size, less what it has freed for reuse", size.used),
+        ("ingest_queue_bytes", "Reports waiting to be stored", app.journal.queued_bytes() as u64),
+        ("ready", "1 while reports are being taken", super::health::fault(&app).is_none().into()),
+    ] {
+        registry.register(name, help, ConstGauge::new(value));
+    }
+    let lag = ConstGauge::new(app.journal.lag().as_secs_f64());
+    registry.register("ingest_lag_seconds", "How long the latest reports took to be stored", lag);
+    add_sources(&mut registry, &sources);
+
+    let mut text = String::new();
+    prometheus_client::encoding::text::encode(&mut text, &registry)
+        .map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+    Ok(([(header::CONTENT_TYPE, CONTENT_TYPE)], text).into_response())
+}
+
+fn add_sources(registry: &mut Registry, sources: &[SourceHealth]) {
+    let up = sources.iter().map(|health| (&health.source, f64::from(health.state.is_up())));
+    registry.register("source_up", "1 while the source is heard", by("source", up));
+    let lags = sources.iter().filter_map(|health| {
+        let heard_at = match health.state {
+            SourceState::Up { heard_at } => heard_at,
+            ref unheard => unheard.outage()?.0,
+        };
+        Some((&health.source, clock::now().since(heard_at).as_secs_f64()))
+    });
+    registry.register(
+        "source_lag_seconds",
+        "The age of the last moment up to which the source is stored",
+        by("source", lags),
+    );
+    let events = Family::<Labels, Counter>::default();
+    for SourceHealth { source, counters, .. } in sources {
+        for (fate, count) in [
+            ("received", &counters.received),
+            ("undecodable", &counters.undecodable),
+            ("coalesced", &counters.coalesced),
+            ("dropped", &counters.dropped),
+        ] {
+            events.get_or_create(&vec![label("source", source), label("fate", fate)]).inc_by(count.load(Relaxed));
+        }
+    }
+    registry.register("source_events", "The source's events since this server started", events);
+}
+
+fn by(
+    name: &'static str,
+    values: impl IntoIterator<Item = (impl ToString, f64)>,
+) -> Family<Labels, Gauge<f64, std::sync::atomic::AtomicU64>> {
+    let family = Family::<Labels, Gauge<f64, _>>::default();
+    for (key, value) in values {
+        family.get_or_create(&vec![label(name, key)]).set(value);
+    }
+    family
+}
+
+fn label(name: &'static str, value: impl ToString) -> (&'static str, String) {
+    (name, value.to_string())
+}

@@ -1,0 +1,7 @@
+//! The JSON API under `/api/v1`, and the routes for monitoring.
+
+pub mod health;
+pub mod jobs;
+pub mod launch;
+pub mod metrics;
+pub mod reports;

@@ -1,0 +1,77 @@
+//! Where scripts and Puppet post their reports.
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::http::body::{ONE_SHOT_WAIT, Sender};
+use crate::http::params::{Params, TextParam};
+use crate::http::problem::Problem;
+use crate::http::{App, Shared, auth};
+use crate::job::SourceKind;
+use crate::journal::{self, Submission};
+use crate::source::{puppet, push};
+use crate::store::Cursor;
+use crate::system::retry::retry_for;
+
+/// The reports are durable.
+#[derive(Serialize, JsonSchema)]
+pub struct Receipt {
+    accepted: usize,
+    duplicates: usize,
+    other_returns: usize,
+    cursor: Cursor,
+    timeout: Option<f64>,
+}
+
+impl From<journal::Receipt> for Receipt {
+    fn from(journal::Receipt { accepted, duplicates, other_returns, cursor, timeout }: journal::Receipt) -> Self {
+        Self { accepted, duplicates, other_returns, cursor, timeout: timeout.map(|timeout| timeout.as_secs_f64()) }
+    }
+}
+
+pub async fn push(
+    State(app): Shared,
+    params: Params,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Receipt>, Problem> {
+    params.expect_none()?;
+    let body = app.bodies.read(&headers, body, Sender::Known).await?;
+    let reports = body.parse(|bytes| push::parse(bytes, &app.redactor)).await?;
+    Ok(Json(app.journal.submit(Submission::Reports(SourceKind::Push.into(), reports.into())).await?.into()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PuppetParams {
+    /// The jid, for a report that has no `job_id`
+    job: Option<TextParam>,
+}
+
+/// Puppet never sends a report again, and shows a refusal only in the node's own log. So it is logged here too.
+pub async fn puppet(State(app): Shared, params: Params, head: Parts, body: Body) -> Result<Json<Receipt>, Problem> {
+    let taken = take_puppet_report(&app, params, &head.headers, body).await;
+    taken.inspect_err(
+        |problem| tracing::warn!(from = %auth::peer(&head).0, "a Puppet report was refused: {}", problem.detail),
+    )
+}
+
+async fn take_puppet_report(
+    app: &App,
+    params: Params,
+    headers: &HeaderMap,
+    body: Body,
+) -> Result<Json<Receipt>, Problem> {
+    let job = params.without_blanks().parse::<PuppetParams>()?.job.map(|job| job.0);
+    let body = app.bodies.read(headers, body, Sender::OneShot).await?;
+    let report = body.parse(|bytes| puppet::read(bytes, job.as_deref()).map(|draft| app.redactor.seal(draft))).await;
+    let report = report.map_err(|fault| Problem::new(StatusCode::BAD_REQUEST, fault.to_string()))?;
+    let submission = Submission::Reports(SourceKind::Puppet.into(), [report].into());
+    let submit = || async { app.journal.submit(submission.clone()).await.map_err(Problem::from) };
+    Ok(Json(retry_for(ONE_SHOT_WAIT, Problem::is_transient, submit).await?.into()))
+}

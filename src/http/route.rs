@@ -1,0 +1,63 @@
+//! One route: who may use it, and what it takes and gives.
+
+use std::sync::Arc;
+
+use axum::handler::Handler;
+use axum::routing::{MethodRouter, get, post};
+use schemars::JsonSchema;
+use serde_json::Value;
+
+use super::App;
+use super::auth::Need;
+use super::content::{Content, request_schema};
+
+pub struct Route {
+    pub method: &'static str,
+    pub path: String,
+    pub need: Need,
+    pub handler: MethodRouter<Arc<App>>,
+    pub is_live_page: bool,
+    pub summary: &'static str,
+    /// The schema of the struct that its query is read into.
+    pub query: Option<Value>,
+    pub body: Option<Content>,
+    /// Other than problems.
+    pub answers: Vec<(u16, Content)>,
+}
+
+impl Route {
+    pub fn get<T: 'static>(path: &str, need: Need, handler: impl Handler<T, Arc<App>>, summary: &'static str) -> Self {
+        Self {
+            method: "get",
+            path: path.into(),
+            need,
+            handler: get(handler),
+            is_live_page: false,
+            summary,
+            query: None,
+            body: None,
+            answers: Vec::new(),
+        }
+    }
+
+    pub fn post<T: 'static>(path: &str, need: Need, handler: impl Handler<T, Arc<App>>, summary: &'static str) -> Self {
+        Self { method: "post", handler: post(handler.clone()), ..Self::get(path, need, handler, summary) }
+    }
+
+    pub fn query<T: JsonSchema>(self) -> Self {
+        Self { query: Some(request_schema::<T>()), ..self }
+    }
+
+    pub fn takes(self, body: Content) -> Self {
+        Self { body: Some(body), ..self }
+    }
+
+    pub fn gives(mut self, status: u16, content: Content) -> Self {
+        self.answers.push((status, content));
+        self
+    }
+
+    pub fn live_page(self) -> Self {
+        Self { is_live_page: true, ..self }.gives(200, Content::HTML)
+    }
+}

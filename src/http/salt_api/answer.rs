@@ -1,0 +1,146 @@
+//! A stored job in the shape in which salt-api's `GET /jobs/{jid}` gives one.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+
+use crate::access::Principal;
+use crate::http::App;
+use crate::http::problem::Problem;
+use crate::job::{Counts, Jid, JobStatus, Minion, MinionId, MinionStatus, SourceKind};
+use crate::query::VisibleJob;
+use crate::source::salt::api::ApiAnswer;
+use crate::source::salt::format_start_time;
+use crate::store::{MinionFilter, Result, StoreError};
+
+/// Past this much, a minion's return is replaced by a line that says where to get it.
+const MAX_RETURN_BYTES: usize = 128 << 20;
+
+#[derive(Serialize)]
+pub struct JobAnswer {
+    #[serde(rename = "return")]
+    returns: [BTreeMap<MinionId, Box<RawValue>>; 1],
+    info: [Info; 1],
+    jid: String,
+    pub status: JobStatus,
+    counts: Counts,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Info {
+    #[serde(rename = "jid")]
+    jid: String,
+    function: String,
+    arguments: Box<RawValue>,
+    target: Value,
+    #[serde(rename = "Target-type")]
+    target_type: Option<String>,
+    user: Option<String>,
+    minions: Vec<MinionId>,
+    start_time: String,
+    /// As in Salt's cache, only those that have returned.
+    result: BTreeMap<MinionId, Box<RawValue>>,
+}
+
+/// One minion's entry. Under `full_return` its value is called `ret`, and in the cache `return`.
+#[derive(Serialize)]
+struct Entry<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ret: Option<&'a RawValue>,
+    #[serde(rename = "return", skip_serializing_if = "Option::is_none")]
+    cached: Option<&'a RawValue>,
+    retcode: i64,
+    success: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    out: Option<&'static str>,
+    jid: &'a str,
+}
+
+fn raw(value: &impl Serialize) -> Result<Box<RawValue>> {
+    to_raw_value(value).map_err(StoreError::failed)
+}
+
+/// How salt-api says that a minion did not return: 3006 and 3007 with `false`, and 3008 with text.
+fn is_no_return(entry: &Value) -> bool {
+    let is_said = entry.as_str().is_some_and(|text| text.starts_with("Minion did not return"));
+    *entry == false || is_said || entry["out"] == "no_return"
+}
+
+impl JobAnswer {
+    /// The answer to a `client=local` call. What salt-api has given of it is kept, as our copy may be redacted.
+    pub fn completing(self, partial: Option<&ApiAnswer>) -> Result<Value> {
+        let given = partial.map(ApiAnswer::json).unwrap_or_default();
+        let [returns] = self.returns;
+        let mut all = BTreeMap::new();
+        for (minion, ours) in returns {
+            let entry = match given["return"][0].get(minion.as_str()).filter(|entry| !is_no_return(entry)) {
+                Some(given) => given.clone(),
+                None => serde_json::from_str(ours.get()).map_err(StoreError::failed)?,
+            };
+            all.insert(minion, entry);
+        }
+        Ok(json!({ "return": [all] }))
+    }
+
+    /// `salt_jid` is the jid as the caller knows it. With `full_return`, each value comes with its exit code.
+    pub async fn find(
+        app: &App,
+        principal: &Principal,
+        jid: Jid,
+        salt_jid: String,
+        full_return: bool,
+    ) -> Result<Option<Self>, Problem> {
+        let read = app.read(principal, move |view| {
+            let job = view.job(&jid)?.filter(|job| job.stored.job.source.kind == SourceKind::Salt);
+            Ok(job.map(|job| Self::read(&job, &salt_jid, full_return)).transpose()?)
+        });
+        read.await
+    }
+
+    fn read(visible: &VisibleJob, salt_jid: &str, full_return: bool) -> Result<Self> {
+        let (job, call) = (&visible.stored.job, visible.call()?);
+        let (mut returns, mut result, mut bytes) = (BTreeMap::new(), BTreeMap::new(), 0);
+        for (id, minion) in visible.minions(&MinionFilter::default())? {
+            let output = if bytes <= MAX_RETURN_BYTES { visible.standing_return(&id)? } else { None };
+            let (value, out) = match output {
+                Some(output) => (output.value, (!output.steps.is_empty()).then_some("highstate")),
+                None => (raw(&in_place_of_return(&job.jid, salt_jid, &id, &minion))?, Some("no_return")),
+            };
+            bytes += value.get().len();
+            let success = minion.status == MinionStatus::Succeeded;
+            let retcode = minion.retcode.filter(|&code| code != 0 && !success).unwrap_or(i64::from(!success));
+            let entry = Entry { ret: None, cached: None, retcode, success, out, jid: salt_jid };
+            if minion.has_returned() {
+                result.insert(id.clone(), raw(&Entry { cached: Some(&value), ..entry })?);
+            }
+            returns.insert(id, if full_return { raw(&Entry { ret: Some(&value), ..entry })? } else { value });
+        }
+        let is_list = call.tgt_type.as_deref() == Some("list");
+        let info = Info {
+            jid: salt_jid.into(),
+            function: call.fun.to_string(),
+            arguments: call.arg,
+            target: if is_list { call.tgt.split(',').collect() } else { json!(call.tgt) },
+            target_type: call.tgt_type,
+            user: call.user,
+            minions: returns.keys().cloned().collect(),
+            start_time: format_start_time(job.published_at),
+            result,
+        };
+        Ok(Self { returns: [returns], info: [info], jid: salt_jid.into(), status: job.status(), counts: job.counts })
+    }
+}
+
+/// Text where a result belongs is how Salt itself says that there is none, and it fails a state check.
+fn in_place_of_return(jid: &Jid, salt_jid: &str, id: &MinionId, minion: &Minion) -> String {
+    if minion.status.is_awaited() {
+        format!("No result yet: still running as job {salt_jid}. Do not run it again; ask for jobs/{salt_jid}")
+    } else if minion.has_returned() {
+        format!("Left out of this answer; see {}", jid.minion_href(id))
+    } else {
+        format!("Minion did not return. [{}: {}] Job {salt_jid}", minion.status, minion.reason.as_deref().unwrap_or(""))
+    }
+}

@@ -1,0 +1,130 @@
+//! Server-sent events. The body is the feed's shared bytes: axum's `Sse` would encode each event for each client.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio_stream::{Stream, StreamExt};
+
+use super::StreamParams;
+use crate::access::Principal;
+use crate::feed::{Control, ControlType, Delivery, Filter, GaugeGuard, Start, Subscription};
+use crate::http::auth::{Asking, Watched};
+use crate::http::params::{Ids, Params, StartParam};
+use crate::http::problem::Problem;
+use crate::http::{App, Shared};
+use crate::job::{EventType, Jid};
+use crate::store::Seq;
+
+pub async fn events(
+    State(app): Shared,
+    principal: Asking,
+    Extension(credential_watch): Watched,
+    headers: HeaderMap,
+    params: Params,
+) -> Result<Response, Problem> {
+    let (start, filter) = params.parse::<StreamParams>()?.into_parts();
+    let start = last_event_id(&headers)?.unwrap_or(start);
+    Ok(respond(&app, app.queries.subscribe(principal.grants(), start, filter, credential_watch).await?.into_stream()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct JobEventsParams {
+    /// A cursor to replay from, or `start`. `Last-Event-ID` overrides it
+    after: Option<StartParam>,
+}
+
+/// One job, from its first event to its latest `finished`.
+pub async fn job_events(
+    State(app): Shared,
+    Ids(jid): Ids<Jid>,
+    Extension(principal): Asking,
+    Extension(credential_watch): Watched,
+    headers: HeaderMap,
+    params: Params,
+) -> Result<Response, Problem> {
+    let after = params.parse::<JobEventsParams>()?.after.map(|start| start.0);
+    let first = app.read_job(&principal, &jid, |job| Ok(job.stored.start)).await?;
+    let start = match last_event_id(&headers)?.or(after) {
+        Some(resumed @ Start::After(_)) => resumed,
+        _ => Start::After(first),
+    };
+    let subscription = app.queries.subscribe(principal.grants(), start, Filter::job(&jid), credential_watch).await?;
+    let stream = JobStream { app: app.clone(), principal, jid, subscription };
+
+    // Read again, now that the position is fixed: a job that is at its end here has nothing left to tell.
+    if stream.job_end().await?.is_some_and(|end| end <= stream.position()) && !stream.subscription.was_reset() {
+        // The one answer that stops a browser's `EventSource` from reconnecting.
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
+    Ok(respond(&app, futures_util::stream::unfold(Some(stream), async |stream| stream?.next().await)))
+}
+
+struct JobStream {
+    app: Arc<App>,
+    principal: Principal,
+    jid: Jid,
+    subscription: Subscription,
+}
+
+impl JobStream {
+    fn position(&self) -> Seq {
+        self.subscription.position().seq
+    }
+
+    /// None while the job runs.
+    async fn job_end(&self) -> Result<Option<Seq>, Problem> {
+        self.app.read_job(&self.principal, &self.jid, |job| Ok(job.stored.end())).await
+    }
+
+    /// Gives itself back unless that was the last delivery. If the job cannot be read the stream ends too, and a
+    /// client that resumes gets the rest.
+    async fn next(mut self) -> Option<(Delivery, Option<Self>)> {
+        let mut delivery = self.subscription.next().await?;
+        let is_last = match &mut delivery {
+            Delivery::Events(events) if let Some(seq) = events.last_of(EventType::Finished) => {
+                let is_end = self.job_end().await.ok().is_none_or(|end| end == Some(seq));
+                if is_end {
+                    events.end_at(seq);
+                }
+                is_end
+            }
+            // Its end may have been pruned while this client lagged.
+            Delivery::Control(Control { kind: ControlType::Reset, .. }) => {
+                self.job_end().await.ok().is_none_or(|end| end.is_some_and(|end| end <= self.position()))
+            }
+            _ => false,
+        };
+        Some((delivery, (!is_last).then_some(self)))
+    }
+}
+
+fn last_event_id(headers: &HeaderMap) -> Result<Option<Start>, Problem> {
+    let id = headers.get("last-event-id").map(|id| String::from_utf8_lossy(id.as_bytes())).filter(|id| !id.is_empty());
+    id.map(|id| id.parse()).transpose().map_err(|fault| Problem::parameter("Last-Event-ID", fault))
+}
+
+fn respond(app: &App, deliveries: impl Stream<Item = Delivery> + Send + 'static) -> Response {
+    let counted = GaugeGuard::new(&app.subscribers.sse);
+    let frames = deliveries.map(move |delivery| {
+        let _counted = &counted;
+        Ok::<_, Infallible>(match delivery {
+            Delivery::Control(control) => control.sse(),
+            Delivery::Events(selection) => selection.sse(),
+        })
+    });
+    let headers = [
+        (header::CONTENT_TYPE.as_str(), "text/event-stream"),
+        // No proxy may hold the stream back to compress it, and nginx must not buffer it.
+        (header::CACHE_CONTROL.as_str(), "no-cache, no-store, no-transform"),
+        ("x-accel-buffering", "no"),
+    ];
+    (headers, Body::from_stream(frames)).into_response()
+}

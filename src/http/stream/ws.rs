@@ -1,0 +1,196 @@
+//! The feed over WebSocket: one event per text message, and `subscribe` to change what is wanted.
+//!
+//! Events are written as the feed's shared frames, straight to the socket. The library reads, and answers pings.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use axum::Extension;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use futures_util::{FutureExt, SinkExt, StreamExt};
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
+use serde_json::{Map, Value};
+use tokio::io::AsyncWriteExt;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::{Error, Message};
+
+use super::StreamParams;
+use crate::access::{CredentialWatch, Grants};
+use crate::feed::{Delivery, GaugeGuard, Subscription};
+use crate::http::Shared;
+use crate::http::auth::{Asking, Watched};
+use crate::http::params::{Params, parse_object};
+use crate::http::problem::Problem;
+use crate::job::text;
+use crate::query::Queries;
+
+/// Clients send only `subscribe`, and the default buffer would cost every idle socket 128 KiB.
+const READ_BUFFER_BYTES: usize = 256;
+const MAX_MESSAGE_BYTES: usize = 64 << 10;
+
+const MAX_CLOSE_REASON: usize = 123;
+
+/// How long a client has to answer our close frame.
+const CLOSE_WAIT: Duration = Duration::from_secs(1);
+
+type WebSocket = WebSocketStream<TokioIo<Upgraded>>;
+
+/// What each of a socket's subscriptions is made with.
+struct Subscriber {
+    queries: Queries,
+    grants: Grants,
+    credential_watch: CredentialWatch,
+}
+
+pub async fn upgrade(
+    State(app): Shared,
+    principal: Asking,
+    Extension(credential_watch): Watched,
+    params: Params,
+    mut request: Request,
+) -> Result<Response, Problem> {
+    let (start, filter) = params.parse::<StreamParams>()?.into_parts();
+    let accept = accept_key(request.headers()).map_err(|fault| {
+        let detail = format!("this is a WebSocket, and the request is no handshake ({fault}); for curl, use /events");
+        Problem::new(StatusCode::BAD_REQUEST, detail)
+    })?;
+    let subscription = app.queries.subscribe(principal.grants(), start, filter, credential_watch.clone()).await?;
+    let subscriber = Subscriber { queries: app.queries.clone(), grants: principal.grants(), credential_watch };
+    let (upgraded, counted) = (hyper::upgrade::on(&mut request), GaugeGuard::new(&app.subscribers.websocket));
+    app.tasks.spawn(async move {
+        let Ok(upgraded) = upgraded.await else { return };
+        let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES).write_buffer_size(0);
+        let config = config.max_frame_size(Some(MAX_MESSAGE_BYTES)).max_message_size(Some(MAX_MESSAGE_BYTES));
+        let mut socket = Box::pin(WebSocket::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config))).await;
+        if let Err(error) = serve(&mut socket, subscription, &subscriber).await {
+            tracing::debug!(%error, "a WebSocket ended badly");
+        }
+        drop(counted);
+    });
+    let headers =
+        [(header::CONNECTION, "upgrade"), (header::UPGRADE, "websocket"), (header::SEC_WEBSOCKET_ACCEPT, &accept)];
+    Ok((StatusCode::SWITCHING_PROTOCOLS, headers).into_response())
+}
+
+fn accept_key(headers: &HeaderMap) -> Result<String, String> {
+    for (name, wanted) in
+        [(header::CONNECTION, "upgrade"), (header::UPGRADE, "websocket"), (header::SEC_WEBSOCKET_VERSION, "13")]
+    {
+        let mut words =
+            headers.get_all(&name).iter().filter_map(|value| value.to_str().ok()).flat_map(|value| value.split(','));
+        if !words.any(|word| word.trim().eq_ignore_ascii_case(wanted)) {
+            return Err(format!("its `{name}` header lacks `{wanted}`"));
+        }
+    }
+    Ok(derive_accept_key(
+        headers.get(header::SEC_WEBSOCKET_KEY).ok_or("it has no `sec-websocket-key` header")?.as_bytes(),
+    ))
+}
+
+enum SocketEvent {
+    Deliver(Delivery),
+    Request(Bytes),
+    /// The subscription has said why.
+    End,
+    Closed,
+}
+
+/// The rare steps are boxed, so that an idle socket does not carry their size.
+async fn serve(socket: &mut WebSocket, mut subscription: Subscription, subscriber: &Subscriber) -> Result<(), Error> {
+    let (code, reason) = loop {
+        let (code, fault) = match next_event(socket, &mut subscription).await {
+            Ok(SocketEvent::Deliver(delivery)) => {
+                send(socket, delivery).await?;
+                continue;
+            }
+            Ok(SocketEvent::Request(request)) => {
+                match Box::pin(resubscribe(&request, subscriber)).await {
+                    Ok(new) => subscription = new,
+                    Err(problem) => send(socket, subscription.error(problem.detail)).await?,
+                }
+                continue;
+            }
+            Ok(SocketEvent::End) => break (CloseCode::Away, subscriber.credential_watch.reason().into()),
+            Ok(SocketEvent::Closed) => return socket.flush().await,
+            Err(Error::Capacity(_)) => {
+                (CloseCode::Size, format!("a message may have {} KiB at most; use globs", MAX_MESSAGE_BYTES >> 10))
+            }
+            Err(Error::Utf8(_)) => (CloseCode::Invalid, "a text message must be UTF-8".into()),
+            Err(error @ Error::Protocol(_)) => (CloseCode::Protocol, error.to_string()),
+            Err(error) => return Err(error),
+        };
+        send(socket, subscription.error(fault.clone())).await?;
+        break (code, fault);
+    };
+    Box::pin(close(socket, code, &reason)).await
+}
+
+/// A ping does not interrupt the subscription, or a client that pings often could keep it from catching up.
+async fn next_event(socket: &mut WebSocket, subscription: &mut Subscription) -> Result<SocketEvent, Error> {
+    // `ready` and `reset` go out before any `subscribe` is heard, so that each subscription has its opening.
+    let is_opening = subscription.is_opening();
+    let mut delivery = pin!(subscription.next().map(|next| next.map_or(SocketEvent::End, SocketEvent::Deliver)));
+    loop {
+        let message = tokio::select! {
+            event = &mut delivery => return Ok(event),
+            message = socket.next(), if !is_opening => message.transpose()?,
+        };
+        match message {
+            Some(request @ (Message::Text(_) | Message::Binary(_))) => {
+                return Ok(SocketEvent::Request(request.into_data()));
+            }
+            // The library's answer must be out before any more of ours: never half of it, and nothing after a close.
+            Some(Message::Ping(_)) => {
+                // The subscription is polled meanwhile, as it may hold a turn that others wait for.
+                let mut pong = pin!(socket.flush());
+                tokio::select! {
+                    biased;
+                    sent = &mut pong => sent?,
+                    event = &mut delivery => return pong.await.map(|()| event),
+                }
+            }
+            Some(Message::Close(_)) | None => return Ok(SocketEvent::Closed),
+            Some(Message::Pong(_) | Message::Frame(_)) => {}
+        }
+    }
+}
+
+async fn send(socket: &mut WebSocket, delivery: Delivery) -> std::io::Result<()> {
+    let frames = match delivery {
+        Delivery::Control(control) => control.websocket(),
+        Delivery::Events(selection) => selection.websocket(),
+    };
+    socket.get_mut().write_all(&frames).await?;
+    socket.get_mut().flush().await
+}
+
+async fn close(socket: &mut WebSocket, code: CloseCode, reason: &str) -> Result<(), Error> {
+    socket.close(Some(CloseFrame { code, reason: text::cut(reason, MAX_CLOSE_REASON).as_ref().into() })).await?;
+    socket.get_mut().shutdown().await?;
+    // Closing with input unread would reset the connection, and our last words with it.
+    let drained = tokio::time::timeout(CLOSE_WAIT, tokio::io::copy(socket.get_mut(), &mut tokio::io::sink())).await;
+    Ok(drained.map_err(std::io::Error::from)?.map(drop)?)
+}
+
+async fn resubscribe(request: &[u8], subscriber: &Subscriber) -> Result<Subscription, Problem> {
+    let expected = r#"send {"op":"subscribe"} with any of the query's keys"#;
+    let mut request: Map<String, Value> = serde_json::from_slice(request).map_err(|error| {
+        Problem::new(StatusCode::BAD_REQUEST, format!("the message is not a JSON object ({error}); {expected}"))
+    })?;
+    if request.shift_remove("op").is_none_or(|op| op != "subscribe") {
+        return Err(Problem::parameter("op", format!("is missing or unknown; {expected}")));
+    }
+    request.retain(|_, value| !value.is_null());
+    let (start, filter) = parse_object::<StreamParams>(request)?.into_parts();
+    Ok(subscriber
+        .queries
+        .subscribe(subscriber.grants.clone(), start, filter, subscriber.credential_watch.clone())
+        .await?)
+}

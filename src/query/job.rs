@@ -1,0 +1,199 @@
+//! One job, with a page of its minions.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::MinionRow;
+use crate::input::glob::Globs;
+use crate::job::{
+    Call, Counts, Jid, Job, JobStatus, Minion, MinionId, Origin, OutageCause, Output, Source, Time, is_false,
+};
+use crate::store::{Cursor, Gap, ListedJob, MinionFilter, Result, Seq, Snapshot, StoredJob};
+
+const MINIONS_PER_PAGE: usize = 1000;
+/// A page with returns ends early once it holds this much, so that its size is bounded too.
+const RETURN_BYTES_PER_PAGE: usize = 32 << 20;
+const MAX_GAPS: usize = 100;
+
+/// What the list and the job's own view both say of it.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct JobHeader {
+    pub jid: Jid,
+    #[serde(flatten)]
+    pub source: Source,
+    pub fun: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arg: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "is_false")]
+    pub arg_omitted: bool,
+    pub tgt: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tgt_type: Option<String>,
+    pub user: Option<String>,
+    pub parent: Option<Jid>,
+    #[serde(skip_serializing_if = "is_false")]
+    pub parent_inferred: bool,
+    pub origin: Option<Origin>,
+    pub status: JobStatus,
+    pub counts: Counts,
+    pub published_at: Time,
+    pub finished_at: Option<Time>,
+    /// What the source said with its own verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// In seconds.
+    pub timeout: f64,
+    #[serde(skip_serializing_if = "is_false")]
+    pub truncated: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub recovered: bool,
+    pub href: String,
+}
+
+impl JobHeader {
+    pub fn new(job: &Job, call: Call) -> Self {
+        let Call { fun, arg, tgt, tgt_type, user, .. } = call;
+        Self {
+            jid: job.jid.clone(),
+            source: job.source.clone(),
+            fun: fun.to_string(),
+            arg: Some(arg),
+            arg_omitted: false,
+            tgt,
+            tgt_type,
+            user,
+            parent: job.parent.as_ref().map(|parent| parent.jid.clone()),
+            parent_inferred: job.parent.as_ref().is_some_and(|parent| parent.inferred),
+            origin: job.origin,
+            status: job.status(),
+            counts: job.counts,
+            published_at: job.published_at,
+            finished_at: job.finished_at,
+            reason: job.reason(),
+            timeout: job.timeout.as_secs_f64(),
+            truncated: job.truncated,
+            recovered: job.recovered,
+            href: job.jid.href(),
+        }
+    }
+}
+
+impl From<ListedJob> for JobHeader {
+    fn from(listed: ListedJob) -> Self {
+        let ListedJob { job, fun, user, tgt, tgt_type, arg, .. } = listed;
+        Self {
+            arg_omitted: arg.is_none(),
+            arg,
+            ..Self::new(&job, Call { fun, tgt, tgt_type, user, ..Call::default() })
+        }
+    }
+}
+
+/// Which of a job's minions to show.
+#[derive(Clone, Debug, Default)]
+pub struct MinionRange {
+    pub status: Option<Globs>,
+    pub after: Option<MinionId>,
+    pub returns: bool,
+}
+
+impl MinionRange {
+    fn query_after(&self, last: &MinionId) -> String {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        query.extend_pairs(self.status.as_ref().map(|status| ("status", status.as_str())));
+        query.extend_pairs(self.returns.then_some(("returns", "true")));
+        query.append_pair("after_minion", last.as_str()).finish()
+    }
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct JobView {
+    #[serde(flatten)]
+    pub header: JobHeader,
+    /// Periods during the job in which its source was not heard.
+    pub gaps: Vec<Gap>,
+    /// Streaming from here misses and repeats nothing.
+    pub cursor: Cursor,
+    /// The `seq` at `cursor`.
+    pub seq: Seq,
+    /// The `seq` of its latest `finished` event.
+    pub finished_seq: Option<Seq>,
+    pub minions: Vec<MinionRow>,
+    pub next: Option<String>,
+}
+
+/// A job that the reader may see. Everything about a job is read through this.
+pub struct VisibleJob<'a> {
+    pub(super) store: &'a Snapshot<'a>,
+    pub stored: StoredJob,
+}
+
+impl VisibleJob<'_> {
+    pub fn call(&self) -> Result<Call> {
+        self.store.call(self.stored.key)
+    }
+
+    pub fn header(&self) -> Result<JobHeader> {
+        Ok(JobHeader::new(&self.stored.job, self.call()?))
+    }
+
+    /// By name.
+    pub fn minions(&self, filter: &MinionFilter) -> Result<Vec<(MinionId, Minion)>> {
+        self.store.minions(self.stored.key, filter)
+    }
+
+    pub fn standing_return(&self, minion: &MinionId) -> Result<Option<Output>> {
+        self.store.standing_return(self.stored.key, minion)
+    }
+
+    /// `path` is where this view is served, for the link to its next page.
+    pub fn with_minions(&self, range: &MinionRange, path: &str) -> Result<JobView> {
+        let (after, limit) = (range.after.clone(), Some(MINIONS_PER_PAGE + 1));
+        let mut rows = self.rows(self.minions(&MinionFilter {
+            after,
+            limit,
+            ..MinionFilter::with_status(range.status.as_ref())
+        })?)?;
+        let (mut shown, mut bytes) = (0, 0);
+        for row in rows.iter_mut().take(MINIONS_PER_PAGE) {
+            if range.returns {
+                row.value = self.standing_return(&row.minion)?.map(|output| output.value);
+            }
+            shown += 1;
+            bytes += row.value.as_ref().map_or(0, |value| value.get().len());
+            if bytes >= RETURN_BYTES_PER_PAGE {
+                break;
+            }
+        }
+        let has_more = rows.len() > shown;
+        rows.truncate(shown);
+        let cursor = self.store.head()?.cursor;
+        Ok(JobView {
+            header: self.header()?,
+            gaps: self.gaps()?,
+            cursor,
+            seq: cursor.seq,
+            finished_seq: self.stored.finished_seq,
+            next: rows.last().filter(|_| has_more).map(|last| format!("{path}?{}", range.query_after(&last.minion))),
+            minions: rows,
+        })
+    }
+
+    /// The periods during the job in which its source was down, or could not be asked about it.
+    pub fn gaps(&self) -> Result<Vec<Gap>> {
+        let job = &self.stored.job;
+        let mut gaps = self.store.gaps(&job.source, job.published_at, job.finished_at, MAX_GAPS)?;
+        for gap in &mut gaps {
+            gap.recovered |= gap.until <= job.recovered_until;
+        }
+        let own = job.unreadable.clone().map(|unreadable| (unreadable.since, OutageCause::Other(unreadable.reason)));
+        let of_source = self.store.source(&job.source)?.0.outage().map(|(since, cause)| (since, cause.clone()));
+        for (since, reason) in own.into_iter().chain(of_source) {
+            if job.finished_at.is_none_or(|end| since < end) {
+                gaps.push(Gap { since, until: None, reason, recovered: false });
+            }
+        }
+        Ok(gaps)
+    }
+}

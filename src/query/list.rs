@@ -1,0 +1,42 @@
+//! A page of the job list.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{JobHeader, View, recorded};
+use crate::access::Grants;
+use crate::job::Jid;
+use crate::store::{Cursor, JobFilter, JobKey, Result};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct JobList {
+    pub jobs: Vec<JobHeader>,
+    pub next: Option<String>,
+    pub cursor: Cursor,
+}
+
+impl View<'_> {
+    /// `link` makes the URL of the page that follows a position.
+    pub fn jobs(&self, filter: &JobFilter, link: impl FnOnce(JobKey) -> String) -> Result<JobList> {
+        let one_more = |launcher| JobFilter { launcher, limit: filter.limit + 1, ..filter.clone() };
+        let mut jobs = match &self.grants {
+            Grants::Nothing => Vec::new(),
+            Grants::LaunchedBy(launcher) => self.store.jobs(&one_more(Some(launcher.clone())))?,
+            Grants::Everything => self.store.jobs(&one_more(None))?,
+        };
+        let has_more = jobs.len() > filter.limit;
+        jobs.truncate(filter.limit);
+        Ok(JobList {
+            next: jobs.last().filter(|_| has_more).map(|last| link(last.key)),
+            jobs: jobs.into_iter().map(Into::into).collect(),
+            cursor: self.cursor()?,
+        })
+    }
+
+    /// A job can name a parent that was never reported, or is no longer kept.
+    pub fn recorded_parents(&self, jobs: &[JobHeader]) -> Result<BTreeSet<Jid>> {
+        recorded(self.store, jobs.iter().filter_map(|job| job.parent.as_ref()))
+    }
+}

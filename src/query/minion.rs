@@ -1,0 +1,126 @@
+//! One minion's part in a job.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::{VisibleJob, recorded};
+use crate::job::{
+    Cause, Evidence, Jid, Minion, MinionId, MinionStatus, Output, Progress, ReturnRole, SourceClock, Step, Time,
+    is_false,
+};
+use crate::store::{Cursor, Result};
+use crate::system::clock;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct MinionRow {
+    pub minion: MinionId,
+    pub status: MinionStatus,
+    pub changed: bool,
+    pub reason: Option<String>,
+    pub retcode: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocked_by: Option<Jid>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+    #[serde(flatten)]
+    pub progress: Option<Progress>,
+    pub started_at: Option<Time>,
+    pub heard_at: Option<Time>,
+    pub ended_at: Option<Time>,
+    pub deadline: Option<Time>,
+    #[serde(skip_serializing_if = "is_false")]
+    pub late: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub recovered: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub unexpected: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub truncated_reason: Option<String>,
+    #[serde(rename = "return", skip_serializing_if = "Option::is_none")]
+    pub value: Option<Box<RawValue>>,
+}
+
+impl MinionRow {
+    /// Steps done, and steps in all.
+    pub fn fraction(&self) -> Option<(u64, u64)> {
+        self.progress.as_ref().and_then(|progress| progress.done.zip(progress.total))
+    }
+}
+
+/// The row, with everything that the minion returned.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct MinionDetail {
+    pub jid: Jid,
+    #[serde(flatten)]
+    pub row: MinionRow,
+    pub steps: Vec<Step>,
+    pub other_returns: Vec<Output>,
+    pub cursor: Cursor,
+}
+
+impl VisibleJob<'_> {
+    /// These minions of the job, as they are shown.
+    pub fn rows(&self, minions: Vec<(MinionId, Minion)>) -> Result<Vec<MinionRow>> {
+        let job = &self.stored.job;
+        let now = self.store.record::<SourceClock>(&job.source)?.unwrap_or_default().now(clock::now());
+        let blockers = self.recorded_blockers(&minions)?;
+        let row = |(id, minion): (MinionId, Minion)| MinionRow {
+            minion: id,
+            unexpected: minion.is_unexpected(job),
+            blocked_by: minion.blocked_by.filter(|jid| blockers.contains(jid)),
+            status: minion.status,
+            changed: minion.changed,
+            reason: minion.reason,
+            retcode: minion.retcode,
+            cause: minion.cause,
+            evidence: minion.evidence,
+            progress: minion.progress,
+            started_at: minion.started_at,
+            heard_at: minion.heard_at,
+            ended_at: minion.ended_at,
+            deadline: minion.deadline.map(|deadline| now.wall_time_of(deadline)),
+            late: minion.late,
+            recovered: minion.recovered,
+            truncated: minion.truncated.is_some(),
+            truncated_reason: minion.truncated,
+            value: None,
+        };
+        Ok(minions.into_iter().map(row).collect())
+    }
+
+    /// The jobs that blocked these minions, where there is one to link to. A scheduled run never has the jid that the
+    /// minion knows it by.
+    pub(super) fn recorded_blockers(&self, minions: &[(MinionId, Minion)]) -> Result<BTreeSet<Jid>> {
+        recorded(self.store, minions.iter().filter_map(|(_, minion)| minion.blocked_by.as_ref()))
+    }
+
+    pub fn row(&self, id: &MinionId) -> Result<Option<MinionRow>> {
+        let minion = self.store.minion(self.stored.key, id)?.map(|minion| (id.clone(), minion));
+        Ok(self.rows(Vec::from_iter(minion))?.pop())
+    }
+
+    pub fn minion_detail(&self, id: &MinionId) -> Result<Option<MinionDetail>> {
+        let Some(mut row) = self.row(id)? else { return Ok(None) };
+        let (mut steps, mut other_returns) = (Vec::new(), Vec::new());
+        for (role, output) in self.store.returns(self.stored.key, id)? {
+            if role == ReturnRole::Other {
+                other_returns.push(output);
+                continue;
+            }
+            if role != ReturnRole::Further {
+                steps.clear();
+            }
+            row.value = Some(output.value);
+            steps.extend(output.steps);
+        }
+        let (jid, cursor) = (self.stored.job.jid.clone(), self.store.head()?.cursor);
+        Ok(Some(MinionDetail { jid, row, steps, other_returns, cursor }))
+    }
+}

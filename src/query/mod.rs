@@ -1,0 +1,134 @@
+//! Reading for a request. This is the only way from a handler to the store, and every call takes the reader's grants.
+//!
+//! The API serialises what is read here and the pages render it, so the two agree.
+
+mod groups;
+mod job;
+mod list;
+mod minion;
+mod source;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+pub use groups::{Group, GroupKeys, Groups};
+pub use job::{JobHeader, JobView, MinionRange, VisibleJob};
+pub use list::JobList;
+pub use minion::{MinionDetail, MinionRow};
+pub use source::SourceHealth;
+
+use crate::access::{CredentialWatch, Grants};
+use crate::feed::{Feed, Filter, Start, Subscription};
+use crate::job::{Jid, JobStatus};
+use crate::source::SourceHandle;
+use crate::store::{Cursor, Launch, Reader, Result, Size, Snapshot, StoreError};
+
+#[derive(Clone)]
+pub struct Queries {
+    reader: Reader,
+    feed: Feed,
+    sources: Arc<[SourceHandle]>,
+}
+
+impl Queries {
+    pub fn new(reader: Reader, feed: Feed, sources: Arc<[SourceHandle]>) -> Self {
+        Self { reader, feed, sources }
+    }
+
+    /// Runs `read` on one instant of the store, off the async threads.
+    pub async fn read<T: Send + 'static, E: From<StoreError> + Send + 'static>(
+        &self,
+        grants: Grants,
+        read: impl FnOnce(&View) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
+        let sources = self.sources.clone();
+        self.reader.read(move |store| Ok(read(&View { store, grants, sources: &sources }))).await?
+    }
+
+    pub async fn subscribe(
+        &self,
+        grants: Grants,
+        start: Start,
+        filter: Filter,
+        watch: CredentialWatch,
+    ) -> Result<Subscription> {
+        self.feed.subscribe(grants, start, filter, watch).await
+    }
+
+    /// False if the job is still unknown at `until`.
+    pub async fn await_job(&self, grants: Grants, jid: &Jid, until: Instant) -> Result<bool> {
+        Ok(self.feed.await_job(grants, jid, until, |_| true).await?.is_some())
+    }
+
+    /// False if the job has not ended by `until`.
+    pub async fn await_end(&self, grants: Grants, jid: &Jid, until: Instant) -> Result<bool> {
+        let stored = self.feed.await_job(grants, jid, until, |stored| stored.end().is_some()).await?;
+        Ok(stored.is_some_and(|stored| stored.end().is_some()))
+    }
+
+    pub fn is_disk_full(&self) -> bool {
+        self.reader.is_full()
+    }
+}
+
+/// The store at one instant, as one reader may see it.
+pub struct View<'a> {
+    store: &'a Snapshot<'a>,
+    grants: Grants,
+    sources: &'a [SourceHandle],
+}
+
+/// Figures about the whole store.
+pub struct Totals {
+    pub jobs: Vec<(JobStatus, u64)>,
+    pub events: u64,
+    pub size: Size,
+}
+
+impl<'a> View<'a> {
+    #[cfg(test)]
+    pub fn of_everything(store: &'a Snapshot) -> Self {
+        Self { store, grants: Grants::Everything, sources: &[] }
+    }
+
+    pub fn sees_everything(&self) -> bool {
+        self.grants == Grants::Everything
+    }
+
+    /// A stream from here misses and repeats nothing.
+    pub fn cursor(&self) -> Result<Cursor> {
+        Ok(self.store.head()?.cursor)
+    }
+
+    /// None also for a job that the reader may not see.
+    pub fn job(&self, jid: &Jid) -> Result<Option<VisibleJob<'a>>> {
+        let stored = self.store.job(jid)?.filter(|stored| self.grants.include(stored.launcher.as_ref()));
+        Ok(stored.map(|stored| VisibleJob { store: self.store, stored }))
+    }
+
+    /// Whether the reader may see the job of this jid, which may have been launched but not yet recorded.
+    pub fn may_see(&self, jid: &Jid) -> Result<bool> {
+        let launcher = match self.store.job(jid)? {
+            Some(stored) => stored.launcher,
+            None => self.store.record::<Launch>(jid)?.map(|launch| launch.launcher),
+        };
+        Ok(self.grants.include(launcher.as_ref()))
+    }
+
+    /// None unless the reader may see every job.
+    pub fn totals(&self) -> Result<Option<Totals>> {
+        if !self.sees_everything() {
+            return Ok(None);
+        }
+        Ok(Some(Totals { jobs: self.store.count_jobs()?, events: self.cursor()?.seq, size: self.store.size()? }))
+    }
+}
+
+/// Those of these jobs that are in the store. It is asked only about jids that a visible job names, to link to them.
+fn recorded<'j>(store: &Snapshot, jids: impl IntoIterator<Item = &'j Jid>) -> Result<BTreeSet<Jid>> {
+    let jids = Vec::from_iter(BTreeSet::from_iter(jids));
+    let found = if jids.is_empty() { Vec::new() } else { store.named_jobs(&jids)? };
+    Ok(found.into_iter().map(|stored| stored.job.jid).collect())
+}

@@ -1,0 +1,56 @@
+//! The one list of sources. A new source adds a line to each item here that applies to it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{SourceConfig, heat, puppet, push, salt};
+use crate::job::{SourceKind, SourcePolicy};
+use crate::redact::SecretFunctions;
+
+pub fn policies() -> BTreeMap<SourceKind, SourcePolicy> {
+    BTreeMap::from([
+        (SourceKind::Salt, salt::POLICY),
+        (SourceKind::Heat, heat::POLICY),
+        (SourceKind::Puppet, puppet::POLICY),
+        (SourceKind::Push, push::POLICY),
+    ])
+}
+
+pub const LAUNCHING: &[SourceKind] = &[SourceKind::Salt];
+
+pub fn secret_functions() -> Vec<SecretFunctions> {
+    vec![salt::secret_functions()]
+}
+
+#[derive(clap::Args)]
+pub struct SourceFlags {
+    #[command(flatten)]
+    salt: salt::SaltFlags,
+    #[command(flatten)]
+    heat: heat::HeatFlags,
+}
+
+impl SourceFlags {
+    pub fn configs(self, tables: SourceTables) -> anyhow::Result<Vec<Arc<dyn SourceConfig>>> {
+        Ok([self.salt.configs(tables.salt)?, self.heat.configs()?].concat())
+    }
+}
+
+/// The parts of the configuration file that no flag stands for.
+#[derive(Default)]
+pub struct SourceTables {
+    salt: Vec<salt::MasterConfig>,
+}
+
+impl SourceTables {
+    pub const KEYS: &str = "salt";
+
+    pub fn take_from(file: &mut toml::Table) -> anyhow::Result<Self> {
+        Ok(Self { salt: salt::take_masters(file)? })
+    }
+}
+
+/// What `jobtide doctor` checks when no source is configured.
+pub fn likeliest() -> Arc<dyn SourceConfig> {
+    Arc::new(salt::MasterConfig::on_this_machine())
+}

@@ -1,0 +1,216 @@
+//! Jobs, with their calls, minions, returns and deadlines.
+
+use std::collections::BTreeMap;
+
+use super::list::search_text;
+use super::{
+    Due, JobKey, MinionFilter, Param, Result, Size, Snapshot, StoreError, StoredJob, Transaction, params, tables,
+};
+use crate::job::{Call, ClockTime, Jid, JobStatus, KeptReturn, Minion, MinionId, Output, ReturnRole, Source};
+
+impl Snapshot<'_> {
+    /// Those that exist, in any order.
+    pub fn named_jobs(&self, jids: &[&Jid]) -> Result<Vec<StoredJob>> {
+        let condition = (self.db.dialect().is_in)("jid", "$1");
+        let sql =
+            format!("SELECT key, state, start_seq, start_tag, finished_seq, launcher FROM jobs WHERE {condition}");
+        self.db.all(&sql, &[Param::list(jids.iter().copied())], |row| {
+            let (start, finished_seq, launcher) = (row.cursor(2)?, row.get(4)?, row.get(5)?);
+            Ok(StoredJob { key: row.get(0)?, job: row.json(1)?, start, finished_seq, launcher })
+        })
+    }
+
+    pub fn job(&self, jid: &Jid) -> Result<Option<StoredJob>> {
+        Ok(self.named_jobs(&[jid])?.pop())
+    }
+
+    pub fn call(&self, job: JobKey) -> Result<Call> {
+        let sql = r#"SELECT fun, "user", tgt, arg, tgt_type, altered FROM calls JOIN jobs ON key = job WHERE job = $1"#;
+        self.db.one(sql, &params![job], |row| {
+            let (fun, user, tgt) = (row.get(0)?, row.get(1)?, row.get(2)?);
+            Ok(Call { fun, user, tgt, arg: row.json(3)?, tgt_type: row.get(4)?, altered: row.get(5)? })
+        })
+    }
+
+    /// By name.
+    pub fn minions(&self, job: JobKey, filter: &MinionFilter) -> Result<Vec<(MinionId, Minion)>> {
+        let condition =
+            if filter.statuses.is_some() { (self.db.dialect().is_in)("status", "$4") } else { "true".into() };
+        let sql = format!(
+            "SELECT name, state FROM minions WHERE job = $1 AND name > $2 AND {condition} ORDER BY name LIMIT $3"
+        );
+        let after = filter.after.as_ref().map_or("", MinionId::as_str);
+        let statuses = Param::list(filter.statuses.iter().flatten().map(|status| status.as_str()));
+        let params = params![job, after, filter.limit.unwrap_or(usize::MAX), statuses];
+        self.db.all(&sql, &params, |row| Ok((row.get(0)?, row.json(1)?)))
+    }
+
+    /// One answer for each name, in their order.
+    pub fn named_minions(&self, names: &[(JobKey, &MinionId)]) -> Result<Vec<Option<Minion>>> {
+        let pairs: Vec<_> = names.iter().map(|(job, name)| (job.0, name)).collect();
+        self.db.all(self.db.dialect().named_minions, &[Param::json(&pairs)], |row| row.json(0))
+    }
+
+    pub fn minion(&self, job: JobKey, name: &MinionId) -> Result<Option<Minion>> {
+        Ok(self.named_minions(&[(job, name)])?.pop().flatten())
+    }
+
+    /// The names of all of a job's minions, sorted.
+    pub fn roster(&self, job: JobKey) -> Result<Vec<MinionId>> {
+        self.db.all("SELECT name FROM minions WHERE job = $1 ORDER BY name", &params![job], |row| row.get(0))
+    }
+
+    /// In the order in which they came.
+    pub fn returns(&self, job: JobKey, minion: &MinionId) -> Result<Vec<(ReturnRole, Output)>> {
+        let sql = "SELECT role, packed FROM returns WHERE job = $1 AND minion = $2 ORDER BY ordinal";
+        self.db.all(sql, &params![job, minion], |row| Ok((row.get(0)?, unpack(row.get(1)?)?)))
+    }
+
+    /// The return that counts as the minion's result.
+    pub fn standing_return(&self, job: JobKey, minion: &MinionId) -> Result<Option<Output>> {
+        let sql =
+            "SELECT packed FROM returns WHERE job = $1 AND minion = $2 AND role <> $3 ORDER BY ordinal DESC LIMIT 1";
+        self.db.optional(sql, &params![job, minion, ReturnRole::Other.as_str()], |row| unpack(row.get(0)?))
+    }
+
+    /// Up to `limit` deadlines of these sources, each up to its own time.
+    pub fn due(&self, until: &[(Source, ClockTime)], limit: usize) -> Result<Vec<Due>> {
+        let (mut selects, mut params) = (Vec::new(), params![limit]);
+        for (source, time) in until {
+            params.extend(params![source, time.millis()]);
+            // The order makes a planner use the indexes, whatever it guesses of how many are due.
+            let is_due = format!(
+                "source_path = ${} AND deadline <= ${} ORDER BY deadline LIMIT $1",
+                params.len() - 1,
+                params.len()
+            );
+            for rows in ["jid, NULL FROM jobs", "(SELECT jid FROM jobs WHERE key = job), name FROM minions"] {
+                selects.push(format!("SELECT * FROM (SELECT {rows} WHERE {is_due}) AS due"));
+            }
+        }
+        if selects.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sql = format!("{} LIMIT $1", selects.join(" UNION ALL "));
+        self.db.all(&sql, &params, |row| Ok(Due { jid: row.get(0)?, minion: row.get(1)? }))
+    }
+
+    /// This source's jobs that have a deadline, or a minion with one. Sorted.
+    pub fn jobs_with_deadlines(&self, source: &Source) -> Result<Vec<Jid>> {
+        let sql = format!(
+            "SELECT (SELECT jid FROM jobs WHERE key = job) FROM (
+                 SELECT key AS job FROM jobs {} WHERE source_path = $1 AND deadline IS NOT NULL
+                 UNION SELECT job FROM minions {} WHERE source_path = $1 AND deadline IS NOT NULL
+             ) AS waiting ORDER BY 1",
+            (self.db.dialect().using_index)("jobs_by_deadline"),
+            (self.db.dialect().using_index)("minions_by_deadline"),
+        );
+        self.db.all(&sql, &params![source], |row| row.get(0))
+    }
+
+    pub fn count_jobs(&self) -> Result<Vec<(JobStatus, u64)>> {
+        let sql = format!(
+            "SELECT status, count(*) FROM jobs {} GROUP BY status",
+            (self.db.dialect().using_index)("jobs_listed")
+        );
+        self.db.all(&sql, &[], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    pub fn size(&self) -> Result<Size> {
+        self.db.size()
+    }
+}
+
+fn unpack(packed: Vec<u8>) -> Result<Output> {
+    Output::unpack(&packed).map_err(|error| StoreError::failed(format_args!("a stored return is damaged: {error}")))
+}
+
+/// What one transaction has changed of one job.
+pub struct JobChanges<'a> {
+    pub stored: StoredJob,
+    /// None if it has not changed. A new job has one.
+    pub call: Option<&'a Call>,
+    pub minions: Vec<(&'a MinionId, &'a Minion)>,
+    pub returns: &'a [KeptReturn],
+}
+
+/// The columns of `jobs` that a report can change.
+const CHANGING: &[&str] = &["status", "parent", "published_at", "deadline", "finished_seq", "state"];
+
+impl Transaction<'_> {
+    pub fn save_jobs(&mut self, jobs: &[JobChanges]) -> Result<()> {
+        let same_call = jobs.iter().filter(|changes| changes.call.is_none());
+        self.db.upsert(&tables::JOBS, same_call.map(|changes| job_row(&changes.stored, None)), CHANGING)?;
+        self.save_calls(&jobs.iter().filter_map(|changes| Some((&changes.stored, changes.call?))).collect::<Vec<_>>())?;
+
+        let minions = jobs.iter().flat_map(|JobChanges { stored, minions, .. }| {
+            minions.iter().map(move |&(name, minion)| {
+                let deadline = minion.deadline.map(ClockTime::millis);
+                let source = deadline.and(Some(&stored.job.source));
+                params![stored.key, name, minion.status.as_str(), deadline, Param::json(minion), source]
+            })
+        });
+        self.db.put(&tables::MINIONS, minions)?;
+
+        let mut returns = jobs.iter().flat_map(|JobChanges { stored, returns, .. }| {
+            returns.iter().map(|kept| {
+                params![stored.key, &kept.minion, kept.ordinal, kept.role.as_str(), Param::Bytes(&kept.packed)]
+            })
+        });
+        self.db.insert(&tables::RETURNS, &mut returns, "")
+    }
+
+    /// Writes these jobs with their calls, and what the list's filters need to know of those.
+    fn save_calls(&mut self, calls: &[(&StoredJob, &Call)]) -> Result<()> {
+        let jobs = calls.iter().map(|&(stored, call)| job_row(stored, Some(call)));
+        self.db.upsert(&tables::JOBS, jobs, &[CHANGING, &["fun", r#""user""#]].concat())?;
+
+        let searches: Vec<_> = calls.iter().map(|(stored, call)| search_text(&stored.job.jid, call)).collect();
+        let rows = calls.iter().zip(&searches).map(|((stored, call), search)| {
+            params![
+                stored.key,
+                call.altered,
+                call.tgt_type.as_deref(),
+                search.as_str(),
+                call.tgt.as_str(),
+                call.arg.get()
+            ]
+        });
+        self.db.put(&tables::CALLS, rows)?;
+        let indexed: Vec<_> =
+            calls.iter().zip(&searches).map(|((stored, _), search)| (stored.key, Some(&**search))).collect();
+        self.db.index_for_search(&indexed)?;
+
+        let mut last_jobs = BTreeMap::new();
+        for (stored, call) in calls {
+            let names = [("fun", call.fun.to_string()), ("source_path", stored.job.source.to_string())];
+            for name in names.into_iter().chain(call.user.clone().map(|user| ("user", user))) {
+                let last_job = last_jobs.entry(name).or_insert(stored.key);
+                *last_job = stored.key.max(*last_job);
+            }
+        }
+        let mut names = last_jobs.into_iter().map(|((kind, name), last_job)| params![kind, name, last_job]);
+        let keep_latest = "ON CONFLICT (kind, name) DO UPDATE SET last_job = excluded.last_job WHERE names.last_job < excluded.last_job";
+        self.db.insert(&tables::NAMES, &mut names, keep_latest)
+    }
+}
+
+fn job_row<'a>(stored: &'a StoredJob, call: Option<&'a Call>) -> Vec<Param<'a>> {
+    let job = &stored.job;
+    params![
+        stored.key,
+        &job.jid,
+        &job.source,
+        job.status().as_str(),
+        call.map(|call| call.fun.to_string()).unwrap_or_default(),
+        call.and_then(|call| call.user.as_deref()),
+        job.parent.as_ref().map(|parent| &parent.jid),
+        stored.launcher.as_ref(),
+        job.published_at,
+        job.deadline().map(ClockTime::millis),
+        stored.start.seq,
+        stored.start.tag,
+        stored.finished_seq,
+        Param::json(job),
+    ]
+}

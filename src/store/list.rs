@@ -1,0 +1,125 @@
+//! The job list: what its filters mean, as SQL for both databases. Users' text is only ever a parameter.
+
+use super::sql::{Dialect, Row};
+use super::{JobFilter, ListedJob, Param, Result, Snapshot, params};
+use crate::input::glob::Globs;
+use crate::job::{Call, INLINE_LIMIT, Jid, JobStatus, text};
+
+/// What `q` looks in.
+pub fn search_text(jid: &Jid, call: &Call) -> String {
+    let (tgt, arg) = (text::cut(&call.tgt, INLINE_LIMIT), text::cut(call.arg.get(), INLINE_LIMIT));
+    // People search for what they typed, not for its spelling in JSON.
+    let arg = arg.replace("\\\"", "\"").replace(r"\\", r"\");
+    let user = call.user.as_deref().unwrap_or("");
+    format!("{jid}\n{}\n{user}\n{tgt}\n{arg}", call.fun).to_lowercase().replace('\0', " ")
+}
+
+impl Snapshot<'_> {
+    /// Newest first, in the order in which they became known.
+    pub fn jobs(&self, filter: &JobFilter) -> Result<Vec<ListedJob>> {
+        let mut conditions = Conditions::new(self.db.dialect());
+        let statuses =
+            filter.status.as_ref().map(|globs| globs.select::<JobStatus>().iter().map(JobStatus::to_string).collect());
+        let funs = self.names("fun", &filter.fun, |globs, name| globs.matches_functions(&name.into()))?;
+        let users = self.names("user", &filter.user, Globs::matches)?;
+        let sources = self
+            .names("source_path", &filter.source, |globs, path| path.splitn(2, '/').any(|part| globs.matches(part)))?;
+        for (column, values) in [("status", statuses), ("fun", funs), (r#""user""#, users), ("source_path", sources)] {
+            match values {
+                Some(values) if values.is_empty() => return Ok(Vec::new()),
+                Some(values) => conditions.add_one_of(column, values),
+                None => {}
+            }
+        }
+        if let Some(since) = filter.since {
+            conditions.add("published_at >= ?", since);
+        }
+        if let Some(until) = filter.until {
+            conditions.add("published_at < ?", until);
+        }
+        // No search text holds a zero byte, and PostgreSQL would refuse one.
+        if filter.words.iter().any(|word| word.contains('\0')) {
+            return Ok(Vec::new());
+        }
+        self.db.list_jobs(filter, conditions)
+    }
+
+    /// The values that occur in a column of `jobs` and match, so that a glob is tried once on each and not on every job.
+    fn names(
+        &self,
+        column: &str,
+        globs: &Option<Globs>,
+        matches: fn(&Globs, &str) -> bool,
+    ) -> Result<Option<Vec<String>>> {
+        let Some(globs) = globs else { return Ok(None) };
+        let mut names: Vec<String> =
+            self.db.all("SELECT name FROM names WHERE kind = $1", &params![column], |row| row.get(0))?;
+        names.retain(|name| matches(globs, name));
+        Ok(Some(names))
+    }
+}
+
+/// Conditions that are joined by AND, with their parameters.
+#[derive(Clone)]
+pub struct Conditions {
+    dialect: &'static Dialect,
+    pub sql: String,
+    pub params: Vec<Param<'static>>,
+}
+
+impl Conditions {
+    pub fn new(dialect: &'static Dialect) -> Self {
+        Self { dialect, sql: "true".into(), params: Vec::new() }
+    }
+
+    /// Gives the value's placeholder.
+    pub fn bind(&mut self, value: impl Into<Param<'static>>) -> String {
+        self.params.push(value.into());
+        format!("${}", self.params.len())
+    }
+
+    /// `condition` has a `?` for the value.
+    pub fn add(&mut self, condition: &str, value: impl Into<Param<'static>>) {
+        let condition = condition.replace('?', &self.bind(value));
+        self.sql += &format!(" AND {condition}");
+    }
+
+    pub fn add_one_of(&mut self, column: &str, mut values: Vec<String>) {
+        match values.len() {
+            // An index gives the rows of one value already in order.
+            1 => self.add(&format!("{column} = ?"), values.remove(0)),
+            _ => self.add(&(self.dialect.is_in)(column, "?"), Param::list(values)),
+        }
+    }
+
+    /// Adds the filters that reach beyond the listed columns of `jobs`, and gives the query for [`listed_job`].
+    /// `matches` makes the condition that a column of ids matches globs.
+    pub fn select(&mut self, filter: &JobFilter, matches: fn(&mut Self, &str, &Globs) -> String, from: &str) -> String {
+        if let Some(launcher) = &filter.launcher {
+            self.add("launcher = ?", launcher.0.clone());
+        }
+        for word in &filter.words {
+            self.add(&format!("{}(search, ?) > 0", self.dialect.position), word.to_lowercase());
+        }
+        if let Some(globs) = &filter.parent {
+            let condition = matches(self, "parent", globs);
+            self.sql += &format!(" AND {condition}");
+        }
+        if let Some(globs) = &filter.minion {
+            let condition = matches(self, "name", globs);
+            self.sql += &format!(" AND EXISTS (SELECT 1 FROM minions WHERE minions.job = jobs.key AND {condition})");
+        }
+        format!(
+            r#"SELECT jobs.key, state, fun, "user", substr({}, 1, {INLINE_LIMIT} + 4), tgt_type,
+                      CASE WHEN octet_length(arg) <= {INLINE_LIMIT} THEN arg END
+               FROM {from} CROSS JOIN calls WHERE calls.job = jobs.key AND {} ORDER BY jobs.key DESC LIMIT {}"#,
+            self.dialect.tgt_bytes, self.sql, filter.limit
+        )
+    }
+}
+
+pub fn listed_job(row: &Row) -> Result<ListedJob> {
+    let tgt = text::cut(&row.get::<Option<String>>(4)?.unwrap_or_default(), INLINE_LIMIT).into_owned();
+    let (fun, user, tgt_type) = (row.get(2)?, row.get(3)?, row.get(5)?);
+    Ok(ListedJob { key: row.get(0)?, job: row.json(1)?, fun, user, tgt, tgt_type, arg: row.json(6)? })
+}

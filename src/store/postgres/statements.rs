@@ -1,0 +1,173 @@
+//! The store's operations in PostgreSQL. Each is one round trip, however many rows it is about.
+
+use tokio_postgres::types::Type;
+
+use super::session::PostgresSession;
+use super::values::cells;
+use crate::input::glob::Globs;
+use crate::store::list::{Conditions, listed_job};
+use crate::store::sql::{Dialect, Session, TakeRow};
+use crate::store::tables::{self, RowBytes};
+use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, Size, Table, params};
+
+/// Rows in one statement, so that none runs into its timeout or keeps the server waiting for long.
+const STRIDE: usize = 10_000;
+
+/// Events past the limit on bytes come without their JSON, only to show that there are more.
+macro_rules! within_bytes {
+    ($events:literal) => {
+        concat!(
+            "SELECT seq, tag, job, source_path, type, minion, status,
+                    CASE WHEN sum(octet_length(json)) OVER (ORDER BY seq) - octet_length(json) < $3 THEN json END
+             FROM (",
+            $events,
+            " ORDER BY seq LIMIT $2) AS next ORDER BY seq"
+        )
+    };
+}
+
+const DIALECT: Dialect = Dialect {
+    is_in: |column, list| format!("{column} = ANY({list})"),
+    using_index: |_| String::new(),
+    position: "strpos",
+    format: "format",
+    tgt_bytes: "tgt",
+    events: within_bytes!("SELECT * FROM events WHERE seq > $1"),
+    events_of_job: within_bytes!(
+        "(SELECT * FROM events WHERE job = $4 AND $4 <> 0 AND seq > $1 ORDER BY seq LIMIT $2)
+         UNION ALL (SELECT * FROM events WHERE job = 0 AND seq > $1 ORDER BY seq LIMIT $2)"
+    ),
+    named_minions: "
+        SELECT (SELECT state FROM minions WHERE job = (pair ->> 0)::bigint AND name = pair ->> 1)
+        FROM json_array_elements($1::text::json) WITH ORDINALITY AS wanted (pair, place) ORDER BY place",
+};
+
+impl PostgresSession<'_> {
+    pub fn column_types(&self, table: &Table) -> Result<Vec<Type>> {
+        let select = format!("SELECT {} FROM {}", table.columns(), table.name);
+        let statement = self.wait(self.client().prepare_cached(&select))?;
+        Ok(statement.columns().iter().map(|column| column.type_().clone()).collect())
+    }
+
+    /// Runs a write, and adds `bytes` of each row that it touches to the store's size. Gives the number of rows.
+    fn change(&self, sql: &str, bytes: &str, params: &[Param]) -> Result<usize> {
+        let sql = format!(
+            "WITH changed (bytes) AS ({sql} RETURNING {bytes}) SELECT count(*), coalesce(sum(bytes), 0)::bigint FROM changed"
+        );
+        let (rows, grown): (usize, i64) = <dyn Session>::one(self, &sql, params, |row| Ok((row.get(0)?, row.get(1)?)))?;
+        self.grown.set(self.grown.get() + grown);
+        Ok(rows)
+    }
+}
+
+pub fn row_bytes(table: &Table) -> String {
+    match table.row_bytes {
+        RowBytes::Negligible => "0".into(),
+        RowBytes::Fixed(bytes) => bytes.to_string(),
+        RowBytes::Sum(sum) => format!("({sum})"),
+    }
+}
+
+/// By how much a row that is inserted or updated makes its table grow.
+fn growth(table: &Table, may_update: bool) -> String {
+    let (name, bytes, key) = (table.name, row_bytes(table), table.key[0]);
+    match table.row_bytes {
+        // `xmax` is 0 in a row that was inserted, and not updated.
+        RowBytes::Fixed(_) => format!("(xmax = 0)::int * {bytes}"),
+        // The subquery sees the table as it was before this statement.
+        RowBytes::Sum(_) if may_update => {
+            format!("{bytes} - coalesce((SELECT {bytes} FROM {name} AS earlier WHERE earlier.{key} = {name}.{key}), 0)")
+        }
+        _ => bytes,
+    }
+}
+
+/// PostgreSQL takes no zero byte, and no id holds that or a one.
+fn matches(conditions: &mut Conditions, column: &str, globs: &Globs) -> String {
+    let plain = Param::list(globs.plain_values().map(|value| value.replace('\0', "\x01")));
+    let is_plain = format!("{column} = ANY({})", conditions.bind(plain));
+    let Some(regex) = globs.wildcard_regex() else { return is_plain };
+    format!("({is_plain} OR {column} ~ {})", conditions.bind(regex.replace('\0', "\x01")))
+}
+
+impl Session for PostgresSession<'_> {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn query(&self, sql: &str, params: &[Param], take: &mut TakeRow) -> Result<()> {
+        for row in self.rows(sql, params)? {
+            if take(&cells(&row)?)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The rows go as one array for each column.
+    fn insert(&self, table: &Table, rows: &mut dyn Iterator<Item = Vec<Param>>, on_conflict: &str) -> Result<()> {
+        let types = self.column_types(table)?;
+        let arrays: Vec<_> = types.iter().zip(1..).map(|(kind, number)| format!("${number}::{kind}[]")).collect();
+        let (name, columns) = (table.name, table.columns());
+        let sql = format!("INSERT INTO {name} ({columns}) SELECT * FROM unnest({}) {on_conflict}", arrays.join(", "));
+        let mut rows = rows.peekable();
+        while rows.peek().is_some() {
+            let mut arrays = vec![Vec::new(); types.len()];
+            for row in rows.by_ref().take(STRIDE) {
+                for (array, value) in arrays.iter_mut().zip(row) {
+                    array.push(value);
+                }
+            }
+            let params: Vec<_> = arrays.into_iter().map(Param::List).collect();
+            self.change(&sql, &growth(table, !on_conflict.is_empty()), &params)?;
+            self.has_events.set(self.has_events.get() || name == tables::EVENTS.name);
+        }
+        Ok(())
+    }
+
+    fn delete(&self, table: &Table, condition: &str, params: &[Param], limit: Option<usize>) -> Result<usize> {
+        let name = table.name;
+        let sql = match limit {
+            Some(limit) => format!(
+                "DELETE FROM {name} WHERE ctid = ANY(ARRAY(SELECT ctid FROM {name} WHERE {condition} LIMIT {limit}))"
+            ),
+            None => format!("DELETE FROM {name} WHERE {condition}"),
+        };
+        self.change(&sql, &format!("-{}", row_bytes(table)), params)
+    }
+
+    fn list_jobs(&self, filter: &JobFilter, mut conditions: Conditions) -> Result<Vec<ListedJob>> {
+        if let Some(before) = filter.before {
+            conditions.add("key < ?", before);
+        }
+        // Not from the cache, so that each list is planned for its own values.
+        let statement = self.wait(self.client().prepare(&conditions.select(filter, matches, "jobs")))?;
+        self.run(&statement, &conditions.params)?.iter().map(|row| listed_job(&cells(row)?)).collect()
+    }
+
+    /// PostgreSQL searches the column itself.
+    fn index_for_search(&self, _: &[(JobKey, Option<&str>)]) -> Result<()> {
+        Ok(())
+    }
+
+    fn size(&self) -> Result<Size> {
+        let sql = "SELECT greatest(0, bytes + $1), (SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
+                   WHERE relnamespace = 'jobtide'::regnamespace AND relkind = 'r') FROM head";
+        <dyn Session>::one(self, sql, &params![self.grown.get()], |row| {
+            Ok(Size { used: row.get(0)?, on_disk: row.get(1)? })
+        })
+    }
+
+    fn commit(self: Box<Self>, &Head { cursor, floor, last_job, alive_at }: &Head) -> Result<()> {
+        // Only numbers of our own, so they can be spelled out, and all of this takes one round trip.
+        let (seq, tag, floor_seq, floor_tag) = (cursor.seq, cursor.tag.0, floor.seq, floor.tag.0);
+        let notify = if self.has_events.get() { format!("NOTIFY jobtide, '{seq}';") } else { String::new() };
+        let statements = format!(
+            "UPDATE head SET seq = {seq}, tag = {tag}, floor_seq = {floor_seq}, floor_tag = {floor_tag}, last_job = {last_job},
+             alive_at = {}, bytes = bytes + ({}); {notify} COMMIT",
+            alive_at.millis(),
+            self.grown.get()
+        );
+        self.end(&statements)
+    }
+}

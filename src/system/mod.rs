@@ -1,0 +1,10 @@
+//! What every layer needs from the machine that it runs on: the time, the environment, HTTP clients and retries.
+
+pub mod clock;
+pub mod net;
+pub mod retry;
+
+/// An environment variable, unless it is unset or empty.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
