@@ -50,10 +50,6 @@ pub fn read<'a, T: Deserialize<'a>>(
         } else if message.starts_with("invalid type: ") {
             // Only lists are left to serde.
             "must be a list".into()
-        } else if message == super::json::TOO_DEEP {
-            too_deep()
-        } else if error.inner().is_syntax() {
-            format!("is invalid JSON: {message}")
         } else {
             message
         };
@@ -77,6 +73,17 @@ pub fn from_pairs(pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<
 /// A value, or else what it must be.
 pub type Converted<T> = Result<T, String>;
 
+/// A field is parsed from its own text, which keeps its numbers exactly as they were written.
+pub fn convert<'de, D: Deserializer<'de>, T>(from: D, convert: fn(Value) -> Converted<T>) -> Result<T, D::Error> {
+    let converted = match serde_json::from_str(Box::<RawValue>::deserialize(from)?.get()) {
+        Ok(Value::Null) => Err("is missing".into()),
+        Ok(value) => convert(value),
+        Err(error) if super::json::is_too_deep(&error) => Err(too_deep()),
+        Err(error) => Err(format!("is invalid JSON: {}", super::json::cause(&error))),
+    };
+    converted.map_err(serde::de::Error::custom)
+}
+
 /// Declares the types of fields: `Name(what it holds) = how it is converted from JSON, its schema;`
 macro_rules! field_types {
     ($($name:ident($inner:ty) = $convert:expr, $schema:tt;)*) => {$(
@@ -84,11 +91,7 @@ macro_rules! field_types {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                let convert: fn(serde_json::Value) -> Result<$inner, String> = $convert;
-                match serde::Deserialize::deserialize(from)? {
-                    serde_json::Value::Null => Err(serde::de::Error::custom("is missing")),
-                    value => convert(value).map(Self).map_err(serde::de::Error::custom),
-                }
+                $crate::input::fields::convert(from, $convert).map(Self)
             }
         }
 

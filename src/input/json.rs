@@ -8,9 +8,6 @@ use super::{Invalid, invalid, line_breaks};
 /// In one object. Parsed, a value takes some fifty times the two bytes that it can be written in.
 const MAX_VALUES: usize = 1_000_000;
 
-/// serde_json's words for nesting that it will not follow.
-pub(super) const TOO_DEEP: &str = "recursion limit exceeded";
-
 /// Reads a text that must be a single object.
 pub fn parse_object<'a, T: Deserialize<'a> + Default>(text: &'a str) -> Result<T, Invalid> {
     let mut found = None;
@@ -91,12 +88,16 @@ pub(super) fn cause(error: &serde_json::Error) -> String {
     error.to_string().trim_end_matches(&position).into()
 }
 
+pub(super) fn is_too_deep(error: &serde_json::Error) -> bool {
+    cause(error) == "recursion limit exceeded"
+}
+
 /// `error` counts lines from `start`, where its value began.
 fn syntax(start: usize, error: &serde_json::Error) -> Invalid {
     let cause = cause(error);
     let line = start + error.line().saturating_sub(1);
-    match cause.as_str() {
-        TOO_DEEP => invalid(line, format!("nesting is deeper than {}", crate::job::MAX_NESTING)),
+    match error {
+        _ if is_too_deep(error) => invalid(line, format!("nesting is deeper than {}", crate::job::MAX_NESTING)),
         _ if error.is_eof() => invalid(start, "the JSON that starts here never ends; the body may be cut short"),
         _ if line > start => invalid(line, format!("invalid JSON: {cause}, in the value that starts on line {start}")),
         _ => invalid(line, format!("invalid JSON: {cause}")),

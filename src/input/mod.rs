@@ -28,22 +28,13 @@ impl fmt::Display for Invalid {
 
 /// UTF-8 with or without a byte order mark, or UTF-16 with one, which is what Windows PowerShell writes.
 pub fn decode_text(body: &[u8]) -> Result<Cow<'_, str>, Invalid> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (units, rest) = bytes.as_chunks();
-        let text = char::decode_utf16(units.iter().copied().map(unit)).collect::<Result<String, _>>().ok();
-        text.filter(|_| rest.is_empty())
-            .map(Cow::Owned)
-            .ok_or_else(|| invalid(1, "the text starts as UTF-16 but is not"))
-    };
-    match body {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).map(Cow::Borrowed).map_err(|error| {
-            invalid(
-                1 + line_breaks(&rest[..error.valid_up_to()]),
-                "the text is not UTF-8; convert it, with iconv for one",
-            )
-        }),
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(body);
+    match text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_malformed) {
+        Some(at) => Err(invalid(
+            1 + line_breaks(text[..at].as_bytes()),
+            "the text is not UTF-8; convert it, with iconv for one",
+        )),
+        None => Ok(text),
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Group {
     pub steps: Vec<Step>,
     /// How many steps were skipped, of which `steps` may hold only some.
     pub skipped: usize,
-    /// Only where the steps do not tell the history.
+    /// Only where the steps do not tell the story.
     #[serde(rename = "return", default, skip_serializing_if = "Option::is_none")]
     pub value: Option<Value>,
     /// Some of the sample was left out here.

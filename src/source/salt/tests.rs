@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use proptest::prelude::*;
 use rmpv::Value as Packed;
