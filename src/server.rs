@@ -1,4 +1,4 @@
-//! Puts the parts together, and takes them apart in order.
+//! Starts the parts of a server, and stops them in order.
 
 use std::io::ErrorKind;
 use std::net::SocketAddr;
@@ -24,20 +24,20 @@ use crate::journal::{Journal, JournalSettings, JournalThread};
 use crate::query::Queries;
 use crate::redact::Redactor;
 use crate::source::{Core, Launchers, SourceConfig, list};
-use crate::store::{Held, Reader};
+use crate::store::{Reader, StoreInUse};
 use crate::system::retry::retry_for;
 
 /// How long connections and sources have to finish, and then the journal. Together well under five seconds.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// How long a server that was told to stop can still hold the store or the pid file. The port it closes at once.
+/// How long a stopping server can still hold the store or the pid file. It closes its port at once.
 pub const HANDOVER: Duration = Duration::from_secs(5);
 const PORT_HANDOVER: Duration = Duration::from_secs(1);
 
 /// Room for all subscribers reconnecting at once after a restart. The kernel may lower it.
 const BACKLOG: u32 = 4096;
 
-/// Kept from clients: for the store, the sources, and telling clients past the cap that they are.
+/// File descriptors that clients cannot use up. They are for the store, the sources, and refusing further clients.
 const RESERVED_FILES: u64 = 128;
 const MOST_FILES: u64 = 1 << 20;
 
@@ -69,7 +69,7 @@ impl Server {
         config.check()?;
         let tls = config.tls.clone().map(Tls::load).transpose()?.map(Arc::new);
         let limits = Limits { connections: config.limits.connections.min(raise_file_limit()), ..config.limits };
-        let listener = Arc::new(HttpListener { limits, tls, places: Arc::new(Semaphore::new(limits.connections)) });
+        let listener = Arc::new(HttpListener { limits, tls, permits: Arc::new(Semaphore::new(limits.connections)) });
         let (core, journal) = start_core(&config, &stop).await?;
         let connect =
             |source: &Arc<dyn SourceConfig>| source.connector(Core { redactor: core.redactor.apart(), ..core.clone() });
@@ -91,13 +91,9 @@ impl Server {
             required_because: config.needs_sign_in(),
             readers: config.salt_readers,
         };
-        let authenticator = Arc::new(Authenticator::new(
-            policy,
-            &core.reader,
-            core.journal.clone(),
-            launchers.providers(),
-            stop.clone(),
-        ));
+        let providers = launchers.providers();
+        let authenticator = Authenticator::new(policy, &core.reader, core.journal.clone(), providers, stop.clone());
+        let authenticator = Arc::new(authenticator);
         let router = http::router(Services {
             redactor: core.redactor.clone(),
             journal: core.journal.clone(),
@@ -141,7 +137,7 @@ async fn start_core(config: &Config, stop: &CancellationToken) -> anyhow::Result
         let location = config.store.clone();
         spawn_blocking(move || location.open()).await?
     };
-    let store = retry_for(HANDOVER, anyhow::Error::is::<Held>, open).await?;
+    let store = retry_for(HANDOVER, anyhow::Error::is::<StoreInUse>, open).await?;
     let settings = JournalSettings {
         job_timeout: config.job_timeout,
         listening: config.sources.iter().map(|source| source.source()).collect(),

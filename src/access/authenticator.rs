@@ -70,7 +70,7 @@ impl Authenticator {
         })
     }
 
-    /// Takes the first of the credentials that holds. `to_launch` needs one even where sign-in is not required.
+    /// Takes the first valid credential. `to_launch` needs one even where sign-in is not required.
     pub async fn admit(
         &self,
         credentials: Vec<Credential>,
@@ -110,9 +110,8 @@ impl Authenticator {
             Credential::Token(_) => Holder::Token(credential.digest()),
             Credential::Cookie(_) | Credential::Provider(_) => {
                 let current = self.stored_sign_in(&credential).await?.filter(|one| one.expires_at > clock::now());
-                current
-                    .ok_or_else(|| AccessError::Unauthenticated("this sign-in has ended; sign in again".into()))?
-                    .holder
+                let ended = || AccessError::Unauthenticated("this sign-in has ended; sign in again".into());
+                current.ok_or_else(ended)?.holder
             }
         };
         match holder {

@@ -1,7 +1,6 @@
 //! Tokens and sign-ins, as they are stored: never the secret itself, only its digest.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -116,16 +115,11 @@ pub enum Holder {
     },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, derive_more::Display)]
+#[display("{eauth}:{user}")]
 pub struct ProviderAccount {
     pub eauth: String,
     pub user: String,
-}
-
-impl fmt::Display for ProviderAccount {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.eauth, self.user)
-    }
 }
 
 impl Record for Token {

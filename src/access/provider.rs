@@ -1,7 +1,5 @@
 //! An outside system that has accounts of its own, such as a Salt master behind salt-api.
 
-use std::fmt;
-
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
 
@@ -37,7 +35,8 @@ pub struct ProviderSession {
     pub expires_at: Time,
 }
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("{user} ({eauth})")]
 pub struct PasswordLogin {
     pub user: String,
     pub password: String,
@@ -57,11 +56,5 @@ impl PasswordLogin {
     pub fn from_environment() -> anyhow::Result<Option<Self>> {
         let login = Self::new(variable("SALTAPI_USER"), variable("SALTAPI_PASS"), variable("SALTAPI_EAUTH"));
         login.ok().context("SALTAPI_USER and SALTAPI_PASS must be set together")
-    }
-}
-
-impl fmt::Debug for PasswordLogin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.user, self.eauth)
     }
 }

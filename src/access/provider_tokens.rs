@@ -16,7 +16,7 @@ use crate::job::{LauncherId, Source};
 use crate::system::clock;
 use crate::system::net::RemoteError;
 
-/// How long a provider's word for a token is taken before it is asked again, and how long it then has to answer.
+/// How long a confirmed token counts as good before its provider is asked again, and how long that has to answer.
 const CONFIRMED_FOR: Duration = Duration::from_secs(5);
 const CONFIRM_TIMEOUT: Duration = Duration::from_secs(2);
 /// More at once would let a guesser get its attempts in before any has failed.
@@ -129,10 +129,8 @@ impl Authenticator {
             return Ok(());
         }
         let provider = self.providers.iter().find(|provider| provider.source() == source).ok_or_else(unknown_token)?;
-        if timeout(CONFIRM_TIMEOUT, provider.check_token(credential.secret()))
-            .await
-            .is_ok_and(|answer| is_refused(&answer))
-        {
+        let answer = timeout(CONFIRM_TIMEOUT, provider.check_token(credential.secret())).await;
+        if answer.as_ref().is_ok_and(is_refused) {
             self.sign_out(credential).await?;
             return Err(unknown_token());
         }
@@ -149,7 +147,7 @@ impl Authenticator {
         credential: Credential,
     ) -> Principal {
         let is_reader = account.zip(self.policy.readers.as_ref()).is_some_and(|(account, readers)| {
-            // Nobody gets another eauth's grant by choosing a name that spells it.
+            // A user who is named `ldap:ann` must not match the entry for `ann` of the eauth `ldap`.
             readers.matches(&account.to_string()) || (!account.user.contains(':') && readers.matches(&account.user))
         });
         Principal {
@@ -193,7 +191,7 @@ impl Authenticator {
         Ok(self.throttled(Attempt { peer, user: Some(&login.user) }, provider.log_in(login), is_refused).await??)
     }
 
-    /// Notes whose a token is that a provider has just given out.
+    /// Records the account behind a token that a provider has just given out.
     pub async fn note_login(&self, source: &Source, session: ProviderSession) -> Result<(), AccessError> {
         let holder = Holder::Provider { source: source.clone(), account: Some(session.account) };
         self.store_sign_in(&Credential::Provider(session.token), session.expires_at, holder).await

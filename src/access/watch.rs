@@ -23,7 +23,7 @@ impl CredentialWatch {
         self.0.over.cancel();
     }
 
-    /// Says why, and never ends if the server stops first.
+    /// Waits until the credential is withdrawn, and gives the reason. If the server stops first, this never returns.
     pub async fn withdrawn(&self) -> &str {
         self.0.over.cancelled().await;
         match self.0.reason.get() {

@@ -19,7 +19,7 @@ pub struct Backup {
 impl Backup {
     pub fn run(self) -> anyhow::Result<()> {
         match self.store.location()? {
-            Location::Directory(dir) => Sqlite::visit(&dir, false)?.back_up(&self.file),
+            Location::Directory(dir) => Sqlite::open_beside_server(&dir, false)?.back_up(&self.file),
             Location::Postgres(_) => {
                 bail!("a PostgreSQL store is backed up with its own tools, as by `pg_dump --schema=jobtide`")
             }

@@ -26,7 +26,7 @@ impl Copy {
             bail!("this copies from a store's directory to a postgres:// URL, in that order");
         };
         // Holding it would create a store where there is none.
-        drop(Sqlite::visit(&dir, false)?);
+        drop(Sqlite::open_beside_server(&dir, false)?);
         let from = Sqlite::open(&dir)?;
         let head = Postgres::open(&address, true)?.copy_from(&from)?;
         say(format_args!("Copied everything up to the cursor {}. Start each node with --store {address}", head.cursor));

@@ -58,7 +58,7 @@ fn parse_scope(text: &str) -> Result<Scope, String> {
 
 impl Tokens {
     pub fn run(self) -> anyhow::Result<()> {
-        let store = self.store.location()?.visit(matches!(self.action, TokenAction::Create { .. }))?;
+        let store = self.store.location()?.open_beside_server(matches!(self.action, TokenAction::Create { .. }))?;
         let now = clock::now();
         match self.action {
             TokenAction::Create { name, scope, expires } => {

@@ -1,9 +1,8 @@
 //! Request bodies, within their limits: of size, of time, and of the memory that all of them take together.
 
-use std::ops::Deref;
 use std::time::Duration;
 
-use axum::body::{Body, Bytes, HttpBody};
+use axum::body::{Body, BodyDataStream, Bytes, HttpBody};
 use axum::http::{HeaderMap, StatusCode, header};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
@@ -31,7 +30,7 @@ pub struct Bodies {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sender {
     /// It has shown no credential yet, so it gets no room.
-    Stranger,
+    Anonymous,
     /// It can be told to try again.
     Known,
     /// It never sends anything twice, so it waits its turn for as long as it can.
@@ -39,7 +38,9 @@ pub enum Sender {
 }
 
 /// A body, which keeps its room until it is dropped.
+#[derive(derive_more::Deref)]
 pub struct Received<'a> {
+    #[deref]
     pub bytes: Bytes,
     _room: Option<SemaphorePermit<'a>>,
 }
@@ -50,7 +51,7 @@ impl Bodies {
     }
 
     pub async fn read(&self, headers: &HeaderMap, body: Body, sender: Sender) -> Result<Received<'_>, Problem> {
-        let limit = if sender == Sender::Stranger { SMALL_BYTES } else { MAX_BYTES };
+        let limit = if sender == Sender::Anonymous { SMALL_BYTES } else { MAX_BYTES };
         let too_large = || {
             let detail = format!("the body is larger than {}; send less at a time", bytesize::ByteSize(limit as u64));
             Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail.replace(".0 ", " "))
@@ -59,19 +60,17 @@ impl Bodies {
         if length.is_some_and(|length| length > limit) {
             return Err(too_large());
         }
-        if headers
-            .get(header::CONTENT_ENCODING)
-            .is_some_and(|encoding| !encoding.as_bytes().eq_ignore_ascii_case(b"identity"))
-        {
-            return Err(Problem::new(
-                StatusCode::UNSUPPORTED_MEDIA_TYPE,
-                "the body has a Content-Encoding; send it uncompressed",
-            ));
+        let encoding = headers.get(header::CONTENT_ENCODING);
+        if encoding.is_some_and(|encoding| !encoding.as_bytes().eq_ignore_ascii_case(b"identity")) {
+            let detail = "the body has a Content-Encoding; send it uncompressed";
+            return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, detail));
         }
 
-        let (mut chunks, mut bytes, mut room) = (body.into_data_stream(), Vec::new(), None);
+        let mut chunks = body.into_data_stream();
+        let mut bytes = Vec::new();
+        let mut room = None;
         if !self.fill(&mut bytes, &mut chunks, SMALL_BYTES).await? {
-            if sender == Sender::Stranger {
+            if sender == Sender::Anonymous {
                 return Err(too_large());
             }
             let permit = room.insert(self.make_room(length.unwrap_or(MAX_BYTES), sender).await?);
@@ -85,12 +84,7 @@ impl Bodies {
     }
 
     /// True at the body's end, and false once there is more than `limit`.
-    async fn fill(
-        &self,
-        bytes: &mut Vec<u8>,
-        chunks: &mut axum::body::BodyDataStream,
-        limit: usize,
-    ) -> Result<bool, Problem> {
+    async fn fill(&self, bytes: &mut Vec<u8>, chunks: &mut BodyDataStream, limit: usize) -> Result<bool, Problem> {
         let fill = async {
             while bytes.len() <= limit {
                 let Some(chunk) = chunks.next().await else { return Ok(true) };
@@ -109,12 +103,8 @@ impl Bodies {
     async fn make_room(&self, bytes: usize, sender: Sender) -> Result<SemaphorePermit<'_>, Problem> {
         let wait = if sender == Sender::OneShot { ONE_SHOT_WAIT } else { ROOM_WAIT };
         let room = timeout(wait, self.room.acquire_many(u32::try_from(bytes).unwrap_or(u32::MAX))).await;
-        room.ok().and_then(Result::ok).ok_or_else(|| {
-            Problem::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                "too many large bodies are arriving at once; send this one again",
-            )
-        })
+        let detail = "too many large bodies are arriving at once; send this one again";
+        room.ok().and_then(Result::ok).ok_or_else(|| Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail))
     }
 }
 
@@ -127,13 +117,5 @@ impl Received<'_> {
         }
         let _turn = TURN.acquire().await;
         tokio::task::block_in_place(|| parse(self))
-    }
-}
-
-impl Deref for Received<'_> {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.bytes
     }
 }

@@ -26,7 +26,7 @@ impl Content {
     pub const METRICS: Self = Self::text(&["application/openmetrics-text"]);
     pub const OBJECT: Self = Self::object(JSON);
     pub const FORM: Self = Self::object(&["application/x-www-form-urlencoded"]);
-    pub const SALTS: Self = Self::object(&["application/json", "application/x-yaml"]);
+    pub const FROM_SALT_API: Self = Self::object(&["application/json", "application/x-yaml"]);
     pub const PROBLEM: Self = Self { media_types: &["application/problem+json"], ..Self::json::<ProblemBody<'_>>() };
     pub const EVENTS: Self = Self { media_types: &["text/event-stream"], schema: events };
     pub const REPORTS: Self = Self { media_types: JSON, schema: |_| reports() };
@@ -54,7 +54,7 @@ impl Content {
     }
 }
 
-/// Of each message in the stream.
+/// The schema of each message in a stream.
 fn events(schemas: &mut SchemaGenerator) -> Value {
     let messages = [schemas.subschema_for::<Envelope<'_>>(), schemas.subschema_for::<ControlBody<'_>>()];
     let data =
@@ -101,7 +101,9 @@ fn simplify(schema: &mut Value) {
         simplify(items);
     }
     if let Some(Value::Object(mut properties)) = schema.get_mut("properties").map(Value::take) {
-        properties.values_mut().for_each(simplify);
+        for property in properties.values_mut() {
+            simplify(property);
+        }
         *schema = json!({ "type": "object", "required": schema["required"], "properties": properties, "additionalProperties": false });
     }
 }

@@ -4,6 +4,7 @@ mod api;
 mod auth;
 mod body;
 mod content;
+mod context;
 mod guard;
 mod listen;
 mod openapi;
@@ -24,14 +25,14 @@ use tokio_util::task::TaskTracker;
 
 pub use listen::{HttpListener, Limits, Tls, TlsFiles};
 
-use crate::access::{Authenticator, Principal};
+use crate::access::Authenticator;
 use crate::job::Jid;
 use crate::journal::Journal;
-use crate::query::{Queries, View, VisibleJob};
+use crate::query::Queries;
 use crate::redact::Redactor;
 use crate::source::Launchers;
 use auth::Need;
-use problem::Problem;
+use context::Context;
 use site::Site;
 
 /// What the server gives its handlers. The store is not among these: a handler reads only through `queries`.
@@ -48,43 +49,19 @@ pub struct Services {
     pub is_demo: bool,
 }
 
-struct App {
+#[derive(derive_more::Deref)]
+pub struct App {
+    #[deref]
     services: Services,
     bodies: body::Bodies,
     renders: pages::refresh::Renders,
     subscribers: api::metrics::Subscribers,
 }
 
-impl std::ops::Deref for App {
-    type Target = Services;
-
-    fn deref(&self) -> &Services {
-        &self.services
-    }
-}
+type Shared = axum::extract::State<Arc<App>>;
 
 impl App {
-    /// Reads what this principal may see.
-    async fn read<T: Send + 'static>(
-        &self,
-        principal: &Principal,
-        read: impl FnOnce(&View) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
-        self.queries.read(principal.grants(), read).await
-    }
-
-    /// Reads one job, or answers 404.
-    async fn read_job<T: Send + 'static>(
-        &self,
-        principal: &Principal,
-        jid: &Jid,
-        read: impl FnOnce(VisibleJob) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
-        let jid = jid.clone();
-        self.read(principal, move |view| read(find_job(view, &jid)?)).await
-    }
-
-    /// A path of ours, as a link to it must spell it.
+    /// A path of ours, with the public URL's path before it.
     fn link(&self, path: impl std::fmt::Display) -> String {
         format!("{}{path}", self.site.root())
     }
@@ -94,25 +71,20 @@ impl App {
     }
 }
 
-fn find_job<'a>(view: &View<'a>, jid: &Jid) -> Result<VisibleJob<'a>, Problem> {
-    view.job(jid)?.ok_or_else(|| Problem::no_such_job(jid))
-}
-
-type Shared = axum::extract::State<Arc<App>>;
-
 pub fn router(services: Services) -> Router {
     let bodies = body::Bodies::new(services.listener.limits.stall_timeout);
     let app = Arc::new(App { services, bodies, renders: Default::default(), subscribers: Default::default() });
-    let routes = routes::all().into_iter().fold(Router::new(), |router, route| {
+    let mut routes = Router::new();
+    for route in routes::all() {
         let mut handler = route.handler;
         if route.is_live_page {
-            handler = handler.route_layer(from_fn_with_state(app.clone(), pages::refresh::share));
+            handler = handler.route_layer(from_fn(pages::refresh::share));
         }
         if !matches!(route.need, Need::Nothing | Need::Forwarded) {
             handler = handler.route_layer(from_fn_with_state((app.clone(), route.need), auth::admit));
         }
-        router.route(&route.path, handler)
-    });
+        routes = routes.route(&route.path, handler);
+    }
     let routes = routes.fallback(problem::no_such_route).method_not_allowed_fallback(problem::no_such_method);
     // Outside the routes, because the guard takes the public URL's path off before they are matched.
     Router::new()

@@ -65,14 +65,14 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     // For browsers, and salt-api's own errors.
     problems.extend(Content::HTML.describe(schemas));
     if route.path.starts_with("/salt") {
-        problems.extend(Content::SALTS.describe(schemas));
+        problems.extend(Content::FROM_SALT_API.describe(schemas));
     }
     operation["responses"]["default"] = json!({ "description": "A problem", "content": problems });
     operation
 }
 
 fn security(need: Need) -> Vec<Map<String, Value>> {
-    let (scope, takes_salts) = match need {
+    let (scope, takes_salt_token) = match need {
         Need::Nothing => return Vec::new(),
         Need::Forwarded => (None, true),
         Need::Read | Need::ReadOwn | Need::ReadJob => (Some("read"), true),
@@ -81,6 +81,6 @@ fn security(need: Need) -> Vec<Map<String, Value>> {
     };
     let ours =
         scope.into_iter().flat_map(|scope| ["token", "tokenAsPassword", "cookie"].map(|name| (name, json!([scope]))));
-    let all = ours.chain(takes_salts.then(|| ("saltToken", json!([]))));
+    let all = ours.chain(takes_salt_token.then(|| ("saltToken", json!([]))));
     all.map(|(name, scopes)| Map::from_iter([(name.into(), scopes)])).collect()
 }

@@ -57,13 +57,6 @@ impl Params {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         parse_object(from_pairs(self.0.clone()))
     }
-
-    pub fn expect_none(&self) -> Result<(), Problem> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Nothing {}
-        self.parse().map(|Nothing {}| ())
-    }
 }
 
 pub fn parse_object<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T, Problem> {
@@ -75,6 +68,25 @@ impl<S: Sync> FromRequestParts<S> for Params {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
         Ok(Self::from_form(parts.uri.query().unwrap_or("").as_bytes()))
+    }
+}
+
+/// A query, read into its struct.
+pub struct Query<T>(pub T);
+
+/// For a route that takes no parameter.
+pub type NoQuery = Query<NoParams>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoParams {}
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let Ok(params) = Params::from_request_parts(parts, state).await;
+        params.parse().map(Self)
     }
 }
 
@@ -141,23 +153,23 @@ fn flag(text: &str) -> Converted<bool> {
     }
 }
 
-fn words(text: &str) -> Result<Vec<String>, String> {
+fn words(text: &str) -> Converted<Vec<String>> {
     let words: Vec<_> = text.split_whitespace().map(Into::into).collect();
     if words.len() > MAX_WORDS { Err(format!("has more than {MAX_WORDS} words")) } else { Ok(words) }
 }
 
-fn limit(text: &str) -> Result<usize, String> {
+fn limit(text: &str) -> Converted<usize> {
     let limit = text.trim().parse().ok().filter(|limit| (1..=MAX_LIMIT).contains(limit));
     limit.ok_or_else(|| format!("must be a whole number from 1 to {MAX_LIMIT}"))
 }
 
-pub fn wait(text: &str) -> Result<Duration, String> {
+pub fn wait(text: &str) -> Converted<Duration> {
     let wait = parse_duration(text).ok().filter(|wait| *wait <= MAX_WAIT);
     wait.ok_or_else(|| format!("must be a number of seconds from 0 to {}", MAX_WAIT.as_secs()))
 }
 
 /// RFC 3339, a date or time without a zone (taken as UTC), or an age such as `2h`.
-fn time(text: &str) -> Result<Time, String> {
+fn time(text: &str) -> Converted<Time> {
     let text = text.trim();
     // An offset's `+` arrives as a space unless it was escaped.
     let with_plus =

@@ -1,6 +1,6 @@
 //! Every error, as `application/problem+json`. Its `detail` says what was wrong and what to do.
 
-use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
+use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -60,6 +60,7 @@ impl Problem {
 }
 
 /// What was wrong, and what to do.
+#[serde_with::skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Problem")]
 pub struct ProblemBody<'a> {
@@ -67,36 +68,29 @@ pub struct ProblemBody<'a> {
     title: &'a str,
     status: u16,
     detail: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<usize>,
     /// A job that may have been published.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    jid: &'a Option<Jid>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    field: &'a Option<String>,
+    jid: Option<&'a Jid>,
+    field: Option<&'a str>,
 }
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let Self { status, ref detail, line, ref field, ref jid, retry_after } = self;
         let body = json!(ProblemBody {
             r#type: "about:blank",
             title: self.title(),
-            status: status.as_u16(),
-            detail,
-            line,
-            jid,
-            field
+            status: self.status.as_u16(),
+            detail: &self.detail,
+            line: self.line,
+            jid: self.jid.as_ref(),
+            field: self.field.as_deref(),
         });
-        let mut response =
-            (status, [(header::CONTENT_TYPE, "application/problem+json")], format!("{body}\n")).into_response();
-        response.headers_mut().extend(retry_after.map(|seconds| (header::RETRY_AFTER, seconds.into())));
-        if status == StatusCode::UNAUTHORIZED {
-            // Not `Basic`, which would make a browser ask in a box of its own.
-            response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer realm=\"jobtide\""));
-        }
+        let content_type = [(header::CONTENT_TYPE, "application/problem+json")];
+        let retry_after = self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds)]);
+        // Not `Basic`, which would make a browser ask in a box of its own.
+        let challenge = [(header::WWW_AUTHENTICATE, r#"Bearer realm="jobtide""#)];
+        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some(challenge);
+        let mut response = (self.status, content_type, retry_after, challenge, format!("{body}\n")).into_response();
         // For the layer that shows browsers a page instead.
         response.extensions_mut().insert(self);
         response
@@ -115,18 +109,14 @@ impl From<StoreError> for Problem {
 
 impl From<SubmitError> for Problem {
     fn from(error: SubmitError) -> Self {
+        let unavailable = |advice| Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{error}; {advice}"));
         match error {
-            SubmitError::Refused(Refusal::Taken { .. } | Refusal::Overtaken) => {
-                Self::new(StatusCode::CONFLICT, error.to_string())
-            }
             SubmitError::Refused(Refusal::TooManyMinions(_)) => Self::new(StatusCode::BAD_REQUEST, error.to_string()),
-            SubmitError::Store(StoreError::InDoubt(_)) => Self::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                format!("{error}; send the reports again, as a repeat changes nothing"),
-            ),
-            SubmitError::Store(_) | SubmitError::Overloaded | SubmitError::Stopping => {
-                Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{error}; no report was taken, so send them again"))
+            SubmitError::Refused(_) => Self::new(StatusCode::CONFLICT, error.to_string()),
+            SubmitError::Store(StoreError::InDoubt(_)) => {
+                unavailable("send the reports again, as a repeat changes nothing")
             }
+            _ => unavailable("no report was taken, so send them again"),
         }
     }
 }

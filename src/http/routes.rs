@@ -5,7 +5,7 @@ use axum::extract::State;
 use serde_json::Value;
 
 use super::api::{health, jobs, launch, metrics, reports};
-use super::auth::Need;
+use super::auth::Need::{Nothing, Push, PushOnce, Read, ReadJob, ReadOwn, Run};
 use super::content::Content;
 use super::pages::{self, actions, sign_in};
 use super::route::Route;
@@ -20,57 +20,42 @@ pub fn all() -> Vec<Route> {
 fn api() -> Vec<Route> {
     let job = Content::json::<JobView>();
     vec![
-        Route::get("/events", Need::ReadOwn, sse::events, "Stream events over SSE")
+        Route::get("/events", ReadOwn, sse::events, "Stream events over SSE")
             .query::<StreamParams>()
             .gives(200, Content::EVENTS),
-        Route::get("/ws", Need::ReadOwn, ws::upgrade, "Stream events over WebSocket, one per text message")
+        Route::get("/ws", ReadOwn, ws::upgrade, "Stream events over WebSocket, one per text message")
             .query::<StreamParams>()
             .gives(101, Content::NONE),
-        Route::get("/api/v1/jobs", Need::ReadOwn, jobs::list, "List jobs, newest first")
+        Route::get("/api/v1/jobs", ReadOwn, jobs::list, "List jobs, newest first")
             .query::<jobs::ListParams>()
             .gives(200, Content::json::<JobList>()),
-        Route::post(
-            "/api/v1/jobs",
-            Need::Run,
-            launch::launch,
-            "Launch a job through Salt, at most once per Idempotency-Key",
-        )
-        .takes(Content::request::<launch::LaunchRequest>())
-        .gives(200, job)
-        .gives(202, job)
-        .gives(303, job),
-        Route::get("/api/v1/jobs/{jid}", Need::ReadJob, jobs::job, "Read a job, or wait for its end")
+        Route::post("/api/v1/jobs", Run, launch::launch, "Launch a job through Salt, at most once per Idempotency-Key")
+            .takes(Content::request::<launch::LaunchRequest>())
+            .gives(200, job)
+            .gives(202, job)
+            .gives(303, job),
+        Route::get("/api/v1/jobs/{jid}", ReadJob, jobs::job, "Read a job, or wait for its end")
             .query::<jobs::JobParams>()
             .gives(200, job),
-        Route::post("/api/v1/jobs/{jid}/kill", Need::Run, launch::kill, "Stop a job on the minions that still run it")
+        Route::post("/api/v1/jobs/{jid}/kill", Run, launch::kill, "Stop a job on the minions that still run it")
             .gives(202, Content::json::<launch::Killed>()),
-        Route::get(
-            "/api/v1/jobs/{jid}/events",
-            Need::ReadJob,
-            sse::job_events,
-            "Stream one job from its start to its end",
-        )
-        .query::<sse::JobEventsParams>()
-        .gives(200, Content::EVENTS)
-        .gives(204, Content::NONE),
-        Route::get(
-            "/api/v1/jobs/{jid}/minions/{minion}",
-            Need::ReadJob,
-            jobs::minion,
-            "Read one minion's return and steps",
-        )
-        .gives(200, Content::json::<MinionDetail>()),
-        Route::get("/api/v1/jobs/{jid}/groups", Need::ReadJob, jobs::groups, "Read a job's minions, grouped by result")
+        Route::get("/api/v1/jobs/{jid}/events", ReadJob, sse::job_events, "Stream one job from its start to its end")
+            .query::<sse::JobEventsParams>()
+            .gives(200, Content::EVENTS)
+            .gives(204, Content::NONE),
+        Route::get("/api/v1/jobs/{jid}/minions/{minion}", ReadJob, jobs::minion, "Read one minion's return and steps")
+            .gives(200, Content::json::<MinionDetail>()),
+        Route::get("/api/v1/jobs/{jid}/groups", ReadJob, jobs::groups, "Read a job's minions, grouped by result")
             .query::<jobs::GroupsParams>()
             .gives(200, Content::json::<Groups>()),
-        Route::post("/api/v1/reports", Need::Push, reports::push, "Push reports: one, an array, or one per line")
+        Route::post("/api/v1/reports", Push, reports::push, "Push reports: one, an array, or one per line")
             .takes(Content::REPORTS)
             .gives(200, Content::json::<reports::Receipt>()),
-        Route::post("/api/v1/puppet", Need::PushOnce, reports::puppet, "Take the report of one Puppet run")
+        Route::post("/api/v1/puppet", PushOnce, reports::puppet, "Take the report of one Puppet run")
             .query::<reports::PuppetParams>()
             .takes(Content::PUPPET)
             .gives(200, Content::json::<reports::Receipt>()),
-        Route::get("/api/v1/sources", Need::ReadOwn, health::sources, "Say whether each source is heard")
+        Route::get("/api/v1/sources", ReadOwn, health::sources, "Say whether each source is heard")
             .gives(200, Content::json::<health::Sources>()),
     ]
 }
@@ -78,44 +63,43 @@ fn api() -> Vec<Route> {
 fn pages() -> Vec<Route> {
     let form = |route: Route| route.takes(Content::FORM).gives(303, Content::NONE);
     vec![
-        Route::get("/", Need::ReadOwn, pages::list, "The job list").query::<jobs::ListParams>().live_page(),
-        Route::get("/jobs/{jid}", Need::ReadJob, pages::job, "A job's page; or its JSON, unless HTML is asked for")
+        Route::get("/", ReadOwn, pages::list, "The job list").query::<jobs::ListParams>().live_page(),
+        Route::get("/jobs/{jid}", ReadJob, pages::job, "A job's page; or its JSON, unless HTML is asked for")
             .query::<jobs::JobParams>()
             .gives(200, Content::json::<JobView>())
             .live_page(),
-        Route::get("/jobs/{jid}/minions/{minion}", Need::ReadJob, pages::minion, "A minion's page; or its JSON")
+        Route::get("/jobs/{jid}/minions/{minion}", ReadJob, pages::minion, "A minion's page; or its JSON")
             .gives(200, Content::json::<MinionDetail>())
             .live_page(),
-        Route::get("/jobs/{jid}/targets", Need::ReadJob, pages::targets, "A job's minions, as a list for `salt -L`")
+        Route::get("/jobs/{jid}/targets", ReadJob, pages::targets, "A job's minions, as a list for `salt -L`")
             .query::<pages::TargetsParams>()
             .gives(200, Content::TEXT),
-        Route::get("/jobs/{jid}/do/{action}", Need::ReadJob, actions::ask, "Ask before `kill` or `run-again`")
+        Route::get("/jobs/{jid}/do/{action}", ReadJob, actions::ask, "Ask before `kill` or `run-again`")
             .gives(200, Content::HTML),
         form(Route::post(
             "/jobs/{jid}/do/{action}",
-            Need::ReadJob,
+            ReadJob,
             actions::act,
             "Do it, with the scope `run` or a Salt password",
         )),
-        Route::get("/minions/{minion}", Need::ReadOwn, pages::history, "One minion's jobs")
+        Route::get("/minions/{minion}", ReadOwn, pages::history, "One minion's jobs")
             .query::<pages::HistoryParams>()
             .live_page(),
-        Route::get("/sources", Need::ReadOwn, pages::sources, "The sources' page").live_page(),
-        Route::get("/sign-in", Need::Nothing, sign_in::ask, "The sign-in page").gives(200, Content::HTML),
-        form(Route::post("/sign-in", Need::Nothing, sign_in::sign_in, "Sign in, with a token or a Salt account")),
-        Route::post("/sign-out", Need::Nothing, sign_in::sign_out, "Sign out").gives(303, Content::NONE),
-        Route::get("/static/{name}", Need::Nothing, pages::asset, "A page's style, script or icon")
-            .gives(200, Content::ANY),
+        Route::get("/sources", ReadOwn, pages::sources, "The sources' page").live_page(),
+        Route::get("/sign-in", Nothing, sign_in::ask, "The sign-in page").gives(200, Content::HTML),
+        form(Route::post("/sign-in", Nothing, sign_in::sign_in, "Sign in, with a token or a Salt account")),
+        Route::post("/sign-out", Nothing, sign_in::sign_out, "Sign out").gives(303, Content::NONE),
+        Route::get("/static/{name}", Nothing, pages::asset, "A page's style, script or icon").gives(200, Content::ANY),
     ]
 }
 
 fn operations() -> Vec<Route> {
     let health = Content::json::<health::Health>();
     vec![
-        Route::get("/healthz", Need::Nothing, health::alive, "Say that the process answers").gives(200, health),
-        Route::get("/readyz", Need::Nothing, health::ready, "Say whether reports are being taken").gives(200, health),
-        Route::get("/metrics", Need::Read, metrics::scrape, "Metrics for Prometheus").gives(200, Content::METRICS),
-        Route::get("/openapi.json", Need::Nothing, document, "This document").gives(200, Content::OBJECT),
+        Route::get("/healthz", Nothing, health::alive, "Say that the process answers").gives(200, health),
+        Route::get("/readyz", Nothing, health::ready, "Say whether reports are being taken").gives(200, health),
+        Route::get("/metrics", Read, metrics::scrape, "Metrics for Prometheus").gives(200, Content::METRICS),
+        Route::get("/openapi.json", Nothing, document, "This document").gives(200, Content::OBJECT),
     ]
 }
 

@@ -30,7 +30,7 @@ impl Site {
         self.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
     }
 
-    /// Any other name that leads here is one that someone has pointed at us, to read us as their own site.
+    /// Other names are refused: a web site could point its own name at this server to read it (DNS rebinding).
     pub(super) fn answers_to(&self, host: &str) -> bool {
         let Ok(authority) = host.parse::<Authority>() else { return false };
         let name = authority.host().trim_end_matches('.');
@@ -53,8 +53,10 @@ impl Site {
             path if path.starts_with("/salt/") => path.strip_suffix('/').unwrap_or(path),
             path => path,
         };
-        (path != uri.path())
-            .then(|| uri.query().map_or_else(|| path.into(), |query| format!("{path}?{query}")).parse().ok())?
+        if path == uri.path() {
+            return None;
+        }
+        uri.query().map_or_else(|| path.into(), |query| format!("{path}?{query}")).parse().ok()
     }
 }
 

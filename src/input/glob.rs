@@ -90,16 +90,18 @@ impl FromStr for Globs {
     type Err = GlobError;
 
     fn from_str(text: &str) -> Result<Self, GlobError> {
-        let (mut literals, mut patterns) = (BTreeSet::new(), Vec::new());
+        let mut literals = BTreeSet::new();
+        let mut patterns = Vec::new();
         let mut chars = text.chars();
-        let mut more = true;
-        while more {
-            let glob;
-            (glob, more) = Glob::read(&mut chars)?;
-            match glob {
-                Glob { regex, .. } if regex.is_empty() => return Err(GlobError::Empty),
-                Glob { literal: Some(literal), .. } => drop(literals.insert(literal)),
-                Glob { regex, .. } => patterns.push(regex),
+        loop {
+            let (glob, has_more) = Glob::read(&mut chars)?;
+            match glob.literal {
+                _ if glob.regex.is_empty() => return Err(GlobError::Empty),
+                Some(literal) => drop(literals.insert(literal)),
+                None => patterns.push(glob.regex),
+            }
+            if !has_more {
+                break;
             }
         }
         let wildcards = (!patterns.is_empty())
@@ -126,7 +128,9 @@ impl Glob {
                 ',' => return Ok((glob, true)),
                 ' ' => spaces += usize::from(!glob.regex.is_empty()),
                 _ => {
-                    (0..std::mem::take(&mut spaces)).for_each(|_| glob.push_literal(' '));
+                    for _ in 0..std::mem::take(&mut spaces) {
+                        glob.push_literal(' ');
+                    }
                     match c {
                         '\\' => glob.push_literal(chars.next().ok_or(GlobError::TrailingBackslash)?),
                         '*' => glob.push_wildcard(".*"),

@@ -33,9 +33,10 @@ pub fn for_each_object<'a, T: Deserialize<'a>>(
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
         let Some(value) = values.next() else { break };
         let value = value.map_err(|error| syntax(line, &error))?;
-        let items = match value.get().starts_with('[') {
-            true => serde_json::from_str(value.get()).map_err(|error| syntax(line, &error))?,
-            false => vec![value],
+        let items = if value.get().starts_with('[') {
+            serde_json::from_str(value.get()).map_err(|error| syntax(line, &error))?
+        } else {
+            vec![value]
         };
         for item in items {
             let line = lines.of(item.get());

@@ -8,37 +8,26 @@ pub mod units;
 pub mod yaml;
 
 use std::borrow::Cow;
-use std::fmt;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {}{fault}", field.as_ref().map_or_else(String::new, |field| format!("field `{field}` ")))]
 pub struct Invalid {
     pub line: usize,
     pub field: Option<String>,
     pub fault: String,
 }
 
-impl fmt::Display for Invalid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.field {
-            Some(field) => write!(f, "line {}: field `{field}` {}", self.line, self.fault),
-            None => write!(f, "line {}: {}", self.line, self.fault),
-        }
-    }
-}
-
 /// UTF-8 with or without a byte order mark, or UTF-16 with one, which is what Windows PowerShell writes.
 pub fn decode_text(body: &[u8]) -> Result<Cow<'_, str>, Invalid> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(body);
-    match text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_malformed) {
-        Some(at) => Err(invalid(
-            1 + line_breaks(text[..at].as_bytes()),
-            "the text is not UTF-8; convert it, with iconv for one",
-        )),
-        None => Ok(text),
+    if is_malformed && let Some(at) = text.find(char::REPLACEMENT_CHARACTER) {
+        let line = 1 + line_breaks(&text.as_bytes()[..at]);
+        return Err(invalid(line, "the text is not UTF-8; convert it, with iconv for one"));
     }
+    Ok(text)
 }
 
-fn invalid(line: usize, fault: impl Into<String>) -> Invalid {
+pub fn invalid(line: usize, fault: impl Into<String>) -> Invalid {
     Invalid { line, field: None, fault: fault.into() }
 }
 

@@ -9,7 +9,7 @@ use crate::job::{MAX_NESTING, RESERVED_KEY, text};
 
 /// In one document, with its aliases spelled out.
 const MAX_VALUES: usize = 2_000_000;
-/// What anchors and aliases together may copy, counted as in [`Size`].
+/// What anchors and aliases together may copy, counted as in [`ContentSize`].
 const MAX_COPIED_BYTES: usize = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -19,23 +19,25 @@ pub struct YamlError {
     pub fault: String,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Size {
+/// How much a part of the document holds.
+#[derive(Clone, Copy, Default, derive_more::Add, derive_more::Sub)]
+struct ContentSize {
     values: usize,
     text_bytes: usize,
 }
 
 /// A list or map whose end is still to come.
+#[derive(Default)]
 struct Open {
     items: Vec<Value>,
     anchor: usize,
-    size_before: Size,
+    size_before: ContentSize,
     deepest: usize,
 }
 
 struct Anchored {
     value: Value,
-    size: Size,
+    size: ContentSize,
     depth: usize,
 }
 
@@ -43,16 +45,20 @@ struct Builder {
     /// The first is the document.
     open: Vec<Open>,
     anchors: HashMap<usize, Anchored>,
-    size: Size,
+    size: ContentSize,
     copied_bytes: usize,
     plain: fn(&str) -> Value,
 }
 
 /// One document. `plain` reads an unquoted scalar, on which the versions and users of YAML disagree.
 pub fn parse(text: &str, plain: fn(&str) -> Value) -> Result<Value, YamlError> {
-    let root = Open { items: Vec::new(), anchor: 0, size_before: Size::default(), deepest: 0 };
-    let mut builder =
-        Builder { open: vec![root], anchors: HashMap::new(), size: Size::default(), copied_bytes: 0, plain };
+    let mut builder = Builder {
+        open: vec![Open::default()],
+        anchors: HashMap::new(),
+        size: ContentSize::default(),
+        copied_bytes: 0,
+        plain,
+    };
     for parsed in Parser::new_from_str(text) {
         let (event, span) =
             parsed.map_err(|error| YamlError { line: error.marker().line(), fault: text::one_line(error.info()) })?;
@@ -80,12 +86,12 @@ impl Builder {
         match event {
             Event::DocumentStart(..) if self.size.values > 0 => Err("there is more than one document".into()),
             Event::Scalar(word, style, anchor, _) => {
-                self.grow(Size { values: 1, text_bytes: word.len() })?;
+                self.grow(ContentSize { values: 1, text_bytes: word.len() })?;
                 let value = if style == ScalarStyle::Plain { (self.plain)(&word) } else { word.into_owned().into() };
                 self.add(value, 0, anchor, size_before)
             }
             Event::SequenceStart(anchor, ..) | Event::MappingStart(anchor, ..) => {
-                self.grow(Size { values: 1, text_bytes: 0 })?;
+                self.grow(ContentSize { values: 1, text_bytes: 0 })?;
                 self.check_depth(1)?;
                 self.open.push(Open { items: Vec::new(), anchor, size_before, deepest: 0 });
                 Ok(())
@@ -108,10 +114,9 @@ impl Builder {
     }
 
     /// Anchor 0 is none.
-    fn add(&mut self, value: Value, depth: usize, anchor: usize, before: Size) -> Result<(), String> {
+    fn add(&mut self, value: Value, depth: usize, anchor: usize, before: ContentSize) -> Result<(), String> {
         if anchor != 0 {
-            let size =
-                Size { values: self.size.values - before.values, text_bytes: self.size.text_bytes - before.text_bytes };
+            let size = self.size - before;
             self.copy(size)?;
             self.anchors.insert(anchor, Anchored { value: value.clone(), size, depth });
         }
@@ -121,24 +126,24 @@ impl Builder {
         Ok(())
     }
 
-    fn grow(&mut self, by: Size) -> Result<(), String> {
-        self.size = Size { values: self.size.values + by.values, text_bytes: self.size.text_bytes + by.text_bytes };
+    fn grow(&mut self, by: ContentSize) -> Result<(), String> {
+        self.size = self.size + by;
         if self.size.values > MAX_VALUES { Err(format!("it holds more than {MAX_VALUES} values")) } else { Ok(()) }
     }
 
-    fn copy(&mut self, size: Size) -> Result<(), String> {
+    fn copy(&mut self, size: ContentSize) -> Result<(), String> {
         self.copied_bytes += size.values * size_of::<Value>() + size.text_bytes;
-        match self.copied_bytes > MAX_COPIED_BYTES {
-            true => Err(format!("its aliases expand to more than {} MiB", MAX_COPIED_BYTES >> 20)),
-            false => Ok(()),
+        if self.copied_bytes > MAX_COPIED_BYTES {
+            return Err(format!("its aliases expand to more than {} MiB", MAX_COPIED_BYTES >> 20));
         }
+        Ok(())
     }
 
     fn check_depth(&self, depth: usize) -> Result<(), String> {
-        match self.open.len() - 1 + depth > MAX_NESTING {
-            true => Err(format!("nesting is deeper than {MAX_NESTING}")),
-            false => Ok(()),
+        if self.open.len() - 1 + depth > MAX_NESTING {
+            return Err(format!("nesting is deeper than {MAX_NESTING}"));
         }
+        Ok(())
     }
 }
 
@@ -152,7 +157,7 @@ fn map(items: Vec<Value>) -> Result<Map<String, Value>, String> {
             }
             (key, Value::Object(merged)) if key == "<<" => merge(&mut map, merged),
             (key, Value::Array(maps)) if key == "<<" && maps.iter().all(Value::is_object) => {
-                maps.iter().filter_map(Value::as_object).for_each(|merged| merge(&mut map, merged.clone()));
+                merge(&mut map, maps.iter().filter_map(Value::as_object).flat_map(Map::clone));
             }
             (Value::String(key), value) => drop(map.insert(key, value)),
             // A key that is itself a map would double its escapes at each level.
@@ -163,8 +168,10 @@ fn map(items: Vec<Value>) -> Result<Map<String, Value>, String> {
     Ok(map)
 }
 
-fn merge(map: &mut Map<String, Value>, merged: Map<String, Value>) {
-    merged.into_iter().for_each(|(key, value)| _ = map.entry(key).or_insert(value));
+fn merge(map: &mut Map<String, Value>, merged: impl IntoIterator<Item = (String, Value)>) {
+    for (key, value) in merged {
+        map.entry(key).or_insert(value);
+    }
 }
 
 #[cfg(test)]

@@ -82,10 +82,8 @@ impl GroupKeys {
             return None;
         }
         let of_reason = minion.reason.as_ref().map_or(0, |reason| {
-            *self
-                .0
-                .entry(without_own_name(reason, id).into_owned())
-                .or_insert_with(|| ResultDigest::of_text(id, reason))
+            let shared = without_own_name(reason, id).into_owned();
+            *self.0.entry(shared).or_insert_with(|| ResultDigest::of_text(id, reason))
         });
         let digest = of_reason ^ minion.result_digest.unwrap_or(0);
         Some(GroupKey { status: minion.status, changed: minion.changed && minion.reason.is_none(), digest })

@@ -82,11 +82,8 @@ impl JobHeader {
 impl From<ListedJob> for JobHeader {
     fn from(listed: ListedJob) -> Self {
         let ListedJob { job, fun, user, tgt, tgt_type, arg, .. } = listed;
-        Self {
-            arg_omitted: arg.is_none(),
-            arg,
-            ..Self::new(&job, Call { fun, tgt, tgt_type, user, ..Call::default() })
-        }
+        let call = Call { fun, tgt, tgt_type, user, ..Call::default() };
+        Self { arg_omitted: arg.is_none(), arg, ..Self::new(&job, call) }
     }
 }
 
@@ -149,12 +146,9 @@ impl VisibleJob<'_> {
 
     /// `path` is where this view is served, for the link to its next page.
     pub fn with_minions(&self, range: &MinionRange, path: &str) -> Result<JobView> {
-        let (after, limit) = (range.after.clone(), Some(MINIONS_PER_PAGE + 1));
-        let mut rows = self.rows(self.minions(&MinionFilter {
-            after,
-            limit,
-            ..MinionFilter::with_status(range.status.as_ref())
-        })?)?;
+        let of_status = MinionFilter::with_status(range.status.as_ref());
+        let filter = MinionFilter { after: range.after.clone(), limit: Some(MINIONS_PER_PAGE + 1), ..of_status };
+        let mut rows = self.rows(self.minions(&filter)?)?;
         let (mut shown, mut bytes) = (0, 0);
         for row in rows.iter_mut().take(MINIONS_PER_PAGE) {
             if range.returns {

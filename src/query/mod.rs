@@ -23,7 +23,7 @@ use crate::access::{CredentialWatch, Grants};
 use crate::feed::{Feed, Filter, Start, Subscription};
 use crate::job::{Jid, JobStatus};
 use crate::source::SourceHandle;
-use crate::store::{Cursor, Launch, Reader, Result, Size, Snapshot, StoreError};
+use crate::store::{Cursor, Launch, Reader, Result, Snapshot, StoreError, StoreSize};
 
 #[derive(Clone)]
 pub struct Queries {
@@ -84,17 +84,13 @@ pub struct View<'a> {
 pub struct Totals {
     pub jobs: Vec<(JobStatus, u64)>,
     pub events: u64,
-    pub size: Size,
+    pub size: StoreSize,
 }
 
 impl<'a> View<'a> {
     #[cfg(test)]
     pub fn of_everything(store: &'a Snapshot) -> Self {
         Self { store, grants: Grants::Everything, sources: &[] }
-    }
-
-    pub fn sees_everything(&self) -> bool {
-        self.grants == Grants::Everything
     }
 
     /// A stream from here misses and repeats nothing.
@@ -119,7 +115,7 @@ impl<'a> View<'a> {
 
     /// None unless the reader may see every job.
     pub fn totals(&self) -> Result<Option<Totals>> {
-        if !self.sees_everything() {
+        if self.grants != Grants::Everything {
             return Ok(None);
         }
         Ok(Some(Totals { jobs: self.store.count_jobs()?, events: self.cursor()?.seq, size: self.store.size()? }))

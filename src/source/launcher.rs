@@ -29,7 +29,7 @@ pub trait Launcher: Any + Send + Sync {
     /// Publishes the job at most once for its key. Gives the jid once the job is in the store.
     async fn launch(self: Arc<Self>, caller: Caller, order: Order) -> Result<Jid, LaunchError>;
 
-    /// Tells the minions that may still run a job to kill it. Gives the jid of the job that tells them, and them.
+    /// Tells the minions that may still run a job to kill it. Gives the kill job's jid, and those minions.
     async fn kill(&self, caller: &Caller, jid: &Jid) -> Result<(Jid, Vec<MinionId>), LaunchError>;
 }
 
@@ -50,14 +50,8 @@ impl Order {
     /// A stored call, aimed at these minions.
     pub fn again(call: &Call, minions: &[MinionId], key: String) -> Self {
         let fun = call.fun.only().map_or_else(|| call.fun.iter().collect(), Value::from);
-        Self {
-            tgt: json!(minions),
-            tgt_type: "list".into(),
-            fun,
-            arg: json!(call.arg),
-            kwarg: None,
-            idempotency_key: Some(key),
-        }
+        let idempotency_key = Some(key);
+        Self { tgt: json!(minions), tgt_type: "list".into(), fun, arg: json!(call.arg), kwarg: None, idempotency_key }
     }
 }
 
@@ -66,7 +60,8 @@ impl Order {
 pub struct Caller {
     /// Their own token of the provider, whose ACL then decides. Without one, the server's account is used.
     pub token: Option<String>,
-    /// What an idempotency key belongs to: the credential, unless they have a new one for each request. Never stored.
+    /// Who owns an idempotency key: usually the credential, but the account for a form, which logs in anew each time.
+    /// It is never stored.
     pub identity: String,
     pub launcher: LauncherId,
 }
@@ -135,13 +130,11 @@ impl Launchers {
 
     /// The one of this name, or else the first that is set up.
     pub fn named(&self, name: Option<&str>) -> Result<Arc<dyn Launcher>, LaunchError> {
+        let mut all = self.all.iter().cloned();
         match name {
-            Some(_) => {
-                self.all.iter().find(|one| one.source().name.as_deref() == name).ok_or(LaunchError::NoSuchSource)
-            }
-            None => self.all.iter().find(|one| one.provider().is_ok()).ok_or(LaunchError::NoApi),
+            Some(_) => all.find(|one| one.source().name.as_deref() == name).ok_or(LaunchError::NoSuchSource),
+            None => all.find(|one| one.provider().is_ok()).ok_or(LaunchError::NoApi),
         }
-        .cloned()
     }
 
     /// The one through which to act on a job of `source`: its own, or else one that shares its jobs.

@@ -1,14 +1,13 @@
 //! Positions in the event log.
 
-use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// An event's number: consecutive, from 1. Zero is the position before the first event.
 pub type Seq = u64;
 
-/// Chosen at random for each commit. A wiped or restored store reuses numbers, but not tags, even if its server ran on.
+/// Chosen at random for each commit. A wiped or restored store reuses numbers but not tags, so an old cursor is noticed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tag(pub u32);
 
@@ -19,8 +18,10 @@ impl Tag {
 }
 
 /// The position just after event `seq`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
-#[serde(try_from = "String")]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, derive_more::Display, SerializeDisplay, DeserializeFromStr, schemars::JsonSchema,
+)]
+#[display("{seq}-{:08x}", tag.0)]
 #[schemars(with = "String", description = "A position in the event log. Opaque.")]
 pub struct Cursor {
     pub seq: Seq,
@@ -41,25 +42,5 @@ impl FromStr for Cursor {
         let cursor = Self { seq, tag: Tag(u32::from_str_radix(tag, 16).map_err(|_| MalformedCursor)?) };
         // One spelling per position, so that a cursor cut short is an error and not another position.
         if cursor.to_string() == text { Ok(cursor) } else { Err(MalformedCursor) }
-    }
-}
-
-impl TryFrom<String> for Cursor {
-    type Error = MalformedCursor;
-
-    fn try_from(text: String) -> Result<Self, MalformedCursor> {
-        text.parse()
-    }
-}
-
-impl fmt::Display for Cursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{:08x}", self.seq, self.tag.0)
-    }
-}
-
-impl Serialize for Cursor {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }

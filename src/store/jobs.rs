@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::list::search_text;
 use super::{
-    Due, JobKey, MinionFilter, Param, Result, Size, Snapshot, StoreError, StoredJob, Transaction, params, tables,
+    Due, JobKey, MinionFilter, Param, Result, Snapshot, StoreError, StoreSize, StoredJob, Transaction, params, tables,
 };
 use crate::job::{Call, ClockTime, Jid, JobStatus, KeptReturn, Minion, MinionId, Output, ReturnRole, Source};
 
@@ -75,15 +75,13 @@ impl Snapshot<'_> {
 
     /// Up to `limit` deadlines of these sources, each up to its own time.
     pub fn due(&self, until: &[(Source, ClockTime)], limit: usize) -> Result<Vec<Due>> {
-        let (mut selects, mut params) = (Vec::new(), params![limit]);
+        let mut selects = Vec::new();
+        let mut params = params![limit];
         for (source, time) in until {
             params.extend(params![source, time.millis()]);
             // The order makes a planner use the indexes, whatever it guesses of how many are due.
-            let is_due = format!(
-                "source_path = ${} AND deadline <= ${} ORDER BY deadline LIMIT $1",
-                params.len() - 1,
-                params.len()
-            );
+            let last = params.len();
+            let is_due = format!("source_path = ${} AND deadline <= ${last} ORDER BY deadline LIMIT $1", last - 1);
             for rows in ["jid, NULL FROM jobs", "(SELECT jid FROM jobs WHERE key = job), name FROM minions"] {
                 selects.push(format!("SELECT * FROM (SELECT {rows} WHERE {is_due}) AS due"));
             }
@@ -109,14 +107,12 @@ impl Snapshot<'_> {
     }
 
     pub fn count_jobs(&self) -> Result<Vec<(JobStatus, u64)>> {
-        let sql = format!(
-            "SELECT status, count(*) FROM jobs {} GROUP BY status",
-            (self.db.dialect().using_index)("jobs_listed")
-        );
+        let index = (self.db.dialect().using_index)("jobs_listed");
+        let sql = format!("SELECT status, count(*) FROM jobs {index} GROUP BY status");
         self.db.all(&sql, &[], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
-    pub fn size(&self) -> Result<Size> {
+    pub fn size(&self) -> Result<StoreSize> {
         self.db.size()
     }
 }
@@ -166,15 +162,8 @@ impl Transaction<'_> {
         self.db.upsert(&tables::JOBS, jobs, &[CHANGING, &["fun", r#""user""#]].concat())?;
 
         let searches: Vec<_> = calls.iter().map(|(stored, call)| search_text(&stored.job.jid, call)).collect();
-        let rows = calls.iter().zip(&searches).map(|((stored, call), search)| {
-            params![
-                stored.key,
-                call.altered,
-                call.tgt_type.as_deref(),
-                search.as_str(),
-                call.tgt.as_str(),
-                call.arg.get()
-            ]
+        let rows = calls.iter().zip(&searches).map(|((stored, Call { altered, tgt_type, tgt, arg, .. }), search)| {
+            params![stored.key, *altered, tgt_type.as_deref(), search.as_str(), tgt.as_str(), arg.get()]
         });
         self.db.put(&tables::CALLS, rows)?;
         let indexed: Vec<_> =

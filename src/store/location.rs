@@ -39,10 +39,10 @@ impl Location {
         })
     }
 
-    /// For a command that works beside a running server. Blocks.
-    pub fn visit(&self, may_create: bool) -> anyhow::Result<Arc<dyn Store>> {
+    /// For a command, which must work while a server is running. Blocks.
+    pub fn open_beside_server(&self, may_create: bool) -> anyhow::Result<Arc<dyn Store>> {
         Ok(match self {
-            Self::Directory(dir) => Arc::new(Sqlite::visit(dir, may_create)?),
+            Self::Directory(dir) => Arc::new(Sqlite::open_beside_server(dir, may_create)?),
             Self::Postgres(address) => Arc::new(Postgres::open(address, may_create)?),
         })
     }

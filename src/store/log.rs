@@ -12,10 +12,8 @@ use super::{
 impl Snapshot<'_> {
     /// Fails if another node has meanwhile moved the store to a newer format.
     pub fn head(&self) -> Result<Head> {
-        let sql = format!(
-            "SELECT seq, tag, floor_seq, floor_tag, last_job, alive_at, {} FROM head",
-            self.db.dialect().format
-        );
+        let format = self.db.dialect().format;
+        let sql = format!("SELECT seq, tag, floor_seq, floor_tag, last_job, alive_at, {format} FROM head");
         self.db.one(&sql, &[], |row| {
             check_format(row.get(6)?)?;
             Ok(Head { cursor: row.cursor(0)?, floor: row.cursor(2)?, last_job: row.get(4)?, alive_at: row.get(5)? })

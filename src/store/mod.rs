@@ -26,8 +26,6 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
-use std::ops::Deref;
-
 use tokio::sync::watch;
 
 pub use cursor::{Cursor, Seq, Tag};
@@ -37,7 +35,9 @@ pub use location::Location;
 pub use postgres::Postgres;
 pub use reader::Reader;
 pub use records::Record;
-pub use rows::{Due, EventJob, Gap, Head, JobKey, Launch, Lease, ListedJob, NewEvent, Size, StoredEvent, StoredJob};
+pub use rows::{
+    Due, EventJob, Gap, Head, JobKey, Launch, Lease, ListedJob, NewEvent, StoreSize, StoredEvent, StoredJob,
+};
 pub(crate) use sql::{Param, params};
 pub use sqlite::Sqlite;
 pub use tables::Table;
@@ -69,10 +69,10 @@ pub enum StoreError {
     Failed(String),
 }
 
-/// Perhaps by a server that is just stopping.
+/// The other process may be a server that is just stopping, so this is worth retrying.
 #[derive(Debug, thiserror::Error)]
 #[error("the store {0} is held by another jobtide process; stop that one, or choose another --store")]
-pub struct Held(String);
+pub struct StoreInUse(String);
 
 impl StoreError {
     pub fn failed(cause: impl std::fmt::Display) -> Self {
@@ -107,12 +107,5 @@ pub struct Snapshot<'a> {
 }
 
 /// Reads like a [`Snapshot`], and writes. Dropping it without a commit undoes its writes.
+#[derive(derive_more::Deref)]
 pub struct Transaction<'a>(Snapshot<'a>);
-
-impl<'a> Deref for Transaction<'a> {
-    type Target = Snapshot<'a>;
-
-    fn deref(&self) -> &Snapshot<'a> {
-        &self.0
-    }
-}

@@ -7,7 +7,7 @@ use tokio::sync::{Semaphore, watch};
 use super::{Result, Seq, Snapshot, Store, StoreError, StoredJob};
 use crate::job::Jid;
 
-/// Reads at once. The rest wait their turn in order, so a crowd of resuming subscribers costs no threads.
+/// Reads at once. The rest wait in order, so many resuming subscribers cost no threads.
 const CONCURRENT_READS: usize = 4;
 
 #[derive(Clone)]

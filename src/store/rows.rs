@@ -1,6 +1,5 @@
 //! What goes into a store and comes out of it.
 
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -11,20 +10,14 @@ use serde_json::value::RawValue;
 use super::{Cursor, Seq};
 use crate::job::{EventType, Functions, Jid, Job, LauncherId, MinionId, Node, OutageCause, Source, Time};
 
-/// The store's own number for a job. Unlike jids these ascend, which keeps inserts cheap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// The store's own number for a job. Unlike jids these ascend, which keeps inserts cheap. It is also a
+/// position in the job list, which stays valid while newer jobs arrive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Display)]
 pub struct JobKey(pub i64);
 
 impl JobKey {
     /// No job has this key. Events about a source are filed under it.
     pub const NONE: Self = Self(0);
-}
-
-/// As a place in the job list, which stays put while newer jobs arrive.
-impl fmt::Display for JobKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
 }
 
 impl FromStr for JobKey {
@@ -146,7 +139,7 @@ pub struct Launch {
 
 /// The room that a store takes.
 #[derive(Clone, Copy, Debug)]
-pub struct Size {
+pub struct StoreSize {
     /// Without what it has freed for reuse.
     pub used: u64,
     pub on_disk: u64,

@@ -20,15 +20,11 @@ impl Snapshot<'_> {
         let sql =
             "SELECT since, until, reason, recovered FROM gaps WHERE source_path = $1 AND until > $2 AND since < $3
                    ORDER BY until DESC LIMIT $4";
-        let mut gaps =
-            self.db.all(sql, &params![source, from, until.map_or(i64::MAX, Time::millis), limit], |row| {
-                Ok(Gap {
-                    since: row.get(0)?,
-                    until: row.get(1)?,
-                    reason: row.get::<String>(2)?.into(),
-                    recovered: row.get(3)?,
-                })
-            })?;
+        let until = until.map_or(i64::MAX, Time::millis);
+        let mut gaps = self.db.all(sql, &params![source, from, until, limit], |row| {
+            let reason = row.get::<String>(2)?.into();
+            Ok(Gap { since: row.get(0)?, until: row.get(1)?, reason, recovered: row.get(3)? })
+        })?;
         gaps.reverse();
         Ok(gaps)
     }
@@ -57,18 +53,15 @@ impl Transaction<'_> {
 
     /// Marks the gap that ended at `until`.
     pub fn mark_recovered(&mut self, source: &Source, until: Time) -> Result<()> {
-        self.db
-            .execute("UPDATE gaps SET recovered = true WHERE source_path = $1 AND until = $2", &params![source, until])
+        let sql = "UPDATE gaps SET recovered = true WHERE source_path = $1 AND until = $2";
+        self.db.execute(sql, &params![source, until])
     }
 
     /// None removes it.
     pub fn put_bookmark(&mut self, source: &Source, key: &str, state: Option<&str>) -> Result<()> {
-        match state {
-            Some(state) => self.db.put(&tables::BOOKMARKS, [params![source, key, state]]),
-            None => self
-                .db
-                .delete(&tables::BOOKMARKS, "source_path = $1 AND key = $2", &params![source, key], None)
-                .map(drop),
+        if let Some(state) = state {
+            return self.db.put(&tables::BOOKMARKS, [params![source, key, state]]);
         }
+        self.db.delete(&tables::BOOKMARKS, "source_path = $1 AND key = $2", &params![source, key], None).map(drop)
     }
 }

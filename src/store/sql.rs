@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::list::Conditions;
-use super::{Cursor, Head, JobFilter, JobKey, ListedJob, Result, Size, StoreError, Table, Tag};
+use super::{Cursor, Head, JobFilter, JobKey, ListedJob, Result, StoreError, StoreSize, Table, Tag};
 use crate::job::{EventType, Functions, Jid, JobStatus, LauncherId, MinionId, ReturnRole, Source, Time};
 
 /// An open transaction on one database.
@@ -32,7 +32,7 @@ pub trait Session {
     /// Gives each job's new search text to the search index, if there is one. None removes the job from it.
     fn index_for_search(&self, jobs: &[(JobKey, Option<&str>)]) -> Result<()>;
 
-    fn size(&self) -> Result<Size>;
+    fn size(&self) -> Result<StoreSize>;
 
     /// Stores the head, and returns once everything is durable.
     fn commit(self: Box<Self>, head: &Head) -> Result<()>;
@@ -52,9 +52,9 @@ pub struct Dialect {
     pub format: &'static str,
     /// The column `tgt` as bytes, which may hold a zero.
     pub tgt_bytes: &'static str,
-    /// The events after `$1`, of the job `$4` and of no job for the second. Rows past `$2` of them or `$3` bytes
-    /// may be left out, or lack their JSON.
+    /// The events after `$1`. Rows past `$2` of them or `$3` bytes may be left out, or lack their JSON.
     pub events: &'static str,
+    /// The same, but only those of the job `$4` and those of no job.
     pub events_of_job: &'static str,
     /// For each `[job, name]` in the JSON list `$1`, in order: that minion's `state`, or null.
     pub named_minions: &'static str,

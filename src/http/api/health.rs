@@ -6,10 +6,9 @@ use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::http::auth::Asking;
-use crate::http::params::Params;
+use crate::http::params::NoQuery;
 use crate::http::problem::Problem;
-use crate::http::{App, Shared};
+use crate::http::{App, Context, Shared};
 use crate::query::SourceHealth;
 
 #[derive(Serialize, JsonSchema)]
@@ -22,12 +21,12 @@ pub struct Sources {
     sources: Vec<SourceHealth>,
 }
 
-/// The process answers. It says nothing of the store, which a restart would not mend.
+/// The process answers. This does not check the store, because restarting the server would not repair that.
 pub async fn alive() -> Json<Health> {
     Json(Health { status: "ok" })
 }
 
-/// Why reports cannot be relied on to be taken.
+/// Why reports cannot be stored just now, if they cannot.
 pub fn fault(app: &App) -> Option<String> {
     let full = app.queries.is_disk_full().then(|| "the store's disk is full".into());
     full.or_else(|| app.journal.failure().map(|error| error.to_string()))
@@ -42,7 +41,6 @@ pub async fn ready(State(app): Shared) -> Result<Json<Health>, Problem> {
     }
 }
 
-pub async fn sources(State(app): Shared, principal: Asking, params: Params) -> Result<Json<Sources>, Problem> {
-    params.expect_none()?;
-    app.read(&principal, |view| Ok(Json(Sources { sources: view.sources()? }))).await
+pub async fn sources(context: Context, _: NoQuery) -> Result<Json<Sources>, Problem> {
+    context.read(|view| Ok(Json(Sources { sources: view.sources()? }))).await
 }

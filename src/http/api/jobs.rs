@@ -3,20 +3,17 @@
 use std::time::Duration;
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::{StatusCode, Uri};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use crate::access::Principal;
-use crate::http::auth::Asking;
+use crate::http::Context;
 use crate::http::params::{
-    FlagParam, GlobsParam, Ids, JobStatuses, Limit, ListPosition, MinionParam, MinionStatuses, Params, TimeParam, Wait,
-    Words,
+    FlagParam, GlobsParam, Ids, JobStatuses, Limit, ListPosition, MinionParam, MinionStatuses, NoQuery, Params,
+    TimeParam, Wait, Words,
 };
 use crate::http::problem::Problem;
-use crate::http::{App, Shared};
 use crate::job::{Jid, MinionId};
 use crate::query::{Groups, JobList, JobView, MinionDetail, MinionRange, VisibleJob};
 use crate::store::{JobFilter, MinionFilter};
@@ -53,11 +50,11 @@ pub struct ListParams {
     before: Option<ListPosition>,
 }
 
-pub async fn list(State(app): Shared, principal: Asking, uri: Uri, params: Params) -> Result<Json<JobList>, Problem> {
-    read_list(&app, &principal, uri.path(), params).await.map(Json)
+pub async fn list(context: Context, uri: Uri, params: Params) -> Result<Json<JobList>, Problem> {
+    read_list(&context, uri.path(), params).await.map(Json)
 }
 
-pub async fn read_list(app: &App, principal: &Principal, path: &str, params: Params) -> Result<JobList, Problem> {
+pub async fn read_list(context: &Context, path: &str, params: Params) -> Result<JobList, Problem> {
     let asked: ListParams = params.parse()?;
     let filter = JobFilter {
         status: asked.status.map(|globs| globs.0),
@@ -73,11 +70,11 @@ pub async fn read_list(app: &App, principal: &Principal, path: &str, params: Par
         before: asked.before.map(|position| position.0),
         ..JobFilter::default()
     };
-    let path = app.link(path);
+    let path = context.app.link(path);
     let link = move |position| format!("{path}?{}", params.with("before", &format!("{position}")));
-    let mut list = app.read(principal, move |view| Ok(view.jobs(&filter, link)?)).await?;
+    let mut list = context.read(move |view| Ok(view.jobs(&filter, link)?)).await?;
     for job in &mut list.jobs {
-        job.href = app.link(&job.href);
+        job.href = context.app.link(&job.href);
     }
     Ok(list)
 }
@@ -95,38 +92,31 @@ pub struct JobParams {
     after_minion: Option<MinionParam>,
 }
 
-pub async fn job(
-    State(app): Shared,
-    principal: Asking,
-    Ids(jid): Ids<Jid>,
-    uri: Uri,
-    params: Params,
-) -> Result<Json<JobView>, Problem> {
+pub async fn job(context: Context, Ids(jid): Ids<Jid>, uri: Uri, params: Params) -> Result<Json<JobView>, Problem> {
     let JobParams { wait, returns, status, after_minion } = params.parse()?;
     let began = Instant::now();
     if let Some(Wait(wait)) = wait
-        && app.queries.await_job(principal.grants(), &jid, began + UNKNOWN_JOB_WAIT).await?
+        && context.app.queries.await_job(context.principal.grants(), &jid, began + UNKNOWN_JOB_WAIT).await?
     {
-        app.queries.await_end(principal.grants(), &jid, began + wait).await?;
+        context.app.queries.await_end(context.principal.grants(), &jid, began + wait).await?;
     }
     let range = MinionRange {
         returns: returns.is_some_and(|flag| flag.0),
         status: status.map(|globs| globs.0),
         after: after_minion.map(|minion| minion.0),
     };
-    read_with_minions(&app, &principal, &jid, range, uri.path()).await.map(Json)
+    read_with_minions(&context, &jid, range, uri.path()).await.map(Json)
 }
 
 pub async fn read_with_minions(
-    app: &App,
-    principal: &Principal,
+    context: &Context,
     jid: &Jid,
     range: MinionRange,
     path: &str,
 ) -> Result<JobView, Problem> {
-    let path = app.link(path);
-    let mut job = app.read_job(principal, jid, move |job| Ok(job.with_minions(&range, &path)?)).await?;
-    job.header.href = app.link(&job.header.href);
+    let path = context.app.link(path);
+    let mut job = context.read_job(jid, move |job| Ok(job.with_minions(&range, &path)?)).await?;
+    job.header.href = context.app.link(&job.header.href);
     Ok(job)
 }
 
@@ -137,25 +127,18 @@ pub struct GroupsParams {
     limit: Option<Limit>,
 }
 
-pub async fn groups(
-    State(app): Shared,
-    principal: Asking,
-    Ids(jid): Ids<Jid>,
-    params: Params,
-) -> Result<Json<Groups>, Problem> {
+pub async fn groups(context: Context, Ids(jid): Ids<Jid>, params: Params) -> Result<Json<Groups>, Problem> {
     let per_status = params.parse::<GroupsParams>()?.limit.map_or(DEFAULT_LIMIT, |limit| limit.0);
     let read = move |job: VisibleJob| Ok(Json(job.groups(&job.minions(&MinionFilter::default())?, per_status)?));
-    app.read_job(&principal, &jid, read).await
+    context.read_job(&jid, read).await
 }
 
 pub async fn minion(
-    State(app): Shared,
-    principal: Asking,
+    context: Context,
     Ids((jid, minion)): Ids<(Jid, MinionId)>,
-    params: Params,
+    _: NoQuery,
 ) -> Result<Json<MinionDetail>, Problem> {
-    params.expect_none()?;
-    app.read_job(&principal, &jid, move |job| find_minion(&job, &minion).map(Json)).await
+    context.read_job(&jid, move |job| find_minion(&job, &minion).map(Json)).await
 }
 
 pub fn find_minion(job: &VisibleJob, minion: &MinionId) -> Result<MinionDetail, Problem> {

@@ -2,23 +2,21 @@
 
 use std::time::Duration;
 
+use axum::Json;
 use axum::body::Body;
-use axum::extract::State;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
 use super::jobs;
-use crate::http::Shared;
-use crate::http::auth::{self, Asking};
 use crate::http::body::Sender;
-use crate::http::params::{self, Ids, Params};
+use crate::http::params::{self, Ids, NoQuery};
 use crate::http::problem::Problem;
+use crate::http::{Context, auth};
 use crate::input::fields::{
     self, Arguments, Converted, Object, Text, field_types, from_object, must_be, one_of, one_or_list,
 };
@@ -91,20 +89,16 @@ pub struct Killed {
     kill_jid: Jid,
 }
 
-pub async fn launch(
-    State(app): Shared,
-    Extension(principal): Asking,
-    params: Params,
-    head: Parts,
-    body: Body,
-) -> Result<Response, Problem> {
-    let (began, peer) = (Instant::now(), auth::peer(&head));
-    params.expect_none()?;
+pub async fn launch(context: Context, _: NoQuery, head: Parts, body: Body) -> Result<Response, Problem> {
+    let Context { app, principal } = context;
+    let began = Instant::now();
+    let peer = auth::peer(&head);
     let key = idempotency_key(&head.headers)?;
-    let sender = if principal.launcher.is_some() { Sender::Known } else { Sender::Stranger };
+    let sender = if principal.launcher.is_some() { Sender::Known } else { Sender::Anonymous };
     let body = app.bodies.read(&head.headers, body, sender).await?;
     let mut request = body.parse(LaunchRequest::parse).await?;
-    let (wait, source_name) = (request.wait.take(), request.source_name.take().map(|name| name.0));
+    let wait = request.wait.take();
+    let source_name = request.source_name.take().map(|name| name.0);
     let order = request.into_order(key)?;
 
     let launcher = app.launchers.named(source_name.as_deref())?;
@@ -123,23 +117,18 @@ pub async fn launch(
         }
     }
     let range = MinionRange { returns: has_ended, ..MinionRange::default() };
-    let job = jobs::read_with_minions(&app, &principal, &jid, range, &jid.href()).await?;
+    let location = [(header::LOCATION, app.page_of(&jid))];
+    let job = jobs::read_with_minions(&Context { app, principal }, &jid, range, &jid.href()).await?;
     let status = match wait {
         None => StatusCode::ACCEPTED,
         Some(_) if has_ended && job.header.status != JobStatus::Running => StatusCode::OK,
         Some(_) => StatusCode::SEE_OTHER,
     };
-    Ok((status, [(header::LOCATION, app.page_of(&jid))], Json(job)).into_response())
+    Ok((status, location, Json(job)).into_response())
 }
 
-pub async fn kill(
-    State(app): Shared,
-    Extension(principal): Asking,
-    Ids(jid): Ids<Jid>,
-    params: Params,
-    head: Parts,
-) -> Result<Response, Problem> {
-    params.expect_none()?;
+pub async fn kill(context: Context, Ids(jid): Ids<Jid>, _: NoQuery, head: Parts) -> Result<Response, Problem> {
+    let Context { app, principal } = context;
     let launcher = app.launchers.for_job(&jid).await;
     // The caller is verified before anything is said of the job, even that there is none.
     let provider = launcher.clone().or_else(|_| app.launchers.named(None))?.provider()?;

@@ -1,19 +1,18 @@
 //! `GET /metrics`. Nearly everything is read from the store at each scrape, so it is true after a restart too.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
-use prometheus_client::registry::Registry;
+use prometheus_client::registry::{Metric, Registry};
 use strum::VariantArray;
 
 use crate::access::Scope;
-use crate::http::Shared;
-use crate::http::auth::Asking;
+use crate::http::Context;
 use crate::http::problem::Problem;
 use crate::job::{JobStatus, SourceState};
 use crate::query::{SourceHealth, Totals};
@@ -29,9 +28,10 @@ pub struct Subscribers {
     pub websocket: Gauge,
 }
 
-pub async fn scrape(State(app): Shared, principal: Asking) -> Result<Response, Problem> {
-    let (totals, sources) = app.read(&principal, |view| Ok((view.totals()?, view.sources()?))).await?;
-    let Totals { jobs: counts, events, size } = totals.ok_or_else(|| principal.lacks(Scope::Read))?;
+pub async fn scrape(context: Context) -> Result<Response, Problem> {
+    let app = &context.app;
+    let (totals, sources) = context.read(|view| Ok((view.totals()?, view.sources()?))).await?;
+    let Totals { jobs: counts, events, size } = totals.ok_or_else(|| context.principal.lacks(Scope::Read))?;
     let mut registry = Registry::with_prefix("jobtide");
 
     let count = |status: &JobStatus| counts.iter().find(|(one, _)| one == status).map_or(0, |&(_, count)| count);
@@ -39,14 +39,11 @@ pub async fn scrape(State(app): Shared, principal: Asking) -> Result<Response, P
     registry.register("jobs", "Jobs in the store", by("status", jobs));
     registry.register("events", "Events ever recorded", ConstCounter::new(events));
     let streams = [("sse", &app.subscribers.sse), ("websocket", &app.subscribers.websocket)];
-    registry.register(
-        "subscribers",
-        "Open streams",
-        by("transport", streams.map(|(name, gauge)| (name, gauge.get() as f64))),
-    );
+    let streams = streams.map(|(name, gauge)| (name, gauge.get() as f64));
+    registry.register("subscribers", "Open streams", by("transport", streams));
     let limit = app.listener.limits.connections;
     for (name, help, value) in [
-        ("connections", "Open connections", (limit - app.listener.places.available_permits()) as u64),
+        ("connections", "Open connections", (limit - app.listener.permits.available_permits()) as u64),
         ("connections_limit", "The most connections allowed", limit as u64),
         ("store_size_bytes", "The store's size on disk", size.on_disk),
         ("store_used_bytes", "The store's size, less what it has freed for reuse", size.used),
@@ -71,15 +68,12 @@ fn add_sources(registry: &mut Registry, sources: &[SourceHealth]) {
     let lags = sources.iter().filter_map(|health| {
         let heard_at = match health.state {
             SourceState::Up { heard_at } => heard_at,
-            ref unheard => unheard.outage()?.0,
+            ref down => down.outage()?.0,
         };
         Some((&health.source, clock::now().since(heard_at).as_secs_f64()))
     });
-    registry.register(
-        "source_lag_seconds",
-        "The age of the last moment up to which the source is stored",
-        by("source", lags),
-    );
+    let help = "The age of the last moment up to which the source is stored";
+    registry.register("source_lag_seconds", help, by("source", lags));
     let events = Family::<Labels, Counter>::default();
     for SourceHealth { source, counters, .. } in sources {
         for (fate, count) in [
@@ -88,23 +82,19 @@ fn add_sources(registry: &mut Registry, sources: &[SourceHealth]) {
             ("coalesced", &counters.coalesced),
             ("dropped", &counters.dropped),
         ] {
-            events.get_or_create(&vec![label("source", source), label("fate", fate)]).inc_by(count.load(Relaxed));
+            events
+                .get_or_create(&vec![("source", source.to_string()), ("fate", fate.into())])
+                .inc_by(count.load(Relaxed));
         }
     }
     registry.register("source_events", "The source's events since this server started", events);
 }
 
-fn by(
-    name: &'static str,
-    values: impl IntoIterator<Item = (impl ToString, f64)>,
-) -> Family<Labels, Gauge<f64, std::sync::atomic::AtomicU64>> {
-    let family = Family::<Labels, Gauge<f64, _>>::default();
+/// Gauges that differ by one label.
+fn by(label: &'static str, values: impl IntoIterator<Item = (impl ToString, f64)>) -> impl Metric {
+    let family = Family::<Labels, Gauge<f64, AtomicU64>>::default();
     for (key, value) in values {
-        family.get_or_create(&vec![label(name, key)]).set(value);
+        family.get_or_create(&vec![(label, key.to_string())]).set(value);
     }
     family
-}
-
-fn label(name: &'static str, value: impl ToString) -> (&'static str, String) {
-    (name, value.to_string())
 }

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::http::body::{ONE_SHOT_WAIT, Sender};
-use crate::http::params::{Params, TextParam};
+use crate::http::params::{NoQuery, Params, TextParam};
 use crate::http::problem::Problem;
 use crate::http::{App, Shared, auth};
 use crate::job::SourceKind;
@@ -34,13 +34,7 @@ impl From<journal::Receipt> for Receipt {
     }
 }
 
-pub async fn push(
-    State(app): Shared,
-    params: Params,
-    headers: HeaderMap,
-    body: Body,
-) -> Result<Json<Receipt>, Problem> {
-    params.expect_none()?;
+pub async fn push(State(app): Shared, _: NoQuery, headers: HeaderMap, body: Body) -> Result<Json<Receipt>, Problem> {
     let body = app.bodies.read(&headers, body, Sender::Known).await?;
     let reports = body.parse(|bytes| push::parse(bytes, &app.redactor)).await?;
     Ok(Json(app.journal.submit(Submission::Reports(SourceKind::Push.into(), reports.into())).await?.into()))
@@ -55,23 +49,18 @@ pub struct PuppetParams {
 
 /// Puppet never sends a report again, and shows a refusal only in the node's own log. So it is logged here too.
 pub async fn puppet(State(app): Shared, params: Params, head: Parts, body: Body) -> Result<Json<Receipt>, Problem> {
-    let taken = take_puppet_report(&app, params, &head.headers, body).await;
-    taken.inspect_err(
-        |problem| tracing::warn!(from = %auth::peer(&head).0, "a Puppet report was refused: {}", problem.detail),
-    )
+    let log = |problem: &Problem| {
+        tracing::warn!(from = %auth::peer(&head).0, "a Puppet report was refused: {}", problem.detail);
+    };
+    take_puppet_report(&app, params, &head.headers, body).await.map(Json).inspect_err(log)
 }
 
-async fn take_puppet_report(
-    app: &App,
-    params: Params,
-    headers: &HeaderMap,
-    body: Body,
-) -> Result<Json<Receipt>, Problem> {
+async fn take_puppet_report(app: &App, params: Params, headers: &HeaderMap, body: Body) -> Result<Receipt, Problem> {
     let job = params.without_blanks().parse::<PuppetParams>()?.job.map(|job| job.0);
     let body = app.bodies.read(headers, body, Sender::OneShot).await?;
     let report = body.parse(|bytes| puppet::read(bytes, job.as_deref()).map(|draft| app.redactor.seal(draft))).await;
     let report = report.map_err(|fault| Problem::new(StatusCode::BAD_REQUEST, fault.to_string()))?;
     let submission = Submission::Reports(SourceKind::Puppet.into(), [report].into());
     let submit = || async { app.journal.submit(submission.clone()).await.map_err(Problem::from) };
-    Ok(Json(retry_for(ONE_SHOT_WAIT, Problem::is_transient, submit).await?.into()))
+    Ok(retry_for(ONE_SHOT_WAIT, Problem::is_transient, submit).await?.into())
 }

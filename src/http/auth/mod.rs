@@ -1,4 +1,4 @@
-//! Who may use a route. Each route states its [`Need`], and its handler gets the [`Principal`] that met it.
+//! Who may use a route. Each route states its [`Need`], and its handler gets a [`Context`] with the principal that met it.
 
 mod presented;
 
@@ -14,9 +14,9 @@ use axum::response::{IntoResponse, Response};
 
 pub use presented::{COOKIE, SALT_COOKIE, cookie, peer, provider_token};
 
-use super::App;
 use super::body::ONE_SHOT_WAIT;
 use super::problem::Problem;
+use super::{App, Context};
 use crate::access::{Credential, CredentialWatch, Principal, Scope};
 use crate::job::Jid;
 use crate::system::retry::retry_for;
@@ -38,8 +38,6 @@ pub enum Need {
     Run,
 }
 
-pub type Asking = Extension<Principal>;
-
 /// On routes that read, and so may stream.
 pub type Watched = Extension<CredentialWatch>;
 
@@ -51,8 +49,9 @@ pub async fn admit(
     let (mut head, body) = request.into_parts();
     let principal = authenticate(&app, need, &head).await?;
     let answer = async {
-        authorize(&app, need, &principal, &mut head).await?;
-        head.extensions.insert(principal.clone());
+        let context = Context { app: app.clone(), principal: principal.clone() };
+        authorize(&context, need, &mut head).await?;
+        head.extensions.insert(context);
         if matches!(need, Need::Push | Need::PushOnce | Need::Run) {
             return Ok(next.run(Request::from_parts(head, body)).await);
         }
@@ -80,11 +79,12 @@ async fn authenticate(app: &App, need: Need, head: &Parts) -> Result<Principal, 
     retry_for(limit, Problem::is_transient, admit).await
 }
 
-async fn authorize(app: &App, need: Need, principal: &Principal, head: &mut Parts) -> Result<(), Problem> {
+async fn authorize(context: &Context, need: Need, head: &mut Parts) -> Result<(), Problem> {
+    let principal = &context.principal;
     let scope = match need {
         Need::Nothing | Need::Forwarded => return Ok(()),
         Need::ReadOwn if principal.may_launch() => return Ok(()),
-        Need::ReadJob if let Some(jid) = jid_in_path(head).await => return require_job(app, principal, jid).await,
+        Need::ReadJob if let Some(jid) = jid_in_path(head).await => return require_job(context, jid).await,
         Need::Run if matches!(principal.credential, Some(Credential::Provider(_))) => return Ok(()),
         Need::Read | Need::ReadOwn | Need::ReadJob => Scope::Read,
         Need::Push | Need::PushOnce => Scope::Push,
@@ -98,8 +98,8 @@ async fn jid_in_path(head: &mut Parts) -> Option<Jid> {
     params.iter().next().map(|(_, jid)| Jid::lossy(jid))
 }
 
-/// The answer is the same for another's job as for none, so that it tells nothing.
-pub async fn require_job(app: &App, principal: &Principal, jid: Jid) -> Result<(), Problem> {
-    let may_see = principal.has(Scope::Read) || app.read(principal, move |view| Ok(view.may_see(&jid)?)).await?;
-    if may_see { Ok(()) } else { Err(principal.lacks(Scope::Read).into()) }
+/// Someone else's job gets the same answer as one that does not exist, so the answer reveals nothing.
+pub async fn require_job(context: &Context, jid: Jid) -> Result<(), Problem> {
+    let may_see = context.principal.has(Scope::Read) || context.read(move |view| Ok(view.may_see(&jid)?)).await?;
+    if may_see { Ok(()) } else { Err(context.principal.lacks(Scope::Read).into()) }
 }

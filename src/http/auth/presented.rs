@@ -12,7 +12,7 @@ pub const COOKIE: &str = "jobtide_sign_in";
 /// salt-api's, which holds its token.
 pub const SALT_COOKIE: &str = "session_id";
 
-/// The most deliberate first. A proxy may add its own `Authorization`, so one that fails does not rule out the next.
+/// In the order in which to try them. A proxy may add its own `Authorization`, so the next is tried if one fails.
 pub fn credentials(head: &Parts) -> Vec<Credential> {
     let cookie = cookie(&head.headers, COOKIE).map(|secret| Credential::Cookie(secret.into()));
     let of_provider = provider_token(head).map(|token| Credential::Provider(token.into()));

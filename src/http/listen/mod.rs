@@ -4,6 +4,7 @@ mod socket;
 mod tls;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -26,12 +27,12 @@ pub use tls::{Tls, TlsFiles};
 use super::problem::Problem;
 use crate::access::Peer;
 use crate::job::text;
-use socket::{Activity, Socket};
+use socket::Socket;
 
 /// Bounds a request's head, and what is buffered for a client that has stopped reading.
 const BUFFER_BYTES: usize = 64 << 10;
 const STREAMS_PER_CONNECTION: u32 = 100;
-/// Connections past the cap that are being told so at once, and how long each may take. Any more are just closed.
+/// A connection past the cap is answered with 503, this many at a time and each within this time. Any more are closed.
 const REFUSALS: usize = 32;
 const REFUSAL_TIME: Duration = Duration::from_secs(2);
 /// Out of file descriptors, most likely: trying again at once would only spin.
@@ -49,7 +50,7 @@ pub struct HttpListener {
     pub limits: Limits,
     pub tls: Option<Arc<Tls>>,
     /// A permit for each connection that may still be opened.
-    pub places: Arc<Semaphore>,
+    pub permits: Arc<Semaphore>,
 }
 
 impl HttpListener {
@@ -61,21 +62,24 @@ impl HttpListener {
         tasks: TaskTracker,
         stop: CancellationToken,
     ) {
-        let (refusals, refuser) = (Arc::new(Semaphore::new(REFUSALS)), self.refuser());
+        let refusals = Arc::new(Semaphore::new(REFUSALS));
+        let refuser = self.refuser();
         while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
             let Ok((stream, from)) = accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept a connection"))
             else {
                 sleep(ACCEPT_RETRY).await;
                 continue;
             };
-            let connection = |place, router: &Router| {
-                let socket = Socket::new(stream, place, self.limits.stall_timeout);
-                self.clone().connection(socket, Peer(from.ip()), router.clone(), stop.child_token())
+            let connection = |permit, router: &Router| {
+                let socket = Socket::new(stream, permit, self.limits.stall_timeout);
+                let peer = Peer(from.ip());
+                Accepted { listener: self.clone(), peer, router: router.clone(), stop: stop.child_token() }
+                    .serve(socket)
             };
-            if let Ok(place) = self.places.clone().try_acquire_owned() {
-                tasks.spawn(connection(place, &router));
-            } else if let Ok(place) = refusals.clone().try_acquire_owned() {
-                tasks.spawn(timeout(REFUSAL_TIME, connection(place, &refuser)));
+            if let Ok(permit) = self.permits.clone().try_acquire_owned() {
+                tasks.spawn(connection(permit, &router));
+            } else if let Ok(permit) = refusals.clone().try_acquire_owned() {
+                tasks.spawn(timeout(REFUSAL_TIME, connection(permit, &refuser)));
             }
         }
     }
@@ -88,38 +92,47 @@ impl HttpListener {
         let problem = Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail);
         Router::new().fallback(async || ([(header::CONNECTION, "close")], problem).into_response())
     }
+}
 
-    async fn connection(self: Arc<Self>, mut socket: Socket, peer: Peer, router: Router, stop: CancellationToken) {
-        let Some(tls) = &self.tls else { return self.http1(socket, peer, router, stop).await };
-        let activity = socket.activity.clone();
+/// One client's connection.
+struct Accepted {
+    listener: Arc<HttpListener>,
+    peer: Peer,
+    router: Router,
+    stop: CancellationToken,
+}
+
+impl Accepted {
+    async fn serve(self, mut socket: Socket) {
+        let Some(tls) = &self.listener.tls else { return self.http1(socket).await };
+        let has_written = socket.has_written.clone();
         let handshake = async move {
             if !socket.starts_with_tls().await {
                 refuse(&mut socket, StatusCode::BAD_REQUEST, "this port speaks TLS; use https://").await;
                 return None;
             }
-            tls.acceptor()
-                .accept(socket)
-                .await
-                .inspect_err(|error| tracing::debug!(%error, "a TLS handshake failed"))
-                .ok()
+            let stream = tls.acceptor().accept(socket).await;
+            stream.inspect_err(|error| tracing::debug!(%error, "a TLS handshake failed")).ok()
         };
         // Boxed, so that a plain connection does not carry the size of these.
-        let stream = stop.run_until_cancelled(Box::pin(timeout(self.limits.header_timeout, handshake))).await;
+        let handshake = Box::pin(timeout(self.listener.limits.header_timeout, handshake));
+        let stream = self.stop.run_until_cancelled(handshake).await;
         match stream.and_then(Result::ok).flatten().map(Box::new) {
             Some(stream) if stream.get_ref().1.alpn_protocol() == Some(b"h2") => {
-                Box::pin(self.http2(stream, activity, peer, router, stop)).await;
+                Box::pin(self.http2(stream, &has_written)).await;
             }
-            Some(stream) => Box::pin(self.http1(stream, peer, router, stop)).await,
+            Some(stream) => Box::pin(self.http1(stream)).await,
             None => {}
         }
     }
 
-    async fn http1(&self, stream: impl Stream, peer: Peer, router: Router, stop: CancellationToken) {
+    async fn http1(self, stream: impl Stream) {
+        let Self { listener, peer, router, stop } = self;
         let router = TowerToHyperService::new(router);
-        let service = service_fn(move |request| Box::pin(router.call(from(peer, request))));
+        let service = service_fn(move |request| Box::pin(router.call(with_peer(request, peer))));
         let mut connection = http1::Builder::new()
             .timer(TokioTimer::new())
-            .header_read_timeout(self.limits.header_timeout)
+            .header_read_timeout(listener.limits.header_timeout)
             .max_buf_size(BUFFER_BYTES)
             .serve_connection(TokioIo::new(stream), service)
             .with_upgrades();
@@ -134,23 +147,20 @@ impl HttpListener {
         tracing::debug!(%error, "a connection ended badly");
         // One that was merely idle is closed in silence.
         if let Some(parts) = connection.into_parts().filter(|parts| error.is_timeout() && !parts.read_buf.is_empty()) {
-            let detail =
-                format!("the request's headers did not arrive within {}", text::duration(self.limits.header_timeout));
+            let detail = format!(
+                "the request's headers did not arrive within {}",
+                text::duration(listener.limits.header_timeout)
+            );
             Box::pin(refuse(&mut parts.io.into_inner(), StatusCode::REQUEST_TIMEOUT, &detail)).await;
         }
     }
 
-    async fn http2(
-        &self,
-        stream: impl Stream,
-        activity: Arc<Activity>,
-        peer: Peer,
-        router: Router,
-        stop: CancellationToken,
-    ) {
-        let (router, handlers) = (TowerToHyperService::new(router), TaskTracker::new());
+    async fn http2(self, stream: impl Stream, has_written: &AtomicBool) {
+        let Self { listener, peer, router, stop } = self;
+        let router = TowerToHyperService::new(router);
+        let handlers = TaskTracker::new();
         let tracker = handlers.clone();
-        let service = service_fn(move |request| tracker.track_future(router.call(from(peer, request))));
+        let service = service_fn(move |request| tracker.track_future(router.call(with_peer(request, peer))));
         let mut connection = std::pin::pin!(
             http2::Builder::new(TokioExecutor::new())
                 .timer(TokioTimer::new())
@@ -161,8 +171,8 @@ impl HttpListener {
         // Here a client stalls by flow control, which the socket does not show. A healthy stream has heartbeats.
         let idle = async {
             // The handshake counts as the first write.
-            while activity.has_written.swap(false, Relaxed) || !handlers.is_empty() {
-                sleep(self.limits.stall_timeout.max(2 * crate::feed::HEARTBEAT_AFTER)).await;
+            while has_written.swap(false, Relaxed) || !handlers.is_empty() {
+                sleep(listener.limits.stall_timeout.max(2 * crate::feed::HEARTBEAT_AFTER)).await;
             }
         };
         tokio::select! {
@@ -179,25 +189,24 @@ trait Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
 
 impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for T {}
 
-fn from<B>(peer: Peer, mut request: Request<B>) -> Request<B> {
+fn with_peer<B>(mut request: Request<B>, peer: Peer) -> Request<B> {
     request.extensions_mut().insert(peer);
     request
 }
 
-/// Answers where there is no request to answer.
+/// Writes an error to a client that has not sent a readable request.
 async fn refuse(stream: &mut impl Stream, status: StatusCode, detail: &str) {
-    let body = axum::body::to_bytes(Problem::new(status, detail).into_response().into_body(), usize::MAX)
-        .await
-        .unwrap_or_default();
+    let body = Problem::new(status, detail).into_response().into_body();
+    let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
     let head = format!(
         "HTTP/1.1 {status}\r\ncontent-type: application/problem+json\r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
         body.len()
     );
-    let tell = async {
+    let answer = async {
         stream.write_all(&[head.as_bytes(), &body].concat()).await?;
         stream.shutdown().await?;
         // Closing with input unread would reset the connection, and the answer with it.
         tokio::io::copy(stream, &mut tokio::io::sink()).await
     };
-    let _ = timeout(REFUSAL_TIME, tell).await;
+    let _ = timeout(REFUSAL_TIME, answer).await;
 }

@@ -1,4 +1,4 @@
-//! A client's socket, which holds its place under the cap, upgraded or not, and fails a write that stalls.
+//! A client's socket. It fails a write that stalls, and counts against the cap on connections, also as a WebSocket.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
@@ -20,27 +20,22 @@ const HANDSHAKE: u8 = 0x16;
 #[cfg(target_os = "linux")]
 const UNSENT_BYTES: u32 = 64 << 10;
 
-#[derive(Default)]
-pub struct Activity {
-    pub has_written: AtomicBool,
-}
-
 pub struct Socket {
     stream: TcpStream,
-    pub activity: Arc<Activity>,
+    pub has_written: Arc<AtomicBool>,
     stall_timeout: Duration,
     /// Runs while a write is waiting.
     stall: Option<Pin<Box<Sleep>>>,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Socket {
-    pub fn new(stream: TcpStream, place: OwnedSemaphorePermit, stall_timeout: Duration) -> Self {
+    pub fn new(stream: TcpStream, permit: OwnedSemaphorePermit, stall_timeout: Duration) -> Self {
         // Without this a small event can wait 40 ms for the acknowledgement of the one before.
         let _ = stream.set_nodelay(true);
         #[cfg(target_os = "linux")]
         let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(UNSENT_BYTES);
-        Self { stream, activity: Arc::default(), stall_timeout, stall: None, _place: place }
+        Self { stream, has_written: Arc::default(), stall_timeout, stall: None, _permit: permit }
     }
 
     pub async fn starts_with_tls(&self) -> bool {
@@ -51,7 +46,7 @@ impl Socket {
     fn watch(&mut self, cx: &mut Context<'_>, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
         if written.is_ready() {
             self.stall = None;
-            self.activity.has_written.store(true, Relaxed);
+            self.has_written.store(true, Relaxed);
             return written;
         }
         ready!(self.stall.get_or_insert_with(|| Box::pin(sleep(self.stall_timeout))).as_mut().poll(cx));

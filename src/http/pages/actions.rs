@@ -3,18 +3,16 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 
 use super::render;
 use super::sign_in::Form;
-use crate::access::{Peer, Principal, ProviderSession, Scope, sha256};
-use crate::http::auth::{self, Asking};
-use crate::http::params::{Ids, Params};
+use crate::access::{Peer, ProviderSession, Scope, sha256};
+use crate::http::params::{Ids, NoQuery};
 use crate::http::problem::Problem;
-use crate::http::{App, Shared};
+use crate::http::{Context, auth};
 use crate::job::{Call, Jid, Job, MinionId, MinionStatus};
 use crate::query::{JobHeader, VisibleJob};
 use crate::source::{Caller, Launcher, Order};
@@ -31,13 +29,13 @@ struct Plan {
 }
 
 impl Plan {
-    async fn make(app: &App, principal: &Principal, jid: &Jid, action: Action) -> Result<Self, Problem> {
-        if !principal.may_act() {
-            return Err(principal.lacks(Scope::Run).into());
+    async fn make(context: &Context, jid: &Jid, action: Action) -> Result<Self, Problem> {
+        if !context.principal.may_act() {
+            return Err(context.principal.lacks(Scope::Run).into());
         }
         let read = |job: VisibleJob| Ok((job.call()?, job.minions(&MinionFilter::default())?, job.stored.job));
-        let (call, all, job) = app.read_job(principal, jid, read).await?;
-        let launcher = app.launchers.for_source(jid, &job.source)?;
+        let (call, all, job) = context.read_job(jid, read).await?;
+        let launcher = context.app.launchers.for_source(jid, &job.source)?;
         let concerned = all.into_iter().filter(|(_, minion)| match action {
             Action::Kill => minion.may_be_killed(),
             Action::RunAgain => minion.status == MinionStatus::Failed,
@@ -50,16 +48,19 @@ impl Plan {
                 call.why_not_again().or(minions.is_empty().then_some("no minion has failed in this job"))
             }
         };
-        obstacle.map_or(Ok(Self { action, launcher, job, call, minions }), |why| {
-            Err(Problem::new(StatusCode::CONFLICT, why))
-        })
+        match obstacle {
+            Some(why) => Err(Problem::new(StatusCode::CONFLICT, why)),
+            None => Ok(Self { action, launcher, job, call, minions }),
+        }
     }
 
     fn digest(&self) -> String {
         sha256(&self.minions.iter().map(MinionId::as_str).collect::<Vec<_>>())
     }
 
-    async fn ask(self, app: &App, principal: &Principal, sent: Option<(&Form, String)>) -> Result<Response, Problem> {
+    /// The page that asks for confirmation. `sent` is a form that has failed, with the reason.
+    async fn ask(self, context: &Context, sent: Option<(&Form, String)>) -> Result<Response, Problem> {
+        let principal = &context.principal;
         let (user, eauth, nonce) = match &sent {
             Some((form, _)) => (form.field("user").into(), form.field("eauth").into(), form.field("nonce").into()),
             None => {
@@ -67,18 +68,22 @@ impl Plan {
                 (user, self.launcher.provider()?.usual_eauth().into(), format!("page-{:032x}", fastrand::u128(..)))
             }
         };
-        let (digest, asks_password, error) = (self.digest(), !principal.has(Scope::Run), sent.map(|(_, error)| error));
+        let digest = self.digest();
+        let asks_password = !principal.has(Scope::Run);
+        let error = sent.map(|(_, error)| error);
         let Self { action, job, call, minions, .. } = self;
         let job = JobHeader::new(&job, call);
-        render(app, principal, move |_, frame| {
+        render(context, move |_, frame| {
             Ok(ConfirmPage { frame, action, job, minions, digest, nonce, asks_password, user, eauth, error })
         })
         .await
     }
 
     /// Gives the job to look at afterwards.
-    async fn carry_out(&self, app: &App, principal: &Principal, form: &Form, peer: Peer) -> Result<Jid, Problem> {
-        let (provider, nonce) = (self.launcher.provider()?, form.field("nonce"));
+    async fn carry_out(&self, context: &Context, form: &Form, peer: Peer) -> Result<Jid, Problem> {
+        let Context { app, principal } = context;
+        let provider = self.launcher.provider()?;
+        let nonce = form.field("nonce");
         let (caller, by) = if principal.has(Scope::Run) {
             (Caller::new(principal)?, principal.name.clone())
         } else {
@@ -98,45 +103,35 @@ impl Plan {
         if let Some(token) = &caller.token {
             provider.log_out(token).await;
         }
-        let (jid, deed) = done?;
-        tracing::info!(%jid, by, from = %peer.0, "{deed}");
+        let (jid, verb) = done?;
+        tracing::info!(%jid, by, from = %peer.0, "{verb}");
         Ok(jid)
     }
 }
 
-pub async fn ask(
-    State(app): Shared,
-    principal: Asking,
-    Ids((jid, action)): Ids<(Jid, Action)>,
-    params: Params,
-) -> Result<Response, Problem> {
-    params.expect_none()?;
-    Plan::make(&app, &principal, &jid, action).await?.ask(&app, &principal, None).await
+pub async fn ask(context: Context, Ids((jid, action)): Ids<(Jid, Action)>, _: NoQuery) -> Result<Response, Problem> {
+    Plan::make(&context, &jid, action).await?.ask(&context, None).await
 }
 
 pub async fn act(
-    State(app): Shared,
-    principal: Asking,
+    context: Context,
     Ids((jid, action)): Ids<(Jid, Action)>,
     head: Parts,
     body: Body,
 ) -> Result<Response, Problem> {
-    let plan = Plan::make(&app, &principal, &jid, action).await?;
-    let form = Form::read(&app, &head.headers, body).await?;
+    let plan = Plan::make(&context, &jid, action).await?;
+    let form = Form::read(&context.app, &head.headers, body).await?;
     if !(1..=255).contains(&form.field("nonce").len()) {
         return Err(Problem::parameter("nonce", "is missing or too long"));
     }
     // Fewer to kill is no surprise, but nothing may run on a minion that was not shown.
-    let done = match action == Action::RunAgain && form.field("digest") != plan.digest() {
-        true => {
-            Err(Problem::new(StatusCode::CONFLICT, "the failed minions have changed since you were asked; look again"))
-        }
-        false => plan.carry_out(&app, &principal, &form, auth::peer(&head)).await,
+    let done = if action == Action::RunAgain && form.field("digest") != plan.digest() {
+        Err(Problem::new(StatusCode::CONFLICT, "the failed minions have changed since you were asked; look again"))
+    } else {
+        plan.carry_out(&context, &form, auth::peer(&head)).await
     };
     match done {
-        Ok(jid) => Ok(Redirect::to(&app.page_of(&jid)).into_response()),
-        Err(problem) => {
-            Ok((problem.status, plan.ask(&app, &principal, Some((&form, problem.detail))).await?).into_response())
-        }
+        Ok(jid) => Ok(Redirect::to(&context.app.page_of(&jid)).into_response()),
+        Err(problem) => Ok((problem.status, plan.ask(&context, Some((&form, problem.detail))).await?).into_response()),
     }
 }

@@ -14,10 +14,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::api::jobs;
-use super::auth::Asking;
-use super::params::{Ids, ListPosition, MinionStatuses, Params, TextParam, once};
+use super::context::find_job;
+use super::params::{Ids, ListPosition, MinionStatuses, NoQuery, Params, TextParam, once};
 use super::problem::{Problem, no_such_route};
-use super::{App, Shared, find_job};
+use super::{App, Context, Shared};
 use crate::access::{Credential, Principal, Scope};
 use crate::input::fields::field_types;
 use crate::input::glob::Globs;
@@ -33,13 +33,11 @@ const HISTORY_PER_PAGE: usize = 50;
 const GAPS_PER_SOURCE: usize = 10;
 
 fn wants_html(headers: &HeaderMap) -> bool {
-    headers
-        .get(header::ACCEPT)
-        .and_then(|accept| accept.to_str().ok())
-        .is_some_and(|accept| accept.contains("text/html"))
+    let accept = headers.get(header::ACCEPT).and_then(|accept| accept.to_str().ok());
+    accept.is_some_and(|accept| accept.contains("text/html"))
 }
 
-/// Without the sources, which need the store.
+/// What every page shows around its content. `render` adds the sources, as they are read from the store.
 fn frame(app: &App, principal: Option<&Principal>) -> Frame {
     let signed_in = principal.filter(|principal| matches!(principal.credential, Some(Credential::Cookie(_))));
     Frame {
@@ -54,32 +52,31 @@ fn frame(app: &App, principal: Option<&Principal>) -> Frame {
 
 /// Builds a page from one snapshot, and renders it, off the async threads.
 async fn render<T: Template>(
-    app: &App,
-    principal: &Principal,
+    context: &Context,
     build: impl FnOnce(&View, Frame) -> Result<T, Problem> + Send + 'static,
 ) -> Result<Response, Problem> {
-    let frame = frame(app, Some(principal));
-    let html = app.read(principal, move |view| {
+    let frame = frame(&context.app, Some(&context.principal));
+    let html = context.read(move |view| {
         let frame = Frame { sources: view.sources()?, now: clock::now(), ..frame };
         Ok(build(view, frame)?.render()?)
     });
-    Ok(varying(Html(html.await?).into_response()))
+    Ok(vary_by_accept(Html(html.await?).into_response()))
 }
 
-fn varying(mut response: Response) -> Response {
+fn vary_by_accept(mut response: Response) -> Response {
     response.headers_mut().insert(header::VARY, HeaderValue::from_static("accept"));
     response
 }
 
-pub async fn list(State(app): Shared, principal: Asking, params: Params) -> Result<Response, Problem> {
+pub async fn list(context: Context, params: Params) -> Result<Response, Problem> {
     let params = params.without_blanks();
     let form = ListForm(ListForm::FIELDS.map(|name| (name, params.get(name).unwrap_or("").to_owned())));
     let is_filtered = !params.0.is_empty();
-    let list = jobs::read_list(&app, &principal, "/", params).await?;
+    let list = jobs::read_list(&context, "/", params).await?;
     let build = move |view: &View, frame| {
         Ok(ListPage { frame, known_parents: view.recorded_parents(&list.jobs)?, list, form, is_filtered })
     };
-    render(&app, &principal, build).await
+    render(&context, build).await
 }
 
 field_types! {
@@ -95,31 +92,25 @@ struct JobPageParams {
     page: Option<PageNumber>,
 }
 
-pub async fn job(
-    State(app): Shared,
-    principal: Asking,
-    Ids(jid): Ids<Jid>,
-    head: Parts,
-    params: Params,
-) -> Result<Response, Problem> {
+pub async fn job(context: Context, Ids(jid): Ids<Jid>, head: Parts, params: Params) -> Result<Response, Problem> {
     if !wants_html(&head.headers) {
-        return Ok(varying(jobs::job(State(app), principal, Ids(jid), head.uri, params).await?.into_response()));
+        return Ok(vary_by_accept(jobs::job(context, Ids(jid), head.uri, params).await?.into_response()));
     }
     let asked: JobPageParams = params.without_blanks().parse()?;
-    let selection = JobPageFilter {
+    let filter = JobPageFilter {
         status: asked.status.map(|globs| globs.0),
         group: asked.group.map(|group| group.0),
         q: asked.q.map(|q| q.0).unwrap_or_default(),
         page: asked.page.map_or(1, |page| page.0),
     };
-    let (shared, may_act) = (app.clone(), principal.may_act());
+    let Context { app, principal } = context.clone();
     let build = move |view: &View, frame| {
         let job = find_job(view, &jid)?;
-        let launcher = shared.launchers.for_source(&jid, &job.stored.job.source).ok().filter(|_| may_act);
+        let launcher = app.launchers.for_source(&jid, &job.stored.job.source).ok().filter(|_| principal.may_act());
         let can_act = if let Some(launcher) = launcher { launcher.runs_on_minions(&job.call()?) } else { false };
-        Ok(JobPage::read(view, &job, frame, selection, can_act)?)
+        Ok(JobPage::read(view, &job, frame, filter, can_act)?)
     };
-    render(&app, &principal, build).await
+    render(&context, build).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -130,33 +121,27 @@ pub struct TargetsParams {
 }
 
 /// The minions of one status, as a list for `salt -L`.
-pub async fn targets(
-    State(app): Shared,
-    principal: Asking,
-    Ids(jid): Ids<Jid>,
-    params: Params,
-) -> Result<String, Problem> {
+pub async fn targets(context: Context, Ids(jid): Ids<Jid>, params: Params) -> Result<String, Problem> {
     let filter = MinionFilter::with_status(params.parse::<TargetsParams>()?.status.map(|globs| globs.0).as_ref());
-    let minions = app.read_job(&principal, &jid, move |job| Ok(job.minions(&filter)?)).await?;
+    let minions = context.read_job(&jid, move |job| Ok(job.minions(&filter)?)).await?;
     Ok(ui::target_list(minions.iter().map(|(id, _)| id)) + "\n")
 }
 
 pub async fn minion(
-    State(app): Shared,
-    principal: Asking,
-    Ids((jid, minion)): Ids<(Jid, MinionId)>,
+    context: Context,
+    ids: Ids<(Jid, MinionId)>,
     headers: HeaderMap,
-    params: Params,
+    query: NoQuery,
 ) -> Result<Response, Problem> {
     if !wants_html(&headers) {
-        return Ok(varying(jobs::minion(State(app), principal, Ids((jid, minion)), params).await?.into_response()));
+        return Ok(vary_by_accept(jobs::minion(context, ids, query).await?.into_response()));
     }
-    params.expect_none()?;
+    let Ids((jid, minion)) = ids;
     let build = move |view: &View, frame| {
         let job = find_job(view, &jid)?;
         Ok(MinionPage { frame, job: job.header()?, minion: jobs::find_minion(&job, &minion)? })
     };
-    render(&app, &principal, build).await
+    render(&context, build).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -166,12 +151,7 @@ pub struct HistoryParams {
     before: Option<ListPosition>,
 }
 
-pub async fn history(
-    State(app): Shared,
-    principal: Asking,
-    Ids(minion): Ids<MinionId>,
-    params: Params,
-) -> Result<Response, Problem> {
+pub async fn history(context: Context, Ids(minion): Ids<MinionId>, params: Params) -> Result<Response, Problem> {
     let before = params.parse::<HistoryParams>()?.before.map(|position| position.0);
     let filter = JobFilter {
         minion: Some(Globs::literal(minion.as_str())),
@@ -187,16 +167,15 @@ pub async fn history(
         }
         Ok(HistoryPage { frame, minion, parts, next, cursor })
     };
-    render(&app, &principal, build).await
+    render(&context, build).await
 }
 
-pub async fn sources(State(app): Shared, principal: Asking, params: Params) -> Result<Response, Problem> {
-    params.expect_none()?;
+pub async fn sources(context: Context, _: NoQuery) -> Result<Response, Problem> {
     let build = |view: &View, frame: Frame| {
         let gaps = frame.sources.iter().map(|health| view.latest_gaps(&health.source, GAPS_PER_SOURCE));
         Ok(SourcesPage { gaps: gaps.collect::<Result<_, _>>()?, frame, cursor: view.cursor()? })
     };
-    render(&app, &principal, build).await
+    render(&context, build).await
 }
 
 pub async fn asset(Path(name): Path<String>, uri: Uri) -> Result<Response, Problem> {
@@ -210,9 +189,8 @@ pub async fn asset(Path(name): Path<String>, uri: Uri) -> Result<Response, Probl
 pub async fn render_problems(State(app): Shared, request: Request, next: Next) -> Response {
     let asked_for = wants_html(request.headers()).then(|| (request.method().clone(), request.uri().clone()));
     let mut response = next.run(request).await;
-    let Some(((method, uri), problem)) = asked_for.zip(response.extensions_mut().remove::<Problem>()) else {
-        return response;
-    };
+    let Some(problem) = response.extensions_mut().remove::<Problem>() else { return response };
+    let Some((method, uri)) = asked_for else { return response };
     let html = match problem.status {
         StatusCode::UNAUTHORIZED => {
             let uri = app.site.routed(&uri).unwrap_or(uri);

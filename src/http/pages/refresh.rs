@@ -7,15 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
-use crate::http::Shared;
-use crate::http::auth::Asking;
+use crate::http::Context;
 
 /// Sent by a page that is keeping itself fresh.
 const HEADER: &str = "x-jobtide-refresh";
@@ -46,11 +45,9 @@ impl Renders {
     }
 }
 
-pub async fn share(State(app): Shared, principal: Asking, request: Request, next: Next) -> Response {
-    if request.method() != Method::GET
-        || !request.headers().contains_key(HEADER)
-        || !super::wants_html(request.headers())
-    {
+pub async fn share(Context { app, principal }: Context, request: Request, next: Next) -> Response {
+    let is_refresh = request.method() == Method::GET && request.headers().contains_key(HEADER);
+    if !is_refresh || !super::wants_html(request.headers()) {
         return next.run(request).await;
     }
     let asked_at = Instant::now();

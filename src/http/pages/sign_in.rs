@@ -26,7 +26,7 @@ impl Form {
     }
 
     pub async fn read(app: &App, headers: &HeaderMap, body: Body) -> Result<Self, Problem> {
-        Ok(Self(Params::from_form(&app.bodies.read(headers, body, Sender::Stranger).await?)))
+        Ok(Self(Params::from_form(&app.bodies.read(headers, body, Sender::Anonymous).await?)))
     }
 
     /// Without the spaces that come with pasting.
@@ -41,11 +41,9 @@ impl Form {
 
     /// Only ever a path of this server.
     fn next(&self) -> &str {
-        let is_path = |next: &&str| next.starts_with('/') && !next[1..].starts_with(['/', '\\']);
-        Some(self.field("next"))
-            .filter(is_path)
-            .filter(|next| next.bytes().all(|byte| byte.is_ascii_graphic()))
-            .unwrap_or("/")
+        let next = self.field("next");
+        let is_path = next.starts_with('/') && !next[1..].starts_with(['/', '\\']);
+        if is_path && next.bytes().all(|byte| byte.is_ascii_graphic()) { next } else { "/" }
     }
 }
 
@@ -68,10 +66,10 @@ pub async fn ask(State(app): Shared) -> Result<Html<String>, Problem> {
 }
 
 pub async fn sign_in(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
-    let (form, peer) = (Form::read(&app, &head.headers, body).await?, auth::peer(&head));
+    let form = Form::read(&app, &head.headers, body).await?;
     let signed_in = match form.field("user") {
-        "" => with_token(&app, form.field("token"), peer).await,
-        _ => with_password(&app, &form, peer).await,
+        "" => with_token(&app, form.field("token"), auth::peer(&head)).await,
+        _ => with_password(&app, &form, auth::peer(&head)).await,
     };
     Ok(match signed_in {
         Ok((secret, life)) => (cookie(&app, &secret, life), Redirect::to(&app.link(form.next()))).into_response(),

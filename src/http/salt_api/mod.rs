@@ -21,11 +21,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, json};
 
-use super::auth::{self, Asking};
 use super::body::{Received, Sender};
 use super::params::{FlagParam, Ids, Params};
 use super::problem::Problem;
-use super::{App, Shared};
+use super::{App, Context, Shared, auth};
 use crate::access::{Attempt, Credential, Scope};
 use crate::job::{Jid, JobStatus};
 use crate::source::LaunchError;
@@ -98,7 +97,7 @@ pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Respons
         None => None,
     };
     let (body, parsed) =
-        read(&app, &head, body, if principal.is_some() { Sender::Known } else { Sender::Stranger }).await?;
+        read(&app, &head, body, if principal.is_some() { Sender::Known } else { Sender::Anonymous }).await?;
     // Its room is given back here, as a call can last for hours.
     let bytes = { body }.bytes;
     let answers_at_once = match route {
@@ -111,7 +110,8 @@ pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Respons
     }
     if let Some((principal, parsed)) = principal.zip(parsed)
         && let Some(call) = parsed.local_call(route == "minions")
-        && let Some(request) = LocalRequest::reserve(&app, &master, &head, principal, call).await?
+        && let Some(request) =
+            LocalRequest::reserve(Context { app: app.clone(), principal }, &master, &head, call).await?
     {
         return request.answer(parsed).await;
     }
@@ -133,7 +133,7 @@ async fn with_password(
 
 pub async fn login(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
     let master = master(&app)?;
-    let (body, parsed) = read(&app, &head, body, Sender::Stranger).await?;
+    let (body, parsed) = read(&app, &head, body, Sender::Anonymous).await?;
     let answer = with_password(&app, &head, parsed, pass_through(&master, &head, body.bytes, true)).await?;
     if let Some(session) = answer.session() {
         tracing::info!(account = session.account.to_string(), from = %auth::peer(&head).0, "signed in");
@@ -143,7 +143,7 @@ pub async fn login(State(app): Shared, head: Parts, body: Body) -> Result<Respon
 }
 
 pub async fn logout(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
-    let body = app.bodies.read(&head.headers, body, Sender::Stranger).await?;
+    let body = app.bodies.read(&head.headers, body, Sender::Anonymous).await?;
     if let Some(token) = auth::provider_token(&head) {
         app.authenticator.sign_out(&Credential::Provider(token.into())).await?;
     }
@@ -151,9 +151,9 @@ pub async fn logout(State(app): Shared, head: Parts, body: Body) -> Result<Respo
 }
 
 /// salt-api lists every job to any token.
-pub async fn jobs(State(app): Shared, principal: Asking, mut head: Parts) -> Result<Response, Problem> {
-    let master = master(&app)?;
-    if principal.has(Scope::Read) {
+pub async fn jobs(context: Context, mut head: Parts) -> Result<Response, Problem> {
+    let master = master(&context.app)?;
+    if context.principal.has(Scope::Read) {
         return pass_through(&master, &head, Bytes::new(), false).await.map(relay);
     }
     let accept = head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
@@ -163,7 +163,7 @@ pub async fn jobs(State(app): Shared, principal: Asking, mut head: Parts) -> Res
     if !answer.status.is_success() {
         return Ok(relay(answer));
     }
-    let own = app.read(&principal, move |view| {
+    let own = context.read(move |view| {
         let mut own = Map::new();
         let all = answer.json();
         for (salt_jid, job) in all["return"][0].as_object().into_iter().flatten() {
@@ -191,18 +191,17 @@ pub struct JobParams {
 
 /// From our store if the job is there: 202 while it runs, and 200 once it has finished.
 pub async fn job(
-    State(app): Shared,
-    principal: Asking,
+    context: Context,
     Ids(salt_jid): Ids<Jid>,
     params: Params,
     mut head: Parts,
 ) -> Result<Response, Problem> {
-    let master = master(&app)?;
+    let master = master(&context.app)?;
     let jid = master.jids.ours(salt_jid.as_str());
-    auth::require_job(&app, &principal, jid.clone()).await?;
+    auth::require_job(&context, jid.clone()).await?;
     let full_return = params.parse::<JobParams>()?.full_return.is_some_and(|flag| flag.0);
     head.method = Method::GET;
-    let Some(job) = JobAnswer::find(&app, &principal, jid, salt_jid.to_string(), full_return).await? else {
+    let Some(job) = JobAnswer::find(&context, jid, salt_jid.to_string(), full_return).await? else {
         let answer = pass_through(&master, &head, Bytes::new(), false).await?;
         return if answer.knows_no_job() { Err(Problem::no_such_job(&salt_jid)) } else { Ok(relay(answer)) };
     };

@@ -9,8 +9,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use strum::VariantNames;
 
+use super::Context;
 use super::params::{GlobsParam, StartParam, globs_over};
-use crate::feed::{ControlType, Filter, Start};
+use super::problem::Problem;
+use crate::access::CredentialWatch;
+use crate::feed::{ControlType, Filter, Start, Subscription};
 use crate::input::fields::field_types;
 use crate::input::glob::Globs;
 use crate::job::{EventType, JobStatus, MinionStatus};
@@ -57,5 +60,11 @@ impl StreamParams {
             status: self.status.map(|globs| globs.0),
         };
         (self.after.map(|start| start.0).unwrap_or_default(), filter)
+    }
+}
+
+impl Context {
+    async fn subscribe(&self, start: Start, filter: Filter, watch: CredentialWatch) -> Result<Subscription, Problem> {
+        Ok(self.app.queries.subscribe(self.principal.grants(), start, filter, watch).await?)
     }
 }

@@ -1,11 +1,9 @@
 //! Server-sent events. The body is the feed's shared bytes: axum's `Sse` would encode each event for each client.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 
 use axum::Extension;
 use axum::body::Body;
-use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
@@ -13,25 +11,23 @@ use serde::Deserialize;
 use tokio_stream::{Stream, StreamExt};
 
 use super::StreamParams;
-use crate::access::Principal;
 use crate::feed::{Control, ControlType, Delivery, Filter, GaugeGuard, Start, Subscription};
-use crate::http::auth::{Asking, Watched};
+use crate::http::auth::Watched;
 use crate::http::params::{Ids, Params, StartParam};
 use crate::http::problem::Problem;
-use crate::http::{App, Shared};
+use crate::http::{App, Context};
 use crate::job::{EventType, Jid};
 use crate::store::Seq;
 
 pub async fn events(
-    State(app): Shared,
-    principal: Asking,
-    Extension(credential_watch): Watched,
+    context: Context,
+    Extension(watch): Watched,
     headers: HeaderMap,
     params: Params,
 ) -> Result<Response, Problem> {
     let (start, filter) = params.parse::<StreamParams>()?.into_parts();
     let start = last_event_id(&headers)?.unwrap_or(start);
-    Ok(respond(&app, app.queries.subscribe(principal.grants(), start, filter, credential_watch).await?.into_stream()))
+    Ok(respond(&context.app, context.subscribe(start, filter, watch).await?.into_stream()))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,33 +39,32 @@ pub struct JobEventsParams {
 
 /// One job, from its first event to its latest `finished`.
 pub async fn job_events(
-    State(app): Shared,
+    context: Context,
     Ids(jid): Ids<Jid>,
-    Extension(principal): Asking,
-    Extension(credential_watch): Watched,
+
+    Extension(watch): Watched,
     headers: HeaderMap,
     params: Params,
 ) -> Result<Response, Problem> {
     let after = params.parse::<JobEventsParams>()?.after.map(|start| start.0);
-    let first = app.read_job(&principal, &jid, |job| Ok(job.stored.start)).await?;
+    let first = context.read_job(&jid, |job| Ok(job.stored.start)).await?;
     let start = match last_event_id(&headers)?.or(after) {
         Some(resumed @ Start::After(_)) => resumed,
         _ => Start::After(first),
     };
-    let subscription = app.queries.subscribe(principal.grants(), start, Filter::job(&jid), credential_watch).await?;
-    let stream = JobStream { app: app.clone(), principal, jid, subscription };
+    let subscription = context.subscribe(start, Filter::job(&jid), watch).await?;
+    let stream = JobStream { context: context.clone(), jid, subscription };
 
-    // Read again, now that the position is fixed: a job that is at its end here has nothing left to tell.
+    // Read again, now that the position is fixed: if the job had ended by then, there are no events left to send.
     if stream.job_end().await?.is_some_and(|end| end <= stream.position()) && !stream.subscription.was_reset() {
         // The one answer that stops a browser's `EventSource` from reconnecting.
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    Ok(respond(&app, futures_util::stream::unfold(Some(stream), async |stream| stream?.next().await)))
+    Ok(respond(&context.app, futures_util::stream::unfold(Some(stream), async |stream| stream?.next().await)))
 }
 
 struct JobStream {
-    app: Arc<App>,
-    principal: Principal,
+    context: Context,
     jid: Jid,
     subscription: Subscription,
 }
@@ -81,7 +76,7 @@ impl JobStream {
 
     /// None while the job runs.
     async fn job_end(&self) -> Result<Option<Seq>, Problem> {
-        self.app.read_job(&self.principal, &self.jid, |job| Ok(job.stored.end())).await
+        self.context.read_job(&self.jid, |job| Ok(job.stored.end())).await
     }
 
     /// Gives itself back unless that was the last delivery. If the job cannot be read the stream ends too, and a
@@ -117,7 +112,7 @@ fn respond(app: &App, deliveries: impl Stream<Item = Delivery> + Send + 'static)
         let _counted = &counted;
         Ok::<_, Infallible>(match delivery {
             Delivery::Control(control) => control.sse(),
-            Delivery::Events(selection) => selection.sse(),
+            Delivery::Events(events) => events.sse(),
         })
     });
     let headers = [

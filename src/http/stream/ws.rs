@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use axum::Extension;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
@@ -22,14 +22,13 @@ use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig
 use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::StreamParams;
-use crate::access::{CredentialWatch, Grants};
+use crate::access::CredentialWatch;
 use crate::feed::{Delivery, GaugeGuard, Subscription};
-use crate::http::Shared;
-use crate::http::auth::{Asking, Watched};
+use crate::http::Context;
+use crate::http::auth::Watched;
 use crate::http::params::{Params, parse_object};
 use crate::http::problem::Problem;
 use crate::job::text;
-use crate::query::Queries;
 
 /// Clients send only `subscribe`, and the default buffer would cost every idle socket 128 KiB.
 const READ_BUFFER_BYTES: usize = 256;
@@ -42,17 +41,9 @@ const CLOSE_WAIT: Duration = Duration::from_secs(1);
 
 type WebSocket = WebSocketStream<TokioIo<Upgraded>>;
 
-/// What each of a socket's subscriptions is made with.
-struct Subscriber {
-    queries: Queries,
-    grants: Grants,
-    credential_watch: CredentialWatch,
-}
-
 pub async fn upgrade(
-    State(app): Shared,
-    principal: Asking,
-    Extension(credential_watch): Watched,
+    context: Context,
+    Extension(watch): Watched,
     params: Params,
     mut request: Request,
 ) -> Result<Response, Problem> {
@@ -61,15 +52,15 @@ pub async fn upgrade(
         let detail = format!("this is a WebSocket, and the request is no handshake ({fault}); for curl, use /events");
         Problem::new(StatusCode::BAD_REQUEST, detail)
     })?;
-    let subscription = app.queries.subscribe(principal.grants(), start, filter, credential_watch.clone()).await?;
-    let subscriber = Subscriber { queries: app.queries.clone(), grants: principal.grants(), credential_watch };
-    let (upgraded, counted) = (hyper::upgrade::on(&mut request), GaugeGuard::new(&app.subscribers.websocket));
-    app.tasks.spawn(async move {
+    let subscription = context.subscribe(start, filter, watch.clone()).await?;
+    let upgraded = hyper::upgrade::on(&mut request);
+    let counted = GaugeGuard::new(&context.app.subscribers.websocket);
+    context.app.tasks.clone().spawn(async move {
         let Ok(upgraded) = upgraded.await else { return };
         let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES).write_buffer_size(0);
         let config = config.max_frame_size(Some(MAX_MESSAGE_BYTES)).max_message_size(Some(MAX_MESSAGE_BYTES));
         let mut socket = Box::pin(WebSocket::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config))).await;
-        if let Err(error) = serve(&mut socket, subscription, &subscriber).await {
+        if let Err(error) = serve(&mut socket, subscription, &context, &watch).await {
             tracing::debug!(%error, "a WebSocket ended badly");
         }
         drop(counted);
@@ -89,21 +80,25 @@ fn accept_key(headers: &HeaderMap) -> Result<String, String> {
             return Err(format!("its `{name}` header lacks `{wanted}`"));
         }
     }
-    Ok(derive_accept_key(
-        headers.get(header::SEC_WEBSOCKET_KEY).ok_or("it has no `sec-websocket-key` header")?.as_bytes(),
-    ))
+    let key = headers.get(header::SEC_WEBSOCKET_KEY).ok_or("it has no `sec-websocket-key` header")?;
+    Ok(derive_accept_key(key.as_bytes()))
 }
 
 enum SocketEvent {
     Deliver(Delivery),
     Request(Bytes),
-    /// The subscription has said why.
+    /// The subscription has ended, and has already sent the reason.
     End,
     Closed,
 }
 
 /// The rare steps are boxed, so that an idle socket does not carry their size.
-async fn serve(socket: &mut WebSocket, mut subscription: Subscription, subscriber: &Subscriber) -> Result<(), Error> {
+async fn serve(
+    socket: &mut WebSocket,
+    mut subscription: Subscription,
+    context: &Context,
+    watch: &CredentialWatch,
+) -> Result<(), Error> {
     let (code, reason) = loop {
         let (code, fault) = match next_event(socket, &mut subscription).await {
             Ok(SocketEvent::Deliver(delivery)) => {
@@ -111,13 +106,13 @@ async fn serve(socket: &mut WebSocket, mut subscription: Subscription, subscribe
                 continue;
             }
             Ok(SocketEvent::Request(request)) => {
-                match Box::pin(resubscribe(&request, subscriber)).await {
+                match Box::pin(resubscribe(&request, context, watch.clone())).await {
                     Ok(new) => subscription = new,
                     Err(problem) => send(socket, subscription.error(problem.detail)).await?,
                 }
                 continue;
             }
-            Ok(SocketEvent::End) => break (CloseCode::Away, subscriber.credential_watch.reason().into()),
+            Ok(SocketEvent::End) => break (CloseCode::Away, watch.reason().into()),
             Ok(SocketEvent::Closed) => return socket.flush().await,
             Err(Error::Capacity(_)) => {
                 (CloseCode::Size, format!("a message may have {} KiB at most; use globs", MAX_MESSAGE_BYTES >> 10))
@@ -134,7 +129,7 @@ async fn serve(socket: &mut WebSocket, mut subscription: Subscription, subscribe
 
 /// A ping does not interrupt the subscription, or a client that pings often could keep it from catching up.
 async fn next_event(socket: &mut WebSocket, subscription: &mut Subscription) -> Result<SocketEvent, Error> {
-    // `ready` and `reset` go out before any `subscribe` is heard, so that each subscription has its opening.
+    // `ready` and `reset` go out before any `subscribe` is read, so that every subscription begins with them.
     let is_opening = subscription.is_opening();
     let mut delivery = pin!(subscription.next().map(|next| next.map_or(SocketEvent::End, SocketEvent::Deliver)));
     loop {
@@ -146,7 +141,7 @@ async fn next_event(socket: &mut WebSocket, subscription: &mut Subscription) -> 
             Some(request @ (Message::Text(_) | Message::Binary(_))) => {
                 return Ok(SocketEvent::Request(request.into_data()));
             }
-            // The library's answer must be out before any more of ours: never half of it, and nothing after a close.
+            // The library's pong must be written whole before we write again, or the two frames would be mixed.
             Some(Message::Ping(_)) => {
                 // The subscription is polled meanwhile, as it may hold a turn that others wait for.
                 let mut pong = pin!(socket.flush());
@@ -165,7 +160,7 @@ async fn next_event(socket: &mut WebSocket, subscription: &mut Subscription) -> 
 async fn send(socket: &mut WebSocket, delivery: Delivery) -> std::io::Result<()> {
     let frames = match delivery {
         Delivery::Control(control) => control.websocket(),
-        Delivery::Events(selection) => selection.websocket(),
+        Delivery::Events(events) => events.websocket(),
     };
     socket.get_mut().write_all(&frames).await?;
     socket.get_mut().flush().await
@@ -174,12 +169,12 @@ async fn send(socket: &mut WebSocket, delivery: Delivery) -> std::io::Result<()>
 async fn close(socket: &mut WebSocket, code: CloseCode, reason: &str) -> Result<(), Error> {
     socket.close(Some(CloseFrame { code, reason: text::cut(reason, MAX_CLOSE_REASON).as_ref().into() })).await?;
     socket.get_mut().shutdown().await?;
-    // Closing with input unread would reset the connection, and our last words with it.
+    // Closing with input unread would reset the connection, and the client could lose our close frame.
     let drained = tokio::time::timeout(CLOSE_WAIT, tokio::io::copy(socket.get_mut(), &mut tokio::io::sink())).await;
     Ok(drained.map_err(std::io::Error::from)?.map(drop)?)
 }
 
-async fn resubscribe(request: &[u8], subscriber: &Subscriber) -> Result<Subscription, Problem> {
+async fn resubscribe(request: &[u8], context: &Context, watch: CredentialWatch) -> Result<Subscription, Problem> {
     let expected = r#"send {"op":"subscribe"} with any of the query's keys"#;
     let mut request: Map<String, Value> = serde_json::from_slice(request).map_err(|error| {
         Problem::new(StatusCode::BAD_REQUEST, format!("the message is not a JSON object ({error}); {expected}"))
@@ -189,8 +184,5 @@ async fn resubscribe(request: &[u8], subscriber: &Subscriber) -> Result<Subscrip
     }
     request.retain(|_, value| !value.is_null());
     let (start, filter) = parse_object::<StreamParams>(request)?.into_parts();
-    Ok(subscriber
-        .queries
-        .subscribe(subscriber.grants.clone(), start, filter, subscriber.credential_watch.clone())
-        .await?)
+    context.subscribe(start, filter, watch).await
 }

@@ -7,7 +7,7 @@ mod tests;
 
 use crate::input::fields::FieldError;
 use crate::input::json::for_each_object;
-use crate::input::{Invalid, decode_text};
+use crate::input::{Invalid, decode_text, invalid};
 use crate::job::{Report, SourcePolicy};
 use crate::redact::Redactor;
 
@@ -22,14 +22,10 @@ pub fn parse(body: &[u8], redactor: &Redactor) -> Result<Vec<Report>, Invalid> {
     let mut reports = Vec::new();
     for_each_object(&text, |line, object| {
         if reports.len() == MAX_REPORTS {
-            return Err(Invalid {
-                line,
-                field: None,
-                fault: format!("the body holds more than {MAX_REPORTS} reports; send fewer at a time"),
-            });
+            return Err(invalid(line, format!("the body holds more than {MAX_REPORTS} reports; send fewer at a time")));
         }
-        let invalid = |error: FieldError| Invalid { line, field: Some(error.field), fault: error.fault };
-        reports.push(redactor.seal(report::read(object).map_err(invalid)?));
+        let in_field = |error: FieldError| Invalid { line, field: Some(error.field), fault: error.fault };
+        reports.push(redactor.seal(report::read(object).map_err(in_field)?));
         Ok(())
     })?;
     Ok(reports)

@@ -30,8 +30,8 @@ pub enum ReportType {
 const VERDICTS: [&str; 4] = ["succeeded", "failed", "timed-out", "superseded"];
 
 field_types! {
-    Kind(ReportType) = word, {};
-    Verdict(JobStatus) = |value| one_of(value, &VERDICTS), { "enum": VERDICTS };
+    TypeName(ReportType) = word, {};
+    ClosingStatus(JobStatus) = |value| one_of(value, &VERDICTS), { "enum": VERDICTS };
     StepResult(StepStatus) = word, { "enum": StepStatus::VARIANTS };
     FunText(String) = |value| joined(value, Call::NAME_LIMIT), (one_or_list(json!({ "type": "string" })));
     TgtText(String) = |value| joined(value, Call::TGT_LIMIT), (one_or_list(json!({ "type": "string" })));
@@ -55,7 +55,7 @@ pub struct Published {
     open: Option<Flag>,
     timeout: Option<Timeout>,
     #[serde(rename = "type")]
-    _type: Kind,
+    _type: TypeName,
     jid: JidText,
 }
 
@@ -63,7 +63,7 @@ pub struct Published {
 #[serde(deny_unknown_fields)]
 pub struct Started {
     #[serde(rename = "type")]
-    _type: Kind,
+    _type: TypeName,
     jid: JidText,
     minion: MinionText,
 }
@@ -75,7 +75,7 @@ pub struct Progressed {
     done: Option<Count>,
     total: Option<Count>,
     #[serde(rename = "type")]
-    _type: Kind,
+    _type: TypeName,
     jid: JidText,
     minion: MinionText,
 }
@@ -92,7 +92,7 @@ pub struct Returned<'a> {
     #[schemars(with = "Option<Vec<StepFields>>")]
     steps: Option<Vec<&'a RawValue>>,
     #[serde(rename = "type")]
-    _type: Kind,
+    _type: TypeName,
     jid: JidText,
     minion: MinionText,
 }
@@ -112,16 +112,16 @@ struct StepFields {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Closed {
-    status: Option<Verdict>,
+    status: Option<ClosingStatus>,
     reason: Option<Text>,
     #[serde(rename = "type")]
-    _type: Kind,
+    _type: TypeName,
     jid: JidText,
 }
 
 #[derive(Deserialize)]
 struct Typed {
-    r#type: Kind,
+    r#type: TypeName,
 }
 
 pub fn read(object: Object) -> Result<Draft, FieldError> {
@@ -142,20 +142,18 @@ pub fn read(object: Object) -> Result<Draft, FieldError> {
     Ok(Report::new(jid, change))
 }
 
-type Read = Result<(JidText, Change<Box<Outcome>>), FieldError>;
+type JobChange = Result<(JidText, Change<Box<Outcome>>), FieldError>;
 
 fn is_set(flag: Option<Flag>) -> bool {
     flag.is_some_and(|flag| flag.0)
 }
 
 impl Published {
-    fn change(self) -> Read {
+    fn change(self) -> JobChange {
         let minions: Vec<_> = self.minions.into_iter().flatten().map(|minion| minion.0).collect();
         if minions.len() > MAX_MINIONS {
-            return Err(FieldError::new(
-                "minions",
-                format!("has {} names, and the limit is {MAX_MINIONS}", minions.len()),
-            ));
+            let fault = format!("has {} names, and the limit is {MAX_MINIONS}", minions.len());
+            return Err(FieldError::new("minions", fault));
         }
         let fun = self.fun.map(|fun| fun.0).unwrap_or_default();
         let arg = self.arg.map(|arg| arg.0).unwrap_or_default();
@@ -173,7 +171,7 @@ impl Published {
 }
 
 impl Progressed {
-    fn change(self) -> Read {
+    fn change(self) -> JobChange {
         let (done, total) = (self.done.map(|done| done.0), self.total.map(|total| total.0));
         if let Some((done, total)) = done.zip(total).filter(|(done, total)| done > total) {
             return Err(FieldError::new("done", format!("is {done}, above `total` ({total})")));
@@ -183,7 +181,7 @@ impl Progressed {
 }
 
 impl Returned<'_> {
-    fn change(self) -> Read {
+    fn change(self) -> JobChange {
         if self.retcode.is_none() && self.success.is_none() {
             return Err(FieldError::new("retcode", "is missing; a return needs `retcode` or `success`"));
         }
@@ -191,9 +189,8 @@ impl Returned<'_> {
         for (index, json) in self.steps.into_iter().flatten().enumerate() {
             let path = || format!("steps[{index}]");
             let object = serde_json::from_str(json.get()).map_err(|_| FieldError::new(&path(), "must be an object"))?;
-            steps.push(
-                step(object).map_err(|error| FieldError { field: format!("{}.{}", path(), error.field), ..error })?,
-            );
+            let within_step = |error: FieldError| FieldError { field: format!("{}.{}", path(), error.field), ..error };
+            steps.push(step(object).map_err(within_step)?);
         }
         let outcome = Outcome {
             steps,

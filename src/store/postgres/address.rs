@@ -17,6 +17,9 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use tokio_rustls::rustls::{self, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
+use crate::system::net::root_cause;
+use crate::system::variable;
+
 /// Plans are cached from when the tables were empty, and would scan them until they are next analysed.
 /// The timeouts clear up after a node that has frozen or gone.
 const OPTIONS: &str = "-c search_path=jobtide -c enable_seqscan=off -c jit=off -c statement_timeout=20s \
@@ -31,7 +34,7 @@ pub struct Address {
 
 #[derive(Clone, Debug)]
 enum Trust {
-    /// Encrypted, against listeners only.
+    /// Encrypted, but the server is not verified.
     Anyone,
     System,
     Ca(PathBuf),
@@ -47,9 +50,10 @@ impl Address {
             url[after_user..].find('?').map_or((url, ""), |at| (&url[..after_user + at], &url[after_user + at + 1..]));
         // The driver takes whatever comes before an `@` for the user, wherever that is.
         let query = query.replace('@', "%40");
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let default_mode = variable("PGSSLMODE");
-        let (mut mode, mut ca, mut others) = (default_mode.as_deref(), variable("PGSSLROOTCERT"), Vec::new());
+        let mut mode = default_mode.as_deref();
+        let mut ca = variable("PGSSLROOTCERT");
+        let mut others = Vec::new();
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
                 Some(("sslmode", value)) => mode = Some(value),
@@ -58,14 +62,11 @@ impl Address {
             }
         }
         let config = format!("{base}?{}", others.join("&")).parse::<Config>();
-        let mut config = config
-            .map_err(|error| anyhow!("the PostgreSQL URL is invalid: {}", crate::system::net::root_cause(&error)))?;
+        let mut config = config.map_err(|error| anyhow!("the PostgreSQL URL is invalid: {}", root_cause(&error)))?;
         let has_stray_at = config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(name) if name.contains('@')));
         ensure!(!has_stray_at, "in the PostgreSQL URL, write an `@` in the password as %40");
-        ensure!(
-            !config.get_hosts().is_empty(),
-            "the PostgreSQL URL has no host; for a Unix socket, add ?host=/var/run/postgresql"
-        );
+        let has_host = !config.get_hosts().is_empty();
+        ensure!(has_host, "the PostgreSQL URL has no host; for a Unix socket, add ?host=/var/run/postgresql");
 
         let trust = match (mode, ca.as_deref()) {
             (_, Some("system")) | (Some("verify-ca" | "verify-full"), None) => Trust::System,
@@ -135,9 +136,9 @@ struct Anyone(WebPkiSupportedAlgorithms);
 impl ServerCertVerifier for Anyone {
     fn verify_server_cert(
         &self,
-        _: &CertificateDer<'_>,
-        _: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
+        _: &CertificateDer,
+        _: &[CertificateDer],
+        _: &ServerName,
         _: &[u8],
         _: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
@@ -147,7 +148,7 @@ impl ServerCertVerifier for Anyone {
     fn verify_tls12_signature(
         &self,
         message: &[u8],
-        cert: &CertificateDer<'_>,
+        cert: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
         crypto::verify_tls12_signature(message, cert, signed, &self.0)
@@ -156,7 +157,7 @@ impl ServerCertVerifier for Anyone {
     fn verify_tls13_signature(
         &self,
         message: &[u8],
-        cert: &CertificateDer<'_>,
+        cert: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
         crypto::verify_tls13_signature(message, cert, signed, &self.0)

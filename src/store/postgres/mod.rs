@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use deadpool_postgres::{Manager, Pool};
-use tokio::runtime::{Handle, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::watch;
 use tokio_postgres::AsyncMessage;
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -62,13 +62,10 @@ impl Postgres {
     pub fn open(address: &Address, may_create: bool) -> anyhow::Result<Self> {
         let tls = address.tls()?;
         let pool = Pool::builder(Manager::new(address.config.clone(), tls.clone())).max_size(CONNECTIONS).build()?;
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .thread_name("postgres")
-            .enable_all()
-            .build()?;
-        let (address, handle) = (address.clone(), runtime.handle().clone());
-        let store = Self { address, tls, pool, handle, runtime: Some(runtime), commits: OnceLock::new() };
+        let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("postgres").enable_all().build()?;
+        let handle = runtime.handle().clone();
+        let store =
+            Self { address: address.clone(), tls, pool, handle, runtime: Some(runtime), commits: OnceLock::new() };
         schema::migrate(&store, may_create).with_context(|| format!("cannot open {}", store.address))?;
         Ok(store)
     }
@@ -77,12 +74,11 @@ impl Postgres {
         let began = Instant::now();
         loop {
             match PostgresSession::begin(self, BEGIN_WRITE) {
-                Err(StoreError::Busy) if began.elapsed() < LOCK_PATIENCE => {
-                    if !PostgresSession::begin(self, "BEGIN")?.rows(EVICT, &[])?.is_empty() {
-                        tracing::warn!("evicted a node that had frozen while it held the store's lock");
-                    }
-                }
+                Err(StoreError::Busy) if began.elapsed() < LOCK_PATIENCE => {}
                 session => return session,
+            }
+            if !PostgresSession::begin(self, "BEGIN")?.rows(EVICT, &[])?.is_empty() {
+                tracing::warn!("evicted a node that had frozen while it held the store's lock");
             }
         }
     }
@@ -103,18 +99,18 @@ impl Store for Postgres {
 
     fn shared(&self) -> Option<watch::Receiver<Seq>> {
         let listen = || {
-            let (commits, heard) = watch::channel(0);
+            let (commits, receiver) = watch::channel(0);
             let (config, tls) = (self.address.config.clone(), self.tls.clone());
             self.handle.spawn(async move {
                 loop {
                     // Meanwhile the feed finds new events by polling.
                     if let Err(error) = listen(&config, tls.clone(), &commits).await {
-                        tracing::debug!(%error, "not change of other nodes' commits");
+                        tracing::debug!(%error, "cannot listen for other nodes' commits");
                     }
                     tokio::time::sleep(LISTEN_RETRY).await;
                 }
             });
-            heard
+            receiver
         };
         Some(self.commits.get_or_init(listen).clone())
     }

@@ -4,12 +4,14 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use deadpool_postgres::{Object, PoolError};
+use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Row, Statement};
 
 use super::Postgres;
 use crate::job::text;
 use crate::store::{Param, Result, StoreError};
+use crate::system::net::root_cause;
 
 /// A little longer than the server's own `statement_timeout`, so this passes only if the server is not answering at all.
 const ANSWER_WAIT: Duration = Duration::from_secs(22);
@@ -75,7 +77,7 @@ impl<'a> PostgresSession<'a> {
 }
 
 fn within<T>(store: &Postgres, future: impl Future<Output = T>) -> Result<T> {
-    let answer = store.handle.block_on(async { tokio::time::timeout(ANSWER_WAIT, future).await });
+    let answer = store.handle.block_on(async { timeout(ANSWER_WAIT, future).await });
     answer.map_err(|_| StoreError::Silent)
 }
 
@@ -85,9 +87,7 @@ impl Drop for PostgresSession<'_> {
         let is_abandoned = self.is_abandoned.get();
         // Nobody needs to wait for this. A connection that cannot roll back is closed instead, which does the same.
         self.store.handle.spawn(async move {
-            if is_abandoned
-                || !matches!(tokio::time::timeout(ANSWER_WAIT, client.batch_execute("ROLLBACK")).await, Ok(Ok(())))
-            {
+            if is_abandoned || !matches!(timeout(ANSWER_WAIT, client.batch_execute("ROLLBACK")).await, Ok(Ok(()))) {
                 drop(Object::take(client));
             }
         });
@@ -96,9 +96,7 @@ impl Drop for PostgresSession<'_> {
 
 /// Without PostgreSQL's `DETAIL`, which can quote a row.
 fn cause(error: &tokio_postgres::Error) -> String {
-    text::one_line(
-        &error.as_db_error().map_or_else(|| crate::system::net::root_cause(error), |error| error.message().into()),
-    )
+    text::one_line(&error.as_db_error().map_or_else(|| root_cause(error), |error| error.message().into()))
 }
 
 impl From<tokio_postgres::Error> for StoreError {

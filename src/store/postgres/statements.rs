@@ -8,10 +8,10 @@ use crate::input::glob::Globs;
 use crate::store::list::{Conditions, listed_job};
 use crate::store::sql::{Dialect, Session, TakeRow};
 use crate::store::tables::{self, RowBytes};
-use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, Size, Table, params};
+use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, StoreSize, Table, params};
 
 /// Rows in one statement, so that none runs into its timeout or keeps the server waiting for long.
-const STRIDE: usize = 10_000;
+const BATCH_SIZE: usize = 10_000;
 
 /// Events past the limit on bytes come without their JSON, only to show that there are more.
 macro_rules! within_bytes {
@@ -82,7 +82,7 @@ fn growth(table: &Table, may_update: bool) -> String {
     }
 }
 
-/// PostgreSQL takes no zero byte, and no id holds that or a one.
+/// PostgreSQL refuses a zero byte, so it is replaced by 0x01. No id holds either, so neither can match.
 fn matches(conditions: &mut Conditions, column: &str, globs: &Globs) -> String {
     let plain = Param::list(globs.plain_values().map(|value| value.replace('\0', "\x01")));
     let is_plain = format!("{column} = ANY({})", conditions.bind(plain));
@@ -113,7 +113,7 @@ impl Session for PostgresSession<'_> {
         let mut rows = rows.peekable();
         while rows.peek().is_some() {
             let mut arrays = vec![Vec::new(); types.len()];
-            for row in rows.by_ref().take(STRIDE) {
+            for row in rows.by_ref().take(BATCH_SIZE) {
                 for (array, value) in arrays.iter_mut().zip(row) {
                     array.push(value);
                 }
@@ -150,11 +150,11 @@ impl Session for PostgresSession<'_> {
         Ok(())
     }
 
-    fn size(&self) -> Result<Size> {
+    fn size(&self) -> Result<StoreSize> {
         let sql = "SELECT greatest(0, bytes + $1), (SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
                    WHERE relnamespace = 'jobtide'::regnamespace AND relkind = 'r') FROM head";
         <dyn Session>::one(self, sql, &params![self.grown.get()], |row| {
-            Ok(Size { used: row.get(0)?, on_disk: row.get(1)? })
+            Ok(StoreSize { used: row.get(0)?, on_disk: row.get(1)? })
         })
     }
 

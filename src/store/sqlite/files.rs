@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 
-use crate::store::Held;
+use crate::store::StoreInUse;
 
 pub const DATABASE: &str = "jobtide.db";
 const PRIVATE: u32 = 0o600;
@@ -28,7 +28,7 @@ pub fn hold(dir: &Path) -> anyhow::Result<File> {
     let lock = private_file("lock")?;
     match lock.try_lock() {
         Ok(()) => {}
-        Err(TryLockError::WouldBlock) => return Err(Held(shown.to_string()).into()),
+        Err(TryLockError::WouldBlock) => return Err(StoreInUse(shown.to_string()).into()),
         Err(TryLockError::Error(error)) => return Err(error).context(format!("cannot lock the store {shown}")),
     }
     // SQLite gives its log the mode of the database file.

@@ -15,7 +15,7 @@ use crate::store::sql::Session;
 use crate::store::{JobFilter, JobKey, ListedJob, Param, Result, params};
 
 /// The keys that a scan gives at a time.
-const STRIDE: usize = 256;
+const BATCH_SIZE: usize = 256;
 
 /// A glob that matches more minions than this gets no scan: it is cheaper to ask each job.
 const MAX_SCANNED_MINIONS: usize = 64;
@@ -57,12 +57,12 @@ struct IndexScan {
 }
 
 impl IndexScan {
-    /// Descending. Fewer than [`STRIDE`] means that there are no more.
+    /// Descending. Fewer than [`BATCH_SIZE`] means that there are no more.
     fn keys_below(&self, db: &dyn Session, bound: JobKey) -> Result<Vec<JobKey>> {
         let Self { index, key_column: key, .. } = self;
         let mut conditions = self.conditions.clone();
         conditions.add(&format!("{key} < ?"), bound);
-        let sql = format!("SELECT {key} FROM {index} WHERE {} ORDER BY {key} DESC LIMIT {STRIDE}", conditions.sql);
+        let sql = format!("SELECT {key} FROM {index} WHERE {} ORDER BY {key} DESC LIMIT {BATCH_SIZE}", conditions.sql);
         db.all(&sql, &conditions.params, |row| row.get(0))
     }
 }
@@ -73,14 +73,14 @@ pub fn jobs(db: &dyn Session, filter: &JobFilter, listed: Conditions) -> Result<
     let mut found = Vec::new();
     let mut bound = filter.before.unwrap_or(JobKey(i64::MAX));
     while found.len() < filter.limit {
-        let strides = scans.iter().map(|scan| scan.keys_below(db, bound)).collect::<Result<Vec<_>>>()?;
-        let rarest = strides.into_iter().min_by_key(|keys| (keys.len(), keys.last().copied())).unwrap_or_default();
+        let batches = scans.iter().map(|scan| scan.keys_below(db, bound)).collect::<Result<Vec<_>>>()?;
+        let rarest = batches.into_iter().min_by_key(|keys| (keys.len(), keys.last().copied())).unwrap_or_default();
 
         let mut all = listed.clone();
         all.add(&(db.dialect().is_in)("jobs.key", "?"), Param::list(rarest.iter().copied()));
         let sql = all.select(filter, matches, "jobs NOT INDEXED");
         found.extend(db.all(&sql, &all.params, listed_job)?);
-        let Some(&last) = rarest.get(STRIDE - 1) else { break };
+        let Some(&last) = rarest.get(BATCH_SIZE - 1) else { break };
         bound = last;
     }
     found.truncate(filter.limit);

@@ -42,7 +42,7 @@ impl Sqlite {
     }
 
     /// For a command that works beside a running server. It takes the store for itself only to create or migrate it.
-    pub fn visit(dir: &Path, may_create: bool) -> anyhow::Result<Self> {
+    pub fn open_beside_server(dir: &Path, may_create: bool) -> anyhow::Result<Self> {
         let store = Self::at(dir, None);
         let exists = store.file.try_exists().with_context(|| format!("cannot read the store {}", dir.display()))?;
         ensure!(exists || may_create, "there is no store in {}; pass the server's --store or --config", dir.display());

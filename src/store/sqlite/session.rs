@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::store::list::Conditions;
 use crate::store::sql::{Cell, Dialect, Row, Session, TakeRow};
-use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, Size, Table, params};
+use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, StoreSize, Table, params};
 
 /// Idle connections. Callers bound their own number: one journal, and a few reads at once.
 pub type Pool = Mutex<Vec<Connection>>;
@@ -116,10 +116,10 @@ impl Session for SqliteSession<'_> {
         Ok(())
     }
 
-    fn size(&self) -> Result<Size> {
+    fn size(&self) -> Result<StoreSize> {
         let sql = "SELECT (page_count - freelist_count) * page_size, page_count * page_size
                    FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-        <dyn Session>::one(self, sql, &[], |row| Ok(Size { used: row.get(0)?, on_disk: row.get(1)? }))
+        <dyn Session>::one(self, sql, &[], |row| Ok(StoreSize { used: row.get(0)?, on_disk: row.get(1)? }))
     }
 
     fn commit(self: Box<Self>, &Head { cursor, floor, last_job, alive_at }: &Head) -> Result<()> {
