@@ -19,8 +19,9 @@
 //! | `config`, `server` | starts and stops all of the above |
 //! | `client`, `cli` | the commands, which use the HTTP API like anyone else |
 //!
-//! Each module uses only those above it. The stable interfaces are the HTTP API and the command line. As a library,
-//! this crate offers only [`main`].
+//! Each module uses only those above it, and its `mod.rs` says what its files do. `docs/architecture.md` follows a
+//! report through them. The stable interfaces are the HTTP API and the command line. As a library, this crate offers
+//! only [`main`].
 
 mod access;
 mod cli;

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use crate::http::Context;
 use crate::http::params::{
-    FlagParam, GlobsParam, Ids, JobStatuses, Limit, ListPosition, MinionParam, MinionStatuses, NoQuery, Params,
+    FlagParam, GlobsParam, Ids, JobStatuses, Limit, ListPosition, MinionParam, MinionStatuses, NoQuery, Params, Query,
     TimeParam, Wait, Words,
 };
 use crate::http::problem::Problem;
@@ -127,8 +127,12 @@ pub struct GroupsParams {
     limit: Option<Limit>,
 }
 
-pub async fn groups(context: Context, Ids(jid): Ids<Jid>, params: Params) -> Result<Json<Groups>, Problem> {
-    let per_status = params.parse::<GroupsParams>()?.limit.map_or(DEFAULT_LIMIT, |limit| limit.0);
+pub async fn groups(
+    context: Context,
+    Ids(jid): Ids<Jid>,
+    Query(asked): Query<GroupsParams>,
+) -> Result<Json<Groups>, Problem> {
+    let per_status = asked.limit.map_or(DEFAULT_LIMIT, |limit| limit.0);
     let read = move |job: VisibleJob| Ok(Json(job.groups(&job.minions(&MinionFilter::default())?, per_status)?));
     context.read_job(&jid, read).await
 }

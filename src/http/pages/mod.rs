@@ -15,7 +15,7 @@ use serde::Deserialize;
 
 use super::api::jobs;
 use super::context::find_job;
-use super::params::{Ids, ListPosition, MinionStatuses, NoQuery, Params, TextParam, once};
+use super::params::{Ids, ListPosition, MinionStatuses, NoQuery, Params, Query, TextParam, once};
 use super::problem::{Problem, no_such_route};
 use super::{App, Context, Shared};
 use crate::access::{Credential, Principal, Scope};
@@ -121,8 +121,12 @@ pub struct TargetsParams {
 }
 
 /// The minions of one status, as a list for `salt -L`.
-pub async fn targets(context: Context, Ids(jid): Ids<Jid>, params: Params) -> Result<String, Problem> {
-    let filter = MinionFilter::with_status(params.parse::<TargetsParams>()?.status.map(|globs| globs.0).as_ref());
+pub async fn targets(
+    context: Context,
+    Ids(jid): Ids<Jid>,
+    Query(asked): Query<TargetsParams>,
+) -> Result<String, Problem> {
+    let filter = MinionFilter::with_status(asked.status.map(|globs| globs.0).as_ref());
     let minions = context.read_job(&jid, move |job| Ok(job.minions(&filter)?)).await?;
     Ok(ui::target_list(minions.iter().map(|(id, _)| id)) + "\n")
 }
@@ -151,8 +155,12 @@ pub struct HistoryParams {
     before: Option<ListPosition>,
 }
 
-pub async fn history(context: Context, Ids(minion): Ids<MinionId>, params: Params) -> Result<Response, Problem> {
-    let before = params.parse::<HistoryParams>()?.before.map(|position| position.0);
+pub async fn history(
+    context: Context,
+    Ids(minion): Ids<MinionId>,
+    Query(asked): Query<HistoryParams>,
+) -> Result<Response, Problem> {
+    let before = asked.before.map(|position| position.0);
     let filter = JobFilter {
         minion: Some(Globs::literal(minion.as_str())),
         before,

@@ -13,7 +13,7 @@ use tokio_stream::{Stream, StreamExt};
 use super::StreamParams;
 use crate::feed::{Control, ControlType, Delivery, Filter, GaugeGuard, Start, Subscription};
 use crate::http::auth::Watched;
-use crate::http::params::{Ids, Params, StartParam};
+use crate::http::params::{Ids, Query, StartParam};
 use crate::http::problem::Problem;
 use crate::http::{App, Context};
 use crate::job::{EventType, Jid};
@@ -23,9 +23,9 @@ pub async fn events(
     context: Context,
     Extension(watch): Watched,
     headers: HeaderMap,
-    params: Params,
+    Query(asked): Query<StreamParams>,
 ) -> Result<Response, Problem> {
-    let (start, filter) = params.parse::<StreamParams>()?.into_parts();
+    let (start, filter) = asked.into_parts();
     let start = last_event_id(&headers)?.unwrap_or(start);
     Ok(respond(&context.app, context.subscribe(start, filter, watch).await?.into_stream()))
 }
@@ -44,9 +44,9 @@ pub async fn job_events(
 
     Extension(watch): Watched,
     headers: HeaderMap,
-    params: Params,
+    Query(asked): Query<JobEventsParams>,
 ) -> Result<Response, Problem> {
-    let after = params.parse::<JobEventsParams>()?.after.map(|start| start.0);
+    let after = asked.after.map(|start| start.0);
     let first = context.read_job(&jid, |job| Ok(job.stored.start)).await?;
     let start = match last_event_id(&headers)?.or(after) {
         Some(resumed @ Start::After(_)) => resumed,

@@ -26,7 +26,7 @@ use crate::access::CredentialWatch;
 use crate::feed::{Delivery, GaugeGuard, Subscription};
 use crate::http::Context;
 use crate::http::auth::Watched;
-use crate::http::params::{Params, parse_object};
+use crate::http::params::{Query, parse_object};
 use crate::http::problem::Problem;
 use crate::job::text;
 
@@ -44,10 +44,10 @@ type WebSocket = WebSocketStream<TokioIo<Upgraded>>;
 pub async fn upgrade(
     context: Context,
     Extension(watch): Watched,
-    params: Params,
+    Query(asked): Query<StreamParams>,
     mut request: Request,
 ) -> Result<Response, Problem> {
-    let (start, filter) = params.parse::<StreamParams>()?.into_parts();
+    let (start, filter) = asked.into_parts();
     let accept = accept_key(request.headers()).map_err(|fault| {
         let detail = format!("this is a WebSocket, and the request is no handshake ({fault}); for curl, use /events");
         Problem::new(StatusCode::BAD_REQUEST, detail)
