@@ -1,7 +1,7 @@
 //! The clock on which one source's deadlines run.
 //!
-//! It stands still while the source is not heard, whatever the cause: the source, the store, or a pause of our own.
-//! An outage therefore changes this one record, and no minion.
+//! The clock stops whenever we cannot receive the source's reports: the source is down, the store fails, or we are
+//! paused. An outage therefore changes this one record, and no minion.
 
 use std::ops::{Add, Sub};
 use std::time::Duration;
@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 
-/// How long deadlines wait for a recovery that never reports back.
+/// How long deadlines wait for a recovery that never ends.
 const LONGEST_RECOVERY: Duration = Duration::from_secs(120);
 
-/// An instant on a [`SourceClock`]: the wall clock's time, less all the time that the clock has stood still.
+/// An instant on a [`SourceClock`]: wall time, less all the time that the clock was stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ClockTime(pub(super) Time);
 
@@ -55,17 +55,19 @@ impl Now {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Mode {
     Stopped,
     /// We connect to the source, and it says how far it has been read.
     Listening,
     /// The source connects to us, or is no longer configured. The clock runs whenever a server takes reports.
+    #[default]
     Serving,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The default has never stopped, and so shows wall time, which the deadlines of store format 1 use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SourceClock {
     mode: Mode,
     /// Each moment before this has been counted, as running or as stopped.
@@ -76,27 +78,14 @@ pub struct SourceClock {
     recovering_since: Option<Time>,
 }
 
-/// A clock that has never stood still, and so shows the wall clock's time. Deadlines of store format 1 are on it.
-impl Default for SourceClock {
-    fn default() -> Self {
-        Self {
-            mode: Mode::Serving,
-            counted_until: Time::from_millis(0),
-            stopped_for: Duration::ZERO,
-            outages: 0,
-            recovering_since: None,
-        }
-    }
-}
-
 impl SourceClock {
     pub fn now(&self, wall: Time) -> Now {
         let counted = if self.mode == Mode::Stopped { self.counted_until } else { wall };
         Now { wall, clock: ClockTime(counted - self.stopped_for), outages: self.outages }
     }
 
-    /// The latest deadline that may fire: every report that could have come before it has been read.
-    /// The journal has written all that was sent to this server before `written_until`.
+    /// The latest deadline that may fire, because every report from before it has been read. The journal has written
+    /// all that this server received before `written_until`.
     pub fn due_until(&self, written_until: Time) -> Option<ClockTime> {
         let is_recovering = self.recovering_since.is_some_and(|end| self.counted_until.since(end) < LONGEST_RECOVERY);
         match self.mode {
@@ -111,7 +100,6 @@ impl SourceClock {
         self.mode == Mode::Serving
     }
 
-    /// The source was last heard at `at`.
     pub fn stop(&mut self, at: Time) {
         if self.mode != Mode::Stopped {
             self.counted_until = self.counted_until.max(at);
@@ -119,14 +107,14 @@ impl SourceClock {
         }
     }
 
-    /// The source is heard, and all that it said before `at` has been written.
-    pub fn heard_until(&mut self, at: Time) {
+    /// The source is up, and all its reports from before `at` are written.
+    pub fn read_until(&mut self, at: Time) {
         self.run_from(at, Mode::Listening);
         self.counted_until = self.counted_until.max(at);
     }
 
-    /// Nobody listens to the source any more, and its jobs must still end.
-    pub fn run_unheard(&mut self, at: Time) {
+    /// The source is no longer configured, but its jobs must still end.
+    pub fn run_unconfigured(&mut self, at: Time) {
         self.run_from(at, Mode::Serving);
     }
 
@@ -138,7 +126,7 @@ impl SourceClock {
         self.mode = mode;
     }
 
-    /// Leaves out a period in which no reports were taken. What has been counted already stays as it is.
+    /// Skips a period in which no reports were taken, except for any part that is already counted.
     pub fn skip(&mut self, since: Time, until: Time) {
         let skipped = until.since(since.max(self.counted_until));
         self.stopped_for += skipped;
@@ -150,7 +138,7 @@ impl SourceClock {
         self.recovering_since = Some(end);
     }
 
-    /// All that can be fetched for the outages that had ended by `until` has been written.
+    /// Recovery has ended for all outages up to `until`.
     pub fn end_recovery(&mut self, until: Time) {
         self.recovering_since.take_if(|end| *end <= until);
     }
@@ -168,64 +156,64 @@ mod tests {
         clock.due_until(at(1000)).map(|time| time.millis() / 1000)
     }
 
-    fn heard_until(seconds: i64) -> SourceClock {
+    fn read_until(seconds: i64) -> SourceClock {
         let mut clock = SourceClock::default();
-        clock.heard_until(at(seconds));
+        clock.read_until(at(seconds));
         clock
     }
 
     #[test]
     fn a_deadline_fires_only_once_the_source_has_been_read_past_it() {
-        let clock = heard_until(10);
+        let clock = read_until(10);
         assert_eq!((clock.now(at(15)).clock.millis(), due_until(&clock)), (15_000, Some(10)));
     }
 
     #[test]
     fn an_outage_leaves_the_time_that_was_left() {
-        let mut clock = heard_until(10);
+        let mut clock = read_until(10);
         let deadline = clock.now(at(10)).clock + Duration::from_secs(6);
         clock.stop(at(11));
         assert_eq!((clock.now(at(50)).wall_time_of(deadline), due_until(&clock)), (at(55), None));
-        clock.heard_until(at(100));
+        clock.read_until(at(100));
         assert_eq!((clock.now(at(102)).wall_time_of(deadline), due_until(&clock)), (at(105), Some(11)));
     }
 
     #[test]
     fn a_pause_makes_nothing_due_even_with_marks_from_during_it() {
-        let mut clock = heard_until(10);
+        let mut clock = read_until(10);
         clock.skip(at(11), at(31));
-        clock.heard_until(at(25));
+        clock.read_until(at(25));
         assert_eq!(due_until(&clock), Some(10));
-        clock.heard_until(at(32));
+        clock.read_until(at(32));
         assert_eq!(due_until(&clock), Some(12));
     }
 
     #[test]
     fn a_pause_within_an_outage_is_left_out_once() {
-        let mut clock = heard_until(10);
+        let mut clock = read_until(10);
         clock.stop(at(10));
         clock.skip(at(12), at(20));
-        clock.heard_until(at(25));
+        clock.read_until(at(25));
         assert_eq!(due_until(&clock), Some(10));
     }
 
     #[test]
     fn a_pause_that_another_node_covered_is_not_left_out() {
-        let mut clock = heard_until(31);
+        let mut clock = read_until(31);
         clock.skip(at(11), at(31));
-        assert_eq!(clock, heard_until(31));
+        assert_eq!(clock, read_until(31));
     }
 
     #[test]
     fn deadlines_wait_for_the_recovery_of_the_latest_outage_but_not_for_ever() {
-        let mut clock = heard_until(10);
+        let mut clock = read_until(10);
         clock.await_recovery(at(10));
         clock.end_recovery(at(9));
         assert_eq!(due_until(&clock), None);
         let mut recovered = clock;
         recovered.end_recovery(at(10));
         assert_eq!(due_until(&recovered), Some(10));
-        clock.heard_until(at(130));
+        clock.read_until(at(130));
         assert_eq!(due_until(&clock), Some(130));
     }
 }

@@ -1,4 +1,4 @@
-//! Which results are the same but for times, process ids and the minion's own name.
+//! Finds results that differ only in times, process ids and the minion's own name.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -7,10 +7,11 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3;
 
+use super::outcome::hash_token;
 use super::{MinionId, Step, StepStatus};
 
 /// Keys whose values differ on every run.
-const PASSING_KEYS: &[&str] = &[
+const VOLATILE_KEYS: &[&str] = &[
     "pid",
     "duration",
     "duration_ms",
@@ -23,8 +24,8 @@ const PASSING_KEYS: &[&str] = &[
     "configuration_version",
 ];
 
-/// A length of time counts only with two decimals or more: `timeout 30s` in a diff is a setting, not a measurement.
-static PASSING_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+/// Times, pids and durations. A duration needs two decimals: `timeout 30s` in a diff is a setting.
+static VOLATILE_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     let time = r"(?:\d{4}-\d\d-\d\d[T ]|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \w{3} +\d+ |\b)(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:[.,]\d+)?\b";
     Regex::new(&format!(r"(?-u){time}|(?i:\bpid)[ :=]+\d+|\b\d+\.\d{{2,}} ?(?:ms|s|secs?|seconds)\b"))
         .expect("a valid regex")
@@ -56,22 +57,26 @@ pub fn without_own_name<'a>(text: &'a str, minion: &MinionId) -> Cow<'a, str> {
     text
 }
 
-/// Equal for results that are alike. It is stored, so a change here only splits the groups of running jobs.
+/// A hash that is equal for like results. It is stored, but changing it only splits the groups of running jobs.
 pub struct ResultDigest<'a> {
     minion: &'a MinionId,
     hasher: Xxh3,
 }
 
 impl<'a> ResultDigest<'a> {
-    /// With steps, only those that did or would do something count; without, the value does.
+    /// Hashes the notable steps, or the value if there are no steps.
     pub fn of_return(minion: &'a MinionId, value: &Value, steps: &[Step]) -> u64 {
-        Self::of(minion, |digest| match steps {
-            [] => digest.value(value),
-            _ => steps.iter().filter(|step| step.is_notable()).for_each(|step| digest.step(step)),
+        Self::of(minion, |digest| {
+            if steps.is_empty() {
+                digest.value(value);
+            }
+            for step in steps.iter().filter(|step| step.is_notable()) {
+                digest.step(step);
+            }
         })
     }
 
-    /// What every failed step had to say. A failure's one-line reason is too little to tell causes apart by.
+    /// Hashes every failed step, because the one-line reason is too short to tell causes apart.
     pub fn of_failure(minion: &'a MinionId, steps: &[Step]) -> u64 {
         Self::of(minion, |digest| {
             for step in steps.iter().filter(|step| step.status == StepStatus::Failed) {
@@ -105,7 +110,7 @@ impl<'a> ResultDigest<'a> {
 
     fn text(&mut self, text: &str) {
         let text = without_own_name(text, self.minion);
-        let lasting = PASSING_TEXT.replace_all(&text, |found: &Captures<'_>| {
+        let stable = VOLATILE_TEXT.replace_all(&text, |found: &Captures<'_>| {
             let (before, after) = (&text[..found.get_match().start()], &text.as_bytes()[found.get_match().end()..]);
             // Part of a MAC or an IPv6 address can look like a time.
             let is_in_address =
@@ -113,42 +118,32 @@ impl<'a> ResultDigest<'a> {
                     || matches!(after, [b':', next, ..] if next.is_ascii_hexdigit());
             if is_in_address { found[0].to_owned() } else { String::new() }
         });
-        self.token(b'"', &lasting);
-    }
-
-    fn token(&mut self, kind: u8, text: &str) {
-        self.hasher.update(&[kind]);
-        self.hasher.update(text.as_bytes());
-        self.hasher.update(&[0xff]);
+        hash_token(&mut self.hasher, b'"', &stable);
     }
 
     fn value(&mut self, value: &Value) {
         match value {
             Value::String(text) => self.text(text),
             Value::Array(items) => {
-                self.token(b'[', "");
-                items.iter().for_each(|item| self.value(item));
-                self.token(b']', "");
+                hash_token(&mut self.hasher, b'[', "");
+                for item in items {
+                    self.value(item);
+                }
+                hash_token(&mut self.hasher, b']', "");
             }
             Value::Object(map) => {
-                let mut entries: Vec<_> = map.iter().filter(|(key, _)| !PASSING_KEYS.contains(&key.as_str())).collect();
+                let mut entries: Vec<_> =
+                    map.iter().filter(|(key, _)| !VOLATILE_KEYS.contains(&key.as_str())).collect();
                 entries.sort_unstable_by_key(|&(key, _)| key);
-                self.token(b'{', "");
+                hash_token(&mut self.hasher, b'{', "");
                 for (key, item) in entries {
                     self.text(key);
                     self.value(item);
                 }
-                self.token(b'}', "");
+                hash_token(&mut self.hasher, b'}', "");
             }
-            scalar => self.token(b'=', &scalar.to_string()),
+            scalar => hash_token(&mut self.hasher, b'=', &scalar.to_string()),
         }
-    }
-}
-
-impl Step {
-    /// It did something, would have, or went wrong.
-    pub fn is_notable(&self) -> bool {
-        self.changed || self.status != StepStatus::Succeeded
     }
 }
 
@@ -173,11 +168,8 @@ mod tests {
             (json!(["a", "b"]), json!([["a"], "b"]), false),
             (json!(true), json!("true"), false),
         ] {
-            assert_eq!(
-                ResultDigest::of_return(&web1, &one, &[]) == ResultDigest::of_return(&web10, &other, &[]),
-                are_alike,
-                "{one}"
-            );
+            let digests = [ResultDigest::of_return(&web1, &one, &[]), ResultDigest::of_return(&web10, &other, &[])];
+            assert_eq!(digests[0] == digests[1], are_alike, "{one}");
         }
     }
 }

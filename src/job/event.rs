@@ -10,7 +10,7 @@ use super::{Cause, Counts, Evidence, Jid, JobStatus, MinionId, MinionStatus, Ori
 /// A `return`, `arg` or `minions` of more bytes than this is left out of an event, which links to it instead.
 pub const INLINE_LIMIT: usize = 4096;
 
-/// An event of a job, before it has a place in the log.
+/// An event of a job, before it has a cursor.
 #[derive(Clone, Debug, Serialize)]
 pub struct Event {
     /// As it stands after this event.
@@ -26,37 +26,34 @@ words! {
 }
 
 /// Untagged, because the journal writes [`EventBody::kind`] among the fields that all events share.
+#[serde_with::apply(
+    Option => #[serde(skip_serializing_if = "Option::is_none")],
+    bool => #[serde(skip_serializing_if = "is_false")],
+)]
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum EventBody {
     Published {
         fun: String,
-        #[serde(skip_serializing_if = "Option::is_none")]
         arg: Option<Box<RawValue>>,
-        #[serde(skip_serializing_if = "is_false")]
         arg_omitted: bool,
         tgt: String,
+        #[serde_with(skip_apply)]
         user: Option<String>,
+        #[serde_with(skip_apply)]
         parent: Option<Jid>,
-        #[serde(skip_serializing_if = "is_false")]
         parent_inferred: bool,
         origin: Origin,
-        #[serde(skip_serializing_if = "is_false")]
         recovered: bool,
         total: usize,
-        #[serde(skip_serializing_if = "Option::is_none")]
         minions: Option<Box<RawValue>>,
-        #[serde(skip_serializing_if = "is_false")]
         minions_omitted: bool,
-        #[serde(skip_serializing_if = "Option::is_none")]
         href: Option<String>,
     },
     MinionStarted {
         minion: MinionId,
         evidence: Evidence,
-        #[serde(skip_serializing_if = "is_false")]
         late: bool,
-        #[serde(skip_serializing_if = "is_false")]
         unexpected: bool,
     },
     MinionProgress {
@@ -67,24 +64,20 @@ pub enum EventBody {
     MinionReturned {
         minion: MinionId,
         status: MinionStatus,
+        #[serde_with(skip_apply)]
         changed: bool,
+        #[serde_with(skip_apply)]
         retcode: Option<i64>,
+        #[serde_with(skip_apply)]
         reason: Option<String>,
-        #[serde(skip_serializing_if = "Option::is_none")]
         blocked_by: Option<Jid>,
-        #[serde(rename = "return", skip_serializing_if = "Option::is_none")]
+        #[serde(rename = "return")]
         value: Option<Box<RawValue>>,
-        #[serde(skip_serializing_if = "is_false")]
         return_omitted: bool,
-        #[serde(skip_serializing_if = "Option::is_none")]
         href: Option<String>,
-        #[serde(skip_serializing_if = "is_false")]
         truncated: bool,
-        #[serde(skip_serializing_if = "is_false")]
         late: bool,
-        #[serde(skip_serializing_if = "is_false")]
         recovered: bool,
-        #[serde(skip_serializing_if = "is_false")]
         unexpected: bool,
     },
     TimedOut {
@@ -100,9 +93,7 @@ pub enum EventBody {
     Finished {
         status: JobStatus,
         counts: Counts,
-        #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
-        #[serde(skip_serializing_if = "is_false")]
         revised: bool,
     },
     SourceDown {

@@ -1,6 +1,5 @@
-//! Names of jobs and minions. Once made, one is safe as a path segment, a log field or a terminal line.
+//! Names of jobs and minions. A valid one is safe in a path, a log or a terminal.
 
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -45,11 +44,12 @@ macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+        #[derive(derive_more::Display)]
         #[serde(try_from = "String")]
         pub struct $name(Arc<str>);
 
         impl $name {
-            /// For a source that cannot be refused: an invalid name becomes a valid one that resembles it.
+            /// Turns an invalid name into a similar valid one, for sources that cannot be refused.
             pub fn lossy(text: &str) -> Self {
                 text.parse().unwrap_or_else(|_| Self(repair(text).into()))
             }
@@ -79,12 +79,6 @@ macro_rules! id {
                 text.parse()
             }
         }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&self.0)
-            }
-        }
     };
 }
 
@@ -99,19 +93,17 @@ id! {
 }
 
 impl Jid {
-    /// Where the API serves this job.
     pub fn href(&self) -> String {
         format!("/api/v1/jobs/{}", self.in_url())
     }
 
-    /// Where the API serves one minion's part in this job.
     pub fn minion_href(&self, minion: &MinionId) -> String {
         format!("{}/minions/{}", self.href(), minion.in_url())
     }
 }
 
-/// Who launched a job, and so may read it: the digest of an account if that is known, and else of a token.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+/// Who launched a job, and so may read it: the digest of their account if known, or else of their token.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LauncherId(pub String);
 
 #[cfg(test)]

@@ -17,8 +17,8 @@ use super::{
 
 /// One job, and as many of its minions as the work in hand needs.
 ///
-/// The caller loads every stored minion that a change names, and all of them when [`Job::needs_all_minions`]
-/// says so or the job's own deadline is due. A minion that is not here is taken not to exist.
+/// The caller loads every stored minion that a change names. It loads all of them when [`Job::needs_all_minions`] says
+/// so, or the job's own deadline is due. A minion that is not loaded is treated as new.
 #[derive(Clone, Debug)]
 pub struct Machine {
     pub job: Job,
@@ -34,7 +34,7 @@ pub struct Effect {
     pub touched: BTreeSet<MinionId>,
     pub returns: Vec<KeptReturn>,
     pub call_changed: bool,
-    /// The report told us something, though perhaps nothing that makes an event.
+    /// The report was not a repeat, even if it made no event.
     pub news: bool,
 }
 
@@ -46,7 +46,7 @@ pub struct KeptReturn {
     pub packed: Bytes,
 }
 
-/// Why a sender that waits for an answer has none of its reports taken.
+/// Why a whole submission is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
     #[error("job `{jid}` belongs to the source `{owner}`; choose another jid")]
@@ -58,25 +58,23 @@ pub enum Refusal {
 }
 
 impl Machine {
-    /// The job that `report` begins, if it may begin one. The report itself is still to be applied.
+    /// Creates the job for `report`, if the report allows that. The caller must still apply the report.
     pub fn begin(jid: &Jid, report: &Report, source: &Source, timeout: Duration, now: Now) -> Option<(Self, Effect)> {
-        let (IfUnknown::AwaitAnnouncement(call) | IfUnknown::MinionInitiated(call)) = &report.if_unknown else {
-            return None;
-        };
+        let call = report.if_unknown.call()?.clone();
         let job = Job::new(jid.clone(), source.clone(), timeout, now);
-        let mut machine = Self { job, call: Some(call.clone()), minions: BTreeMap::new() };
-        let mut effect = Effect { call_changed: true, ..Effect::default() };
+        let mut machine = Self { job, call: Some(call), minions: BTreeMap::new() };
+        let mut next = Transition::new(&mut machine, now);
         if matches!(report.if_unknown, IfUnknown::MinionInitiated(_)) {
-            let mut next = Transition { machine: &mut machine, effect: &mut effect, now };
             for id in report.change.minions() {
                 next.update(id, |_, _| ());
             }
             next.publish_unannounced(Origin::MinionInitiated);
         }
+        let effect = Effect { call_changed: true, ..next.effect };
         Some((machine, effect))
     }
 
-    /// Whether `change` is a return that would count as its minion's own, or repeats one that did.
+    /// False for a return that the job cannot take: the minion has already sent a different one, or the job is full.
     pub fn has_room_for(&self, change: &Change) -> bool {
         let Change::Returned(id, returned) = change else { return true };
         match self.minions.get(id) {
@@ -87,21 +85,29 @@ impl Machine {
 
     pub fn take(&mut self, report: &Report, now: Now) -> Effect {
         self.job.had_secrets |= report.knew_secrets;
-        let (Change::Progressed(id, progress), true) = (&report.change, self.job.had_secrets) else {
-            return self.apply(&report.change, now);
-        };
-        // A step's name may hold a secret that could not be recognised.
-        let screened = Progress { step: progress.step.clone().filter(|_| report.knew_secrets), ..*progress };
-        // Of two nodes that hear one step, only one may know enough to name it.
+        match &report.change {
+            Change::Progressed(id, progress) if self.job.had_secrets => {
+                let progress = self.safe_progress(id, progress, report.knew_secrets);
+                self.apply(&Change::Progressed(id.clone(), progress), now)
+            }
+            change => self.apply(change, now),
+        }
+    }
+
+    /// Drops the step's name if the redactor did not know the job's secrets, as the name may hold one.
+    fn safe_progress(&self, id: &MinionId, progress: &Progress, knew_secrets: bool) -> Progress {
+        let safe = Progress { step: progress.step.clone().filter(|_| knew_secrets), ..*progress };
+        // Two nodes may report one step, one with its name and one without. The second is a repeat.
         let is_same = |last: &&Progress| {
-            (last.done, last.total) == (screened.done, screened.total) && last.step.is_some() != screened.step.is_some()
+            (last.done, last.total) == (safe.done, safe.total) && last.step.is_some() != safe.step.is_some()
         };
-        let last = self.minions.get(id).and_then(|minion| minion.progress.as_ref()).filter(is_same).cloned();
-        self.apply(&Change::Progressed(id.clone(), last.unwrap_or(screened)), now)
+        let last = self.minions.get(id).and_then(|minion| minion.progress.as_ref());
+        last.filter(is_same).cloned().unwrap_or(safe)
     }
 
     pub fn apply(&mut self, change: &Change, now: Now) -> Effect {
-        self.transition(now, |next| match change {
+        let mut next = Transition::new(self, now);
+        match change {
             Change::Announced(announcement) => next.announce(announcement),
             Change::Started(id, evidence) => next.start(id, *evidence),
             Change::Progressed(id, progress) => next.progress(id, progress),
@@ -119,29 +125,22 @@ impl Machine {
             Change::Managed(minions) => next.mark_managed(minions),
             Change::Unreadable(reason) => next.set_unreadable(reason.as_deref()),
             Change::RecoveredUntil(time) => next.mark_recovered(*time),
-        })
+        }
+        next.settle()
     }
 
     /// Acts on every deadline up to `due_until`, of the job and of the minions that are loaded.
     pub fn expire(&mut self, due_until: ClockTime, now: Now) -> Effect {
         let is_due = |deadline: Option<ClockTime>| deadline.is_some_and(|deadline| deadline <= due_until);
-        // Asked first: the caller has loaded all minions only if the job was due before any of them timed out.
+        // Check this first: the caller loaded all minions only if the job was due before any of them timed out.
         let job_is_due = is_due(self.job.deadline());
-        self.transition(now, |next| {
-            if job_is_due {
-                next.pass_job_deadline();
-            }
-            for id in next.select(|minion| is_due(minion.deadline)) {
-                next.pass_deadline(&id);
-            }
-        })
-    }
-
-    fn transition(&mut self, now: Now, act: impl FnOnce(&mut Transition<'_>)) -> Effect {
-        let mut effect = Effect::default();
-        let mut next = Transition { machine: self, effect: &mut effect, now };
-        act(&mut next);
-        next.settle();
-        effect
+        let mut next = Transition::new(self, now);
+        if job_is_due {
+            next.pass_job_deadline();
+        }
+        for id in next.select(|minion| is_due(minion.deadline)) {
+            next.pass_deadline(&id);
+        }
+        next.settle()
     }
 }

@@ -1,8 +1,8 @@
 //! One minion's part in one job, and the rules that concern it alone.
 //!
-//! A status only moves forward, with two exceptions: any evidence replaces a timeout, and a return replaces
-//! every status that was not itself a return. What the minion said outweighs what others said about it.
-//! A further action is no repeat, and goes through `running` and its own end again.
+//! A status only moves forward, with two exceptions. Any evidence replaces a timeout. A return replaces any status that
+//! did not come from a return, as the minion knows best. A further action (see [`ReturnRole::Further`]) goes through
+//! `running` and ends again.
 
 use std::fmt;
 use std::time::Duration;
@@ -13,17 +13,17 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Cause, ClockTime, Evidence, Jid, Job, MinionStatus, Now, Return, ReturnRole, Stop, Time, is_false, text};
 
-/// How long a minion that denies running a job has for a return that the denial overtook.
+/// How long to wait after a denial, for a return that may still be on its way.
 const LOST_GRACE: Duration = Duration::from_secs(15);
 /// How long another master has to list a minion that one master does not know.
 const MISSING_GRACE: Duration = Duration::from_secs(5);
-/// How long the second unanswered probe is given. Salt's own clients wait as long.
+/// How long to wait after the second unanswered probe. Salt's own clients wait as long.
 const ANSWER_WAIT: Duration = Duration::from_secs(10);
-/// How long a run is believed to be waiting in a minion's queue.
+/// The longest that a run is assumed to wait in a minion's queue.
 const LONGEST_QUEUE: Duration = Duration::from_secs(86_400);
-/// The most returns kept per minion, so that a sender in a loop cannot grow one row without end.
+/// Stops a sender in a loop from growing one row without end.
 const MAX_RETURNS: usize = 100;
-/// How many steps with the same `done` are remembered, to tell a repeat from news.
+/// How many steps with the same `done` are remembered, to recognise repeats.
 const MAX_STEPS_SEEN: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -42,13 +42,13 @@ impl fmt::Display for Progress {
     }
 }
 
-/// What it would mean if the deadline passed.
+/// What we are waiting for, which decides the reason for a timeout.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Wait {
-    #[default]
     Silence,
-    /// For its wave of a batch, with no deadline.
+    /// It waits for its wave of a batch, with no deadline.
+    #[default]
     Turn,
     Missing,
     /// It did not answer the ping with which its batch began.
@@ -60,93 +60,49 @@ pub(super) enum Wait {
     LostInRestart,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The default is pending, and not yet asked to run.
+#[serde_with::apply(
+    Option => #[serde(skip_serializing_if = "Option::is_none")],
+    Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+    bool => #[serde(default, skip_serializing_if = "is_false")],
+)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Minion {
     pub status: MinionStatus,
-    #[serde(default, skip_serializing_if = "is_false")]
     pub changed: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub retcode: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked_by: Option<Jid>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub progress: Option<Progress>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub started_at: Option<Time>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub heard_at: Option<Time>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Time>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<ClockTime>,
-    #[serde(default, skip_serializing_if = "is_false")]
     pub late: bool,
-    #[serde(default, skip_serializing_if = "is_false")]
     pub recovered: bool,
     /// Who cut part of its return away, and why.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub truncated: Option<String>,
-    /// Of its return; see [`super::ResultDigest`].
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(rename = "likeness")]
     pub result_digest: Option<u64>,
     /// An announcement named it.
+    #[serde_with(skip_apply)]
     pub(super) listed: bool,
     pub(super) wait: Wait,
     /// It is known to be past any queue. A start event does not show that.
-    #[serde(default, skip_serializing_if = "is_false")]
     begun: bool,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unanswered: Vec<Jid>,
     /// [`Now::outages`] when the first of those probes was sent.
-    #[serde(skip_serializing_if = "Option::is_none")]
     outages_before_probes: Option<u32>,
-    /// It is a device that another minion acts for, and answers no probe itself.
-    #[serde(default, skip_serializing_if = "is_false")]
+    /// It is a device that another minion acts for, so it answers no probes.
     is_managed: bool,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     steps_seen: Vec<u64>,
     /// The fingerprint of each stored return.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     returns: Vec<u64>,
 }
 
 impl Minion {
-    pub(super) fn pending() -> Self {
-        Self {
-            status: MinionStatus::Pending,
-            changed: false,
-            reason: None,
-            cause: None,
-            retcode: None,
-            blocked_by: None,
-            evidence: None,
-            progress: None,
-            started_at: None,
-            heard_at: None,
-            ended_at: None,
-            deadline: None,
-            late: false,
-            recovered: false,
-            truncated: None,
-            result_digest: None,
-            listed: false,
-            wait: Wait::Turn,
-            begun: false,
-            unanswered: Vec::new(),
-            outages_before_probes: None,
-            is_managed: false,
-            steps_seen: Vec::new(),
-            returns: Vec::new(),
-        }
-    }
-
     /// It answered without having been listed.
     pub fn is_unexpected(&self, job: &Job) -> bool {
         job.is_announced() && !self.listed
@@ -160,12 +116,11 @@ impl Minion {
         self.returns.contains(&returned.fingerprint)
     }
 
-    /// The place of its latest stored return among all of them.
+    /// The index of its latest stored return.
     pub(super) fn return_ordinal(&self) -> usize {
         self.returns.len().saturating_sub(1)
     }
 
-    /// It waits for its wave of a batch, and has not been asked to run.
     pub fn awaits_turn(&self) -> bool {
         self.status == MinionStatus::Pending && self.wait == Wait::Turn
     }
@@ -175,18 +130,18 @@ impl Minion {
         self.wait == Wait::LeftOut
     }
 
-    /// How many probes it has left unanswered, if another could tell us anything.
+    /// None if another probe would be useless.
     pub fn probes_unanswered(&self) -> Option<usize> {
         (self.status.is_awaited() && matches!(self.wait, Wait::Silence | Wait::Unaware))
             .then_some(self.unanswered.len())
     }
 
-    /// It is awaited, but says that it does not run the job: its return may have passed us by.
+    /// It says that it is not running the job, so we may have missed its return.
     pub fn denies_running(&self) -> bool {
         matches!(self.wait, Wait::Unaware | Wait::Lost | Wait::LostInRestart)
     }
 
-    /// It is awaited, and the last that was heard of it is that it has the job in hand.
+    /// When last heard from, it was running the job.
     pub fn is_at_work(&self) -> bool {
         self.status.is_awaited() && self.heard_at.is_some() && self.wait == Wait::Silence && self.unanswered.is_empty()
     }
@@ -196,25 +151,26 @@ impl Minion {
         self.may_run() && !self.awaits_turn() && self.cause != Some(Cause::Missing) && !self.was_left_out()
     }
 
-    /// Whether a sign of life still tells us anything.
+    /// It may still be running, so a sign of life counts.
     pub(super) fn may_run(&self) -> bool {
         self.status.is_awaited() || self.status == MinionStatus::TimedOut
     }
 
-    /// An announcement lists it. The first one to really ask it starts its deadline; repeats do not renew that.
-    pub(super) fn list(&mut self, wait: Wait, job: &Job, now: Now) {
+    /// Marks it as announced. True if that set its deadline, which a repeated announcement does not renew.
+    pub(super) fn list(&mut self, wait: Wait, job: &Job, now: Now) -> bool {
         self.listed = true;
         let allowed = match (self.status, self.wait, wait) {
             (MinionStatus::Pending, Wait::Turn | Wait::Missing | Wait::LeftOut, Wait::Silence) => job.timeout,
             (MinionStatus::Pending, Wait::Turn, Wait::Missing) => MISSING_GRACE,
             (MinionStatus::Pending, Wait::Turn, Wait::LeftOut) => Duration::ZERO,
-            _ => return,
+            _ => return false,
         };
         self.wait = wait;
         self.deadline = Some(now.clock + allowed);
+        true
     }
 
-    /// The job's timeout has become known, after this minion was heard.
+    /// Corrects its deadline when the job's real timeout becomes known.
     pub(super) fn change_timeout(&mut self, assumed: Duration, timeout: Duration) {
         if self.wait == Wait::Silence && self.heard_at.is_some() {
             self.deadline = self.deadline.map(|deadline| deadline - assumed + timeout);
@@ -260,13 +216,15 @@ impl Minion {
         self.status = MinionStatus::Running;
         self.evidence = Some(evidence);
         self.started_at.get_or_insert(now.wall);
-        (self.reason, self.cause, self.ended_at) = (None, None, None);
+        self.reason = None;
+        self.cause = None;
+        self.ended_at = None;
         true
     }
 
-    /// Makes it awaited again, unless the action that followed this many returns has already ended.
+    /// Begins the action that follows this many returns. False if that action has already ended.
     pub(super) fn resume(&mut self, returns: usize) -> bool {
-        // Past the limit the action's end would not be taken.
+        // Past the limit, the action's return would be dropped.
         let is_news = self.returns.len() == returns && returns < MAX_RETURNS;
         if is_news && self.has_returned() && !self.may_run() {
             self.status = MinionStatus::Pending;
@@ -274,11 +232,11 @@ impl Minion {
         is_news
     }
 
-    /// Takes progress, unless it is a repeat or was overtaken.
+    /// False if the progress is a repeat or out of date.
     pub(super) fn advance(&mut self, progress: &Progress) -> bool {
-        let done = self.progress.as_ref().and_then(|known| known.done);
-        let key =
-            xxh3_64(format!("{}\0{}", progress.total.unwrap_or(0), progress.step.as_deref().unwrap_or("")).as_bytes());
+        let Progress { done, total, .. } = self.progress.clone().unwrap_or_default();
+        let step = progress.step.as_deref().unwrap_or("");
+        let key = xxh3_64(format!("{}\0{step}", progress.total.unwrap_or(0)).as_bytes());
         match progress.done {
             _ if !self.may_run() => return false,
             Some(_) if progress.done < done => return false,
@@ -290,10 +248,9 @@ impl Minion {
             self.steps_seen.remove(0);
         }
         self.steps_seen.push(key);
-        // A report that only names its step leaves the bar where it was.
+        // A report without counts keeps the earlier ones.
         let done = progress.done.or(done);
-        let total = progress.total.or(self.progress.as_ref().and_then(|known| known.total));
-        let total = total.map(|total| total.max(done.unwrap_or(0)));
+        let total = progress.total.or(total).map(|total| total.max(done.unwrap_or(0)));
         self.progress = Some(Progress { step: progress.step.clone(), done, total });
         true
     }
@@ -309,7 +266,7 @@ impl Minion {
             _ if returned.recovered && self.truncated.is_some() && self.truncated != returned.truncated => {
                 ReturnRole::Whole
             }
-            // A source's record of a return need not equal what it sent, and is still no second return.
+            // A cached copy of a return may differ from the live one, and is still a repeat.
             _ if returned.recovered || (self.recovered && self.retcode == returned.retcode) => return None,
             (true, false) => ReturnRole::Other,
         };
@@ -329,7 +286,7 @@ impl Minion {
         Some(role)
     }
 
-    /// True if that ended it. A minion that has run cannot be skipped, and one that was killed must have run.
+    /// True if that ended it. Only a minion that never started can be skipped.
     pub(super) fn stop(&mut self, stop: Stop, reason: &str, now: Time) -> bool {
         let applies = match stop {
             Stop::Killed => self.may_run(),
@@ -345,7 +302,7 @@ impl Minion {
         if self.is_managed || self.probes_unanswered().is_none() || self.unanswered.contains(probe) {
             return;
         }
-        // Its answer to an earlier probe may be among what an outage lost.
+        // An outage may have lost its answer to an earlier probe.
         if self.outages_before_probes.replace(now.outages) != Some(now.outages) {
             self.unanswered.clear();
         }
@@ -356,13 +313,13 @@ impl Minion {
         }
     }
 
-    /// Only probes shortened its deadline, and an outage has since made their silence meaningless.
-    pub(super) fn may_have_answered_unheard(&self, now: Now) -> bool {
+    /// Unanswered probes shortened its deadline, but an outage since then may have lost the answers.
+    pub(super) fn outage_may_hide_answer(&self, now: Now) -> bool {
         self.wait == Wait::Unanswered && self.outages_before_probes != Some(now.outages)
     }
 
-    /// Whether a denial only means that the run is still waiting its turn on the minion. That looks the same as a run
-    /// that died in its first state, so it is no longer believed after a restart, nor for ever.
+    /// Whether a denial only means that the run is in the minion's queue. A run that died in its first state looks the
+    /// same, so we stop assuming this after a restart or after `LONGEST_QUEUE`.
     pub(super) fn is_queued(&self, job: &Job, restarted_at: Option<Time>, now: Now) -> bool {
         job.queued
             && !self.begun
@@ -372,7 +329,6 @@ impl Minion {
 
     /// It says that it does not run the job, and is not merely queued.
     pub(super) fn deny(&mut self, restarted_at: Option<Time>, job: &Job, now: Now) {
-        let has_restarted = restarted_at >= self.started_at;
         self.forget_probes();
         match (self.status, self.wait) {
             // The denial shows only that it is up. Its ordinary deadline holds.
@@ -380,7 +336,7 @@ impl Minion {
             _ if job.has_managed_minions => {}
             (MinionStatus::Running, Wait::Lost | Wait::LostInRestart) => {}
             (MinionStatus::Running, _) => {
-                self.wait = if has_restarted { Wait::LostInRestart } else { Wait::Lost };
+                self.wait = if restarted_at >= self.started_at { Wait::LostInRestart } else { Wait::Lost };
                 self.deadline = Some(now.clock + LOST_GRACE);
             }
             (MinionStatus::Pending, Wait::Silence) => self.wait = Wait::Unaware,
@@ -393,7 +349,7 @@ impl Minion {
         }
     }
 
-    /// A queued minion whose timeout is taken back: it runs, but is still not known to be past the queue.
+    /// Takes back the timeout of a minion that is still queued.
     pub(super) fn requeue(&mut self, job: &Job, now: Now) -> bool {
         let revived = self.run(Evidence::Probe, job, now);
         self.begun = false;
@@ -402,7 +358,7 @@ impl Minion {
 
     pub(super) fn time_out(&mut self, job: &Job, now: Time) -> (Cause, String) {
         let (cause, mut reason) = self.why_timed_out(job);
-        // The machine may be half changed, which is the first thing to know about it.
+        // Lead with the progress, because the machine may be half changed.
         if let Some(Progress { done: Some(done @ 1..), total, .. }) = self.progress {
             let of_total = total.map(|total| format!(" of {total}")).unwrap_or_default();
             reason = format!("went silent after {done}{of_total}: {reason}");
@@ -419,6 +375,7 @@ impl Minion {
     fn why_timed_out(&self, job: &Job) -> (Cause, String) {
         let timeout = text::duration(job.timeout);
         let silent = |reason: &str| (Cause::Silent, reason.to_owned());
+        let lost = |reason: &str| (Cause::Lost, reason.to_owned());
         let has_steps_done = self.progress.as_ref().is_some_and(|progress| progress.done > Some(0));
         match self.wait {
             Wait::Silence if has_steps_done => silent(&format!("no answer for {timeout}; outcome unknown")),
@@ -437,16 +394,18 @@ impl Minion {
             Wait::Unanswered => silent("no answer to two probes; it may be down or cut off"),
             Wait::Unaware => silent("no answer; it is up, but says that it is not running this job"),
             Wait::Missing => (Cause::Missing, "no such minion is known".into()),
-            Wait::Lost => (Cause::Lost, "no longer runs the job, and sent no return; outcome unknown".into()),
-            Wait::LostInRestart => {
-                (Cause::Lost, "restarted during the job, and sent no return; outcome unknown".into())
-            }
+            Wait::Lost => lost("no longer runs the job, and sent no return; outcome unknown"),
+            Wait::LostInRestart => lost("restarted during the job, and sent no return; outcome unknown"),
         }
     }
 
     fn end(&mut self, status: MinionStatus, reason: Option<String>, now: Time) {
-        (self.status, self.reason, self.ended_at) = (status, reason, Some(now));
-        (self.cause, self.deadline, self.wait) = (None, None, Wait::Silence);
+        self.status = status;
+        self.reason = reason;
+        self.ended_at = Some(now);
+        self.cause = None;
+        self.deadline = None;
+        self.wait = Wait::Silence;
         self.forget_probes();
         if status != MinionStatus::TimedOut {
             self.steps_seen.clear();

@@ -42,16 +42,15 @@ pub use source::{ConnectionChange, OutageCause, Source, SourceKind, SourcePolicy
 pub use status::{Cause, Evidence, JobStatus, MinionStatus, StepStatus, Stop};
 pub use time::Time;
 
-/// The most minions that one job can have.
 pub const MAX_MINIONS: usize = 100_000;
 
-/// The longest silence that a job may allow its minions: a year.
+/// The longest silence that a job may allow a minion.
 pub const MAX_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(365 * 86_400);
 
 /// The deepest nesting of lists and objects in a return or an argument.
 pub const MAX_NESTING: usize = 100;
 
-/// serde_json takes an object whose first key starts with this for one of its own, so none may be stored.
+/// serde_json gives a special meaning to keys that start with this, so none may be stored.
 pub const RESERVED_KEY: &str = "$serde_json::private::";
 
 /// For `skip_serializing_if`: flags such as `late` are written only when true.

@@ -1,4 +1,4 @@
-//! From what a minion sent back to a verdict. Done before the transaction, as it may handle megabytes.
+//! Judges and packs a return. This happens before the transaction, because a return may be megabytes long.
 
 use std::io;
 
@@ -26,17 +26,22 @@ pub struct Step {
 }
 
 impl Step {
+    /// It did something, would have, or went wrong.
+    pub fn is_notable(&self) -> bool {
+        self.changed || self.status != StepStatus::Succeeded
+    }
+
     fn reason(&self) -> String {
         format!("{}: {}", self.id, cause_in_step(&self.comment, &self.changes).as_deref().unwrap_or("failed"))
     }
 }
 
 /// Why a minion did not run a job.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 pub enum Blocked {
-    /// It refused, being busy with this job.
+    #[display("busy with job {_0}")]
     By(Jid),
-    /// It was busy, and has only put the job in its queue.
+    #[display("it was only queued behind another run, and will run later as a job of its own")]
     Queued,
 }
 
@@ -48,14 +53,14 @@ pub struct Outcome {
     pub retcode: Option<i64>,
     pub success: Option<bool>,
     pub changed: bool,
-    /// A failure that the source found in `value`. It counts whatever the code and the flag say.
+    /// A failure that the source found in `value`. It overrides `retcode` and `success`.
     pub error: Option<String>,
-    /// The source found an answer in `value`, so the code and the flag mean no failure.
+    /// The source found a valid answer in `value`, so `retcode` and `success` are ignored.
     pub waives_code: bool,
     pub blocked: Option<Blocked>,
     /// Who cut part of `value` away, and why.
     pub truncated: Option<String>,
-    /// Fetched afterwards, not heard when it happened.
+    /// Fetched after an outage, not received live.
     pub recovered: bool,
     /// A further action of the same minion, which adds its steps and may revise the status.
     pub further: bool,
@@ -66,17 +71,10 @@ impl Outcome {
     pub fn verdict(&self) -> (MinionStatus, Option<String>) {
         let failed_step = self.steps.iter().find(|step| step.status == StepStatus::Failed);
         let failure = failed_step.map(Step::reason).or_else(|| self.error.clone()).or_else(|| self.failure_by_code());
-        match (&self.blocked, failure) {
-            (Some(Blocked::By(other)), _) => {
-                (MinionStatus::Blocked, Some(format!("did not run: busy with job {other}")))
-            }
-            (Some(Blocked::Queued), _) => {
-                let reason =
-                    "did not run: it was only queued behind another run, and will run later as a job of its own";
-                (MinionStatus::Blocked, Some(reason.into()))
-            }
-            (None, Some(reason)) => (MinionStatus::Failed, Some(reason)),
-            (None, None) => (MinionStatus::Succeeded, None),
+        match &self.blocked {
+            Some(blocked) => (MinionStatus::Blocked, Some(format!("did not run: {blocked}"))),
+            None if failure.is_some() => (MinionStatus::Failed, failure),
+            None => (MinionStatus::Succeeded, None),
         }
     }
 
@@ -92,7 +90,7 @@ impl Outcome {
         }
     }
 
-    /// Equal for the same return heard twice, whatever the order of its keys. Stored, so it must never change.
+    /// Equal for repeats of a return, whatever the order of their keys. It is stored, so it must never change.
     fn fingerprint(&self, status: MinionStatus) -> u64 {
         let mut hasher = Xxh3::new();
         hasher.update(format!("{status} {} {}", self.retcode.unwrap_or(0), self.changed).as_bytes());
@@ -105,24 +103,27 @@ impl Outcome {
     }
 }
 
+pub(super) fn hash_token(hasher: &mut Xxh3, kind: u8, text: &str) {
+    hasher.update(&[kind]);
+    hasher.update(text.as_bytes());
+    hasher.update(&[0xff]);
+}
+
 fn hash_value(value: &Value, hasher: &mut Xxh3) {
-    let mut token = |kind: u8, text: &str| {
-        hasher.update(&[kind]);
-        hasher.update(text.as_bytes());
-        hasher.update(&[0xff]);
-    };
     match value {
-        Value::Null => token(b'n', ""),
-        Value::Bool(flag) => token(if *flag { b't' } else { b'f' }, ""),
-        Value::Number(number) => token(b'#', number.as_str()),
-        Value::String(text) => token(b'"', text),
+        Value::Null => hash_token(hasher, b'n', ""),
+        Value::Bool(flag) => hash_token(hasher, if *flag { b't' } else { b'f' }, ""),
+        Value::Number(number) => hash_token(hasher, b'#', number.as_str()),
+        Value::String(text) => hash_token(hasher, b'"', text),
         Value::Array(items) => {
-            token(b'[', "");
-            items.iter().for_each(|item| hash_value(item, hasher));
+            hash_token(hasher, b'[', "");
+            for item in items {
+                hash_value(item, hasher);
+            }
             hasher.update(b"]");
         }
         Value::Object(map) => {
-            token(b'{', "");
+            hash_token(hasher, b'{', "");
             let mut entries: Vec<_> = map.iter().collect();
             entries.sort_unstable_by_key(|&(key, _)| key);
             for (key, item) in entries {
@@ -170,10 +171,7 @@ impl Return {
             reason: reason.as_deref().map(one_line),
             changed,
             retcode: outcome.retcode,
-            blocked_by: match outcome.blocked {
-                Some(Blocked::By(other)) => Some(other),
-                Some(Blocked::Queued) | None => None,
-            },
+            blocked_by: if let Some(Blocked::By(other)) = outcome.blocked { Some(other) } else { None },
             truncated: outcome.truncated,
             recovered: outcome.recovered,
             further: outcome.further,
@@ -231,7 +229,7 @@ impl Output {
     fn pack(&self) -> Bytes {
         let json = String::from(Box::<str>::from(raw(self))).into_bytes();
         let compressed = (json.len() >= Self::COMPRESS_FROM).then(|| zstd::bulk::compress(&json, 3).ok()).flatten();
-        // The compressor's buffer is as large as its input; queues count only what is used.
+        // Shrink the buffer: the compressor's is as large as its input, and queues count only the bytes in use.
         compressed.unwrap_or(json).into_boxed_slice().into()
     }
 

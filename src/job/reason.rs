@@ -1,5 +1,5 @@
-//! Picks the line that says why something failed: the one that an operator would pick out of a traceback, a package
-//! manager's output or a build log. Every source's reasons come from here.
+//! Picks the line that says why something failed out of a traceback, a package manager's output or a build log. Every
+//! source's reasons come from here.
 
 use std::sync::LazyLock;
 
@@ -8,18 +8,18 @@ use serde_json::Value;
 
 use super::text::printable;
 
-/// Only this much of the end of a text is read. A program that fails seldom goes on for longer.
-const MOST_BYTES: usize = 256 << 10;
+/// Only this much of the end of a text is read. A program seldom prints more after it fails.
+const MAX_BYTES: usize = 256 << 10;
 
 /// The keys of a map under which programs say what went wrong, the likeliest first.
 const KEYS: &[&str] =
     &["error", "errors", "stderr", "message", "msg", "reason", "comment", "detail", "stdout", "output"];
 
 /// How deep in a value a cause is looked for, and in how many of its parts.
-const MOST_DEPTH: usize = 4;
-const MOST_TEXTS: usize = 64;
+const MAX_DEPTH: usize = 4;
+const MAX_TEXTS: usize = 64;
 
-/// How much a line tells, the least first.
+/// How well a line explains a failure, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     /// A stack frame, a hint, a warning or a count.
@@ -80,37 +80,36 @@ static RANKS: LazyLock<RegexSet> = LazyLock::new(|| {
     RegexSetBuilder::new(patterns).case_insensitive(true).build().expect("valid regexes")
 });
 
-/// Where a text has its point, if no line stands out.
+/// The kind of a text decides which line to pick if none stands out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
-    /// Written to explain, so it leads with it.
+    /// Written to explain: pick the first line.
     Message,
-    /// Printed as things went, so it ends with it.
+    /// Printed as the program ran: pick the last line.
     Output,
-    /// Mostly about other things. Only a line that stands out counts.
-    Aside,
+    /// Mostly about other things: pick none.
+    Unrelated,
 }
 
-/// In a message that was written to explain a failure.
 pub fn cause_in_message(text: &str) -> Option<String> {
     cause(&[(text.into(), Kind::Message)])
 }
 
-/// In whatever a job returned: its output, a list of messages, or a map with a key such as `error` or `stderr`.
+/// `value` may be output, a list of messages, or a map with a key such as `error` or `stderr`.
 pub fn cause_in_value(value: &Value) -> Option<String> {
     let mut texts = Vec::new();
-    collect_texts(value, Kind::Output, MOST_DEPTH, &mut texts);
+    collect_texts(value, Kind::Output, MAX_DEPTH, &mut texts);
     cause(&texts)
 }
 
-/// In a failed step. A command's comment says only that it ran, so what it printed comes first.
+/// A command's comment says only that it ran, so its stderr comes first.
 pub fn cause_in_step(comment: &str, changes: &Value) -> Option<String> {
     let printed = |key: &str| changes[key].as_str().map(tail).unwrap_or_default().to_owned();
     let texts = [
         (printed("stderr"), Kind::Output),
         (comment.into(), Kind::Message),
-        (printed("stdout"), Kind::Aside),
-        (printed("output"), Kind::Aside),
+        (printed("stdout"), Kind::Unrelated),
+        (printed("output"), Kind::Unrelated),
     ];
     let has_only_run = comment.starts_with("Command \"");
     let exit_code = changes["retcode"].as_i64().filter(|&code| code != 0);
@@ -122,22 +121,26 @@ pub fn cause_in_step(comment: &str, changes: &Value) -> Option<String> {
 
 fn collect_texts(value: &Value, kind: Kind, depth: usize, texts: &mut Vec<(String, Kind)>) {
     match value {
-        _ if depth == 0 || texts.len() >= MOST_TEXTS => {}
+        _ if depth == 0 || texts.len() >= MAX_TEXTS => {}
         Value::String(text) => texts.push((tail(text).into(), kind)),
         Value::Array(items) if items.iter().all(Value::is_string) => {
-            let messages: Vec<_> = items.iter().filter_map(Value::as_str).map(tail).take(MOST_TEXTS).collect();
-            texts.push((messages.join("\n"), if kind == Kind::Aside { kind } else { Kind::Message }));
+            let messages: Vec<_> = items.iter().filter_map(Value::as_str).map(tail).take(MAX_TEXTS).collect();
+            texts.push((messages.join("\n"), if kind == Kind::Unrelated { kind } else { Kind::Message }));
         }
-        Value::Array(items) => items.iter().for_each(|item| collect_texts(item, kind, depth - 1, texts)),
+        Value::Array(items) => {
+            for item in items {
+                collect_texts(item, kind, depth - 1, texts);
+            }
+        }
         Value::Object(map) => {
-            let place = |key: &str| KEYS.iter().position(|known| known.eq_ignore_ascii_case(key));
-            let mut entries: Vec<_> = map.iter().map(|(key, item)| (place(key), item)).collect();
-            entries.sort_by_key(|(place, _)| place.unwrap_or(KEYS.len()));
-            for (place, item) in entries {
-                let kind = match place.map(|place| KEYS[place]) {
+            let priority = |key: &str| KEYS.iter().position(|known| known.eq_ignore_ascii_case(key));
+            let mut entries: Vec<_> = map.iter().map(|(key, item)| (priority(key), item)).collect();
+            entries.sort_by_key(|(priority, _)| priority.unwrap_or(KEYS.len()));
+            for (priority, item) in entries {
+                let kind = match priority.map(|priority| KEYS[priority]) {
                     Some("stderr" | "stdout" | "output") => Kind::Output,
                     Some(_) => Kind::Message,
-                    None => Kind::Aside,
+                    None => Kind::Unrelated,
                 };
                 collect_texts(item, kind, depth - 1, texts);
             }
@@ -147,15 +150,14 @@ fn collect_texts(value: &Value, kind: Kind, depth: usize, texts: &mut Vec<(Strin
 }
 
 fn tail(text: &str) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(MOST_BYTES))..]
+    &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_BYTES))..]
 }
 
 fn cause(texts: &[(String, Kind)]) -> Option<String> {
     best_line(texts).map(|(_, line)| line)
 }
 
-/// The texts come with the likeliest first. A later one wins only with a line that is plainly an error, or over texts
-/// that say nothing.
+/// `texts` has the likeliest first. A later text wins only with a clear error, or if the earlier ones say nothing.
 fn best_line(texts: &[(String, Kind)]) -> Option<(Rank, String)> {
     let weight = |rank: Rank| match rank {
         Rank::Noise => 0,
@@ -170,20 +172,10 @@ fn best_line(texts: &[(String, Kind)]) -> Option<(Rank, String)> {
 fn best_line_of(text: &str, kind: Kind) -> Option<(Rank, String)> {
     let text = printable(tail(text));
     let lines: Vec<_> = text.lines().filter(|line| line.contains(char::is_alphanumeric)).collect();
-    let (mut best, mut is_in_traceback) = (None::<(Rank, usize)>, false);
+    let mut best: Option<(Rank, usize)> = None;
+    let mut is_in_traceback = false;
     for (index, line) in lines.iter().enumerate() {
-        let mut rank = rank(unindented(line));
-        // Python indents the frames, and then gives the exception.
-        if is_in_traceback && !line.starts_with(char::is_whitespace) {
-            is_in_traceback = false;
-            rank = if rank == Rank::Summary { rank } else { Rank::Exception };
-        } else if is_in_traceback && rank < Rank::Error {
-            rank = Rank::Noise;
-        }
-        if line.ends_with("Traceback (most recent call last):") {
-            is_in_traceback = true;
-            rank = if rank == Rank::Headline { rank } else { Rank::Noise };
-        }
+        let rank = rank_in_context(line, &mut is_in_traceback);
         // The first error causes the others, but the last exception is the one that nothing caught.
         let prefers_later = rank == Rank::Exception || (rank <= Rank::Complaint && kind != Kind::Message);
         // A program that goes on to name a cause has caught the exception.
@@ -192,7 +184,7 @@ fn best_line_of(text: &str, kind: Kind) -> Option<(Rank, String)> {
             best = Some((rank, index));
         }
     }
-    let (rank, index) = best.filter(|&(rank, _)| kind != Kind::Aside || rank > Rank::Plain)?;
+    let (rank, index) = best.filter(|&(rank, _)| kind != Kind::Unrelated || rank > Rank::Plain)?;
     // A plain line under a heading, such as a file's name, means little without it.
     let is_heading = |line: &str| line.ends_with(':') && self::rank(unindented(line)) >= Rank::Plain;
     let index = if rank == Rank::Plain && index > 0 && is_heading(lines[index - 1]) { index - 1 } else { index };
@@ -201,6 +193,22 @@ fn best_line_of(text: &str, kind: Kind) -> Option<(Rank, String)> {
         Some(next) => (rank, format!("{line} {}", unindented(next))),
         None => (rank, line.into()),
     })
+}
+
+/// Python indents the frames of a traceback, and then gives the exception.
+fn rank_in_context(line: &str, is_in_traceback: &mut bool) -> Rank {
+    let mut rank = rank(unindented(line));
+    if *is_in_traceback && !line.starts_with(char::is_whitespace) {
+        *is_in_traceback = false;
+        rank = if rank == Rank::Summary { rank } else { Rank::Exception };
+    } else if *is_in_traceback && rank < Rank::Error {
+        rank = Rank::Noise;
+    }
+    if line.ends_with("Traceback (most recent call last):") {
+        *is_in_traceback = true;
+        rank = if rank == Rank::Headline { rank } else { Rank::Noise };
+    }
+    rank
 }
 
 /// Salt quotes a program's errors as a YAML list.

@@ -10,7 +10,7 @@ use super::outcome::raw;
 use super::status::words;
 use super::{Change, ClockTime, Counts, Functions, Jid, JobStatus, Now, Source, Time};
 
-/// How long a job first heard of through a minion waits for its announcement.
+/// How long to wait for the announcement of a job that a minion reported first.
 const ANNOUNCEMENT_WAIT: Duration = Duration::from_secs(2);
 
 /// What was asked for. It can be large, so it is stored apart from the [`Job`], which every report rewrites.
@@ -23,12 +23,12 @@ pub struct Call {
     /// How `tgt` is to be read, for a source that has several ways.
     pub tgt_type: Option<String>,
     pub user: Option<String>,
-    /// This is not exactly what was asked for: part of it was cut or replaced.
+    /// Part of the call was cut or redacted.
     pub altered: bool,
 }
 
 impl Call {
-    /// The most bytes in `fun` and in `user`, which travel with every event for its filters.
+    /// The most bytes in `fun` and in `user`. Both are loaded with every event, for filters.
     pub const NAME_LIMIT: usize = 1024;
     /// The most bytes in `tgt`: room for a list of some 40,000 names.
     pub const TGT_LIMIT: usize = 1 << 20;
@@ -38,10 +38,11 @@ impl Call {
     }
 
     pub fn replace_arg(&mut self, arg: &[Value]) {
-        (self.arg, self.altered) = (raw(&arg), true);
+        self.arg = raw(&arg);
+        self.altered = true;
     }
 
-    /// Why this call must not be made again from what is stored, if it must not.
+    /// Why the stored call must not be run again, if so.
     pub fn why_not_again(&self) -> Option<&'static str> {
         (self.altered || self.fun.is_empty()).then_some("its arguments were not stored exactly as they were given")
     }
@@ -75,16 +76,16 @@ words! {
     }
 }
 
-/// Whether more minions may follow.
+/// Whether more minions may follow, and who ends the job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Hold {
     /// The usual case: the job ends when its minions have.
     None,
     Open,
-    /// It was open and went silent. Provisional, like a minion's timeout.
+    /// It was open and went silent. Later activity opens it again.
     Lapsed,
-    /// The source said that no more will follow, which outlasts any announcement that says otherwise.
+    /// The source said that no more minions will follow. Later announcements do not reopen it.
     Closed,
     /// It was closed while minions still waited for their wave. They are skipped, and that fails the job.
     CutShort,
@@ -92,7 +93,7 @@ pub(super) enum Hold {
     Judged(JobStatus),
 }
 
-/// A source that is otherwise heard cannot be asked about one job.
+/// The source is up, but cannot be asked about this job.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Unreadable {
     pub since: Time,
@@ -109,7 +110,7 @@ pub struct Job {
     pub counts: Counts,
     pub published_at: Time,
     pub finished_at: Option<Time>,
-    /// What the source said with its own verdict.
+    /// The reason that came with the source's verdict.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) reason: Option<String>,
     /// The silence allowed per minion.
@@ -121,26 +122,26 @@ pub struct Job {
     pub truncated: bool,
     /// Its announcement was missed, and fetched afterwards.
     pub recovered: bool,
-    /// Its own returns were fetched for every outage that had ended by then, though other jobs' could not be.
+    /// Its returns were fetched for all outages that had ended by then, even if other jobs' were not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recovered_until: Option<Time>,
     /// While this lasts, none of its deadlines fires.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unreadable: Option<Unreadable>,
-    /// Some of its minions are devices that another minion acts for. That one then denies the job while it still runs.
+    /// Some minions are devices that another minion acts for. That minion denies the job even while it runs.
     #[serde(default, skip_serializing_if = "super::is_false")]
     pub(super) has_managed_minions: bool,
-    /// Until then its announcement is awaited. Store format 1 lacks this, and went by `published_at`.
+    /// When to stop waiting for the announcement. Store format 1 lacks this, and used `published_at`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) announcement_due: Option<ClockTime>,
     /// Until then other masters may still announce minions of theirs.
     pub(super) gathering_until: Option<ClockTime>,
-    /// Its call had secrets, whose values only the process that heard it knows.
+    /// Its call had secrets. Only the process that received the call knows their values.
     pub(super) had_secrets: bool,
     pub(super) guessed: bool,
     pub(super) queued: bool,
     pub(super) hold: Hold,
-    /// When the silence that would end an open job began.
+    /// The latest activity. An open job times out if none follows.
     pub(super) quiet_since: ClockTime,
     /// What the latest `finished` event said.
     #[serde(rename = "told")]
@@ -203,7 +204,7 @@ impl Job {
         }
     }
 
-    /// When the job itself next needs attention, whatever its minions' deadlines.
+    /// The job's own deadline, apart from those of its minions.
     pub fn deadline(&self) -> Option<ClockTime> {
         match self.hold {
             _ if self.origin.is_none() => {
@@ -217,7 +218,6 @@ impl Job {
         }
     }
 
-    /// Whether it waits to be closed, or gave up waiting.
     pub fn is_open(&self) -> bool {
         matches!(self.hold, Hold::Open | Hold::Lapsed)
     }
@@ -226,7 +226,7 @@ impl Job {
         self.origin == Some(Origin::Announced)
     }
 
-    /// Whether `change` can reach minions that it does not name, so that all of them must be loaded.
+    /// Whether `change` can affect minions that it does not name.
     pub fn needs_all_minions(&self, change: &Change) -> bool {
         match change {
             Change::Announced(_) => !self.is_announced(),

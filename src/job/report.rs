@@ -1,8 +1,9 @@
-//! What a source can say about a job. Every report has a natural key, so change it twice changes nothing.
+//! What a source can say about a job. Every report has a natural key, so sending it twice changes nothing.
 
 use std::time::Duration;
 
-use super::{Call, Evidence, Jid, JobStatus, MinionId, Outcome, Parent, Progress, Return, Stop, Time, text};
+use super::text::one_line;
+use super::{Call, Evidence, Jid, JobStatus, MinionId, Outcome, Parent, Progress, Return, Stop, Time};
 
 #[derive(Clone, Debug)]
 pub struct Report<R = Return> {
@@ -11,23 +12,32 @@ pub struct Report<R = Return> {
     pub if_unknown: IfUnknown,
     /// The job's call is known to have had secrets, and they were taken out of this report.
     pub knew_secrets: bool,
-    /// For a return that must not be lost, and is no repeat of an earlier one: the job that it becomes, as a child of
-    /// `jid`, if that job cannot take it or already has this minion's return.
+    /// A fallback jid for a return that must not be lost. If `jid` cannot take the return, or already has another from
+    /// this minion, the return becomes a child job with this jid.
     pub own_jid: Option<Jid>,
 }
 
-/// A report as its source makes it. The journal takes none: only the redactor turns one into a [`Report`].
+/// A report before redaction. The journal does not accept it: the redactor must turn it into a [`Report`].
 pub type Draft = Report<Box<Outcome>>;
 
 /// What to do with a report about a job that is not in the store.
 #[derive(Clone, Debug)]
 pub enum IfUnknown {
-    /// It is for_known_job, such as a probe's answer, and makes no job.
+    /// Drop it. For second-hand news, such as a probe's answer.
     Ignore,
     /// Make the job and wait briefly for its announcement. The call stands in if none comes.
     AwaitAnnouncement(Call),
     /// Make the job, which the minion began by itself: no announcement will come.
     MinionInitiated(Call),
+}
+
+impl IfUnknown {
+    pub fn call(&self) -> Option<&Call> {
+        match self {
+            Self::Ignore => None,
+            Self::AwaitAnnouncement(call) | Self::MinionInitiated(call) => Some(call),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -48,7 +58,7 @@ pub enum Change<R = Return> {
         stop: Stop,
         reason: String,
     },
-    /// Someone asked these minions whether they run the job. `probe` tells one asking from another.
+    /// Someone asked these minions whether they run the job. `probe` is the jid of that question.
     Probed {
         probe: Jid,
         minions: Vec<MinionId>,
@@ -58,7 +68,7 @@ pub enum Change<R = Return> {
         minion: MinionId,
         restarted_at: Option<Time>,
     },
-    /// No more minions will follow. A `verdict` is the source's own, and ends the job whoever still runs.
+    /// No more minions will follow. A `verdict` ends the job even if minions still run.
     Closed {
         verdict: Option<JobStatus>,
         reason: Option<String>,
@@ -66,7 +76,7 @@ pub enum Change<R = Return> {
     Linked(Parent),
     /// These minions are devices that another minion acts for. They answer no probe.
     Managed(Vec<MinionId>),
-    /// The source cannot be asked about this job, for this reason; or with None, it can again.
+    /// Why the source cannot be asked about this job. None when it can be asked again.
     Unreadable(Option<String>),
     /// The job's returns have been fetched for the outages that had ended by then.
     RecoveredUntil(Time),
@@ -85,13 +95,13 @@ pub struct Announcement {
     pub left_out: Vec<MinionId>,
     /// The list is the source's guess at who matches the target.
     pub guessed: bool,
-    /// The run may wait its turn on a minion, which meanwhile denies knowing it.
+    /// The run may wait in a minion's queue, and the minion denies it meanwhile.
     pub queued: bool,
     /// More minions may follow, until the job is closed.
     pub open: bool,
-    /// How long the source waits between waves. That is no silence.
+    /// How long the source waits between waves. This does not count as silence.
     pub wave_pause: Option<Duration>,
-    /// Further announcements may follow for this long, with no word of the last.
+    /// More announcements may follow for this long, and nothing marks the last one.
     pub gather: Option<Duration>,
     /// It was missed and fetched afterwards; the job began at this time.
     pub recovered_from: Option<Time>,
@@ -101,12 +111,11 @@ pub struct Announcement {
 }
 
 impl<R> Report<R> {
-    /// A report that makes its job if need be, and knows nothing of the call.
+    /// A report that creates its job if needed, with an empty call.
     pub fn new(jid: Jid, change: Change<R>) -> Self {
         Self { if_unknown: IfUnknown::AwaitAnnouncement(Call::default()), ..Self::for_known_job(jid, change) }
     }
 
-    /// A report that counts only if its job is already known.
     pub fn for_known_job(jid: Jid, change: Change<R>) -> Self {
         Self { jid, change, if_unknown: IfUnknown::Ignore, knew_secrets: false, own_jid: None }
     }
@@ -115,47 +124,34 @@ impl<R> Report<R> {
 impl Draft {
     /// Judges and packs its return, if it has one.
     pub fn seal(self) -> Report {
-        let change = match self.change {
-            Change::Returned(minion, outcome) => {
-                let returned = Return::new(&minion, *outcome);
-                Change::Returned(minion, returned)
-            }
+        let Self { jid, change, if_unknown, knew_secrets, own_jid } = self;
+        let change = match change {
+            Change::Returned(minion, outcome) => Change::Returned(minion.clone(), Return::new(&minion, *outcome)),
             Change::Announced(announcement) => Change::Announced(announcement),
             Change::Started(minion, evidence) => Change::Started(minion, evidence),
             Change::Progressed(minion, progress) => {
-                Change::Progressed(minion, Progress { step: progress.step.as_deref().map(text::one_line), ..progress })
+                Change::Progressed(minion, Progress { step: progress.step.as_deref().map(one_line), ..progress })
             }
             Change::Stopped { minion, stop, reason } => Change::Stopped { minion, stop, reason },
             Change::Probed { probe, minions } => Change::Probed { probe, minions },
             Change::Denied { minion, restarted_at } => Change::Denied { minion, restarted_at },
             Change::Resumed { minion, returns } => Change::Resumed { minion, returns },
-            Change::Closed { verdict, reason } => {
-                Change::Closed { verdict, reason: reason.as_deref().map(text::one_line) }
-            }
+            Change::Closed { verdict, reason } => Change::Closed { verdict, reason: reason.as_deref().map(one_line) },
             Change::Linked(parent) => Change::Linked(parent),
             Change::Managed(minions) => Change::Managed(minions),
-            Change::Unreadable(reason) => Change::Unreadable(reason.as_deref().map(text::one_line)),
+            Change::Unreadable(reason) => Change::Unreadable(reason.as_deref().map(one_line)),
             Change::RecoveredUntil(time) => Change::RecoveredUntil(time),
         };
-        Report {
-            jid: self.jid,
-            change,
-            if_unknown: self.if_unknown,
-            knew_secrets: self.knew_secrets,
-            own_jid: self.own_jid,
-        }
+        Report { jid, change, if_unknown, knew_secrets, own_jid }
     }
 }
 
 impl Report {
-    /// The announcement and the return that make a job of its own out of this one, if it may have one.
-    pub fn set_apart(&self) -> Option<[Self; 2]> {
+    /// An announcement and a return for the job `own_jid`, if there is one.
+    pub fn as_own_job(&self) -> Option<[Self; 2]> {
         let (jid, minion) = (self.own_jid.clone()?, self.change.minions().next()?);
-        let (IfUnknown::AwaitAnnouncement(call) | IfUnknown::MinionInitiated(call)) = &self.if_unknown else {
-            return None;
-        };
         let announcement = Announcement {
-            call: Call { tgt: minion.to_string(), ..call.clone() },
+            call: Call { tgt: minion.to_string(), ..self.if_unknown.call()?.clone() },
             minions: vec![minion.clone()],
             parent: Some(Parent { jid: self.jid.clone(), inferred: false }),
             ..Announcement::default()
@@ -165,10 +161,9 @@ impl Report {
 
     /// Roughly the bytes that this report holds, for bounding queues.
     pub fn weight(&self) -> usize {
-        let call = match (&self.change, &self.if_unknown) {
-            (Change::Announced(Announcement { call, .. }), _)
-            | (_, IfUnknown::AwaitAnnouncement(call) | IfUnknown::MinionInitiated(call)) => call.weight(),
-            (_, IfUnknown::Ignore) => 0,
+        let call = match &self.change {
+            Change::Announced(announcement) => announcement.call.weight(),
+            _ => self.if_unknown.call().map_or(0, Call::weight),
         };
         let returned = if let Change::Returned(_, returned) = &self.change { returned.weight() } else { 0 };
         size_of::<Self>() + call + returned + self.change.minions().map(|id| 32 + id.as_str().len()).sum::<usize>()
@@ -176,7 +171,6 @@ impl Report {
 }
 
 impl<R> Change<R> {
-    /// The minions that this change names.
     pub fn minions(&self) -> impl Iterator<Item = &MinionId> + Clone {
         let lists: [&[MinionId]; 4] = match self {
             Self::Announced(Announcement { minions, later, missing, left_out, .. }) => {

@@ -1,4 +1,4 @@
-//! Where reports come from, and whether that place is being heard.
+//! Where reports come from, and whether we are connected to it.
 
 use std::fmt;
 use std::str::FromStr;
@@ -17,12 +17,11 @@ words! {
 /// How a kind of source behaves. Each source declares its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SourcePolicy {
-    /// It sends us its reports and waits for our answer, so a report can be refused. All such sources may add to
-    /// each other's jobs.
+    /// It waits for our answer, so its reports can be refused. Such sources may add to each other's jobs.
     Pushes,
     /// We listen to it. What we miss in an outage is fetched afterwards, and deadlines wait for that.
     Streams,
-    /// We read its own record, so it is up again only once we have caught up with that.
+    /// We read its history. It counts as up only once we have caught up.
     IsPolled,
 }
 
@@ -59,10 +58,10 @@ impl FromStr for Source {
     }
 }
 
-/// What a source that we listen to says about its own connection.
+/// A change in our connection to a source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ConnectionChange {
-    /// Everything up to `at` has been reported. Repeated while connected, so that a crash has a known start.
+    /// Everything up to `at` has been reported. Sent repeatedly, so that a crash can be dated.
     Up {
         at: Time,
     },
@@ -90,7 +89,8 @@ pub enum SourceState {
 }
 
 /// Why a source was down. The store and the API have it as text.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_more::Display)]
+#[display("{}", self.as_str())]
 #[serde(from = "String", into = "String")]
 #[schemars(with = "String", inline, description = "")]
 pub enum OutageCause {
@@ -108,12 +108,6 @@ impl OutageCause {
     }
 }
 
-impl fmt::Display for OutageCause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
-    }
-}
-
 impl From<String> for OutageCause {
     fn from(text: String) -> Self {
         if text == Self::NotRunning.as_str() { Self::NotRunning } else { Self::Other(text) }
@@ -127,36 +121,31 @@ impl From<OutageCause> for String {
 }
 
 impl SourceState {
-    /// The state with which a server starts, given the one that the last server left.
+    /// The state at start-up, given the one that the last server stored.
     pub fn at_start(stored: Option<Self>) -> Self {
         match stored {
             None => Self::Connecting { since: None },
             Some(Self::Up { heard_at }) => Self::Connecting { since: Some(heard_at) },
-            Some(unheard) => unheard,
+            Some(other) => other,
         }
     }
 
     /// Moves to the next state. The events alternate between `source-down` and `source-up`, one pair per outage.
     pub fn apply(&mut self, change: ConnectionChange) -> Vec<EventBody> {
+        use ConnectionChange::{Down, Up};
         let down = |reason: &OutageCause| EventBody::SourceDown { reason: reason.as_str().into() };
         let up = |since| EventBody::SourceUp { reason: "connected".into(), since };
-        let (next, events) = match (self.clone(), change) {
-            (Self::Up { .. }, ConnectionChange::Up { at }) => (Self::Up { heard_at: at }, vec![]),
-            (Self::Connecting { since: None }, ConnectionChange::Up { at }) => {
-                (Self::Up { heard_at: at }, vec![up(at)])
-            }
-            (Self::Connecting { since: Some(since) }, ConnectionChange::Up { at }) => {
-                (Self::Up { heard_at: at }, vec![down(&OutageCause::NotRunning), up(since)])
-            }
-            (Self::Down { since, .. }, ConnectionChange::Up { at }) => (Self::Up { heard_at: at }, vec![up(since)]),
-            (Self::Down { since, .. }, ConnectionChange::Down { reason, .. }) => (Self::Down { since, reason }, vec![]),
-            (Self::Connecting { since: Some(since) }, ConnectionChange::Down { reason, .. })
-            | (Self::Up { .. } | Self::Connecting { since: None }, ConnectionChange::Down { at: since, reason }) => {
-                let event = down(&reason);
-                (Self::Down { since, reason }, vec![event])
-            }
+        let events = match (&*self, &change) {
+            (Self::Up { .. }, Up { .. }) | (Self::Down { .. }, Down { .. }) => vec![],
+            (_, Down { reason, .. }) => vec![down(reason)],
+            (Self::Connecting { since: None }, Up { at }) => vec![up(*at)],
+            (Self::Connecting { since: Some(since) }, Up { .. }) => vec![down(&OutageCause::NotRunning), up(*since)],
+            (Self::Down { since, .. }, Up { .. }) => vec![up(*since)],
         };
-        *self = next;
+        *self = match change {
+            Up { at } => Self::Up { heard_at: at },
+            Down { at, reason } => Self::Down { since: self.outage().map_or(at, |(since, _)| since), reason },
+        };
         events
     }
 
@@ -164,7 +153,7 @@ impl SourceState {
         matches!(self, Self::Up { .. })
     }
 
-    /// Since when, and why, this source has not been heard.
+    /// Since when, and why, the source is down.
     pub fn outage(&self) -> Option<(Time, &OutageCause)> {
         match self {
             Self::Up { .. } | Self::Connecting { since: None } => None,

@@ -22,6 +22,7 @@ pub(super) use words;
 
 words! {
     /// Declared worst first, which is the order in which people want to read about them.
+    #[derive(Default)]
     MinionStatus {
         Failed,
         /// It refused because another run held it.
@@ -31,6 +32,7 @@ words! {
         TimedOut,
         Running,
         /// Targeted, and nothing heard.
+        #[default]
         Pending,
         /// It was never asked to run.
         Skipped,

@@ -46,10 +46,8 @@ pub fn progressed(name: &str, done: u64) -> Change {
 }
 
 pub fn returned(name: &str, retcode: i64) -> Change {
-    outcome(
-        name,
-        Outcome { retcode: Some(retcode), value: json!(retcode), changed: retcode == 2, ..Outcome::default() },
-    )
+    let changed = retcode == 2;
+    outcome(name, Outcome { retcode: Some(retcode), value: json!(retcode), changed, ..Outcome::default() })
 }
 
 pub fn outcome(name: &str, outcome: Outcome) -> Change {
@@ -68,6 +66,10 @@ pub fn denied(name: &str) -> Change {
     Change::Denied { minion: id(name), restarted_at: None }
 }
 
+pub fn closed(verdict: Option<JobStatus>) -> Change {
+    Change::Closed { verdict, reason: None }
+}
+
 #[derive(Clone, Debug)]
 #[allow(clippy::large_enum_variant, reason = "a few dozen exist at a time")]
 pub enum Input {
@@ -79,18 +81,13 @@ pub enum Input {
 pub fn any_input() -> impl Strategy<Value = Input> {
     let name = || prop::sample::select(&["a", "b", "c", "d"]);
     let names = || prop::sample::subsequence(&["a", "b", "c", "d"], 0..=3).prop_map(|names| names.join(" "));
-    let announcement = (
-        names(),
-        prop::option::weighted(0.3, (names(), names())),
-        prop::bool::weighted(0.3),
-        any::<bool>(),
-    )
-        .prop_map(|(now, others, open, queued)| {
-            let (later, missing) =
-                others.map_or_else(Default::default, |(later, missing)| (ids(&later), ids(&missing)));
-            // Only a batch has later waves, and a batch is open.
-            Change::Announced(Announcement { open: open || !later.is_empty(), later, missing, queued, ..listing(&now) })
-        });
+    let batch = prop::option::weighted(0.3, (names(), names()));
+    let parts = (names(), batch, prop::bool::weighted(0.3), any::<bool>());
+    let announcement = parts.prop_map(|(now, batch, open, queued)| {
+        let (later, missing) = batch.map(|(later, missing)| (ids(&later), ids(&missing))).unwrap_or_default();
+        // Only a batch has later waves, and a batch is open.
+        Change::Announced(Announcement { open: open || !later.is_empty(), later, missing, queued, ..listing(&now) })
+    });
     let verdict = prop::option::of(prop::sample::select(&[JobStatus::Failed, JobStatus::Succeeded]));
     let change = prop_oneof![
         3 => announcement,
@@ -102,7 +99,7 @@ pub fn any_input() -> impl Strategy<Value = Input> {
         1 => names().prop_map(|names| Change::Announced(Announcement { left_out: ids(&names), ..listing("") })),
         2 => (0..3u8, names()).prop_map(|(probe, names)| probed(&format!("p{probe}"), &names)),
         2 => name().prop_map(denied),
-        1 => verdict.prop_map(|verdict| Change::Closed { verdict, reason: None }),
+        1 => verdict.prop_map(closed),
     ];
     prop_oneof![
         4 => change.prop_map(Input::Report),

@@ -38,7 +38,7 @@ pub fn cut(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]).into()
 }
 
-/// About `limit` bytes from the start and the end, which is where a command says what went wrong.
+/// Keeps about `limit` bytes, from the start and the end, where a command says what went wrong.
 pub fn cut_middle(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return text.into();
@@ -54,15 +54,16 @@ pub fn first_line(text: &str) -> Option<&str> {
 /// Arguments much as they were typed.
 pub fn arguments(arg: &RawValue) -> String {
     let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
-    let words =
-        serde_json::from_str::<Vec<Value>>(arg.get()).unwrap_or_default().into_iter().flat_map(|value| match value {
-            Value::Object(named) => {
-                let named = named.iter().filter(|(key, _)| !key.starts_with("__"));
-                named.map(|(key, value)| format!("{key}={}", word(value))).collect()
-            }
-            other => vec![word(&other)],
-        });
-    one_line(&words.collect::<Vec<_>>().join(" "))
+    let mut words = Vec::new();
+    for value in serde_json::from_str::<Vec<Value>>(arg.get()).unwrap_or_default() {
+        if let Value::Object(named) = &value {
+            let named = named.iter().filter(|(key, _)| !key.starts_with("__"));
+            words.extend(named.map(|(key, value)| format!("{key}={}", word(value))));
+        } else {
+            words.push(word(&value));
+        }
+    }
+    one_line(&words.join(" "))
 }
 
 /// A length of time in its two largest units, such as `450 ms`, `2.5 s` or `3 min 20 s`.

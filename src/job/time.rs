@@ -1,14 +1,17 @@
 //! An instant on the server's clock, to the millisecond.
 
-use std::fmt;
 use std::ops::{Add, Sub};
 use std::time::Duration;
 
+use derive_more::Display;
 use jiff::Timestamp;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
+use serde_with::SerializeDisplay;
 
 /// Written as RFC 3339 in UTC, always with three decimals, so that times also sort as text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, JsonSchema, Display, SerializeDisplay)]
+#[display("{:.3}", self.timestamp())]
 #[schemars(with = "String", extend("format" = "date-time"))]
 pub struct Time(i64);
 
@@ -50,18 +53,6 @@ impl Sub<Duration> for Time {
 
     fn sub(self, duration: Duration) -> Self {
         Self(self.0.saturating_sub(duration.as_millis().try_into().unwrap_or(i64::MAX)))
-    }
-}
-
-impl fmt::Display for Time {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.3}", self.timestamp())
-    }
-}
-
-impl Serialize for Time {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }
 

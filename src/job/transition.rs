@@ -1,4 +1,6 @@
-//! One move of the state machine, at one instant: the rules that tie minions to their job, and the events they make.
+//! One step of the state machine: the rules that tie minions to their job, and the events that they make.
+
+use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
@@ -7,56 +9,39 @@ use super::minion::Wait;
 use super::outcome::raw;
 use super::record::Hold;
 use super::{
-    Announcement, Event, EventBody, Evidence, INLINE_LIMIT, Job, JobStatus, MAX_MINIONS, Minion, MinionId,
+    Announcement, Call, Event, EventBody, Evidence, INLINE_LIMIT, Job, JobStatus, MAX_MINIONS, Minion, MinionId,
     MinionStatus, Now, Origin, Parent, Progress, Return, ReturnRole, Stop, Time, Unreadable,
 };
 
 pub(super) struct Transition<'a> {
-    pub machine: &'a mut Machine,
-    pub effect: &'a mut Effect,
-    pub now: Now,
+    job: &'a mut Job,
+    call: &'a mut Option<Call>,
+    minions: &'a mut BTreeMap<MinionId, Minion>,
+    now: Now,
+    pub effect: Effect,
 }
 
-impl Transition<'_> {
+impl<'a> Transition<'a> {
+    pub fn new(Machine { job, call, minions }: &'a mut Machine, now: Now) -> Self {
+        Self { job, call, minions, now, effect: Effect::default() }
+    }
+
     pub fn announce(&mut self, announcement: &Announcement) {
-        let is_first = !self.machine.job.is_announced();
-        let was_running = self.machine.job.status() == JobStatus::Running;
+        let is_first = !self.job.is_announced();
+        let was_running = self.job.status() == JobStatus::Running;
         if is_first {
-            self.adopt(announcement);
+            self.take_first_announcement(announcement);
         }
         if let Some(parent) = &announcement.parent {
             self.link(parent);
         }
 
-        // Each wave of a batch is aimed at an exact list, whatever the batch was aimed at.
-        self.machine.job.guessed |= announcement.guessed && !announcement.left_out.is_empty();
-
-        let now = self.now;
-        let mut added = Vec::new();
-        let lists = [
-            (&announcement.minions, Wait::Silence),
-            (&announcement.later, Wait::Turn),
-            (&announcement.missing, Wait::Missing),
-            (&announcement.left_out, Wait::LeftOut),
-        ];
-        for (ids, wait) in lists {
-            for id in ids {
-                let change = self.update(id, |minion, job| {
-                    let before = (minion.listed, minion.wait);
-                    minion.list(wait, job, now);
-                    (!before.0, before.1 != minion.wait)
-                });
-                let (is_new, was_asked) = change.unwrap_or_default();
-                added.extend(is_new.then(|| id.clone()));
-                if is_new || was_asked {
-                    self.note_activity();
-                }
-            }
-        }
-
+        // A batch's waves have exact targets, so only its list of left-out minions shows that it guessed.
+        self.job.guessed |= announcement.guessed && !announcement.left_out.is_empty();
+        let added = self.list_minions(announcement);
         let is_news = is_first || !added.is_empty();
-        if announcement.open && self.machine.job.hold == Hold::None && (is_news || was_running) {
-            self.machine.job.hold = Hold::Open;
+        if announcement.open && self.job.hold == Hold::None && (is_news || was_running) {
+            self.job.hold = Hold::Open;
             self.note_activity();
         }
         if is_news {
@@ -65,21 +50,44 @@ impl Transition<'_> {
         }
     }
 
+    /// Returns the minions that no earlier announcement listed.
+    fn list_minions(&mut self, announcement: &Announcement) -> Vec<MinionId> {
+        let Announcement { minions, later, missing, left_out, .. } = announcement;
+        let lists =
+            [(minions, Wait::Silence), (later, Wait::Turn), (missing, Wait::Missing), (left_out, Wait::LeftOut)];
+        let now = self.now;
+        let mut added = Vec::new();
+        for (ids, wait) in lists {
+            for id in ids {
+                let is_new = !self.minions.get(id).is_some_and(|minion| minion.listed);
+                let Some(got_deadline) = self.update(id, |minion, job| minion.list(wait, job, now)) else { continue };
+                if is_new {
+                    added.push(id.clone());
+                }
+                if is_new || got_deadline {
+                    self.note_activity();
+                }
+            }
+        }
+        added
+    }
+
     /// The first announcement says what the job is. Later ones only add minions.
-    fn adopt(&mut self, announcement: &Announcement) {
-        let job = &mut self.machine.job;
+    fn take_first_announcement(&mut self, announcement: &Announcement) {
+        let job = &mut self.job;
         job.origin = Some(Origin::Announced);
         job.announcement_due = None;
         let assumed_timeout = job.timeout;
         job.timeout = announcement.timeout.unwrap_or(job.timeout);
-        (job.guessed, job.queued) = (announcement.guessed, announcement.queued);
+        job.guessed = announcement.guessed;
+        job.queued = announcement.queued;
         job.wave_pause = announcement.wave_pause;
         job.gathering_until = announcement.gather.map(|wait| self.now.clock + wait);
         job.recovered = announcement.recovered_from.is_some();
         job.published_at = job.published_at.min(announcement.recovered_from.unwrap_or(self.now.wall));
-        // One that is only a list of minions leaves what they have said of the call.
-        if !announcement.call.fun.is_empty() || self.machine.call.as_ref().is_none_or(|call| call.fun.is_empty()) {
-            self.machine.call = Some(announcement.call.clone());
+        // An announcement without a function keeps the call that the minions reported.
+        if !announcement.call.fun.is_empty() || self.call.as_ref().is_none_or(|call| call.fun.is_empty()) {
+            *self.call = Some(announcement.call.clone());
         }
         self.effect.call_changed = true;
         self.note_activity();
@@ -89,15 +97,14 @@ impl Transition<'_> {
     }
 
     pub fn publish_unannounced(&mut self, origin: Origin) {
-        self.machine.job.origin = Some(origin);
-        self.machine.job.announcement_due = None;
+        self.job.origin = Some(origin);
+        self.job.announcement_due = None;
         self.publish(&self.select(|_| true));
     }
 
     fn publish(&mut self, added: &[MinionId]) {
-        let job = &self.machine.job;
-        let call =
-            self.machine.call.as_ref().expect("the caller loads the call before an announcement or the job's deadline");
+        let job = &self.job;
+        let call = self.call.as_ref().expect("the caller loads the call before an announcement or the job's deadline");
         let fits = |value: &RawValue| value.get().len() <= INLINE_LIMIT;
         let arg = fits(&call.arg).then(|| call.arg.clone());
         let minions = Some(raw(&added)).filter(|minions| fits(minions));
@@ -120,9 +127,8 @@ impl Transition<'_> {
 
     pub fn start(&mut self, id: &MinionId, evidence: Evidence) {
         let now = self.now;
-        let started = self.update(id, |minion, job| (minion.may_run(), minion.run(evidence, job, now)));
-        let (is_alive, started) = started.unwrap_or_default();
-        if is_alive {
+        let Some(started) = self.update(id, |minion, job| minion.run(evidence, job, now)) else { return };
+        if self.minions[id].may_run() {
             self.note_activity();
         }
         if started {
@@ -137,33 +143,31 @@ impl Transition<'_> {
     }
 
     fn emit_started(&mut self, id: &MinionId, evidence: Evidence) {
-        let minion = &self.machine.minions[id];
-        let (late, unexpected) = (minion.late, minion.is_unexpected(&self.machine.job));
+        let minion = &self.minions[id];
+        let (late, unexpected) = (minion.late, minion.is_unexpected(self.job));
         self.emit(EventBody::MinionStarted { minion: id.clone(), evidence, late, unexpected });
     }
 
     pub fn progress(&mut self, id: &MinionId, progress: &Progress) {
         let Some(advanced) = self.update(id, |minion, _| minion.advance(progress)) else { return };
-        // Even old news is a sign of life.
+        // Even repeated progress is a sign of life.
         self.start(id, Evidence::Progress);
-        if let (true, Some(progress)) = (advanced, self.machine.minions[id].progress.clone()) {
+        if advanced && let Some(progress) = self.minions[id].progress.clone() {
             self.emit(EventBody::MinionProgress { minion: id.clone(), progress });
         }
     }
 
     pub fn take_return(&mut self, id: &MinionId, returned: &Return) {
         let now = self.now.wall;
-        let Some(role) = self.update(id, |minion, _| minion.take_return(returned, now)).flatten() else {
-            return;
-        };
-        let ordinal = self.machine.minions[id].return_ordinal();
+        let Some(role) = self.update(id, |minion, _| minion.take_return(returned, now)).flatten() else { return };
+        let ordinal = self.minions[id].return_ordinal();
         self.effect.returns.push(KeptReturn { minion: id.clone(), ordinal, role, packed: returned.packed.clone() });
         self.effect.news = true;
         if role == ReturnRole::Other {
             return;
         }
         self.note_activity();
-        let (job, minion) = (&self.machine.job, &self.machine.minions[id]);
+        let minion = &self.minions[id];
         self.emit(EventBody::MinionReturned {
             minion: id.clone(),
             status: minion.status,
@@ -173,11 +177,11 @@ impl Transition<'_> {
             blocked_by: minion.blocked_by.clone(),
             value: returned.inline.clone(),
             return_omitted: returned.inline.is_none(),
-            href: returned.inline.is_none().then(|| job.jid.minion_href(id)),
+            href: returned.inline.is_none().then(|| self.job.jid.minion_href(id)),
             truncated: minion.truncated.is_some(),
             late: minion.late,
             recovered: minion.recovered,
-            unexpected: minion.is_unexpected(job),
+            unexpected: minion.is_unexpected(self.job),
         });
     }
 
@@ -209,27 +213,26 @@ impl Transition<'_> {
     /// The first verdict stands, except that `timed-out` is provisional, and a failure corrects a success.
     pub fn close(&mut self, verdict: Option<JobStatus>, reason: Option<&str>) {
         use JobStatus::{Failed, Succeeded, TimedOut};
-        let job = &mut self.machine.job;
-        job.hold = match (job.hold, verdict) {
+        self.job.hold = match (self.job.hold, verdict) {
             (Hold::Judged(Succeeded), Some(Failed)) => Hold::Judged(Failed),
             (Hold::Judged(TimedOut), Some(verdict)) if verdict != TimedOut => Hold::Judged(verdict),
             (Hold::Judged(_), _) | (Hold::Closed | Hold::CutShort, None) => return,
             (_, Some(verdict)) => Hold::Judged(verdict),
             (_, None) => Hold::Closed,
         };
-        job.reason = verdict.and(reason).map(Into::into);
+        self.job.reason = verdict.and(reason).map(Into::into);
         self.effect.news = true;
         self.skip_those_never_to_run();
     }
 
     fn skip_those_never_to_run(&mut self) {
-        let never_to_run = match self.machine.job.hold {
+        let never_to_run = match self.job.hold {
             Hold::Judged(_) => self.select(|minion| minion.status == MinionStatus::Pending),
             Hold::Closed | Hold::CutShort => self.select(Minion::awaits_turn),
             Hold::None | Hold::Open | Hold::Lapsed => return,
         };
-        if self.machine.job.hold == Hold::Closed && !never_to_run.is_empty() {
-            self.machine.job.hold = Hold::CutShort;
+        if self.job.hold == Hold::Closed && !never_to_run.is_empty() {
+            self.job.hold = Hold::CutShort;
         }
         for id in never_to_run {
             self.stop(&id, Stop::Skipped, "not run: the job ended before its turn");
@@ -237,125 +240,120 @@ impl Transition<'_> {
     }
 
     pub fn link(&mut self, parent: &Parent) {
-        let job = &mut self.machine.job;
-        let is_better = job.parent.as_ref().is_none_or(|known| known.inferred && !parent.inferred);
-        if is_better && parent.jid != job.jid {
-            job.parent = Some(parent.clone());
+        let is_better = self.job.parent.as_ref().is_none_or(|known| known.inferred && !parent.inferred);
+        if is_better && parent.jid != self.job.jid {
+            self.job.parent = Some(parent.clone());
             self.effect.news = true;
         }
     }
 
     pub fn mark_managed(&mut self, managed: &[MinionId]) {
         let now = self.now;
-        let is_first = !std::mem::replace(&mut self.machine.job.has_managed_minions, true);
+        let is_first = !std::mem::replace(&mut self.job.has_managed_minions, true);
         for id in managed {
             self.update_known(id, |minion, job| minion.mark_managed(job, now));
         }
-        // A denial that came before this was known proves nothing either.
+        // Denials from before we knew this prove nothing.
         for id in self.select(|minion| is_first && minion.denies_running()) {
             self.update(&id, |minion, job| minion.wait_again(job, now));
         }
     }
 
     pub fn set_unreadable(&mut self, reason: Option<&str>) {
-        let job = &mut self.machine.job;
-        let since = job.unreadable.as_ref().map_or(self.now.wall, |earlier| earlier.since);
-        job.unreadable = reason.map(|reason| Unreadable { since, reason: reason.into() });
+        let since = self.job.unreadable.as_ref().map_or(self.now.wall, |earlier| earlier.since);
+        self.job.unreadable = reason.map(|reason| Unreadable { since, reason: reason.into() });
     }
 
     pub fn mark_recovered(&mut self, until: Time) {
-        let job = &mut self.machine.job;
-        job.recovered_until = job.recovered_until.max(Some(until));
+        self.job.recovered_until = self.job.recovered_until.max(Some(until));
     }
 
     pub fn pass_job_deadline(&mut self) {
-        let job = &mut self.machine.job;
-        if job.origin.is_none() {
+        if self.job.origin.is_none() {
             return self.publish_unannounced(Origin::PublishNotSeen);
         }
-        if job.gathering_until.take().is_some() {
+        if self.job.gathering_until.take().is_some() {
             return;
         }
-        if job.unreadable.is_some() {
+        if self.job.unreadable.is_some() {
             return self.note_activity();
         }
-        // It is open, and has gone silent. Those still waiting their turn time out, which late evidence can take back.
-        job.hold = Hold::Lapsed;
+        // An open job has gone silent. Minions that wait for their wave time out, which late evidence can undo.
+        self.job.hold = Hold::Lapsed;
         for id in self.select(Minion::awaits_turn) {
+            self.time_out(&id);
+        }
+    }
+
+    /// A minion does not time out if its answer could not have reached us.
+    pub fn pass_deadline(&mut self, id: &MinionId) {
+        let now = self.now;
+        if self.job.unreadable.is_some() || self.minions[id].outage_may_hide_answer(now) {
+            self.update(id, |minion, job| minion.wait_again(job, now));
+        } else {
             self.time_out(id);
         }
     }
 
-    /// A minion is not called silent if we could not have heard it.
-    pub fn pass_deadline(&mut self, id: &MinionId) {
-        let now = self.now;
-        if self.machine.job.unreadable.is_some() || self.machine.minions[id].may_have_answered_unheard(now) {
-            self.update(id, |minion, job| minion.wait_again(job, now));
-        } else {
-            self.time_out(id.clone());
-        }
-    }
-
-    fn time_out(&mut self, id: MinionId) {
+    fn time_out(&mut self, id: &MinionId) {
         let now = self.now.wall;
-        if let Some((cause, reason)) = self.update(&id, |minion, job| minion.time_out(job, now)) {
-            self.emit(EventBody::TimedOut { minion: id, cause, reason });
+        if let Some((cause, reason)) = self.update(id, |minion, job| minion.time_out(job, now)) {
+            self.emit(EventBody::TimedOut { minion: id.clone(), cause, reason });
         }
     }
 
     /// Ends or reopens the job if its minions now say so. Every transition ends here.
-    pub fn settle(&mut self) {
-        let job = &mut self.machine.job;
-        let (status, counts) = (job.status(), job.counts);
+    pub fn settle(mut self) -> Effect {
+        let (status, counts) = (self.job.status(), self.job.counts);
         if status == JobStatus::Running {
-            job.finished_at = None;
-        } else if job.finished_at.is_none() || job.last_finished != Some((status, counts)) {
-            let revised = job.last_finished.replace((status, counts)).is_some();
-            job.finished_at = Some(self.now.wall);
-            let reason = job.reason();
+            self.job.finished_at = None;
+        } else if self.job.finished_at.is_none() || self.job.last_finished != Some((status, counts)) {
+            let revised = self.job.last_finished.replace((status, counts)).is_some();
+            self.job.finished_at = Some(self.now.wall);
+            let reason = self.job.reason();
             self.emit(EventBody::Finished { status, counts, reason, revised });
         }
+        self.effect
     }
 
-    /// Something happened in the job, so if it is open it is not silent.
+    /// Restarts the silence after which an open job times out.
     fn note_activity(&mut self) {
-        let job = &mut self.machine.job;
-        job.quiet_since = self.now.clock;
-        if job.hold == Hold::Lapsed {
-            job.hold = Hold::Open;
+        self.job.quiet_since = self.now.clock;
+        if self.job.hold == Hold::Lapsed {
+            self.job.hold = Hold::Open;
         }
     }
 
     fn emit(&mut self, body: EventBody) {
         self.effect.news = true;
-        self.effect.events.push(Event { job_status: self.machine.job.status(), body });
+        self.effect.events.push(Event { job_status: self.job.status(), body });
     }
 
     pub fn select(&self, wanted: impl Fn(&Minion) -> bool) -> Vec<MinionId> {
-        self.machine.minions.iter().filter(|(_, minion)| wanted(minion)).map(|(id, _)| id.clone()).collect()
+        self.minions.iter().filter(|(_, minion)| wanted(minion)).map(|(id, _)| id.clone()).collect()
     }
 
-    /// The one way to change a minion, which keeps the counts true. Adds it if need be; None if the job is full.
+    /// Every change to a minion goes through here, to keep the counts right. Adds a new minion, or returns None if the
+    /// job is full.
     pub fn update<T>(&mut self, id: &MinionId, change: impl FnOnce(&mut Minion, &Job) -> T) -> Option<T> {
-        let Machine { job, minions, .. } = &mut *self.machine;
-        if !minions.contains_key(id) {
-            if job.counts.total >= MAX_MINIONS {
-                job.truncated = true;
+        if !self.minions.contains_key(id) {
+            if self.job.counts.total >= MAX_MINIONS {
+                self.job.truncated = true;
                 return None;
             }
-            job.counts.add(MinionStatus::Pending, false);
+            self.job.counts.add(MinionStatus::Pending, false);
         }
-        let minion = minions.entry(id.clone()).or_insert_with(Minion::pending);
-        let before = (minion.status, minion.changed);
-        let result = change(minion, job);
-        job.counts.remove(before.0, before.1);
-        job.counts.add(minion.status, minion.changed);
+        let minion = self.minions.entry(id.clone()).or_default();
+        let Minion { status, changed, .. } = *minion;
+        let result = change(minion, self.job);
+        self.job.counts.remove(status, changed);
+        self.job.counts.add(minion.status, minion.changed);
         self.effect.touched.insert(id.clone());
         Some(result)
     }
 
-    /// Like `update`, for what says nothing about a minion that is not part of the job.
+    /// Like `update`, but never adds a minion.
     pub fn update_known<T>(&mut self, id: &MinionId, change: impl FnOnce(&mut Minion, &Job) -> T) -> Option<T> {
-        self.machine.minions.contains_key(id).then(|| self.update(id, change)).flatten()
+        self.minions.contains_key(id).then(|| self.update(id, change)).flatten()
     }
 }

@@ -8,9 +8,9 @@ use super::jobs::{LoadedJob, LoadedJobs};
 use super::log::LogAppender;
 use super::{JournalSettings, Receipt, Submission, lease};
 use crate::job::{
-    Change, Effect, EventBody, Jid, MAX_MINIONS, Machine, MinionId, Refusal, Report, ReturnRole, Source, Time,
+    Change, Effect, EventBody, Jid, MAX_MINIONS, Machine, MinionId, Refusal, Report, Return, ReturnRole, Source, Time,
 };
-use crate::store::{Cursor, Due, Launch, Result, Tag, Transaction};
+use crate::store::{Cursor, Due, Launch, Result, Transaction};
 
 /// Deadlines acted on in one transaction. The rest follow in the next, with reports taken in between.
 const DEADLINES_PER_BATCH: usize = 10_000;
@@ -32,7 +32,7 @@ fn minions_by_job<'a>(reports: impl Iterator<Item = &'a Report>) -> BTreeMap<&'a
     by_job
 }
 
-/// A run that a minion began by itself has a jid there that never reaches us, and clients take `blocked_by` for a link.
+/// Clients take `blocked_by` for a link, but the jid of a run that a minion began by itself never reaches us.
 fn omit_blocker(effect: &mut Effect) {
     for event in &mut effect.events {
         if let EventBody::MinionReturned { blocked_by, .. } = &mut event.body {
@@ -43,12 +43,12 @@ fn omit_blocker(effect: &mut Effect) {
 
 impl<'a> WriteBatch<'a> {
     pub fn begin(store: Transaction<'a>, settings: &'a JournalSettings, now: Time) -> Result<Self> {
-        let log = LogAppender::new(store.head()?, Tag::random(), now, &settings.root);
+        let log = LogAppender::new(store.head()?, now, &settings.root);
         let clocks = Clocks::load(&store)?;
         Ok(Self { store, settings, now, log, jobs: LoadedJobs::default(), clocks })
     }
 
-    /// One answer for each. What they are about is loaded for all of them together.
+    /// Returns one answer for each submission. Their jobs are loaded together.
     pub fn submit(&mut self, submissions: &[&Submission]) -> Result<Vec<Result<Receipt, Refusal>>> {
         let reports = submissions.iter().flat_map(|submission| submission.reports());
         self.jobs.fetch(&self.store, &minions_by_job(reports))?;
@@ -66,7 +66,6 @@ impl<'a> WriteBatch<'a> {
                 if let Some(refusal) = self.refusal(source, reports)? {
                     return Ok(Err(refusal));
                 }
-                reports.iter().try_for_each(|report| self.apply(source, report, &mut receipt))?;
             }
             Submission::Polled(source, polled) => {
                 if self.store.bookmark(source, &polled.key)? != polled.from {
@@ -76,13 +75,17 @@ impl<'a> WriteBatch<'a> {
                 if let Some((since, reason)) = &polled.loss {
                     self.record_loss(source, *since, reason)?;
                 }
-                polled.reports.iter().try_for_each(|report| self.apply(source, report, &mut receipt))?;
+            }
+        }
+        if let Submission::Reports(source, _) | Submission::Polled(source, _) = submission {
+            for report in submission.reports() {
+                self.apply(source, report, &mut receipt)?;
             }
         }
         Ok(Ok(Receipt { cursor: self.log.head.cursor, ..receipt }))
     }
 
-    /// All that was sent to this server before `written_until` has been written.
+    /// Fires deadlines. All that this server received before `written_until` must have been written.
     pub fn expire(&mut self, written_until: Time) -> Result<()> {
         let due = self.store.due(&self.clocks.due_until(written_until), DEADLINES_PER_BATCH)?;
         let mut by_job = BTreeMap::<_, BTreeSet<_>>::new();
@@ -116,11 +119,6 @@ impl<'a> WriteBatch<'a> {
 
     fn holds_retention(&mut self) -> Result<bool> {
         Ok(self.settings.is_alone || lease::take(&mut self.store, "retention", self.settings.node, self.now)?)
-    }
-
-    /// For writes that make no event.
-    pub fn store(&mut self) -> &mut Transaction<'a> {
-        &mut self.store
     }
 
     /// Returns the new head, once it is durable.
@@ -159,30 +157,20 @@ impl<'a> WriteBatch<'a> {
         if report.own_jid.as_ref().is_some_and(|own| *own != report.jid)
             && let Some(LoadedJob { machine, .. }) = self.jobs.get(&self.store, &report.jid, report.change.minions())?
             && !(self.settings.may_join(source.kind, machine.job.source.kind) && machine.has_room_for(&report.change))
-            && let Some([announced, returned]) = report.set_apart()
+            && let Some([announced, returned]) = report.as_own_job()
         {
             self.apply(source, &announced, &mut receipt.clone())?;
             return self.apply(source, &returned, receipt);
         }
         let jid = self.jid_for(source, &report.jid)?;
-        let blocker_is_known = match &report.change {
-            Change::Returned(_, returned) => self.is_known(returned.blocked_by.as_ref())?,
-            _ => true,
+        let has_unknown_blocker = match &report.change {
+            Change::Returned(_, Return { blocked_by: Some(blocker), .. }) => !self.is_known(blocker)?,
+            _ => false,
         };
-        let loaded = match self.jobs.get(&self.store, &jid, report.change.minions())? {
-            Some(loaded) => loaded,
-            None => {
-                let now = self.clocks.of(source).now(self.now);
-                let begun = Machine::begin(&jid, report, source, self.settings.job_timeout, now);
-                let Some((machine, effect)) = begun else { return Ok(()) };
-                // Only a job that we published has a launcher: a pushed one could claim any jid.
-                let launch =
-                    if self.settings.pushes(source.kind) { None } else { self.store.record::<Launch>(&jid)? };
-                let loaded = self.jobs.begin(machine, launch.map(|launch| launch.launcher), &mut self.log);
-                loaded.record(effect, &mut self.log)?;
-                loaded
-            }
-        };
+        if !self.is_known(&jid)? {
+            self.begin_job(source, &jid, report)?;
+        }
+        let Some(loaded) = self.jobs.get(&self.store, &jid, report.change.minions())? else { return Ok(()) };
         if matches!(report.change, Change::Announced(_)) {
             loaded.load_call(&self.store)?;
         }
@@ -192,7 +180,7 @@ impl<'a> WriteBatch<'a> {
 
         let now = self.clocks.of(&loaded.machine.job.source).now(self.now);
         let mut effect = loaded.machine.take(report, now);
-        if !blocker_is_known {
+        if has_unknown_blocker {
             omit_blocker(&mut effect);
         }
         receipt.accepted += usize::from(effect.news);
@@ -203,8 +191,16 @@ impl<'a> WriteBatch<'a> {
         loaded.record(effect, &mut self.log)
     }
 
-    fn is_known(&mut self, jid: Option<&Jid>) -> Result<bool> {
-        let Some(jid) = jid else { return Ok(false) };
+    fn begin_job(&mut self, source: &Source, jid: &Jid, report: &Report) -> Result<()> {
+        let now = self.clocks.of(source).now(self.now);
+        let begun = Machine::begin(jid, report, source, self.settings.job_timeout, now);
+        let Some((machine, effect)) = begun else { return Ok(()) };
+        // A pushed job gets no launcher, because its sender could claim any jid.
+        let launch = if self.settings.pushes(source.kind) { None } else { self.store.record::<Launch>(jid)? };
+        self.jobs.begin(machine, launch.map(|launch| launch.launcher), &mut self.log).record(effect, &mut self.log)
+    }
+
+    fn is_known(&mut self, jid: &Jid) -> Result<bool> {
         Ok(self.jobs.get(&self.store, jid, empty())?.is_some())
     }
 

@@ -16,7 +16,7 @@ impl Clocks {
         Ok(Self { current: stored.clone(), stored })
     }
 
-    /// Makes it if need be, so that every job's source has a stored clock.
+    /// Creates the clock if needed, so that every job's source has a stored one.
     pub fn of(&mut self, source: &Source) -> &mut SourceClock {
         self.current.entry(source.clone()).or_default()
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::log::LogAppender;
-use crate::job::{Effect, EventType, Jid, KeptReturn, LauncherId, Machine, MinionId};
+use crate::job::{Effect, EventType, Jid, LauncherId, Machine, MinionId};
 use crate::store::{Cursor, JobChanges, JobKey, MinionFilter, Result, Seq, Snapshot, StoredJob, Transaction};
 
 /// None for a jid that the store is known not to have.
@@ -19,19 +19,13 @@ pub struct LoadedJob {
     has_all_minions: bool,
     /// Looked for in the store, and not there.
     absent: HashSet<MinionId>,
-    unsaved: Option<Unsaved>,
-}
-
-#[derive(Default)]
-struct Unsaved {
-    call: bool,
-    minions: BTreeSet<MinionId>,
-    returns: Vec<KeptReturn>,
+    /// What is still to be stored. Its events have gone to the log already.
+    unsaved: Option<Effect>,
 }
 
 impl LoadedJobs {
-    /// Loads these jobs, each with these minions, in two questions to the store.
-    pub fn fetch<'a>(&mut self, store: &Snapshot, wanted: &BTreeMap<&'a Jid, BTreeSet<&'a MinionId>>) -> Result<()> {
+    /// Loads these jobs, each with these minions, in two queries.
+    pub fn fetch(&mut self, store: &Snapshot, wanted: &BTreeMap<&Jid, BTreeSet<&MinionId>>) -> Result<()> {
         let jids: Vec<_> = wanted.keys().copied().filter(|jid| !self.0.contains_key(jid)).collect();
         if !jids.is_empty() {
             let found =
@@ -47,24 +41,25 @@ impl LoadedJobs {
         let found = if names.is_empty() { Vec::new() } else { store.named_minions(&names)? };
         for ((jid, (_, id)), minion) in owners.into_iter().zip(names).zip(found) {
             let Some(Some(loaded)) = self.0.get_mut(jid) else { continue };
-            match minion {
-                Some(minion) => drop(loaded.machine.minions.insert(id.clone(), minion)),
-                None => drop(loaded.absent.insert(id.clone())),
+            if let Some(minion) = minion {
+                loaded.machine.minions.insert(id.clone(), minion);
+            } else {
+                loaded.absent.insert(id.clone());
             }
         }
         Ok(())
     }
 
-    /// The job, if it exists, with at least these minions. It asks the store only for what was not fetched.
+    /// The job, if it exists, with at least these minions. Loads what is still missing.
     pub fn get<'a>(
         &mut self,
         store: &Snapshot,
-        jid: &'a Jid,
+        jid: &Jid,
         minions: impl Iterator<Item = &'a MinionId> + Clone,
     ) -> Result<Option<&mut LoadedJob>> {
-        let is_at_hand =
+        let is_loaded =
             |known: &Option<LoadedJob>| known.as_ref().is_none_or(|loaded| !minions.clone().any(|id| loaded.lacks(id)));
-        if !self.0.get(jid).is_some_and(is_at_hand) {
+        if !self.0.get(jid).is_some_and(is_loaded) {
             self.fetch(store, &BTreeMap::from([(jid, minions.collect())]))?;
         }
         Ok(self.0.get_mut(jid).and_then(Option::as_mut))
@@ -116,8 +111,8 @@ impl LoadedJob {
         let unsaved = self.unsaved.as_ref()?;
         Some(JobChanges {
             stored: StoredJob { key, job: machine.job.clone(), start, finished_seq, launcher: self.launcher.clone() },
-            call: machine.call.as_ref().filter(|_| unsaved.call),
-            minions: unsaved.minions.iter().map(|id| (id, &machine.minions[id])).collect(),
+            call: machine.call.as_ref().filter(|_| unsaved.call_changed),
+            minions: unsaved.touched.iter().map(|id| (id, &machine.minions[id])).collect(),
             returns: &unsaved.returns,
         })
     }
@@ -134,9 +129,10 @@ impl LoadedJob {
     }
 
     pub fn load_all_minions(&mut self, store: &Snapshot) -> Result<()> {
-        if !std::mem::replace(&mut self.has_all_minions, true) {
+        if !self.has_all_minions {
+            self.has_all_minions = true;
             for (id, minion) in store.minions(self.key, &MinionFilter::default())? {
-                // One that is here already may be newer than the stored one.
+                // A minion that is already loaded may be newer than the stored one.
                 self.machine.minions.entry(id).or_insert(minion);
             }
         }
@@ -152,8 +148,8 @@ impl LoadedJob {
             }
         }
         let unsaved = self.unsaved.get_or_insert_default();
-        unsaved.call |= effect.call_changed;
-        unsaved.minions.extend(effect.touched);
+        unsaved.call_changed |= effect.call_changed;
+        unsaved.touched.extend(effect.touched);
         unsaved.returns.extend(effect.returns);
         Ok(())
     }

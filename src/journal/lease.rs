@@ -1,7 +1,6 @@
-//! Lets one node at a time do what all of them could, such as probing. A lease spares work and nothing more: should two
-//! nodes ever overlap, the log is as right as before.
+//! Lets one node at a time do a task such as probing. The lease only avoids duplicate work: if two nodes hold it at
+//! once, the journal drops the repeated reports.
 
-use std::pin::pin;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
@@ -14,7 +13,7 @@ use crate::system::clock;
 const TERM: Duration = Duration::from_secs(10);
 const RENEW_AFTER: Duration = Duration::from_secs(3);
 
-/// Takes or renews it, unless another node has it.
+/// Takes or renews the lease, unless another node has it.
 pub(super) fn take(store: &mut Transaction, name: &str, node: Node, now: Time) -> Result<bool> {
     if store.record::<Lease>(name)?.is_some_and(|lease| lease.holder != node && lease.until > now) {
         return Ok(false);
@@ -23,35 +22,37 @@ pub(super) fn take(store: &mut Transaction, name: &str, node: Node, now: Time) -
 }
 
 impl Journal {
-    /// Starts `work` whenever this node gets the lease, and drops it as soon as that may have lapsed.
+    /// Starts `work` whenever this node gets the lease, and cancels it as soon as the lease may have expired.
     pub async fn while_leased<F: Future<Output = ()>>(&self, name: String, work: impl Fn() -> F) {
         if self.is_alone {
             return work().await;
         }
-        // Gives when it ends, counted from before it was asked for.
-        let try_lease = async || {
-            let (name, node, asked_at) = (name.clone(), self.node, Instant::now());
-            let taken = self.edit(move |store| take(store, &name, node, clock::now())).await;
-            taken.is_ok_and(|is_ours| is_ours).then_some(asked_at + TERM)
-        };
         loop {
-            if let Some(mut until) = try_lease().await {
-                let keep = pin!(async {
-                    loop {
-                        sleep(RENEW_AFTER).await;
-                        // After a freeze the time is up, whatever the store would say.
-                        let renewed =
-                            if Instant::now() < until { timeout_at(until, try_lease()).await.ok() } else { None };
-                        let Some(renewed) = renewed.flatten() else { return };
-                        until = renewed;
-                    }
-                });
+            if let Some(until) = self.try_lease(&name).await {
                 tokio::select! {
                     biased;
-                    () = keep => {}
+                    () = self.keep_lease(&name, until) => {}
                     () = work() => return,
                 }
             }
+            sleep(RENEW_AFTER).await;
+        }
+    }
+
+    /// Returns when the lease ends, counted from before it was asked for.
+    async fn try_lease(&self, name: &str) -> Option<Instant> {
+        let until = Instant::now() + TERM;
+        let (name, node) = (name.to_owned(), self.node);
+        self.edit(move |store| take(store, &name, node, clock::now())).await.ok()?.then_some(until)
+    }
+
+    /// Renews the lease until that fails, or until its time has run out, as after a freeze.
+    async fn keep_lease(&self, name: &str, mut until: Instant) {
+        sleep(RENEW_AFTER).await;
+        while Instant::now() < until
+            && let Ok(Some(renewed)) = timeout_at(until, self.try_lease(name)).await
+        {
+            until = renewed;
             sleep(RENEW_AFTER).await;
         }
     }

@@ -1,4 +1,4 @@
-//! Gives events their place in the log, and their one serialisation.
+//! Gives each event its cursor, and serialises it.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -35,8 +35,8 @@ pub struct Envelope<'a> {
 }
 
 impl<'a> LogAppender<'a> {
-    pub fn new(head: Head, tag: Tag, now: Time, root: &'a str) -> Self {
-        Self { head, events: Vec::new(), tag, now, root }
+    pub fn new(head: Head, now: Time, root: &'a str) -> Self {
+        Self { head, events: Vec::new(), tag: Tag::random(), now, root }
     }
 
     pub fn next_job_key(&mut self) -> JobKey {
@@ -59,12 +59,13 @@ impl<'a> LogAppender<'a> {
 
     fn append(&mut self, source: &Source, job: Option<(JobKey, &Jid, JobStatus)>, body: &EventBody) -> Result<Seq> {
         let cursor = Cursor { seq: self.head.cursor.seq + 1, tag: self.tag };
-        let (kind, jid, job_status) = (body.kind(), job.map(|job| job.1), job.map(|job| job.2));
+        let kind = body.kind();
+        let (jid, job_status) = job.map(|(_, jid, status)| (jid, status)).unzip();
         let envelope = Envelope { id: cursor, seq: cursor.seq, kind, time: self.now, source, jid, job_status, body };
         self.events.push(NewEvent {
             cursor,
             time: self.now,
-            job: job.map(|job| job.0),
+            job: job.map(|(key, ..)| key),
             source: source.clone(),
             kind,
             minion: body.minion().cloned(),

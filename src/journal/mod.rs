@@ -31,10 +31,10 @@ pub use log::Envelope;
 pub use retention::Retention;
 use writer::Writer;
 
-/// The bytes that may wait to be written. When they are spent, senders wait; see [`QUEUE_WAIT`].
+/// The size of the queue. When it is full, senders wait.
 const QUEUE_BYTES: u32 = 64 << 20;
 
-/// What an edit counts as. Each is a sync of its own, so few may wait.
+/// The size that an edit counts as. Each edit needs its own sync, so only a few may wait.
 const EDIT_BYTES: usize = 64 << 10;
 
 /// How long a sender waits for room in the queue before it is told to try again.
@@ -47,10 +47,10 @@ const STUCK_AFTER: Duration = Duration::from_secs(12);
 pub struct JournalSettings {
     /// The silence allowed per minion, for jobs that set none.
     pub job_timeout: Duration,
-    /// The sources that this server connects to. Their jobs' deadlines wait while they are not heard.
+    /// The sources that this server connects to. Their jobs' deadlines wait while they are down.
     pub listening: Vec<Source>,
     pub node: Node,
-    /// No other server can have the store.
+    /// No other server can open the store.
     pub is_alone: bool,
     pub retention: Retention,
     /// The public URL's path, for the links in events.
@@ -63,7 +63,6 @@ impl JournalSettings {
         self.policies.get(&kind) == Some(&SourcePolicy::Pushes)
     }
 
-    /// The sources that send us their reports.
     fn senders(&self) -> impl Iterator<Item = Source> {
         self.policies.keys().filter(|&&kind| self.pushes(kind)).map(|&kind| kind.into())
     }
@@ -80,9 +79,9 @@ pub enum Submission {
     Reports(Source, Arc<[Report]>),
     ConnectionChange(Source, ConnectionChange),
     Polled(Source, Arc<Polled>),
-    /// Something that the source said at about this time is lost, for this reason.
+    /// Reports from about this time are lost, for this reason.
     Loss(Source, Time, String),
-    /// Running jobs have got what can be fetched for the outages that had ended by this time, so deadlines may fire.
+    /// Recovery has ended for all outages up to this time, so deadlines may fire.
     CaughtUp(Source, Time),
 }
 
@@ -96,28 +95,27 @@ impl Submission {
     }
 }
 
-/// What was read from a source's own record, with the bookmark that moves past it. Both are stored or neither, and
-/// only if the bookmark is still `from`, so nothing is missed or repeated whoever reads, and whenever they crash.
+/// Reports from a polled source, with the bookmark that moves past them. They are stored together, and only if the
+/// bookmark is still `from`. So neither a crash nor a second node can skip or repeat a report.
 #[derive(Debug, Default)]
 pub struct Polled {
     pub key: String,
     pub from: Option<String>,
     pub to: Option<String>,
     pub reports: Vec<Report>,
-    /// The record has lost what came after this time, for this reason.
+    /// The source has lost its history after this time, for this reason.
     pub loss: Option<(Time, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Receipt {
     pub accepted: usize,
-    /// Reports that told us nothing new.
     pub duplicates: usize,
-    /// Returns that differ from one that stands, and were kept beside it.
+    /// Returns that differ from the minion's first, and were kept beside it.
     pub other_returns: usize,
     /// After the last event that the submission made.
     pub cursor: Cursor,
-    /// The shortest timeout among the jobs reported on, so that a sender knows how often to show life.
+    /// The shortest timeout of the jobs reported on. It tells a sender how often to send a sign of life.
     pub timeout: Option<Duration>,
 }
 
@@ -134,14 +132,14 @@ pub enum SubmitError {
 }
 
 enum Message {
-    Submit(Waiting),
+    Submit(Queued),
     Edit(Edit),
     Stop,
 }
 
 type Edit = Box<dyn FnOnce(&Writer) + Send>;
 
-struct Waiting {
+struct Queued {
     submission: Submission,
     queued_at: Time,
     answer: oneshot::Sender<Result<Receipt, SubmitError>>,
@@ -150,7 +148,7 @@ struct Waiting {
 
 #[derive(Clone)]
 pub struct Journal {
-    /// Bounded by `room`, in bytes: every message but the last holds a permit.
+    /// Bounded by `room`, in bytes: every message except `Stop` holds a permit.
     queue: mpsc::Sender<Message>,
     room: Arc<Semaphore>,
     node: Node,
@@ -162,40 +160,37 @@ pub struct Journal {
     last_write: watch::Receiver<(Instant, Option<StoreError>)>,
 }
 
-/// Stops the journal's thread.
 pub struct JournalThread {
     queue: mpsc::Sender<Message>,
     thread: JoinHandle<()>,
 }
 
 impl Journal {
-    /// Accounts for the time that the server was away, then starts writing. Blocks.
+    /// Records the time that the server was down, then starts writing. Blocks.
     pub fn start(store: Arc<dyn Store>, settings: JournalSettings) -> anyhow::Result<(Self, JournalThread)> {
         let (queue, messages) = mpsc::channel();
-        let (committed_sender, committed) = watch::channel(0);
-        let (written, last_write) = watch::channel((Instant::now(), None));
         let JournalSettings { node, is_alone, .. } = settings;
-        let writer = Writer::new(store, settings, committed_sender, written);
+        let writer = Writer::new(store, settings);
+        let committed = writer.committed.subscribe();
+        let last_write = writer.last_write.subscribe();
         writer.write(batch::WriteBatch::resume)?;
         let thread = std::thread::Builder::new().name("journal".into()).spawn(move || writer.run(&messages))?;
         let room = Arc::new(Semaphore::new(QUEUE_BYTES as usize));
-        Ok((
-            Self { queue: queue.clone(), room, lag: Arc::default(), node, is_alone, committed, last_write },
-            JournalThread { queue, thread },
-        ))
+        let journal = Self { queue: queue.clone(), room, lag: Arc::default(), node, is_alone, committed, last_write };
+        Ok((journal, JournalThread { queue, thread }))
     }
 
     /// Returns once the submission is durable.
     pub async fn submit(&self, submission: Submission) -> Result<Receipt, SubmitError> {
         // A local store that takes long is only busy with a large batch.
-        if let (false, Some(StoreError::Silent)) = (self.is_alone, self.failure()) {
+        if !self.is_alone && matches!(self.failure(), Some(StoreError::Silent)) {
             return Err(StoreError::Silent.into());
         }
         let began = Instant::now();
-        let weight = size_of::<Waiting>() + submission.reports().iter().map(Report::weight).sum::<usize>();
+        let weight = size_of::<Queued>() + submission.reports().iter().map(Report::weight).sum::<usize>();
         let (answer, answered) = oneshot::channel();
         let room = self.make_room(weight).await?;
-        let waiting = Waiting { submission, queued_at: crate::system::clock::now(), answer, room };
+        let waiting = Queued { submission, queued_at: crate::system::clock::now(), answer, room };
         self.queue.send(Message::Submit(waiting)).map_err(|_| SubmitError::Stopping)?;
         let answer = answered.await.map_err(|_| SubmitError::Stopping)?;
         self.lag.store(began.elapsed().as_micros().try_into().unwrap_or(u64::MAX), Relaxed);
@@ -210,14 +205,15 @@ impl Journal {
         let room = self.make_room(EDIT_BYTES).await?;
         let (answer, answered) = oneshot::channel();
         let edit = Box::new(move |writer: &Writer| {
-            drop((answer.send(writer.write(|batch| edit(batch.store()))), room));
+            let _ = answer.send(writer.write(|batch| edit(&mut batch.store)));
+            drop(room);
         });
         self.queue.send(Message::Edit(edit)).map_err(|_| SubmitError::Stopping)?;
         Ok(answered.await.map_err(|_| SubmitError::Stopping)??)
     }
 
     async fn make_room(&self, weight: usize) -> Result<OwnedSemaphorePermit, SubmitError> {
-        // One that is larger than the whole queue has the queue to itself.
+        // A submission that is larger than the whole queue gets the queue to itself.
         let room = self.room.clone().acquire_many_owned(u32::try_from(weight).unwrap_or(u32::MAX).min(QUEUE_BYTES));
         tokio::time::timeout(QUEUE_WAIT, room)
             .await
@@ -235,12 +231,11 @@ impl Journal {
         Duration::from_micros(self.lag.load(Relaxed))
     }
 
-    /// What is waiting to be written.
     pub fn queued_bytes(&self) -> usize {
         QUEUE_BYTES as usize - self.room.available_permits()
     }
 
-    /// Why the latest write failed, if it did; or that one is stuck.
+    /// Why the latest write failed, or `Silent` if a write is stuck.
     pub fn failure(&self) -> Option<StoreError> {
         let (at, failure) = self.last_write.borrow().clone();
         failure.or_else(|| (at.elapsed() > STUCK_AFTER).then_some(StoreError::Silent))

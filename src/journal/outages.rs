@@ -9,10 +9,10 @@ use super::uptime::{Pause, PauseCause};
 use crate::job::{ConnectionChange, Connections, EventBody, OutageCause, Source, SourcePolicy, SourceState, Time};
 use crate::store::{Gap, Result};
 
-/// A shorter pause than this is not listed as a gap on pushed jobs: their senders will simply have waited.
+/// A shorter pause is not listed as a gap on pushed jobs, because their senders simply waited.
 const SHORTEST_GAP: Duration = Duration::from_secs(1);
 
-/// The same, on a shared store. An idle node commits only every two seconds, so a shorter silence proves nothing.
+/// The same for a shared store. An idle node commits only every two seconds, so a shorter silence proves nothing.
 const SHORTEST_SHARED_GAP: Duration = Duration::from_secs(3);
 
 impl WriteBatch<'_> {
@@ -24,9 +24,9 @@ impl WriteBatch<'_> {
         for (source, state) in sources {
             let connections = if *is_alone { Connections::default() } else { self.store.source(&source)?.1 };
             if !connections.none_connected(*node, self.now) {
-                // Store format 1 has no clocks, and the node that seems to listen may be the one that was upgraded.
+                // Store format 1 has no clocks, and the node that seems connected may be this one, before its upgrade.
                 if let Some(SourceState::Up { heard_at }) = state {
-                    self.clocks.of(&source).heard_until(heard_at);
+                    self.clocks.of(&source).read_until(heard_at);
                 }
                 continue;
             }
@@ -37,28 +37,23 @@ impl WriteBatch<'_> {
             let last_heard = state.outage().filter(|_| !has_run_on).map_or(self.now, |(since, _)| since);
             self.clocks.of(&source).stop(last_heard);
             if !listening.contains(&source) {
-                self.change_connection(
-                    &source,
-                    &ConnectionChange::Down {
-                        at: self.now,
-                        reason: OutageCause::Other("it is no longer configured".into()),
-                    },
-                )?;
-                self.clocks.of(&source).run_unheard(self.now);
+                let reason = OutageCause::Other("it is no longer configured".into());
+                self.change_connection(&source, &ConnectionChange::Down { at: self.now, reason })?;
+                self.clocks.of(&source).run_unconfigured(self.now);
             }
         }
         Ok(())
     }
 
-    /// Stops the clocks for the part of `pause` in which no other node took reports either. Gives that part.
+    /// Stops the clocks for the part of `pause` in which no other node took reports either. Returns that part.
     pub fn record_pause(&mut self, pause: Pause) -> Result<Pause> {
         let JournalSettings { listening, is_alone, .. } = self.settings;
         let (now, alive_at) = (self.now, self.log.head.alive_at);
         let is_start = pause.cause == PauseCause::NotRunning;
-        let is_new_store = alive_at == Time::from_millis(0);
+        let is_new_store = alive_at == Time::default();
         let unserved_since = if is_new_store { now } else { pause.since.max(alive_at) };
 
-        // Pushing sources have no connection that would make their clocks.
+        // Create the clocks of pushing sources, which have no connection to do that.
         for sender in self.settings.senders() {
             self.clocks.of(&sender);
         }
@@ -79,21 +74,21 @@ impl WriteBatch<'_> {
         };
         if let Some(reason) = pause.loss().filter(|_| now.since(since) > shortest) {
             let gap = Gap { since, until: Some(now), reason, recovered: false };
-            self.settings.senders().try_for_each(|sender| self.store.add_gap(&sender, &gap))?;
+            for sender in self.settings.senders() {
+                self.store.add_gap(&sender, &gap)?;
+            }
         }
         Ok(Pause { since, ..pause })
     }
 
-    /// A source is down once the last node that was connected to it has died without a word.
+    /// A source is down if the last node that was connected to it has died.
     pub(super) fn notice_dead_nodes(&mut self) -> Result<()> {
         for (source, state) in self.store.sources()? {
             if let SourceState::Up { heard_at } = state
                 && self.store.source(&source)?.1.none_connected(self.settings.node, self.now)
             {
-                self.change_connection(
-                    &source,
-                    &ConnectionChange::Down { at: heard_at, reason: OutageCause::NotRunning },
-                )?;
+                let reason = OutageCause::NotRunning;
+                self.change_connection(&source, &ConnectionChange::Down { at: heard_at, reason })?;
             }
         }
         Ok(())
@@ -127,7 +122,7 @@ impl WriteBatch<'_> {
                 self.log.append_of_source(source, &event)?;
             }
             match state {
-                SourceState::Up { heard_at } => self.clocks.of(source).heard_until(heard_at),
+                SourceState::Up { heard_at } => self.clocks.of(source).read_until(heard_at),
                 SourceState::Down { since, .. } => self.clocks.of(source).stop(since),
                 SourceState::Connecting { .. } => {}
             }

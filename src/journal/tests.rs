@@ -1,15 +1,14 @@
 //! The journal on a real store, with a clock of the test's own.
 
-use std::collections::BTreeMap;
-
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::batch::WriteBatch;
 use super::uptime::{Pause, PauseCause};
 use super::*;
+use crate::job::SourceKind::{Puppet, Push, Salt};
 use crate::job::testing::*;
-use crate::job::{Change, Jid, Machine, OutageCause, SourceKind, Time};
+use crate::job::{Change, Jid, JobStatus, Machine, OutageCause};
 use crate::query::{MinionRange, View};
 use crate::store::testing::TestStore;
 use crate::store::{EventRange, MinionFilter};
@@ -37,28 +36,34 @@ impl Bench {
     }
 
     fn start(&self) {
+        let pause = Pause { since: Time::default(), cause: PauseCause::NotRunning, is_ongoing: false };
         self.write(|batch| {
-            batch
-                .record_pause(Pause { since: Time::from_millis(0), cause: PauseCause::NotRunning, goes_on: false })
-                .unwrap();
+            batch.record_pause(pause).unwrap();
             batch.resume().unwrap();
         });
     }
 
     /// No report is taken for this long.
     fn freeze(&mut self, time: Duration) {
-        let pause = Pause { since: self.now, cause: PauseCause::Frozen, goes_on: false };
-        self.now = self.now + time;
+        let pause = Pause { since: self.now, cause: PauseCause::Frozen, is_ongoing: false };
+        self.advance(time);
         self.write(|batch| batch.record_pause(pause).unwrap());
     }
 
-    fn hear_salt(&self) {
-        self.submit(&Submission::ConnectionChange(SourceKind::Salt.into(), ConnectionChange::Up { at: self.now }))
-            .unwrap();
+    fn advance(&mut self, time: Duration) {
+        self.now = self.now + time;
+    }
+
+    fn change_salt(&self, change: ConnectionChange) {
+        self.submit(&Submission::ConnectionChange(Salt.into(), change)).unwrap();
+    }
+
+    fn salt_is_up(&self) {
+        self.change_salt(ConnectionChange::Up { at: self.now });
     }
 
     fn salt_has_caught_up(&self) {
-        self.submit(&Submission::CaughtUp(SourceKind::Salt.into(), self.now)).unwrap();
+        self.submit(&Submission::CaughtUp(Salt.into(), self.now)).unwrap();
     }
 
     fn write<T>(&self, work: impl FnOnce(&mut WriteBatch<'_>) -> T) -> T {
@@ -72,8 +77,12 @@ impl Bench {
         self.write(|batch| batch.submit(&[submission]).unwrap().remove(0))
     }
 
+    fn report(&self, source: SourceKind, jid: &str, changes: impl IntoIterator<Item = Change>) {
+        self.submit(&reports(source, jid, changes)).unwrap();
+    }
+
     fn wait(&mut self, time: Duration) {
-        self.now = self.now + time;
+        self.advance(time);
         for _ in 0..3 {
             self.write(|batch| batch.expire(self.now).unwrap());
         }
@@ -123,11 +132,14 @@ impl Knowledge {
         row.retain(|_, value| !matches!(value, Value::Null | Value::Bool(false)));
     }
 
-    fn hear(&mut self, mut event: Value) {
+    fn apply(&mut self, mut event: Value) {
         self.status = event["job_status"].clone();
         let fields: &[_] = match event["type"].as_str().unwrap() {
             "published" => {
-                return event["minions"].as_array().unwrap().iter().for_each(|name| self.set(name, &event, &[]));
+                for name in event["minions"].as_array().unwrap() {
+                    self.set(name, &event, &[]);
+                }
+                return;
             }
             "minion-started" => {
                 event["status"] = json!("running");
@@ -154,10 +166,10 @@ proptest! {
         groups in prop::collection::vec(prop::collection::vec(any_input(), 1..4), 1..14),
     ) {
         let mut bench = Bench::new(&[]);
-        bench.submit(&reports(SourceKind::Push, "j", [started("a")])).unwrap();
+        bench.report(Push, "j", [started("a")]);
         // The same job with every minion at hand: loading only some must make no difference.
         let first = Report::new(Jid::lossy("j"), started("a"));
-        let (mut whole, _) = Machine::begin(&first.jid, &first, &SourceKind::Push.into(), TIMEOUT, at(bench.now)).unwrap();
+        let (mut whole, _) = Machine::begin(&first.jid, &first, &Push.into(), TIMEOUT, at(bench.now)).unwrap();
         whole.apply(&first.change, at(bench.now));
 
         let mut snapshots = vec![bench.job("j")];
@@ -169,11 +181,15 @@ proptest! {
                     Input::Wait(time) => pause += time,
                 }
             }
-            changes.iter().for_each(|change| drop(whole.apply(change, at(bench.now))));
-            bench.submit(&reports(SourceKind::Push, "j", changes)).unwrap();
+            for change in &changes {
+                whole.apply(change, at(bench.now));
+            }
+            bench.report(Push, "j", changes);
             if !pause.is_zero() {
                 bench.wait(pause);
-                (0..3).for_each(|_| drop(whole.expire(at(bench.now).clock, at(bench.now))));
+                for _ in 0..3 {
+                    whole.expire(at(bench.now).clock, at(bench.now));
+                }
             }
             snapshots.push(bench.job("j"));
         }
@@ -184,7 +200,7 @@ proptest! {
             let mut knowledge = Knowledge::of_snapshot(snapshot);
             for (event, seq) in bench.events_after(cursor.seq).into_iter().zip(cursor.seq + 1..) {
                 prop_assert_eq!(&event["seq"], seq);
-                knowledge.hear(event);
+                knowledge.apply(event);
             }
             prop_assert_eq!(&knowledge, &latest);
         }
@@ -199,23 +215,20 @@ proptest! {
 #[test]
 fn a_jid_belongs_to_the_first_source_that_uses_it() {
     let bench = Bench::new(&[]);
-    bench.submit(&reports(SourceKind::Push, "p", [announced("a")])).unwrap();
-    bench.submit(&reports(SourceKind::Salt, "p", [announced("b"), returned("b", 1)])).unwrap();
-    bench.submit(&reports(SourceKind::Puppet, "p", [returned("a", 0)])).unwrap();
-    assert_eq!((&bench.job("p")["status"], &bench.job("salt:p")["status"]), (&json!("succeeded"), &json!("failed")));
-    let refusal = bench.submit(&reports(SourceKind::Push, "salt:p", [started("a")])).unwrap_err();
-    assert_eq!(refusal, Refusal::Taken { jid: Jid::lossy("salt:p"), owner: SourceKind::Salt });
+    bench.report(Push, "p", [announced("a")]);
+    bench.report(Salt, "p", [announced("b"), returned("b", 1)]);
+    bench.report(Puppet, "p", [returned("a", 0)]);
+    assert_eq!([&bench.job("p")["status"], &bench.job("salt:p")["status"]], ["succeeded", "failed"]);
+    let refusal = bench.submit(&reports(Push, "salt:p", [started("a")])).unwrap_err();
+    assert_eq!(refusal, Refusal::Taken { jid: Jid::lossy("salt:p"), owner: Salt });
 }
 
 #[test]
 fn a_refused_submission_leaves_no_trace_and_spares_its_neighbours() {
     let bench = Bench::new(&[]);
-    bench.submit(&reports(SourceKind::Salt, "s", [announced("a")])).unwrap();
+    bench.report(Salt, "s", [announced("a")]);
     let half_good = ["new", "s"].map(|jid| Report::new(Jid::lossy(jid), announced("a")));
-    let submissions = [
-        Submission::Reports(SourceKind::Push.into(), half_good.into()),
-        reports(SourceKind::Push, "ok", [announced("a")]),
-    ];
+    let submissions = [Submission::Reports(Push.into(), half_good.into()), reports(Push, "ok", [announced("a")])];
     let answers = bench.write(|batch| batch.submit(&submissions.each_ref()).unwrap());
     assert_eq!(answers.iter().map(Result::is_ok).collect::<Vec<_>>(), [false, true]);
     assert!(bench.job("new").is_null() && bench.job("ok").is_object());
@@ -223,28 +236,26 @@ fn a_refused_submission_leaves_no_trace_and_spares_its_neighbours() {
 
 #[test]
 fn deadlines_wait_while_their_source_is_down() {
-    let mut bench = Bench::new(&[SourceKind::Salt]);
-    let hear =
-        |bench: &Bench, change| bench.submit(&Submission::ConnectionChange(SourceKind::Salt.into(), change)).unwrap();
-    hear(&bench, ConnectionChange::Up { at: bench.now });
-    bench.submit(&reports(SourceKind::Salt, "salt", [announced("a")])).unwrap();
-    bench.submit(&reports(SourceKind::Push, "push", [announced("a")])).unwrap();
+    let mut bench = Bench::new(&[Salt]);
+    bench.salt_is_up();
+    bench.report(Salt, "salt", [announced("a")]);
+    bench.report(Push, "push", [announced("a")]);
     bench.wait(TIMEOUT / 2);
-    hear(&bench, ConnectionChange::Down { at: bench.now, reason: OutageCause::Other("gone".into()) });
+    bench.change_salt(ConnectionChange::Down { at: bench.now, reason: OutageCause::Other("gone".into()) });
     bench.wait(TIMEOUT * 10);
-    assert_eq!((&bench.job("salt")["status"], &bench.job("push")["status"]), (&json!("running"), &json!("timed-out")));
+    assert_eq!([&bench.job("salt")["status"], &bench.job("push")["status"]], ["running", "timed-out"]);
 
-    hear(&bench, ConnectionChange::Up { at: bench.now });
+    bench.salt_is_up();
     bench.salt_has_caught_up();
-    bench.now = bench.now + (TIMEOUT / 2 - Duration::from_secs(1));
-    hear(&bench, ConnectionChange::Up { at: bench.now });
+    bench.advance(TIMEOUT / 2 - Duration::from_secs(1));
+    bench.salt_is_up();
     bench.wait(Duration::ZERO);
     assert_eq!(bench.job("salt")["status"], "running");
 
     // Overdue, but its return may be in the source's backlog.
     bench.wait(TIMEOUT);
     assert_eq!(bench.job("salt")["status"], "running");
-    hear(&bench, ConnectionChange::Up { at: bench.now });
+    bench.salt_is_up();
     bench.wait(Duration::ZERO);
     assert_eq!(bench.job("salt")["status"], "timed-out");
     assert_eq!(bench.job("salt")["gaps"][0]["reason"], "gone");
@@ -253,8 +264,8 @@ fn deadlines_wait_while_their_source_is_down() {
 #[test]
 fn our_own_downtime_does_not_count_against_those_who_push() {
     let mut bench = Bench::new(&[]);
-    bench.submit(&reports(SourceKind::Push, "j", [announced("a")])).unwrap();
-    bench.now = bench.now + TIMEOUT * 10;
+    bench.report(Push, "j", [announced("a")]);
+    bench.advance(TIMEOUT * 10);
     bench.start();
     assert_eq!(bench.job("j")["gaps"][0]["reason"], "jobtide was not running");
     bench.wait(TIMEOUT / 2);
@@ -265,8 +276,8 @@ fn our_own_downtime_does_not_count_against_those_who_push() {
 
 #[test]
 fn jobs_of_a_source_that_is_no_longer_configured_still_end() {
-    let mut bench = Bench::new(&[SourceKind::Salt]);
-    bench.submit(&reports(SourceKind::Salt, "j", [announced("a")])).unwrap();
+    let mut bench = Bench::new(&[Salt]);
+    bench.report(Salt, "j", [announced("a")]);
     bench.settings.listening.clear();
     bench.start();
     bench.wait(TIMEOUT);
@@ -276,26 +287,27 @@ fn jobs_of_a_source_that_is_no_longer_configured_still_end() {
 #[test]
 fn retention_is_one_nodes_until_its_lease_lapses_and_spares_a_job_that_still_awaits_a_minion() {
     let mut bench = Bench::new(&[]);
-    let judged = Change::Closed { verdict: Some(crate::job::JobStatus::Failed), reason: None };
-    bench.submit(&reports(SourceKind::Push, "done", [announced("a"), returned("a", 0)])).unwrap();
-    bench.submit(&reports(SourceKind::Push, "awaits", [announced("a"), started("a"), judged])).unwrap();
+    let judged = closed(Some(JobStatus::Failed));
+    bench.report(Push, "done", [announced("a"), returned("a", 0)]);
+    bench.report(Push, "awaits", [announced("a"), started("a"), judged]);
     bench.settings.is_alone = false;
-    let mut kept_after_pulse = |node, seconds| {
-        (bench.settings.node, bench.now) = (Node(node), bench.now + Duration::from_secs(seconds));
+    let mut kept_after = |node, seconds| {
+        bench.settings.node = Node(node);
+        bench.advance(Duration::from_secs(seconds));
         while bench.write(|batch| batch.heartbeat().unwrap()) {}
         ["done", "awaits"].map(|jid| bench.job(jid).is_object())
     };
-    assert_eq!(
-        [kept_after_pulse(1, 3599), kept_after_pulse(2, 2), kept_after_pulse(2, 10)],
-        [[true, true], [true, true], [false, true]]
-    );
+    assert_eq!(kept_after(1, 3599), [true, true]);
+    assert_eq!(kept_after(2, 2), [true, true]);
+    assert_eq!(kept_after(2, 10), [false, true]);
 }
 
 #[test]
 fn a_node_that_joins_others_lists_no_gap() {
     let mut bench = Bench::new(&[]);
-    bench.submit(&reports(SourceKind::Push, "j", [announced("a")])).unwrap();
-    (bench.settings.is_alone, bench.now) = (false, bench.now + Duration::from_secs(2));
+    bench.report(Push, "j", [announced("a")]);
+    bench.settings.is_alone = false;
+    bench.advance(Duration::from_secs(2));
     bench.start();
     assert_eq!(bench.job("j")["gaps"], json!([]));
 }
@@ -304,25 +316,23 @@ fn a_node_that_joins_others_lists_no_gap() {
 fn a_pause_that_two_nodes_both_record_is_left_out_once() {
     let mut bench = Bench::new(&[]);
     bench.settings.is_alone = false;
-    bench.submit(&reports(SourceKind::Push, "j", [announced("a")])).unwrap();
+    bench.report(Push, "j", [announced("a")]);
     let began = bench.now;
     for _ in 0..2 {
         bench.now = began;
         bench.freeze(TIMEOUT * 10);
     }
     let job = bench.job("j");
-    assert_eq!(
-        (&job["minions"][0]["deadline"], job["gaps"].as_array().unwrap().len()),
-        (&json!(bench.now + TIMEOUT), 1)
-    );
+    assert_eq!(job["minions"][0]["deadline"], json!(bench.now + TIMEOUT));
+    assert_eq!(job["gaps"].as_array().unwrap().len(), 1);
 }
 
 #[test]
 fn an_outage_rewrites_no_minion() {
-    let mut bench = Bench::new(&[SourceKind::Salt]);
-    bench.hear_salt();
-    bench.submit(&reports(SourceKind::Salt, "salt", [announced("a")])).unwrap();
-    bench.submit(&reports(SourceKind::Push, "push", [announced("a")])).unwrap();
+    let mut bench = Bench::new(&[Salt]);
+    bench.salt_is_up();
+    bench.report(Salt, "salt", [announced("a")]);
+    bench.report(Push, "push", [announced("a")]);
     let stored = |bench: &Bench| {
         let store = bench.store.read().unwrap();
         let minions = |jid| store.minions(store.job(&Jid::lossy(jid)).unwrap().unwrap().key, &MinionFilter::default());
@@ -330,9 +340,9 @@ fn an_outage_rewrites_no_minion() {
     };
     let before = stored(&bench);
     bench.freeze(TIMEOUT * 10);
-    bench.now = bench.now + TIMEOUT * 10;
+    bench.advance(TIMEOUT * 10);
     bench.start();
-    bench.hear_salt();
+    bench.salt_is_up();
     assert_eq!(stored(&bench), before);
     for jid in ["salt", "push"] {
         assert_eq!(bench.job(jid)["minions"][0]["deadline"], json!(bench.now + TIMEOUT), "{jid}");
@@ -341,24 +351,24 @@ fn an_outage_rewrites_no_minion() {
 
 #[test]
 fn a_job_first_heard_of_during_an_outage_has_its_whole_timeout_after_it() {
-    let mut bench = Bench::new(&[SourceKind::Salt]);
-    bench.now = bench.now + TIMEOUT * 5;
-    bench.submit(&reports(SourceKind::Salt, "j", [announced("a")])).unwrap();
-    bench.now = bench.now + TIMEOUT * 5;
-    bench.hear_salt();
+    let mut bench = Bench::new(&[Salt]);
+    bench.advance(TIMEOUT * 5);
+    bench.report(Salt, "j", [announced("a")]);
+    bench.advance(TIMEOUT * 5);
+    bench.salt_is_up();
     assert_eq!(bench.job("j")["minions"][0]["deadline"], json!(bench.now + TIMEOUT));
 }
 
 #[test]
 fn after_an_outage_salts_deadlines_wait_for_the_job_cache() {
-    let mut bench = Bench::new(&[SourceKind::Salt]);
-    bench.hear_salt();
-    bench.submit(&reports(SourceKind::Salt, "j", [announced("a")])).unwrap();
-    bench.now = bench.now + TIMEOUT;
+    let mut bench = Bench::new(&[Salt]);
+    bench.salt_is_up();
+    bench.report(Salt, "j", [announced("a")]);
+    bench.advance(TIMEOUT);
     bench.start();
-    bench.hear_salt();
-    bench.now = bench.now + TIMEOUT;
-    bench.hear_salt();
+    bench.salt_is_up();
+    bench.advance(TIMEOUT);
+    bench.salt_is_up();
     bench.wait(Duration::ZERO);
     assert_eq!(bench.job("j")["status"], "running");
     bench.salt_has_caught_up();

@@ -10,7 +10,7 @@ const LONGEST_ROUND: Duration = Duration::from_millis(500);
 /// This much of a slow round still counts, so that an overloaded server's deadlines slow down and do not stop.
 const USUAL_ROUND: Duration = Duration::from_millis(100);
 
-/// After a pause, senders get as long again to be read or to retry, up to this.
+/// After a pause, deadlines wait as long again, up to this limit, so that senders can be read or can retry.
 const LONGEST_HOLD: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,20 +24,20 @@ pub enum PauseCause {
     CannotWrite(String),
 }
 
-/// A period that ends with the transaction to which it is given.
+/// A period without reports. It ends with the transaction that records it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pause {
     pub since: Time,
     pub cause: PauseCause,
-    /// It goes on, although this transaction may succeed: the disk is still full.
-    pub goes_on: bool,
+    /// The disk is still full, although this transaction may succeed.
+    pub is_ongoing: bool,
 }
 
 impl Pause {
-    /// Why reports that were pushed then may be lost, if they may.
+    /// Why reports pushed during the pause may be lost, if they may.
     pub fn loss(&self) -> Option<OutageCause> {
         match &self.cause {
-            _ if self.goes_on => None,
+            _ if self.is_ongoing => None,
             PauseCause::NotRunning => Some(OutageCause::NotRunning),
             PauseCause::Frozen => Some(OutageCause::Other("jobtide was held up, and took no reports".into())),
             PauseCause::CannotWrite(error) => Some(OutageCause::Other(error.clone())),
@@ -46,14 +46,15 @@ impl Pause {
     }
 }
 
+#[derive(Default)]
 pub struct Uptime {
     /// Reports were being taken until then.
     running_at: Time,
     committed_at: Time,
-    /// A pause that is known to have begun, and is not yet recorded.
-    open: Option<(Time, PauseCause)>,
-    /// When the previous look at the deadlines was taken.
-    looked_at: Time,
+    /// A pause that has begun.
+    unrecorded: Option<(Time, PauseCause)>,
+    /// When the deadlines were last checked.
+    checked_at: Time,
     written_until: Time,
     held_until: Option<Time>,
 }
@@ -61,37 +62,29 @@ pub struct Uptime {
 impl Uptime {
     /// A server's first pause is the time before its start.
     pub fn at_start() -> Self {
-        let never = Time::from_millis(0);
-        Self {
-            running_at: never,
-            committed_at: never,
-            open: Some((never, PauseCause::NotRunning)),
-            looked_at: never,
-            written_until: never,
-            held_until: None,
-        }
+        Self { unrecorded: Some((Time::default(), PauseCause::NotRunning)), ..Self::default() }
     }
 
     /// Called in each round. True if there is a pause for a transaction to record.
     pub fn tick(&mut self, now: Time) -> bool {
-        if self.open.is_none() && now.since(self.running_at) > LONGEST_ROUND {
-            self.open = Some((self.running_at + USUAL_ROUND, PauseCause::Frozen));
+        if self.unrecorded.is_none() && now.since(self.running_at) > LONGEST_ROUND {
+            self.unrecorded = Some((self.running_at + USUAL_ROUND, PauseCause::Frozen));
         }
         self.running_at = now;
-        self.open.is_some()
+        self.unrecorded.is_some()
     }
 
     /// Like `tick`, after a large batch, which explains a slow round.
     pub fn tick_after_large_batch(&mut self, now: Time) {
-        if self.open.is_none() && self.tick(now) {
-            self.open = self.open.take().map(|(since, _)| (since, PauseCause::Busy));
+        if self.unrecorded.is_none() && self.tick(now) {
+            self.unrecorded = self.unrecorded.take().map(|(since, _)| (since, PauseCause::Busy));
         }
     }
 
     /// The store may have failed at any time since it last worked.
     pub fn cannot_write(&mut self, error: String) {
-        let since = self.open.take().map_or(self.committed_at, |(since, _)| since);
-        self.open = Some((since, PauseCause::CannotWrite(error)));
+        let since = self.unrecorded.take().map_or(self.committed_at, |(since, _)| since);
+        self.unrecorded = Some((since, PauseCause::CannotWrite(error)));
     }
 
     /// The pause that a transaction which begins at `now` must record.
@@ -100,29 +93,29 @@ impl Uptime {
         if is_disk_full {
             self.cannot_write("the store's disk is full".into());
         }
-        self.open.clone().map(|(since, cause)| Pause { since, cause, goes_on: is_disk_full })
+        self.unrecorded.clone().map(|(since, cause)| Pause { since, cause, is_ongoing: is_disk_full })
     }
 
     /// The transaction that began at `now`, and was given `pause`, has been committed.
     pub fn committed(&mut self, now: Time, pause: Option<&Pause>) {
         self.committed_at = now;
-        if let Some(pause) = pause.filter(|pause| !pause.goes_on) {
-            self.open = None;
-            // One that is under way is not lengthened, or a run of slow rounds would hold deadlines for ever.
+        if let Some(pause) = pause.filter(|pause| !pause.is_ongoing) {
+            self.unrecorded = None;
+            // Never extend a hold, or a run of slow rounds would hold deadlines for ever.
             self.held_until.get_or_insert(now + now.since(pause.since).min(LONGEST_HOLD));
         }
     }
 
-    /// The time before which all that was sent to this server has been written. The queue is written up to
+    /// All that this server received before the returned time has been written. The queue itself is written up to
     /// `dequeued_until`.
     pub fn written_until(&mut self, now: Time, dequeued_until: Time) -> Time {
         self.held_until.take_if(|until| *until <= now);
-        if self.held_until.is_none() && self.open.is_none() {
+        if self.held_until.is_none() && self.unrecorded.is_none() {
             // Even after a pause too short to record, reports need a moment to get from their sockets to the queue.
-            let is_late = now.since(self.looked_at) > 2 * USUAL_ROUND;
-            self.written_until = dequeued_until.min(if is_late { self.looked_at } else { now });
+            let is_late = now.since(self.checked_at) > 2 * USUAL_ROUND;
+            self.written_until = dequeued_until.min(if is_late { self.checked_at } else { now });
         }
-        self.looked_at = now;
+        self.checked_at = now;
         self.written_until
     }
 }
@@ -141,7 +134,7 @@ mod tests {
         pause
     }
 
-    /// One that has run until `at(0)`, when it last wrote.
+    /// A server that has run until `at(0)`, when it last wrote.
     fn running() -> Uptime {
         let mut uptime = Uptime::at_start();
         for millis in (-3000..=0).step_by(100) {
@@ -156,7 +149,10 @@ mod tests {
         let mut uptime = running();
         assert!(!uptime.tick(at(400)));
         assert!(uptime.tick(at(1200)));
-        assert_eq!(write(&mut uptime, 1200), Some(Pause { since: at(500), cause: PauseCause::Frozen, goes_on: false }));
+        assert_eq!(
+            write(&mut uptime, 1200),
+            Some(Pause { since: at(500), cause: PauseCause::Frozen, is_ongoing: false })
+        );
         assert_eq!(write(&mut uptime, 1300), None);
     }
 

@@ -10,15 +10,15 @@ use tokio::sync::watch;
 use super::batch::WriteBatch;
 use super::clocks::Clocks;
 use super::uptime::Uptime;
-use super::{JournalSettings, Message, Waiting};
+use super::{JournalSettings, Message, Queued};
 use crate::job::Time;
 use crate::store::{Result, Seq, Store, StoreError};
 use crate::system::clock;
 
-/// How often deadlines are looked at. They are a column, so nothing has to be scheduled or restored.
+/// Deadlines are polled from a column, so nothing has to be scheduled or restored.
 const DEADLINE_INTERVAL: Duration = Duration::from_millis(100);
 
-/// Retention commits this often even when idle. That dates a crash, and finds out when a failed store works again.
+/// Even an idle journal commits this often. That dates a crash, and shows when a failed store works again.
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
 
 const TIDY_INTERVAL: Duration = Duration::from_secs(60);
@@ -26,21 +26,21 @@ const TIDY_INTERVAL: Duration = Duration::from_secs(60);
 /// A batch takes no more submissions once it holds this much, so that a transaction stays short.
 const BATCH_BYTES: usize = 8 << 20;
 
-/// A batch of this much may well take long, without anything being wrong.
+/// A batch this large may be slow without anything being wrong.
 const LARGE_BATCH_BYTES: usize = 1 << 20;
 
 pub struct Writer {
     store: Arc<dyn Store>,
     settings: JournalSettings,
-    committed: watch::Sender<Seq>,
-    written: watch::Sender<(Instant, Option<StoreError>)>,
+    pub committed: watch::Sender<Seq>,
+    pub last_write: watch::Sender<(Instant, Option<StoreError>)>,
     uptime: RefCell<Uptime>,
 }
 
 /// What one round takes from the queue.
 #[derive(Default)]
 struct Gathered {
-    waiting: Vec<Waiting>,
+    waiting: Vec<Queued>,
     bytes: usize,
     /// An edit or the stop, which ends the batch.
     other: Option<Message>,
@@ -49,19 +49,15 @@ struct Gathered {
 }
 
 impl Writer {
-    pub fn new(
-        store: Arc<dyn Store>,
-        settings: JournalSettings,
-        committed: watch::Sender<Seq>,
-        written: watch::Sender<(Instant, Option<StoreError>)>,
-    ) -> Self {
-        Self { store, settings, committed, written, uptime: RefCell::new(Uptime::at_start()) }
+    pub fn new(store: Arc<dyn Store>, settings: JournalSettings) -> Self {
+        let last_write = watch::Sender::new((Instant::now(), None));
+        Self { store, settings, committed: watch::Sender::new(0), last_write, uptime: Uptime::at_start().into() }
     }
 
     pub fn run(&self, messages: &Receiver<Message>) {
-        let began = Instant::now();
-        let (mut deadlines_at, mut heartbeat_at, mut tidy_at) =
-            (began, began + HEARTBEAT_INTERVAL, began + TIDY_INTERVAL);
+        let mut deadlines_at = Instant::now();
+        let mut heartbeat_at = deadlines_at + HEARTBEAT_INTERVAL;
+        let mut tidy_at = deadlines_at + TIDY_INTERVAL;
         let mut dequeued_until = clock::now();
         // `write` logs any failure of these timed writes, and the next round tries again.
         loop {
@@ -88,7 +84,7 @@ impl Writer {
             let is_failing = self.is_failing();
             if now >= deadlines_at {
                 if !is_failing && !self.store.is_full() {
-                    self.attend_to_deadlines(dequeued_until);
+                    self.check_deadlines(dequeued_until);
                 }
                 deadlines_at = Instant::now() + DEADLINE_INTERVAL;
             }
@@ -103,11 +99,11 @@ impl Writer {
     }
 
     fn is_failing(&self) -> bool {
-        self.written.borrow().1.is_some()
+        self.last_write.borrow().1.is_some()
     }
 
     /// Writes only if a deadline has passed, or there is a pause for the clocks to leave out.
-    fn attend_to_deadlines(&self, dequeued_until: Time) {
+    fn check_deadlines(&self, dequeued_until: Time) {
         let now = clock::now();
         let has_paused = self.uptime.borrow_mut().tick(now);
         let written_until = self.uptime.borrow_mut().written_until(now, dequeued_until);
@@ -115,19 +111,17 @@ impl Writer {
             let store = self.store.read()?;
             store.due(&Clocks::load(&store)?.due_until(written_until), 1)
         };
-        // If that cannot be read, let the write meet the error and report it.
+        // If the read fails, let the write meet the error and report it.
         if has_paused || first_due().map_or(true, |due| !due.is_empty()) {
             let _ = self.write(|batch| batch.expire(written_until));
         }
     }
 
-    fn submit(&self, waiting: Vec<Waiting>) {
+    fn submit(&self, waiting: Vec<Queued>) {
         // Only the heartbeat tries a silent store, so that senders do not wait for one attempt after another.
-        let is_silent = matches!(self.written.borrow().1, Some(StoreError::Silent));
-        let written = match is_silent {
-            true => Err(StoreError::Silent),
-            false => self.write(|batch| batch.submit(&waiting.iter().map(|one| &one.submission).collect::<Vec<_>>())),
-        };
+        let is_silent = matches!(self.last_write.borrow().1, Some(StoreError::Silent));
+        let submissions: Vec<_> = waiting.iter().map(|one| &one.submission).collect();
+        let written = if is_silent { Err(StoreError::Silent) } else { self.write(|batch| batch.submit(&submissions)) };
         // A sender that has gone away needs no answer.
         match written {
             Ok(answers) => {
@@ -137,7 +131,9 @@ impl Writer {
             }
             // The fault may lie with one submission, which must not fail its neighbours.
             Err(StoreError::Failed(_) | StoreError::Rejected(_)) if waiting.len() > 1 => {
-                waiting.into_iter().for_each(|one| self.submit(vec![one]))
+                for one in waiting {
+                    self.submit(vec![one]);
+                }
             }
             Err(error) => {
                 for one in waiting {
@@ -161,23 +157,28 @@ impl Writer {
             self.committed.send_if_modified(|seq| std::mem::replace(seq, head.seq) != head.seq);
             Ok(result)
         });
-        match &written {
-            // The store works, and has only refused this one thing.
-            Ok(_) | Err(StoreError::Rejected(_)) => {}
-            Err(error) => self.uptime.borrow_mut().cannot_write(error.to_string()),
-        }
-        match (self.written.send_replace((Instant::now(), written.as_ref().err().cloned())).1, &written) {
-            (None, Err(error @ StoreError::Rejected(_))) => tracing::warn!(%error, "a write was not made"),
-            (Some(StoreError::Rejected(_)), Ok(_)) => {}
-            (None, Err(error)) => tracing::error!(%error, "cannot write; reports are refused until this is mended"),
-            (Some(_), Ok(_)) => tracing::info!("the store takes writes again"),
-            _ => {}
-        }
+        self.record_outcome(written.as_ref().err());
         written
+    }
+
+    /// Publishes how the latest write ended, and logs when writes begin or cease to fail.
+    fn record_outcome(&self, error: Option<&StoreError>) {
+        match error {
+            // The store works, and has only refused this one write.
+            None | Some(StoreError::Rejected(_)) => {}
+            Some(error) => self.uptime.borrow_mut().cannot_write(error.to_string()),
+        }
+        let (_, previous) = self.last_write.send_replace((Instant::now(), error.cloned()));
+        match (previous, error) {
+            (None, Some(error @ StoreError::Rejected(_))) => tracing::warn!(%error, "a write was not made"),
+            (None, Some(error)) => tracing::error!(%error, "cannot write; reports are refused until this is mended"),
+            (None | Some(StoreError::Rejected(_)), None) | (Some(_), Some(_)) => {}
+            (Some(_), None) => tracing::info!("the store takes writes again"),
+        }
     }
 }
 
-/// Waits until `until` for a first submission, and takes those behind it, up to any other kind of message.
+/// Waits until `until` for a submission. Then takes those behind it, stopping at any other kind of message.
 fn gather(messages: &Receiver<Message>, until: Instant) -> Gathered {
     let mut gathered = Gathered::default();
     let mut next = match messages.recv_timeout(until.saturating_duration_since(Instant::now())) {

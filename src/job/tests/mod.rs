@@ -24,7 +24,9 @@ impl Run {
         let report = Report::new(jid.clone(), announced(""));
         let (machine, _) = Machine::begin(&jid, &report, &SourceKind::Salt.into(), TIMEOUT, now).unwrap();
         let mut run = Self { machine, now, events: Vec::new() };
-        changes.into_iter().for_each(|change| drop(run.apply(&change)));
+        for change in changes {
+            run.apply(&change);
+        }
         run
     }
 
@@ -46,7 +48,7 @@ impl Run {
         events
     }
 
-    /// The source is not heard for an hour.
+    /// The source is down for an hour.
     fn outage(&mut self) {
         self.now.wall = self.now.wall + Duration::from_secs(3600);
         self.now.outages += 1;

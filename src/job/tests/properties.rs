@@ -88,7 +88,7 @@ fn history() -> impl Strategy<Value = (Vec<Change>, BTreeMap<MinionId, (MinionSt
         if in_waves {
             changes.push(Change::Announced(Announcement { open: true, ..listing("") }));
             changes.extend(listed.iter().map(|name| announced(name)));
-            changes.push(Change::Closed { verdict: None, reason: None });
+            changes.push(closed(None));
         } else {
             changes.push(announced(&listed.join(" ")));
         }
@@ -134,10 +134,10 @@ proptest! {
     #[test]
     fn the_outcome_does_not_depend_on_order_repetition_or_delay((changes, ends) in history(), seed: u64) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut heard: Vec<_> = changes.iter().flat_map(|change| vec![change; random.usize(1..=3)]).collect();
-        random.shuffle(&mut heard);
+        let mut reports: Vec<_> = changes.iter().flat_map(|change| vec![change; random.usize(1..=3)]).collect();
+        random.shuffle(&mut reports);
         let mut run = Run::new([]);
-        for change in heard {
+        for change in reports {
             run.apply(change);
             run.wait(random.choice([0, 0, 0, 3, 61]).unwrap());
         }

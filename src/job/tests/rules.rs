@@ -79,16 +79,9 @@ fn a_job_stays_running_while_other_masters_may_list_minions() {
 
 #[test]
 fn a_recovered_return_replaces_only_one_that_was_cut() {
-    let with = |value: &str, truncated: bool, recovered| {
-        outcome(
-            "a",
-            Outcome {
-                value: value.into(),
-                truncated: truncated.then(|| "cut".into()),
-                recovered,
-                ..Outcome::default()
-            },
-        )
+    let with = |value: &str, is_cut: bool, recovered| {
+        let truncated = is_cut.then(|| "cut".into());
+        outcome("a", Outcome { value: value.into(), truncated, recovered, ..Outcome::default() })
     };
     let mut run = Run::new([announced("a"), with("part", true, false)]);
     assert_eq!(run.machine.apply(&with("whole", false, true), run.now).returns[0].role, ReturnRole::Whole);
@@ -121,10 +114,8 @@ fn a_further_action_revises_the_status() {
     let action =
         |name, status| outcome("a", Outcome { steps: vec![step(name, status)], further: true, ..Outcome::default() });
     let mut run = Run::new([announced("a"), action("create", StepStatus::Succeeded)]);
-    assert_eq!(
-        run.apply(&action("delete", StepStatus::Failed)),
-        ["minion-returned a failed", "finished failed revised"]
-    );
+    let events = run.apply(&action("delete", StepStatus::Failed));
+    assert_eq!(events, ["minion-returned a failed", "finished failed revised"]);
     assert_eq!(run.apply(&action("create", StepStatus::Succeeded)), NOTHING);
 }
 
@@ -213,10 +204,14 @@ fn two_unanswered_probes_make_a_minion_silent() {
     assert_eq!(run.wait(10), ["timed-out a silent"]);
 }
 
+fn queued_run() -> Run {
+    let queued = Change::Announced(Announcement { queued: true, ..listing("a") });
+    Run::new([queued, Change::Started(id("a"), Evidence::StartEvent)])
+}
+
 #[test]
 fn a_queued_minions_denial_is_a_sign_of_life_until_its_run_has_begun() {
-    let queued = Change::Announced(Announcement { queued: true, ..listing("a") });
-    let mut run = Run::new([queued, Change::Started(id("a"), Evidence::StartEvent)]);
+    let mut run = queued_run();
     for _ in 0..3 {
         run.apply(&denied("a"));
         assert_eq!(run.wait(59), NOTHING);
@@ -228,8 +223,7 @@ fn a_queued_minions_denial_is_a_sign_of_life_until_its_run_has_begun() {
 
 #[test]
 fn a_minion_that_restarted_is_no_longer_believed_to_be_queued() {
-    let queued = Change::Announced(Announcement { queued: true, ..listing("a") });
-    let mut run = Run::new([queued, Change::Started(id("a"), Evidence::StartEvent)]);
+    let mut run = queued_run();
     run.wait(1);
     run.apply(&Change::Denied { minion: id("a"), restarted_at: Some(run.now.wall) });
     assert_eq!(run.wait(15), ["timed-out a lost", "finished timed-out"]);
@@ -248,14 +242,13 @@ fn a_batch_minions_deadline_starts_with_its_wave() {
     run.apply(&announced("b"));
     assert_eq!(run.wait(59), NOTHING);
     assert_eq!(run.apply(&returned("b", 0)), ["minion-returned b succeeded"]);
-    assert_eq!(run.apply(&Change::Closed { verdict: None, reason: None }), ["finished succeeded"]);
+    assert_eq!(run.apply(&closed(None)), ["finished succeeded"]);
 }
 
 #[test]
 fn a_sources_verdict_skips_the_pending_and_lets_the_running_revise_the_counts() {
     let mut run = Run::new([batch(), started("a")]);
-    let closed = Change::Closed { verdict: Some(JobStatus::Superseded), reason: None };
-    assert_eq!(run.apply(&closed), ["minion-stopped b skipped", "finished superseded"]);
+    assert_eq!(run.apply(&closed(Some(JobStatus::Superseded))), ["minion-stopped b skipped", "finished superseded"]);
     assert_eq!(run.wait(60), ["timed-out a silent", "finished superseded revised"]);
 }
 
@@ -266,20 +259,20 @@ fn an_open_job_with_nothing_running_times_out_and_late_evidence_reopens_it() {
     assert_eq!(run.wait(1), ["finished timed-out"]);
     assert_eq!(run.apply(&announced("b")), ["published"]);
     run.apply(&returned("b", 0));
-    assert_eq!(run.apply(&Change::Closed { verdict: None, reason: None }), ["finished succeeded revised"]);
+    assert_eq!(run.apply(&closed(None)), ["finished succeeded revised"]);
 }
 
 #[test]
 fn a_batch_that_is_closed_before_every_minion_had_its_turn_has_failed() {
     let mut run = Run::new([batch(), announced("a")]);
-    assert_eq!(run.apply(&Change::Closed { verdict: None, reason: None }), ["minion-stopped b skipped"]);
+    assert_eq!(run.apply(&closed(None)), ["minion-stopped b skipped"]);
     assert_eq!(run.apply(&returned("a", 0)), ["minion-returned a succeeded", "finished failed"]);
     assert_eq!(run.machine.job.reason().unwrap(), "the batch was interrupted, and never ran on 1 of its 2 minions");
 }
 
 #[test]
 fn a_return_from_a_wave_that_we_missed_takes_back_the_batchs_failure() {
-    let mut run = Run::new([batch(), returned("a", 0), Change::Closed { verdict: None, reason: None }]);
+    let mut run = Run::new([batch(), returned("a", 0), closed(None)]);
     assert_eq!(run.apply(&returned("b", 0)), ["minion-returned b succeeded late", "finished succeeded revised"]);
     assert_eq!(run.machine.job.reason(), None);
 }
@@ -363,23 +356,19 @@ fn minions_past_the_limit_are_cut_and_the_job_says_so() {
 }
 
 #[test]
-fn a_source_is_told_down_and_up_once_per_outage() {
+fn an_outage_makes_one_down_event_and_one_up_event() {
     let at = Time::from_millis;
     let down = |time| ConnectionChange::Down { at: at(time), reason: format!("at {time}").into() };
+    let up = |time| ConnectionChange::Up { at: at(time) };
     let kinds = |events: Vec<EventBody>| events.iter().map(EventBody::kind).collect::<Vec<_>>();
     let mut state = SourceState::at_start(None);
     assert_eq!(kinds(state.apply(down(1))), [EventType::SourceDown]);
-    assert_eq!(
-        (kinds(state.apply(down(2))), state.outage()),
-        (vec![], Some((at(1), &OutageCause::Other("at 2".into()))))
-    );
-    assert_eq!(kinds(state.apply(ConnectionChange::Up { at: at(3) })), [EventType::SourceUp]);
-    assert_eq!(kinds(state.apply(ConnectionChange::Up { at: at(4) })), []);
+    assert_eq!(kinds(state.apply(down(2))), []);
+    assert_eq!(state.outage(), Some((at(1), &OutageCause::Other("at 2".into()))));
+    assert_eq!(kinds(state.apply(up(3))), [EventType::SourceUp]);
+    assert_eq!(kinds(state.apply(up(4))), []);
 
     let mut restarted = SourceState::at_start(Some(state));
     assert_eq!(restarted.outage(), Some((at(4), &OutageCause::NotRunning)));
-    assert_eq!(
-        kinds(restarted.apply(ConnectionChange::Up { at: at(9) })),
-        [EventType::SourceDown, EventType::SourceUp]
-    );
+    assert_eq!(kinds(restarted.apply(up(9))), [EventType::SourceDown, EventType::SourceUp]);
 }
