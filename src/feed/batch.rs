@@ -15,7 +15,7 @@ const MAX_EVENTS: usize = 1024;
 const MAX_BYTES: usize = 256 << 10;
 
 pub struct EventBatch {
-    /// The batch accounts for all of the log from just after here up to `until`.
+    /// The batch covers the log from just after `after` up to `until`.
     pub after: Seq,
     pub until: Cursor,
     /// The log went on past `until` when this was read.
@@ -27,16 +27,15 @@ pub struct EventBatch {
 }
 
 /// Every event as one transport sends it.
-#[derive(Default)]
 struct Frames {
     bytes: Bytes,
     ends: Vec<usize>,
 }
 
 impl Frames {
-    /// As one piece, so that it takes one write. A single run is shared and not copied, unless it is so small that
-    /// a client that stalls on it would keep mostly other events in memory.
-    fn of(&self, runs: &[Range<usize>]) -> Bytes {
+    /// Joins the runs, so that they take one write. A single run is shared instead of copied, unless it is small: a
+    /// stalled client would then keep the whole batch in memory for a few events.
+    fn select(&self, runs: &[Range<usize>]) -> Bytes {
         let span =
             |run: &Range<usize>| run.start.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[run.end - 1];
         match runs {
@@ -54,9 +53,9 @@ pub struct Entry {
 }
 
 impl EventBatch {
-    /// Follows on from no position, so that everyone goes back to the store and has theirs checked.
+    /// A batch that continues no position, so every subscriber goes back to the store to check its cursor.
     pub fn after_rewind(head: Cursor) -> Self {
-        Self::of(Seq::MAX, head, false, Vec::new())
+        Self::new(Seq::MAX, head, false, Vec::new())
     }
 
     pub fn is_rewind(&self) -> bool {
@@ -72,7 +71,7 @@ impl EventBatch {
         self.websocket.get_or_init(|| {
             let mut bytes = Vec::with_capacity(self.sse.bytes.len());
             let ends = self.entries.iter().map(|entry| {
-                write_message(&mut bytes, &self.sse.bytes[entry.data.clone()]);
+                write_websocket(&mut bytes, &self.sse.bytes[entry.data.clone()]);
                 bytes.len()
             });
             Frames { ends: ends.collect(), bytes: bytes.into() }
@@ -83,8 +82,7 @@ impl EventBatch {
     pub fn read(store: &Snapshot, head: &Head, after: Seq, job: Option<JobKey>) -> Result<Self> {
         let (events, more) = store.events(&EventRange { after, job, max_events: MAX_EVENTS, max_bytes: MAX_BYTES })?;
         let until = events.last().filter(|_| more).map_or(head.cursor, |last| last.cursor);
-
-        Ok(Self::of(after.max(head.floor.seq), until, more, events))
+        Ok(Self::new(after.max(head.floor.seq), until, more, events))
     }
 
     /// A batch of only these entries, which keeps none of the others in memory.
@@ -93,32 +91,33 @@ impl EventBatch {
             let Entry { event, data } = &self.entries[index];
             StoredEvent { json: String::from_utf8_lossy(&self.sse.bytes[data.clone()]).into(), ..event.clone() }
         });
-        Self::of(self.after, self.until, self.more, events.collect())
+        Self::new(self.after, self.until, self.more, events.collect())
     }
 
-    fn of(after: Seq, until: Cursor, more: bool, events: Vec<StoredEvent>) -> Self {
+    fn new(after: Seq, until: Cursor, more: bool, events: Vec<StoredEvent>) -> Self {
         let mut frames = String::with_capacity(events.iter().map(|event| event.json.len() + 64).sum());
         let mut ends = Vec::with_capacity(events.len());
-        let entries = events.into_iter().map(|mut event| {
-            let data = write_frame(&mut frames, event.cursor, event.kind.as_str(), &std::mem::take(&mut event.json));
+        let mut entries = Vec::with_capacity(events.len());
+        for mut event in events {
+            let data = write_sse(&mut frames, event.cursor, event.kind.as_str(), &std::mem::take(&mut event.json));
             ends.push(frames.len());
-            Entry { event, data }
-        });
-        let (entries, sse) = (entries.collect(), Frames { bytes: frames.into(), ends });
+            entries.push(Entry { event, data });
+        }
+        let sse = Frames { bytes: frames.into(), ends };
         Self { after, until, more, entries, sse, websocket: OnceLock::new() }
     }
 }
 
-/// Appends one WebSocket text message. A server's are not masked, so they are the same for every client.
-pub fn write_message(frames: &mut Vec<u8>, json: &[u8]) {
+/// Appends one text message. A server does not mask its messages, so they are the same for every client.
+pub fn write_websocket(frames: &mut Vec<u8>, json: &[u8]) {
     // Writing to a `Vec` cannot fail.
     let _ =
         FrameHeader { opcode: OpCode::Data(Data::Text), ..FrameHeader::default() }.format(json.len() as u64, frames);
     frames.extend_from_slice(json);
 }
 
-/// Appends one SSE frame, and says where its data lies. JSON from serde holds no line break.
-pub fn write_frame(frames: &mut String, id: Cursor, kind: &str, json: &str) -> Range<usize> {
+/// Appends one frame, and returns the range of its data. JSON from serde holds no line break.
+pub fn write_sse(frames: &mut String, id: Cursor, kind: &str, json: &str) -> Range<usize> {
     // Writing to a `String` cannot fail.
     let _ = write!(frames, "id: {id}\nevent: {kind}\ndata: {json}\n\n");
     let end = frames.len() - "\n\n".len();
@@ -145,14 +144,16 @@ impl SelectedEvents {
     pub fn end_at(&mut self, seq: Seq) {
         let end = self.batch.entries.partition_point(|entry| entry.event.cursor.seq <= seq);
         self.runs.retain(|run| run.start < end);
-        self.runs.iter_mut().for_each(|run| run.end = run.end.min(end));
+        for run in &mut self.runs {
+            run.end = run.end.min(end);
+        }
     }
 
     pub fn sse(&self) -> Bytes {
-        self.batch.sse.of(&self.runs)
+        self.batch.sse.select(&self.runs)
     }
 
     pub fn websocket(&self) -> Bytes {
-        self.batch.websocket().of(&self.runs)
+        self.batch.websocket().select(&self.runs)
     }
 }

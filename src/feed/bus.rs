@@ -1,11 +1,11 @@
-//! Hands each batch to the subscriptions that are level with the log.
+//! Sends each batch to the subscriptions that have caught up with the log.
 //!
-//! One that follows a single job taps that job's own channel, so an event costs nothing for those who follow others.
+//! A subscription to a single job uses that job's own channel, so other jobs' events cost it nothing.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use async_broadcast::{InactiveReceiver, Receiver, RecvError, Sender};
+use async_broadcast::{InactiveReceiver, Receiver, Sender};
 use parking_lot::Mutex;
 use prometheus_client::metrics::gauge::Gauge;
 
@@ -14,7 +14,7 @@ use super::batch::EventBatch;
 use crate::job::Jid;
 use crate::store::{Cursor, Seq};
 
-/// Batches held for subscribers that lag. Past this the oldest is dropped, and they go back to the store.
+/// Batches held for subscribers that lag. A subscriber that lags further goes back to the store.
 const CAPACITY: usize = 32;
 /// Small, as each job's channel holds batches of its own.
 const JOB_CAPACITY: usize = 4;
@@ -30,19 +30,19 @@ struct Channels {
 
 struct Channel {
     sender: Sender<Arc<EventBatch>>,
-    /// Inactive, so that the channel stays open, and keeps nothing, while nobody listens.
+    /// Keeps the channel open while nobody listens, without holding any batch.
     _open: InactiveReceiver<Arc<EventBatch>>,
-    /// Those of its taps that are ready for more. A stalled client's is not, and costs nothing.
+    /// How many receivers are waiting for a batch. A stalled client's is not.
     waiting: Gauge,
     batches: u64,
 }
 
-/// Gets the batches that are sent from now on. A clone gets those that its original has not had.
+/// Gets the batches that are sent from now on. A clone starts where its original is.
 #[derive(Clone)]
 pub struct BusReceiver {
     receiver: Receiver<Arc<EventBatch>>,
     waiting: Gauge,
-    /// How many of its channel's batches are behind it.
+    /// How many of its channel's batches it has passed.
     batches: u64,
     /// Last, so that it is dropped after the receiver.
     guard: ChannelGuard,
@@ -62,7 +62,7 @@ impl Channel {
         Self { sender, _open: receiver.deactivate(), waiting: Gauge::default(), batches: 0 }
     }
 
-    /// Gives how many were waiting for it.
+    /// Returns how many receivers were waiting.
     fn send(&mut self, batch: Arc<EventBatch>) -> usize {
         let waiting = self.waiting.get().try_into().unwrap_or(0);
         // It fails only if nobody listens.
@@ -88,14 +88,16 @@ impl Bus {
         BusReceiver { receiver: sender.new_receiver(), waiting: waiting.clone(), batches: *batches, guard }
     }
 
-    /// Gives the size of the largest subscribers that gets it.
+    /// Returns the most receivers that were waiting on any one channel.
     pub fn send(&self, batch: EventBatch) -> usize {
-        let (batch, mut channels) = (Arc::new(batch), self.0.lock());
+        let batch = Arc::new(batch);
+        let mut channels = self.0.lock();
         let mut subscribers = channels.all.send(batch.clone());
-        // A blind period, and a log that went back, concern every job.
+        // A source's outage concerns every job, and so does a rewind of the log.
         if batch.is_rewind() || batch.entries.iter().any(|entry| entry.event.job.is_none()) {
-            subscribers =
-                channels.by_job.values_mut().map(|channel| channel.send(batch.clone())).fold(subscribers, usize::max);
+            for channel in channels.by_job.values_mut() {
+                subscribers = subscribers.max(channel.send(batch.clone()));
+            }
         } else {
             let mut parts = HashMap::<_, Vec<_>>::new();
             for (index, job) in batch.entries.iter().flat_map(|entry| &entry.event.job).enumerate() {
@@ -119,17 +121,12 @@ impl BusReceiver {
         let _waiting = GaugeGuard::new(&self.waiting);
         let received = self.receiver.recv_direct().await;
         self.batches += 1;
-        match received {
-            // What a job's channel passes over does not concern it.
-            Ok(batch) => {
-                Some(batch).filter(|batch| batch.after <= seq || (self.guard.job.is_some() && !batch.is_rewind()))
-            }
-            Err(RecvError::Overflowed(_) | RecvError::Closed) => None,
-        }
+        // A job's channel skips other jobs' events, so a jump there is no gap.
+        received.ok().filter(|batch| batch.after <= seq || (self.guard.job.is_some() && !batch.is_rewind()))
     }
 
-    /// How far it has had all that concerns it, if nothing is waiting for it.
-    pub fn level(&self) -> Option<Cursor> {
+    /// The bus's position, if no batch is waiting for this receiver.
+    pub fn caught_up_to(&self) -> Option<Cursor> {
         let channels = self.guard.bus.0.lock();
         let channel = self.guard.job.as_ref().map_or(Some(&channels.all), |jid| channels.by_job.get(jid))?;
         (channel.batches == self.batches).then_some(channels.sent)
@@ -152,13 +149,13 @@ mod tests {
     use crate::store::Tag;
 
     #[tokio::test]
-    async fn a_stalled_tap_is_no_crowd_holds_no_other_back_and_the_last_to_go_removes_the_channel() {
+    async fn a_stalled_receiver_is_not_counted_and_the_last_to_go_removes_the_channel() {
         let at = |seq| Cursor { seq, tag: Tag(0) };
         let (bus, job) = (Arc::new(Bus::new(at(0))), || Some(Jid::lossy("j")));
         let (stalled, mut reading) = (bus.receiver(job()), bus.receiver(job()));
         let (_, subscribers) =
             tokio::join!(biased; reading.next(0), async { bus.send(EventBatch::after_rewind(at(7))) });
-        assert_eq!((subscribers, stalled.level(), reading.level()), (1, None, Some(at(7))));
+        assert_eq!((subscribers, stalled.caught_up_to(), reading.caught_up_to()), (1, None, Some(at(7))));
         drop(stalled);
         assert_eq!(bus.0.lock().by_job.len(), 1);
         drop(reading);

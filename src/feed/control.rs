@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
-use super::batch::{write_frame, write_message};
+use super::batch::{write_sse, write_websocket};
 use crate::job::Time;
 use crate::store::Cursor;
 use crate::system::clock;
@@ -47,13 +47,13 @@ impl Control {
 
     pub fn websocket(&self) -> Bytes {
         let mut frame = Vec::new();
-        write_message(&mut frame, self.json().as_bytes());
+        write_websocket(&mut frame, self.json().as_bytes());
         frame.into()
     }
 
     pub fn sse(&self) -> Bytes {
         let mut frame = String::new();
-        write_frame(&mut frame, self.id, self.kind.into(), &self.json());
+        write_sse(&mut frame, self.id, self.kind.into(), &self.json());
         frame.into()
     }
 }

@@ -26,7 +26,7 @@ impl Filter {
         [jid, minion, kind, fun, user, source, status].iter().all(|key| key.is_none())
     }
 
-    /// The one job that this filter admits, whose history can be read without reading everyone else's.
+    /// The job, if the filter admits only one. Its history can then be read by an index.
     pub(super) fn only_job(&self) -> Option<Jid> {
         let literals = self.jid.as_ref()?.literals().filter(|literals| literals.len() == 1)?;
         literals.first()?.parse().ok()
@@ -53,7 +53,7 @@ impl Filter {
         };
         passes(&self.kind, Some(event.kind.as_str()))
             && (passes(&self.source, Some(event.source.kind.as_str())) || passes(&self.source, event.source.name.as_deref()))
-            // A gap may hide an event of any job, so everyone is told of it.
+            // A source's outage may hide an event of any job, so it passes the filters on jobs.
             && event.job.as_ref().is_none_or(|job| {
                 passes(&self.jid, Some(job.jid.as_str()))
                     && passes(&self.user, job.user.as_deref())

@@ -1,4 +1,4 @@
-//! Counts things such as open streams, for as long as each one lasts.
+//! Counts things such as open streams.
 
 use prometheus_client::metrics::gauge::Gauge;
 

@@ -1,7 +1,7 @@
 //! Fans committed events out. A subscriber gets every matching event once and in order, or a `reset` that says why not.
 //!
-//! The tailer reads each event once and shares it, already encoded, with every subscription that is level with it.
-//! One that falls behind reads the store instead, so a slow client costs only itself and holds no queue.
+//! The tailer reads and encodes each event once, and shares it with every subscription that has caught up. A
+//! subscription that falls behind reads the store instead, so a slow client needs no queue and delays nobody.
 
 mod batch;
 mod bus;
@@ -25,7 +25,7 @@ pub use filter::Filter;
 pub use gauge::GaugeGuard;
 pub use subscription::{Delivery, HEARTBEAT_AFTER, Subscription};
 
-use crate::access::{CredentialWatch, Grants};
+use crate::access::CredentialWatch;
 use crate::store::{self, Cursor, Reader, Seq};
 use bus::Bus;
 use replays::Replays;
@@ -42,7 +42,6 @@ struct FeedState {
     until_stop: CredentialWatch,
 }
 
-/// Where a subscription starts.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Start {
     #[default]
@@ -60,7 +59,7 @@ impl FromStr for Start {
 }
 
 impl Feed {
-    /// Starts the tailer, which `committed` wakes. It and every subscription end with `stop`.
+    /// Starts the tailer, which `committed` wakes. `stop` ends the tailer and every subscription.
     pub async fn start(
         reader: Reader,
         committed: watch::Receiver<Seq>,
@@ -76,15 +75,5 @@ impl Feed {
         });
         tokio::spawn(stop.run_until_cancelled_owned(tailer::run(feed.clone(), head, committed)));
         Ok(Self(feed))
-    }
-
-    pub async fn subscribe(
-        &self,
-        grants: Grants,
-        start: Start,
-        filter: Filter,
-        credential_watch: CredentialWatch,
-    ) -> store::Result<Subscription> {
-        Subscription::open(self.0.clone(), grants, start, filter, credential_watch).await
     }
 }

@@ -1,7 +1,7 @@
-//! The stretches of the log that were last read for subscribers that are behind.
+//! A cache of the pages of the log that were last read for subscribers that are behind.
 //!
-//! After a restart or a network fault they all come back at once, from much the same guard. Each soon reaches a
-//! batch that another has read, and from there on they share the reading, the encoding and the memory.
+//! After a restart or a network fault they all come back at once, from much the same position. Each soon reaches a page
+//! that another has read. From there on they share the reading, the encoding and the memory.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,15 +15,15 @@ use crate::store::Cursor;
 
 const CAPACITY: usize = 64;
 const KEPT_FOR: Duration = Duration::from_secs(2);
-/// How many that are behind get a batch before the runtime turns to anything else, such as a report. With far fewer
-/// they would never catch up with busy publishers, and with far more the publishers would starve.
+/// How many subscribers get a page before the runtime turns to other work. With far fewer they would never catch up
+/// with busy publishers. With far more the publishers would starve.
 const TURNS: usize = 8;
 
 #[derive(Clone)]
 pub struct ReplayPage {
     pub batch: Arc<EventBatch>,
-    /// If it reached the log's end: the bus, from before it was read.
-    pub onward: Option<BusReceiver>,
+    /// If the page reached the end of the log: a receiver that was opened before the read.
+    pub receiver: Option<BusReceiver>,
 }
 
 struct Kept {
@@ -48,13 +48,13 @@ impl Replays {
         turn
     }
 
-    /// The one that goes furthest from `position`, tag and all, which shows that the cursor is of this log.
+    /// The page that goes furthest from `position`. Tags must match too, which proves that the cursor is from this log.
     pub fn find(&self, position: Cursor) -> Option<ReplayPage> {
-        let goes_on = |Kept { start, page: ReplayPage { batch, .. }, .. }: &Kept| {
+        let continues = |Kept { start, page: ReplayPage { batch, .. }, .. }: &Kept| {
             batch.until != position && (*start == position || batch.holds(position))
         };
         let mut kept = self.kept.lock();
-        let found = kept.iter_mut().filter(|one| goes_on(one)).max_by_key(|one| one.page.batch.until.seq)?;
+        let found = kept.iter_mut().filter(|one| continues(one)).max_by_key(|one| one.page.batch.until.seq)?;
         found.used_at = Instant::now();
         Some(found.page.clone())
     }
@@ -65,8 +65,8 @@ impl Replays {
         }
         let mut kept = self.kept.lock();
         if kept.len() == CAPACITY {
-            let idlest = (0..CAPACITY).min_by_key(|&index| kept[index].used_at);
-            kept.swap_remove(idlest.unwrap_or(0));
+            let least_recent = (0..CAPACITY).min_by_key(|&index| kept[index].used_at);
+            kept.swap_remove(least_recent.unwrap_or(0));
         }
         kept.push(Kept { start, page: page.clone(), used_at: Instant::now() });
     }

@@ -1,4 +1,4 @@
-//! The names of the minions of the jobs that a `minion` filter was last asked about, shared by all subscribers.
+//! A cache of each job's minion names, shared by all subscribers with a `minion` filter.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ pub struct Rosters {
     reader: Reader,
     /// Oldest first, each with the head of the log at which it was read.
     kept: Mutex<VecDeque<(JobKey, Seq, Roster)>>,
-    /// So that a subscribers that wants the same one reads it once.
+    /// Lets subscribers that want the same roster share one read.
     reading: tokio::sync::Mutex<()>,
 }
 

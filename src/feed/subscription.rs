@@ -1,4 +1,4 @@
-//! One subscriber's guard in the log: read the store while behind, follow the bus while level.
+//! One subscriber's position in the log. It reads the store while it is behind, and then follows the bus.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::batch::{EventBatch, SelectedEvents};
 use super::bus::BusReceiver;
 use super::replays::ReplayPage;
-use super::{Control, ControlType, FeedState, Filter, Start};
+use super::{Control, ControlType, Feed, FeedState, Filter, Start};
 use crate::access::{CredentialWatch, Grants};
 use crate::job::Jid;
 use crate::store::{Cursor, Head, JobKey, Result, Snapshot};
@@ -36,7 +36,7 @@ pub struct Subscription {
     grants: Grants,
     /// Everything up to here was delivered or filtered out.
     position: Cursor,
-    /// Held only while level: a subscription that is behind must not keep batches on the bus.
+    /// None while behind, so that it keeps no batches on the bus.
     bus: Option<BusReceiver>,
     /// At most `ready` and `reset`.
     opening: VecDeque<Control>,
@@ -46,8 +46,8 @@ pub struct Subscription {
     ended: bool,
 }
 
-/// Why the log cannot go on from `cursor`, if it cannot.
-pub(super) fn fault(store: &Snapshot, head: &Head, cursor: Cursor) -> Result<Option<&'static str>> {
+/// Why the log cannot continue from `cursor`, if it cannot.
+pub(super) fn reset_reason(store: &Snapshot, head: &Head, cursor: Cursor) -> Result<Option<&'static str>> {
     Ok(match cursor.seq {
         seq if seq > head.cursor.seq => Some(AHEAD),
         seq if seq < head.floor.seq => Some(PRUNED),
@@ -56,46 +56,46 @@ pub(super) fn fault(store: &Snapshot, head: &Head, cursor: Cursor) -> Result<Opt
     })
 }
 
-impl Subscription {
-    pub(super) async fn open(
-        feed: Arc<FeedState>,
+impl Feed {
+    pub async fn subscribe(
+        &self,
         grants: Grants,
         start: Start,
         filter: Filter,
         credential_watch: CredentialWatch,
-    ) -> Result<Self> {
+    ) -> Result<Subscription> {
+        let feed = self.0.clone();
         // The bus first, then the store: whatever the read misses is then on the bus.
         let bus = feed.bus.receiver(filter.only_job());
-        let (head, requested, fault) = feed
-            .reader
-            .read(move |store| {
-                let head = store.head()?;
-                Ok(match start {
-                    Start::Live => (head, head.cursor, None),
-                    Start::Oldest => (head, head.floor, None),
-                    Start::After(cursor) => (head, cursor, fault(store, &head, cursor)?),
-                })
+        let read = feed.reader.read(move |store| {
+            let head = store.head()?;
+            Ok(match start {
+                Start::Live => (head, head.cursor, None),
+                Start::Oldest => (head, head.floor, None),
+                Start::After(cursor) => (head, cursor, reset_reason(store, &head, cursor)?),
             })
-            .await?;
+        });
+        let (head, requested, reason) = read.await?;
 
         let mut opening = VecDeque::from([Control { kind: ControlType::Ready, id: requested, reason: None }]);
-        opening.extend(fault.map(|reason| reset(head.floor, reason)));
-        let position = if fault.is_some() { head.floor } else { requested };
-        let (bus, stop) = ((position == head.cursor).then_some(bus), credential_watch.token());
-        Ok(Self {
+        opening.extend(reason.map(|reason| reset(head.floor, reason)));
+        let position = if reason.is_some() { head.floor } else { requested };
+        Ok(Subscription {
             feed,
             filter: filter.into(),
             grants,
             position,
-            bus,
+            bus: (position == head.cursor).then_some(bus),
             opening,
+            stop: credential_watch.token(),
             credential_watch,
-            stop,
             heartbeat_at: Instant::now() + HEARTBEAT_AFTER,
             ended: false,
         })
     }
+}
 
+impl Subscription {
     /// Where events will go on from: the requested cursor, unless that was reset.
     pub fn position(&self) -> Cursor {
         self.position
@@ -115,7 +115,7 @@ impl Subscription {
         Delivery::Control(Control { kind: ControlType::StreamError, id: self.position, reason: Some(reason) })
     }
 
-    /// None after the `stream-error` that ends its credential_watch. Nothing is lost if this is cancelled.
+    /// None once a `stream-error` has ended the subscription. Nothing is lost if this is cancelled.
     pub async fn next(&mut self) -> Option<Delivery> {
         if let Some(control) = self.opening.pop_front() {
             return Some(Delivery::Control(control));
@@ -126,18 +126,18 @@ impl Subscription {
         let stop = self.stop.clone();
         let waited = stop.run_until_cancelled(timeout_at(self.heartbeat_at, self.next_events())).await;
         self.heartbeat_at = Instant::now() + HEARTBEAT_AFTER;
-        let (kind, reason) = match waited {
+        match waited {
             Some(Ok(delivery)) => return Some(delivery),
-            Some(Err(_)) => (ControlType::Heartbeat, None),
-            None => {
-                (ControlType::StreamError, Some(format!("{}; resume from this id", self.credential_watch.reason())))
-            }
-        };
-        if let Some(position) = self.bus.as_ref().and_then(BusReceiver::level) {
+            Some(Err(_elapsed)) => {}
+            None => self.ended = true,
+        }
+        if let Some(position) = self.bus.as_ref().and_then(BusReceiver::caught_up_to) {
             self.move_to(position);
         }
-        self.ended = kind == ControlType::StreamError;
-        Some(Delivery::Control(Control { kind, id: self.position, reason }))
+        if self.ended {
+            return Some(self.error(format!("{}; resume from this id", self.credential_watch.reason())));
+        }
+        Some(Delivery::Control(Control { kind: ControlType::Heartbeat, id: self.position, reason: None }))
     }
 
     pub fn into_stream(self) -> impl Stream<Item = Delivery> + Send {
@@ -157,7 +157,7 @@ impl Subscription {
 
     /// Waits for the next batch on the bus, or reads it from the store.
     async fn advance(&mut self) -> Result<Option<Delivery>> {
-        // Boxed, so that an idle subscriber does not carry the size of what it is not doing.
+        // Boxed, to keep an idle subscriber's future small.
         let Some(bus) = &mut self.bus else { return Box::pin(self.catch_up()).await };
         let batch = bus.next(self.position.seq).await;
         let bus = self.bus.take();
@@ -167,7 +167,7 @@ impl Subscription {
 
     async fn catch_up(&mut self) -> Result<Option<Delivery>> {
         match next_page(&self.feed, self.position, self.filter.only_job()).await? {
-            Ok(ReplayPage { batch, onward }) => self.deliver(batch, onward).await,
+            Ok(ReplayPage { batch, receiver }) => self.deliver(batch, receiver).await,
             Err(reset) => {
                 self.position = reset.id;
                 Ok(Some(Delivery::Control(reset)))
@@ -175,7 +175,7 @@ impl Subscription {
         }
     }
 
-    /// Moves past `batch`. Only then is `bus` kept: if this fails or is cancelled, the store is asked again.
+    /// Moves past `batch`. `bus` is kept only on success, so after an error or a cancellation the store is read again.
     async fn deliver(&mut self, batch: Arc<EventBatch>, bus: Option<BusReceiver>) -> Result<Option<Delivery>> {
         let unseen = batch.entries.partition_point(|entry| entry.event.cursor.seq <= self.position.seq);
         let runs = self.select(&batch, unseen..batch.entries.len()).await?;
@@ -199,19 +199,20 @@ impl Subscription {
         for index in unseen {
             let event = &batch.entries[index].event;
             let is_granted = event.job.as_ref().is_none_or(|job| self.grants.include(job.launcher.as_ref()));
-            match (is_granted && self.filter.passes(event, &self.feed.rosters).await?, runs.last_mut()) {
-                (true, Some(run)) if run.end == index => run.end += 1,
-                (true, _) => runs.push(index..index + 1),
-                // So that a search that a heartbeat interrupts does not begin again.
-                (false, None) => self.move_to(event.cursor),
-                (false, Some(_)) => {}
+            let is_wanted = is_granted && self.filter.passes(event, &self.feed.rosters).await?;
+            match runs.last_mut() {
+                Some(run) if is_wanted && run.end == index => run.end += 1,
+                _ if is_wanted => runs.push(index..index + 1),
+                // Move on now, so that a heartbeat does not make the search begin again.
+                None => self.move_to(event.cursor),
+                Some(_) => {}
             }
         }
         Ok(runs)
     }
 }
 
-/// What follows `position`, or else the `reset` that says why nothing can. One job's history is read by its index.
+/// The page after `position`, or the `reset` that says why there is none.
 async fn next_page(feed: &FeedState, position: Cursor, jid: Option<Jid>) -> Result<Result<ReplayPage, Control>> {
     let _turn = feed.replays.turn().await;
     let replays = jid.is_none().then(|| feed.replays.clone());
@@ -220,17 +221,17 @@ async fn next_page(feed: &FeedState, position: Cursor, jid: Option<Jid>) -> Resu
     }
     let receiver = feed.bus.receiver(jid.clone());
     let read = feed.reader.read(move |store| {
-        // Another may have read it while this one waited for the store.
+        // Another subscriber may have read the page while this one waited for the store.
         if let Some(page) = replays.as_ref().and_then(|replays| replays.find(position)) {
             return Ok(Ok(page));
         }
         let head = store.head()?;
-        if let Some(reason) = fault(store, &head, position)? {
+        if let Some(reason) = reset_reason(store, &head, position)? {
             return Ok(Err(reset(head.floor, reason)));
         }
         let job = jid.map(|jid| store.job(&jid)).transpose()?.map(|job| job.map_or(JobKey::NONE, |job| job.key));
         let batch = Arc::new(EventBatch::read(store, &head, position.seq, job)?);
-        let page = ReplayPage { onward: (!batch.more).then_some(receiver), batch };
+        let page = ReplayPage { receiver: (!batch.more).then_some(receiver), batch };
         if let Some(replays) = replays {
             replays.keep(position, &page);
         }

@@ -9,8 +9,8 @@ use crate::job::{EventType, Jid};
 use crate::store::{Result, StoredJob};
 
 impl Feed {
-    /// The job as soon as it `is_ready`; or as it is, if it exists at all, at `until` or when the server stops.
-    /// It is looked at again whenever it is published or finishes.
+    /// Returns the job as soon as it `is_ready`. At `until`, or when the server stops, returns it as it is. The job is
+    /// checked again whenever it is published or finishes.
     pub async fn await_job(
         &self,
         grants: Grants,
@@ -18,7 +18,7 @@ impl Feed {
         until: Instant,
         is_ready: impl Fn(&StoredJob) -> bool,
     ) -> Result<Option<StoredJob>> {
-        // Subscribed before the first look, so that a change in between is not missed.
+        // Subscribe before the first check, so that a change in between is not missed.
         let filter = Filter {
             kind: Some(Globs::any_of(&[EventType::Published, EventType::Finished].map(EventType::as_str))),
             ..Filter::job(jid)
