@@ -20,7 +20,7 @@ pub use rules::{Rules, SecretFunctions};
 use crate::job::{Call, Change, Draft, IfUnknown, Jid, Outcome, Progress, Report};
 use scan::{MASK, Scan, Secrets};
 
-/// What each of the two generations of [`Memory`] may hold, with each job counted as at least `JOB_BYTES`.
+/// The size of each of the two generations of [`Memory`]. A job counts as `JOB_BYTES` plus its secrets.
 const GENERATION_BYTES: usize = 2 << 20;
 const JOB_BYTES: usize = 256;
 
@@ -30,38 +30,38 @@ pub struct Redactor {
     memory: Arc<Mutex<Memory>>,
 }
 
-/// What is known of one job.
 #[derive(Clone, Default)]
-struct Known {
+struct JobSecrets {
     secrets: Arc<Secrets>,
     call_had_secrets: bool,
-    /// Those of its functions whose returns are secret, and whether it has no others.
+    /// The job's functions whose returns are secret, and whether that is all of them.
     withheld: Vec<String>,
     withholds_all: bool,
 }
 
-/// A job that is not heard of for a whole generation is forgotten, as after a restart.
+/// A job that gets no report for a whole generation is forgotten, as after a restart.
 #[derive(Default)]
 struct Memory {
-    young: HashMap<Jid, Known>,
-    old: HashMap<Jid, Known>,
+    young: HashMap<Jid, JobSecrets>,
+    old: HashMap<Jid, JobSecrets>,
     young_bytes: usize,
 }
 
 impl Memory {
-    fn recall(&mut self, jid: &Jid) -> Option<Known> {
+    fn recall(&mut self, jid: &Jid) -> Option<JobSecrets> {
         if let Some(known) = self.old.remove(jid) {
             self.remember(jid, known);
         }
         self.young.get(jid).cloned()
     }
 
-    fn remember(&mut self, jid: &Jid, known: Known) {
+    fn remember(&mut self, jid: &Jid, known: JobSecrets) {
         if self.young_bytes > GENERATION_BYTES {
-            (self.old, self.young_bytes) = (std::mem::take(&mut self.young), 0);
+            self.old = std::mem::take(&mut self.young);
+            self.young_bytes = 0;
         }
         self.old.remove(jid);
-        let weight = |known: &Known| known.secrets.bytes + JOB_BYTES;
+        let weight = |known: &JobSecrets| known.secrets.bytes + JOB_BYTES;
         self.young_bytes += weight(&known);
         self.young_bytes -= self.young.insert(jid.clone(), known).as_ref().map_or(0, weight);
     }
@@ -72,7 +72,7 @@ impl Redactor {
         Self { rules: rules.into(), memory: Arc::default() }
     }
 
-    /// With a memory of its own, so that what one source says of a jid cannot touch another's job.
+    /// A redactor with its own memory, so that two sources that use one jid do not affect each other.
     pub fn apart(&self) -> Self {
         Self { rules: self.rules.clone(), memory: Arc::default() }
     }
@@ -105,7 +105,9 @@ impl Redactor {
         }
         let Some(known) = self.memory.lock().recall(jid) else { return };
         *knew_secrets = known.call_had_secrets;
-        if let (Change::Progressed(_, progress), true) = (change, known.secrets.has_overflowed) {
+        if known.secrets.has_overflowed
+            && let Change::Progressed(_, progress) = change
+        {
             progress.step = None;
         }
     }
@@ -116,25 +118,11 @@ impl Redactor {
         }
         let mut args: Vec<Value> = serde_json::from_str(call.arg.get()).unwrap_or_default();
         let first_arg = args.first().and_then(Value::as_str).map(str::to_owned);
-        let (mut scan, mut withheld) = (Scan::new(&self.rules), Vec::new());
-        for (index, fun) in call.fun.iter().enumerate() {
-            // Several functions each have a list of their own.
-            let own = if call.fun.only().is_some() {
-                Some(&mut args)
-            } else {
-                args.get_mut(index).and_then(Value::as_array_mut)
-            };
-            if scan.function(fun, own.map_or(&mut [], |own| own)) {
-                withheld.push(fun.to_owned());
-            }
-        }
-        let withholds_all = withheld.len() == call.fun.iter().len();
-        scan.list(&mut args, Scan::argument);
-        scan.text(&mut call.tgt);
-        let mut written = call.fun.to_string();
-        scan.text(&mut written);
-        call.fun = written.as_str().into();
-        // An orchestration renders its secrets into its stages, and a look-up returns the output of the job that it names.
+        let function_count = call.fun.iter().len();
+        let mut scan = Scan::new(&self.rules);
+        let withheld = scan.call(call, &mut args);
+        let withholds_all = withheld.len() == function_count;
+        // An orchestration passes its secrets to its stages, and a look-up returns the output of the job that it names.
         for related in parent.cloned().into_iter().chain(first_arg.and_then(|arg| arg.parse().ok())) {
             if let Some(known) = self.memory.lock().recall(&related) {
                 scan.secrets = scan.secrets.with(&known.secrets);
@@ -145,10 +133,11 @@ impl Redactor {
         let secrets = self.learn(jid, &scan.secrets, |known| {
             known.call_had_secrets |= has_secrets;
             if !withheld.is_empty() {
-                (known.withheld, known.withholds_all) = (withheld, withholds_all);
+                known.withheld = withheld;
+                known.withholds_all = withholds_all;
             }
         });
-        let recurs = args.iter_mut().fold(secrets.mask(&mut call.tgt), |any, arg| secrets.mask_value(arg) | any);
+        let recurs = secrets.mask(&mut call.tgt) | secrets.mask_values(&mut args);
         if scan.has_masked || recurs {
             call.replace_arg(&args);
         }
@@ -156,32 +145,21 @@ impl Redactor {
 
     fn outcome(&self, jid: &Jid, outcome: &mut Outcome) {
         let mut scan = Scan::new(&self.rules);
-        scan.value(&mut outcome.value);
-        outcome.error.iter_mut().for_each(|error| scan.text(error));
-        for step in &mut outcome.steps {
-            [&mut step.id, &mut step.name, &mut step.comment].into_iter().for_each(|text| scan.text(text));
-            // As in `Ini_setting[DEFAULT/db_password]`.
-            let names_secret = step.name.rsplit(['/', ' ', ':']).next().is_some_and(|key| self.rules.is_secret(key));
-            step.changes.get_mut("value").filter(|_| names_secret).into_iter().for_each(|value| scan.hide(value));
-            scan.value(&mut step.changes);
-        }
+        scan.outcome(outcome);
         let secrets = self.learn(jid, &scan.secrets, |_| {});
-        // What the job's memory had no room for still counts within this return.
-        let own = (!secrets.contains_all(&scan.secrets)).then(|| Secrets::default().with(&scan.secrets));
-        for secrets in own.iter().chain([&*secrets]) {
-            secrets.mask_value(&mut outcome.value);
-            outcome.error.iter_mut().for_each(|error| _ = secrets.mask(error));
-            for step in &mut outcome.steps {
-                [&mut step.id, &mut step.name, &mut step.comment].into_iter().for_each(|text| _ = secrets.mask(text));
-                secrets.mask_value(&mut step.changes);
-            }
+        // Secrets that did not fit in the job's memory are still masked within this return.
+        if !secrets.contains_all(&scan.secrets) {
+            Secrets::default().with(&scan.secrets).mask_outcome(outcome);
         }
+        secrets.mask_outcome(outcome);
         let known = self.memory.lock().recall(jid);
-        known.filter(|known| !known.withheld.is_empty()).into_iter().for_each(|known| withhold(outcome, &known));
+        if let Some(known) = known.filter(|known| !known.withheld.is_empty()) {
+            withhold(outcome, &known);
+        }
     }
 
-    /// Adds to what is known of a job, and gives all of its secrets. A job with nothing to remember takes no room.
-    fn learn(&self, jid: &Jid, found: &Secrets, note: impl FnOnce(&mut Known)) -> Arc<Secrets> {
+    /// Adds to a job's secrets, and returns all of them. A job with nothing to remember takes no room.
+    fn learn(&self, jid: &Jid, found: &Secrets, note: impl FnOnce(&mut JobSecrets)) -> Arc<Secrets> {
         let mut memory = self.memory.lock();
         let mut known = memory.recall(jid).unwrap_or_default();
         if !known.secrets.contains_all(found) && !known.secrets.has_overflowed {
@@ -196,18 +174,18 @@ impl Redactor {
     }
 }
 
-/// Replaces a return that exists to give out secrets. Why it failed, if it did, is kept.
-fn withhold(outcome: &mut Outcome, known: &Known) {
-    match &mut outcome.value {
-        Value::Object(by_function) if !known.withholds_all => {
-            by_function
-                .iter_mut()
-                .filter(|(fun, _)| known.withheld.contains(fun))
-                .for_each(|(_, value)| *value = MASK.into());
+/// Masks the whole return of a function that gives out secrets. The reason for a failure is kept.
+fn withhold(outcome: &mut Outcome, known: &JobSecrets) {
+    if !known.withholds_all
+        && let Value::Object(by_function) = &mut outcome.value
+    {
+        for (_, value) in by_function.iter_mut().filter(|(fun, _)| known.withheld.contains(fun)) {
+            *value = MASK.into();
         }
-        _ => {
-            outcome.steps.iter_mut().for_each(|step| step.changes = MASK.into());
-            outcome.value = MASK.into();
-        }
+        return;
+    }
+    outcome.value = MASK.into();
+    for step in &mut outcome.steps {
+        step.changes = MASK.into();
     }
 }

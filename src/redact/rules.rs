@@ -12,14 +12,14 @@ const KINDS_OF_KEY: &[&str] =
     &["api", "private", "priv", "access", "account", "auth", "signing", "encryption", "license", "master", "shared"];
 /// A key that ends in one of these is about a secret, and holds none.
 #[rustfmt::skip]
-const ABOUT: &[&str] = &[
+const METADATA_WORDS: &[&str] = &[
     "age", "authentication", "count", "days", "dir", "enabled", "endpoint", "expire", "expires", "expiry", "file", "host",
     "len", "length", "limit", "name", "path", "policy", "required", "server", "service", "size", "timeout", "ttl", "type",
     "uri", "url", "used",
 ];
 const MAX_KEY_BYTES: usize = 128;
 
-/// What a source knows of its own functions. It holds for every report, as scripts push results of those functions too.
+/// A source's functions that deal in secrets. They apply to all reports, as scripts push their results too.
 #[derive(Clone, Debug)]
 pub struct SecretFunctions {
     /// Their whole return is secret.
@@ -34,7 +34,7 @@ pub struct SecretFunctions {
     pub keyword_mark: &'static str,
 }
 
-/// What the sources and the configuration add to the built-in rules, and what the configuration exempts from them.
+/// Additions to the built-in rules, and exemptions from them.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
     pub is_off: bool,
@@ -46,20 +46,20 @@ pub struct Rules {
     pub of_sources: Vec<SecretFunctions>,
 }
 
-fn has(globs: &Option<Globs>, value: &str) -> bool {
+fn matches_any(globs: &Option<Globs>, value: &str) -> bool {
     globs.as_ref().is_some_and(|globs| globs.matches(value))
 }
 
 impl Rules {
     pub fn is_secret(&self, key: &str) -> bool {
-        let is_listed = |globs: &Option<Globs>| globs.is_some() && has(globs, &key.to_lowercase());
+        let is_listed = |globs: &Option<Globs>| globs.is_some() && matches_any(globs, &key.to_lowercase());
         key.len() <= MAX_KEY_BYTES && (looks_secret(key) || is_listed(&self.keys)) && !is_listed(&self.kept_keys)
     }
 
     /// Whether its whole return is secret. For a look-up such as `config.get`, that depends on the key that it names.
     pub fn gives_secrets(&self, fun: &str, names_secret: bool) -> bool {
         let bare = self.bare(fun);
-        let is_listed = |globs| has(globs, fun) || has(globs, bare);
+        let is_listed = |globs| matches_any(globs, fun) || matches_any(globs, bare);
         let is_look_up = fun.ends_with(".get") || fun.ends_with(".option");
         let is_known = self.of_sources.iter().any(|source| source.giving.matches(bare));
         !is_listed(&self.kept_funs) && (is_known || is_listed(&self.funs) || (is_look_up && names_secret))
@@ -70,7 +70,7 @@ impl Rules {
     }
 
     pub fn takes_secrets(&self, fun: &str) -> bool {
-        self.of_sources.iter().any(|source| source.taking.matches(self.bare(fun))) && !has(&self.kept_funs, fun)
+        self.of_sources.iter().any(|source| source.taking.matches(self.bare(fun))) && !matches_any(&self.kept_funs, fun)
     }
 
     pub fn holds_keywords(&self, argument: &Value) -> bool {
@@ -84,7 +84,7 @@ impl Rules {
 }
 
 fn looks_secret(key: &str) -> bool {
-    // Nearly every key has none of these, and is spared being taken apart.
+    // A fast path: most keys have none of these stems, and need not be split into words.
     let has_stem = |three: &[u8]| {
         let three = [three[0] | 0x20, three[1] | 0x20, three[2] | 0x20];
         matches!(&three, b"pas" | b"sec" | b"tok" | b"cre" | b"key" | b"aut" | b"pwd")
@@ -99,13 +99,13 @@ fn looks_secret(key: &str) -> bool {
         match word.strip_suffix('s').filter(|_| !word.ends_with("ss")).unwrap_or(word) {
             "bypass" | "compass" | "askpass" | "nopasswd" => false,
             word if word.ends_with("pass") => is_last,
-            // Alone it is the working directory, except as a connection string spells it.
+            // `PWD` alone is the working directory, but `Pwd` is from a connection string.
             "pwd" => key == "Pwd" || before.is_some_and(|before| before != "old"),
             "key" => before.is_some_and(|kind| KINDS_OF_KEY.contains(&kind)),
             word => ENDINGS.iter().any(|ending| word.ends_with(ending)),
         }
     };
-    words.iter().enumerate().any(is_secret) && words.last().is_none_or(|last| !ABOUT.contains(&last.as_str()))
+    words.iter().enumerate().any(is_secret) && words.last().is_none_or(|last| !METADATA_WORDS.contains(&last.as_str()))
 }
 
 /// In lower case, from `snake_case`, `kebab-case`, `camelCase` and the like.

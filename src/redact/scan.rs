@@ -8,15 +8,16 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{Rules, text};
+use crate::job::{Call, Outcome};
 
 pub const MASK: &str = "[redacted]";
 
 /// A shorter value occurs by chance too often to be masked anywhere but at its key.
-const LEAST_CHARS: usize = 6;
-/// Bounds the automaton that looks for them. A secret past this is still masked at its key.
+const MIN_CHARS: usize = 6;
+/// Bounds the automaton that finds a job's secrets. A secret past this is still masked at its key.
 const MAX_BYTES: usize = 64 << 10;
 
-/// Secret values, in each spelling in which they may recur.
+/// Secret values, in each encoding in which they may recur.
 #[derive(Clone, Default)]
 pub struct Secrets {
     values: BTreeSet<String>,
@@ -37,7 +38,7 @@ impl Secrets {
 
     fn learn(&mut self, secret: &str) {
         // Line by line, as a diff or a reason shows it.
-        for line in secret.lines().map(str::trim).filter(|line| line.chars().nth(LEAST_CHARS - 1).is_some()) {
+        for line in secret.lines().map(str::trim).filter(|line| line.chars().nth(MIN_CHARS - 1).is_some()) {
             let in_json = Value::from(line).to_string();
             self.add(line);
             self.add(&in_json[1..in_json.len() - 1]);
@@ -49,17 +50,20 @@ impl Secrets {
         if self.values.contains(value) || MASK.contains(value) {
             return;
         }
-        self.has_overflowed |= self.bytes + value.len() > MAX_BYTES;
-        if self.bytes + value.len() <= MAX_BYTES {
+        if self.bytes + value.len() > MAX_BYTES {
+            self.has_overflowed = true;
+        } else {
             self.bytes += value.len();
             self.values.insert(value.into());
         }
     }
 
-    /// Both, ready for [`Self::mask`].
+    /// The union of both, ready for [`Self::mask`].
     pub fn with(&self, other: &Self) -> Self {
         let mut both = Self { has_overflowed: self.has_overflowed || other.has_overflowed, ..self.clone() };
-        other.values.iter().for_each(|value| both.add(value));
+        for value in &other.values {
+            both.add(value);
+        }
         // A DFA would take hundreds of times the memory. Building fails only on billions of bytes.
         let mut builder = AhoCorasick::builder();
         builder.match_kind(MatchKind::LeftmostLongest).kind(Some(aho_corasick::AhoCorasickKind::ContiguousNFA));
@@ -79,30 +83,42 @@ impl Secrets {
         true
     }
 
-    pub fn mask_value(&self, value: &mut Value) -> bool {
-        if self.finder.is_none() {
-            return false;
-        }
+    fn mask_value(&self, value: &mut Value) -> bool {
+        let Some(finder) = &self.finder else { return false };
         match value {
             Value::String(text) => self.mask(text),
             Value::Number(number) if self.values.contains(number.as_str()) => {
-                std::mem::replace(value, MASK.into()) != MASK
+                *value = MASK.into();
+                true
             }
-            Value::Array(items) => items.iter_mut().fold(false, |any, item| self.mask_value(item) | any),
+            Value::Array(items) => self.mask_values(items),
             Value::Object(map) => {
-                let in_keys = rewrite_keys(
-                    map,
-                    |key| self.finder.as_ref().is_some_and(|finder| finder.is_match(key)),
-                    |key| _ = self.mask(key),
-                );
-                map.values_mut().fold(in_keys, |any, item| self.mask_value(item) | any)
+                let in_keys = rewrite_keys(map, |key| finder.is_match(key), |key| _ = self.mask(key));
+                in_keys | self.mask_values(map.values_mut())
             }
             _ => false,
         }
     }
+
+    pub fn mask_values<'a>(&self, values: impl IntoIterator<Item = &'a mut Value>) -> bool {
+        values.into_iter().fold(false, |any, value| self.mask_value(value) | any)
+    }
+
+    pub fn mask_outcome(&self, outcome: &mut Outcome) {
+        self.mask_value(&mut outcome.value);
+        if let Some(error) = &mut outcome.error {
+            self.mask(error);
+        }
+        for step in &mut outcome.steps {
+            self.mask(&mut step.id);
+            self.mask(&mut step.name);
+            self.mask(&mut step.comment);
+            self.mask_value(&mut step.changes);
+        }
+    }
 }
 
-/// If any key `needs` it. Keys that become equal are numbered, so that no entry is lost.
+/// Rewrites the keys, if any `needs` it. Keys that become equal are numbered, so that no entry is lost.
 fn rewrite_keys(
     map: &mut serde_json::Map<String, Value>,
     needs: impl Fn(&str) -> bool,
@@ -118,7 +134,7 @@ fn rewrite_keys(
     true
 }
 
-/// A package may be called `passwd`. Such as `1:4.13+dfsg1-1`, or the `old` and `new` of one.
+/// A package may be called `passwd`. Matches a version such as `1:4.13+dfsg1-1`, or a map of `old` and `new` ones.
 fn is_package_version(value: &Value) -> bool {
     static VERSION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^(\d+:)?\d+\.\d[0-9a-z.+~]*-[0-9a-z.+~_]+$").expect("a valid regex"));
@@ -126,7 +142,7 @@ fn is_package_version(value: &Value) -> bool {
     is_version(value) || value.as_object().is_some_and(|change| change.values().all(is_version))
 }
 
-/// The first pass.
+/// The first pass: masks labelled secrets, and collects their values.
 pub struct Scan<'a> {
     rules: &'a Rules,
     pub secrets: Secrets,
@@ -138,8 +154,47 @@ impl<'a> Scan<'a> {
         Self { rules, secrets: Secrets::default(), has_masked: false }
     }
 
-    /// Masks the plain arguments of a function that takes secrets so. True if its return is secret.
-    pub fn function(&mut self, fun: &str, args: &mut [Value]) -> bool {
+    /// Returns the functions whose returns are secret. `args` is the parsed `call.arg`.
+    pub fn call(&mut self, call: &mut Call, args: &mut [Value]) -> Vec<String> {
+        let mut withheld = Vec::new();
+        for (index, fun) in call.fun.iter().enumerate() {
+            // With several functions, each has its own list of arguments.
+            let own = match call.fun.only() {
+                Some(_) => &mut *args,
+                None => args.get_mut(index).and_then(Value::as_array_mut).map(Vec::as_mut_slice).unwrap_or_default(),
+            };
+            if self.function(fun, own) {
+                withheld.push(fun.to_owned());
+            }
+        }
+        self.list(args, Self::argument);
+        self.text(&mut call.tgt);
+        let mut functions = call.fun.to_string();
+        self.text(&mut functions);
+        call.fun = functions.as_str().into();
+        withheld
+    }
+
+    pub fn outcome(&mut self, outcome: &mut Outcome) {
+        self.value(&mut outcome.value);
+        if let Some(error) = &mut outcome.error {
+            self.text(error);
+        }
+        for step in &mut outcome.steps {
+            self.text(&mut step.id);
+            self.text(&mut step.name);
+            self.text(&mut step.comment);
+            // As in `Ini_setting[DEFAULT/db_password]`.
+            let names_secret = step.name.rsplit(['/', ' ', ':']).next().is_some_and(|key| self.rules.is_secret(key));
+            if names_secret && let Some(value) = step.changes.get_mut("value") {
+                self.hide(value);
+            }
+            self.value(&mut step.changes);
+        }
+    }
+
+    /// Masks the positional arguments of a function that takes secrets. True if its return is secret.
+    fn function(&mut self, fun: &str, args: &mut [Value]) -> bool {
         let key = args.iter().find_map(|arg| arg["key"].as_str().or_else(|| arg.as_str()?.strip_prefix("key=")));
         let key = key.or_else(|| args.first()?.as_str());
         let names_secret = key.is_some_and(|key| self.rules.is_secret(key));
@@ -148,26 +203,29 @@ impl<'a> Scan<'a> {
         if (names_secret && fun.contains(".set")) || self.rules.takes_secrets(fun) {
             let mut plain: Vec<_> = args.iter_mut().filter(|arg| !self.rules.holds_keywords(arg)).collect();
             let name = usize::from(plain.len() > 1);
-            plain[name..].iter_mut().for_each(|arg| self.hide(arg));
+            for arg in &mut plain[name..] {
+                self.hide(arg);
+            }
         }
         gives_secrets
     }
 
     /// Here `key=value` runs to the end of the argument, spaces and all. `KEY=value` starts a shell command.
-    pub fn argument(&mut self, arg: &mut Value) {
-        let pair =
-            arg.as_str().and_then(|text| text.split_once('=')).map(|(key, value)| (key.to_owned(), value.to_owned()));
+    fn argument(&mut self, arg: &mut Value) {
+        let original = arg.as_str().map(str::to_owned).unwrap_or_default();
         self.value(arg);
-        if let Some((key, value)) =
-            pair.filter(|(key, value)| !key.contains(' ') && key.contains(char::is_lowercase) && value.contains(' '))
-            && self.rules.is_secret(&key)
+        if let Some((key, value)) = original.split_once('=')
+            && !key.contains(' ')
+            && key.contains(char::is_lowercase)
+            && value.contains(' ')
+            && self.rules.is_secret(key)
         {
             self.hide(&mut value.into());
             *arg = format!("{key}={MASK}").into();
         }
     }
 
-    pub fn value(&mut self, value: &mut Value) {
+    fn value(&mut self, value: &mut Value) {
         match value {
             Value::String(text) => self.text(text),
             Value::Array(items) => self.list(items, Self::value),
@@ -187,7 +245,7 @@ impl<'a> Scan<'a> {
     }
 
     /// What follows a flag such as `--password` is its value.
-    pub fn list(&mut self, items: &mut [Value], scan: fn(&mut Self, &mut Value)) {
+    fn list(&mut self, items: &mut [Value], scan: fn(&mut Self, &mut Value)) {
         let mut is_after_flag = false;
         for item in items {
             let flag = item.as_str().and_then(|text| text.strip_prefix("--"));
@@ -227,14 +285,19 @@ impl<'a> Scan<'a> {
     }
 
     /// Masks all that a secret key holds, but keeps its shape. A flag or an empty value gives nothing away.
-    pub fn hide(&mut self, value: &mut Value) {
+    fn hide(&mut self, value: &mut Value) {
         match value {
             Value::Null | Value::Bool(_) => return,
             Value::String(text) if text.is_empty() => return,
-            Value::Array(items) => return items.iter_mut().for_each(|item| self.hide(item)),
+            Value::Array(items) => {
+                for item in items {
+                    self.hide(item);
+                }
+                return;
+            }
             Value::Object(map) => {
                 for (key, item) in map {
-                    // Who and where are masked here, but are too common to be masked everywhere.
+                    // User and host names are masked here, but are too common to be masked everywhere.
                     let is_common = ["user", "username", "name", "host", "port", "database"].contains(&key.as_str());
                     if is_common && !item.is_object() {
                         *item = MASK.into()
@@ -248,6 +311,7 @@ impl<'a> Scan<'a> {
             Value::String(text) => self.secrets.learn(text),
             Value::Number(number) => self.secrets.learn(number.as_str()),
         }
-        (*value, self.has_masked) = (MASK.into(), true);
+        *value = MASK.into();
+        self.has_masked = true;
     }
 }

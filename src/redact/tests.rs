@@ -91,10 +91,8 @@ fn only_the_secret_is_masked() {
         ("passwd: password updated successfully\nme ALL=NOPASSWD: /bin/ls", ""),
         ("docker login --password-stdin registry; https://example.org:443/a@b", ""),
     ] {
-        assert_eq!(
-            stored(&Redactor::new(usual_rules()), text.into()),
-            if expected.is_empty() { text } else { expected }
-        );
+        let expected = if expected.is_empty() { text } else { expected };
+        assert_eq!(stored(&Redactor::new(usual_rules()), text.into()), expected);
     }
 }
 
@@ -128,10 +126,8 @@ fn functions_that_deal_in_secrets_are_known_and_the_lists_can_be_changed() {
     assert_eq!(returns(&default, "config.get", json!(["db:password"])), MASK);
     assert_eq!(returns(&default, "config.get", json!([{ "key": "db_password", "__kwarg__": true }])), MASK);
     assert_eq!(returns(&default, "runner.salt.execute", json!(["*", "pillar.items"])), MASK);
-    assert_eq!(
-        returns(&default, "shadow.set_password,x.y", json!([["root", "hunter-22"], []]))["pin"],
-        "set [redacted]"
-    );
+    let several = returns(&default, "shadow.set_password,x.y", json!([["root", "hunter-22"], []]));
+    assert_eq!(several["pin"], "set [redacted]");
     assert_eq!(returns(&default, "config.get", json!(["db:port"])), whole);
     assert_eq!(returns(&default, "pillar.get,x.y", json!([])), json!({ "pillar.get": MASK, "pin": "set hunter-22" }));
     assert_eq!(returns(&default, "shadow.set_password", json!(["root", "hunter-22"]))["pin"], "set [redacted]");

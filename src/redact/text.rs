@@ -13,7 +13,7 @@ static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)\A-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.+?)(?:-----END |\z)").expect("a valid regex")
 });
 
-/// How far an end that may never come is looked for, so that no text is read over and over.
+/// How far to look for the end of a secret, so that no text is read over and over.
 const LOOK_AHEAD: usize = 16 << 10;
 
 /// Values that say that there is no secret.
@@ -50,16 +50,16 @@ pub fn find(text: &str, rules: &Rules) -> Vec<Found> {
     found
 }
 
-fn is_in_key(c: char) -> bool {
+fn is_key_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_-.".contains(c)
 }
 
 /// `--password VALUE`.
 fn after_flag(text: &str, at: usize, rules: &Rules) -> Option<Range<usize>> {
-    if text[..at].ends_with(is_in_key) {
+    if text[..at].ends_with(is_key_char) {
         return None;
     }
-    let rest = text[at..].trim_start_matches(is_in_key);
+    let rest = text[at..].trim_start_matches(is_key_char);
     let flag = &text[at + 2..text.len() - rest.len()];
     let value =
         rest.strip_prefix(' ').map(|value| value.trim_start_matches(' ')).filter(|value| !value.starts_with('-'))?;
@@ -69,7 +69,7 @@ fn after_flag(text: &str, at: usize, rules: &Rules) -> Option<Range<usize>> {
 
 /// `<password>VALUE<`.
 fn in_element(text: &str, at: usize, rules: &Rules) -> Option<Range<usize>> {
-    let rest = text[at + 1..].trim_start_matches(is_in_key);
+    let rest = text[at + 1..].trim_start_matches(is_key_char);
     let (name, inside) = (&text[at + 1..text.len() - rest.len()], rest.strip_prefix('>')?);
     let length =
         rules.is_secret(name).then(|| inside.find(['<', '\n']))?.filter(|&end| inside[end..].starts_with("</"))?;
@@ -80,7 +80,7 @@ fn in_element(text: &str, at: usize, rules: &Rules) -> Option<Range<usize>> {
 fn trim_end<'a>(text: &'a str, padding: &[char]) -> &'a str {
     let mut text = text.trim_end_matches(padding);
     while let Some(plain) =
-        text.strip_suffix('m').and_then(|rest| rest.trim_end_matches(is_in_colour).strip_suffix("\x1b["))
+        text.strip_suffix('m').and_then(|rest| rest.trim_end_matches(is_colour_char).strip_suffix("\x1b["))
     {
         text = plain.trim_end_matches(padding);
     }
@@ -90,18 +90,18 @@ fn trim_end<'a>(text: &'a str, padding: &[char]) -> &'a str {
 fn trim_start<'a>(text: &'a str, padding: &[char]) -> &'a str {
     let mut text = text.trim_start_matches(padding);
     while let Some(plain) =
-        text.strip_prefix("\x1b[").and_then(|rest| rest.trim_start_matches(is_in_colour).strip_prefix('m'))
+        text.strip_prefix("\x1b[").and_then(|rest| rest.trim_start_matches(is_colour_char).strip_prefix('m'))
     {
         text = plain.trim_start_matches(padding);
     }
     text
 }
 
-fn is_in_colour(c: char) -> bool {
+fn is_colour_char(c: char) -> bool {
     c.is_ascii_digit() || c == ';'
 }
 
-/// The lines after the one that `at` is in which are indented further, as YAML and Salt's outputter set a value.
+/// The block below the line at `at` that is indented further, as in YAML and Salt's output.
 fn block_below(text: &str, at: usize) -> Option<Range<usize>> {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '+', '-']).len();
     let own = indent(&text[text[..at].rfind('\n').map_or(0, |end| end + 1)..]);
@@ -111,42 +111,45 @@ fn block_below(text: &str, at: usize) -> Option<Range<usize>> {
     Some(start + indent(block)..start + block.len()).filter(|range| !range.is_empty())
 }
 
+/// Splits off the key at the end of `text`. The end of a colour code, such as `36m`, is no part of the key.
+fn split_last_key(text: &str) -> (&str, &str) {
+    let mut before = text.trim_end_matches(is_key_char);
+    if before.ends_with(['[', ';'])
+        && let Some(key) = text[before.len()..].trim_start_matches(is_colour_char).strip_prefix('m')
+    {
+        let with_colour = &text[..text.len() - key.len()];
+        before = if trim_end(with_colour, &[]).len() < with_colour.len() { with_colour } else { before };
+    }
+    (before, text[before.len()..].trim_start_matches('-'))
+}
+
 /// `KEY=VALUE` or `KEY: VALUE`, with the sign at `at`.
 fn after_key(text: &str, at: usize, rules: &Rules) -> Option<Found> {
     let to_key = trim_end(&text[..at], &[' ', '\t', '"', '\'', '\\', ']']);
-    let mut before = to_key.trim_end_matches(is_in_key);
-    if before.ends_with(['[', ';'])
-        && let Some(colour) = to_key[before.len()..].trim_start_matches(is_in_colour).strip_prefix('m')
-    {
-        let with_colour = &to_key[..to_key.len() - colour.len()];
-        before = if trim_end(with_colour, &[]).len() < with_colour.len() { with_colour } else { before };
-    }
-    let key = to_key[before.len()..].trim_start_matches('-');
+    let (before, key) = split_last_key(to_key);
     if !rules.is_secret(key) || before.ends_with('/') || text[at + 1..].starts_with([':', '=']) {
         return None;
     }
-    let (is_assignment, rest) = (text[at..].starts_with('='), &text[at + 1..]);
+    let is_assignment = text[at..].starts_with('=');
+    let mut rest = &text[at + 1..];
     // `PASSWORD= ./run` gives it no value, but `password = x` and `password => x` do.
-    let rest = match is_assignment && !text[..at].ends_with([' ', '\t']) {
-        true => rest,
-        false => trim_start(rest.strip_prefix('>').unwrap_or(rest), &[' ', '\t']),
-    };
+    if !is_assignment || text[..at].ends_with([' ', '\t']) {
+        rest = trim_start(rest.strip_prefix('>').unwrap_or(rest), &[' ', '\t']);
+    }
     let start = text.len() - rest.len();
     let is_quoted_key = before.ends_with(['"', '\'']) && text[to_key.len()..at].contains(['"', '\'']);
     let before = trim_end(before, &[' ', '\t', '"', '\'', '\\', '+']);
     let starts_line = before.is_empty() || before.ends_with(['\n', '-']);
-    // The program of that name, and nsswitch.conf, start their lines so.
-    if key == "passwd"
-        && !is_assignment
-        && !is_quoted_key
-        && starts_line
-        && rest.lines().next().is_some_and(|line| line.contains(' '))
+    let is_line_label = starts_line && !is_assignment;
+    // The `passwd` program and nsswitch.conf start their lines like this.
+    if key == "passwd" && is_line_label && !is_quoted_key && rest.lines().next().is_some_and(|line| line.contains(' '))
     {
         return None;
     }
-    if !is_assignment && starts_line && rest.trim_start_matches(['|', '>', '-', '+', '\r']).starts_with('\n') {
+    if is_line_label && rest.trim_start_matches(['|', '>', '-', '+', '\r']).starts_with('\n') {
         return block_below(text, at).map(|at| Found { at, is_doubtful: false });
     }
+    // What ends the value depends on its context: a URL, a connection string, a shell, a map, a header or YAML.
     let ends: fn(char) -> bool = match () {
         () if before.ends_with(['?', '&']) => |c| c.is_whitespace() || "&\"'".contains(c),
         () if is_assignment && before.ends_with(';') => |c| c.is_whitespace() || c == ';',
@@ -155,10 +158,8 @@ fn after_key(text: &str, at: usize, rules: &Rules) -> Option<Found> {
         () if before.ends_with("-H") || key.eq_ignore_ascii_case("authorization") => |c| "\"'\r\n".contains(c),
         () if starts_line => |c| "\x1b\r\n".contains(c),
         () => {
-            return Some(Found {
-                at: value_at(&text[..line_end(text, start)], start, char::is_whitespace),
-                is_doubtful: true,
-            });
+            let at = value_at(&text[..line_end(text, start)], start, char::is_whitespace);
+            return Some(Found { at, is_doubtful: true });
         }
     };
     // Test runners print "PASS: name".
@@ -170,33 +171,33 @@ fn value_at(text: &str, start: usize, ends: fn(char) -> bool) -> Range<usize> {
     let rest = &text[start..];
     let (skipped, length) = match rest.as_bytes() {
         [b'\\', b'"', ..] => (2, rest[2..].find("\\\"")),
-        [quote @ (b'"' | b'\''), inside @ ..] => {
-            let mut is_escaped = false;
-            let is_closing = |byte: &u8| {
-                let was_escaped = std::mem::replace(&mut is_escaped, *byte == b'\\');
-                is_escaped &= !was_escaped;
-                byte == quote && !was_escaped
-            };
-            (1, inside.iter().position(is_closing))
-        }
+        [quote @ (b'"' | b'\''), inside @ ..] => (1, closing_quote(inside, *quote)),
         [b'{' | b'[', ..] => {
-            let mut depth = 0;
-            let is_closing = |byte| {
-                depth += i32::from(b"{[".contains(&byte)) - i32::from(b"}]".contains(&byte));
-                depth == 0
-            };
-            // More may follow, as in `{SSHA}hash`.
-            let closed = rest.bytes().take(LOOK_AHEAD).position(is_closing);
-            (
-                0,
-                closed.map(|end| {
-                    rest[end + 1..].find(|c| ends(c) || "\"'".contains(c)).map_or(rest.len(), |more| end + 1 + more)
-                }),
-            )
+            // More may follow the bracket, as in `{SSHA}hash`.
+            let end_after =
+                |at: usize| rest[at..].find(|c| ends(c) || "\"'".contains(c)).map_or(rest.len(), |n| at + n);
+            (0, closing_bracket(rest).map(|bracket| end_after(bracket + 1)))
         }
         _ => (0, Some(rest[..rest.find(ends).unwrap_or(rest.len())].trim_end_matches([' ', '"', '\'']).len())),
     };
     start + skipped..length.map_or_else(|| line_end(text, start), |length| start + skipped + length)
+}
+
+fn closing_quote(text: &[u8], quote: u8) -> Option<usize> {
+    let mut is_escaped = false;
+    text.iter().position(|&byte| {
+        let is_closing = byte == quote && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        is_closing
+    })
+}
+
+fn closing_bracket(text: &str) -> Option<usize> {
+    let mut depth = 0;
+    text.bytes().take(LOOK_AHEAD).position(|byte| {
+        depth += i32::from(b"{[".contains(&byte)) - i32::from(b"}]".contains(&byte));
+        depth == 0
+    })
 }
 
 fn line_end(text: &str, from: usize) -> usize {
