@@ -1,4 +1,4 @@
-//! A stored job in the shape in which salt-api's `GET /jobs/{jid}` gives one.
+//! A stored job, in the shape of salt-api's `GET /jobs/{jid}`.
 
 use std::collections::BTreeMap;
 
@@ -6,12 +6,13 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use crate::http::Context;
+use crate::access::Principal;
+use crate::http::App;
 use crate::http::problem::Problem;
 use crate::job::{Counts, Jid, JobStatus, Minion, MinionId, MinionStatus, SourceKind};
 use crate::query::VisibleJob;
 use crate::source::salt::api::ApiAnswer;
-use crate::source::salt::format_start_time;
+use crate::source::salt::{format_start_time, says_no_return};
 use crate::store::{MinionFilter, Result, StoreError};
 
 /// Past this much, a minion's return is replaced by a line that says where to get it.
@@ -44,16 +45,15 @@ struct Info {
     result: BTreeMap<MinionId, Box<RawValue>>,
 }
 
-/// One minion's entry. Under `full_return` its value is called `ret`, and in the cache `return`.
+/// The value is called `ret` under `full_return`, and `return` in the job cache.
+#[serde_with::skip_serializing_none]
 #[derive(Serialize)]
-struct Entry<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
+struct MinionEntry<'a> {
     ret: Option<&'a RawValue>,
-    #[serde(rename = "return", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "return")]
     cached: Option<&'a RawValue>,
     retcode: i64,
     success: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     out: Option<&'static str>,
     jid: &'a str,
 }
@@ -64,12 +64,11 @@ fn raw(value: &impl Serialize) -> Result<Box<RawValue>> {
 
 /// How salt-api says that a minion did not return: 3006 and 3007 with `false`, and 3008 with text.
 fn is_no_return(entry: &Value) -> bool {
-    let is_said = entry.as_str().is_some_and(|text| text.starts_with("Minion did not return"));
-    *entry == false || is_said || entry["out"] == "no_return"
+    *entry == false || says_no_return(entry) || entry["out"] == "no_return"
 }
 
 impl JobAnswer {
-    /// The answer to a `client=local` call. What salt-api has given of it is kept, as our copy may be redacted.
+    /// The answer to a `client=local` call. Returns that salt-api already gave are kept, as ours may be redacted.
     pub fn completing(self, partial: Option<&ApiAnswer>) -> Result<Value> {
         let given = partial.map(ApiAnswer::json).unwrap_or_default();
         let [returns] = self.returns;
@@ -86,12 +85,13 @@ impl JobAnswer {
 
     /// `salt_jid` is the jid as the caller knows it. With `full_return`, each value comes with its exit code.
     pub async fn find(
-        context: &Context,
+        app: &App,
+        principal: &Principal,
         jid: Jid,
         salt_jid: String,
         full_return: bool,
     ) -> Result<Option<Self>, Problem> {
-        let read = context.read(move |view| {
+        let read = app.read(principal, move |view| {
             let job = view.job(&jid)?.filter(|job| job.stored.job.source.kind == SourceKind::Salt);
             Ok(job.map(|job| Self::read(&job, &salt_jid, full_return)).transpose()?)
         });
@@ -99,8 +99,11 @@ impl JobAnswer {
     }
 
     fn read(visible: &VisibleJob, salt_jid: &str, full_return: bool) -> Result<Self> {
-        let (job, call) = (&visible.stored.job, visible.call()?);
-        let (mut returns, mut result, mut bytes) = (BTreeMap::new(), BTreeMap::new(), 0);
+        let job = &visible.stored.job;
+        let call = visible.call()?;
+        let mut returns = BTreeMap::new();
+        let mut result = BTreeMap::new();
+        let mut bytes = 0;
         for (id, minion) in visible.minions(&MinionFilter::default())? {
             let output = if bytes <= MAX_RETURN_BYTES { visible.standing_return(&id)? } else { None };
             let (value, out) = match output {
@@ -110,11 +113,11 @@ impl JobAnswer {
             bytes += value.get().len();
             let success = minion.status == MinionStatus::Succeeded;
             let retcode = minion.retcode.filter(|&code| code != 0 && !success).unwrap_or(i64::from(!success));
-            let entry = Entry { ret: None, cached: None, retcode, success, out, jid: salt_jid };
+            let entry = MinionEntry { ret: None, cached: None, retcode, success, out, jid: salt_jid };
             if minion.has_returned() {
-                result.insert(id.clone(), raw(&Entry { cached: Some(&value), ..entry })?);
+                result.insert(id.clone(), raw(&MinionEntry { cached: Some(&value), ..entry })?);
             }
-            returns.insert(id, if full_return { raw(&Entry { ret: Some(&value), ..entry })? } else { value });
+            returns.insert(id, if full_return { raw(&MinionEntry { ret: Some(&value), ..entry })? } else { value });
         }
         let is_list = call.tgt_type.as_deref() == Some("list");
         let info = Info {
@@ -132,7 +135,7 @@ impl JobAnswer {
     }
 }
 
-/// Text where a result belongs is how Salt itself says that there is none, and it fails a state check.
+/// Salt itself puts text in place of a missing result, and text fails a client's check of the states.
 fn in_place_of_return(jid: &Jid, salt_jid: &str, id: &MinionId, minion: &Minion) -> String {
     if minion.status.is_awaited() {
         format!("No result yet: still running as job {salt_jid}. Do not run it again; ask for jobs/{salt_jid}")

@@ -6,6 +6,7 @@ use axum::body::Bytes;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use percent_encoding::percent_decode_str;
 
 use super::Prefix;
 use crate::access::TOKEN_HEADER;
@@ -30,13 +31,12 @@ pub async fn pass_through(
         answer = forward(master, head, bytes, if answers_at_once { ANSWER_TIMEOUT } else { LONGEST_CALL })? => answer,
         error = master.hangs() => Err(error),
     };
-    answer.map_err(|error| {
-        match error.is_unclear() && head.method == Method::POST && !head.uri.path().contains("/log") {
-            true => Problem::from(error)
-                .adding("Salt may still carry the call out: look at the job list before you send it again"),
-            false => error.into(),
-        }
-    })
+    let may_publish = head.method == Method::POST && !head.uri.path().contains("/log");
+    let warning = "Salt may still carry the call out: look at the job list before you send it again";
+    match answer {
+        Err(error) if may_publish && error.is_unclear() => Err(Problem::from(error).adding(warning)),
+        answer => Ok(answer?),
+    }
 }
 
 /// Sends on only what salt-api reads, and so none of jobtide's own credentials.
@@ -48,25 +48,19 @@ pub fn forward(
 ) -> Result<impl Future<Output = Result<ApiAnswer, ApiError>>, Problem> {
     let api = master.api()?;
     let path = Prefix::split(head).1;
-    // A URL parser would resolve these, and reach routes that are not ours to offer.
-    if path
-        .split('/')
-        .any(|segment| matches!(&*percent_encoding::percent_decode_str(segment).decode_utf8_lossy(), "." | ".."))
-        || path.contains('\\')
-    {
-        return Err(Problem::new(
-            StatusCode::BAD_REQUEST,
-            "an id in the path must not be `.` or `..`, or hold a backslash",
-        ));
+    // The HTTP client would resolve dots and backslashes, and so reach routes that we do not offer.
+    let is_dots = |segment| matches!(&*percent_decode_str(segment).decode_utf8_lossy(), "." | "..");
+    if path.split('/').any(is_dots) || path.contains('\\') {
+        let detail = "an id in the path must not be `.` or `..`, or hold a backslash";
+        return Err(Problem::new(StatusCode::BAD_REQUEST, detail));
     }
-    let query = head
-        .uri
-        .query()
-        .filter(|query| !query.contains("full_return"))
-        .map_or_else(String::new, |query| format!("?{query}"));
+    let query = head.uri.query().filter(|query| !query.contains("full_return"));
+    let query = query.map_or_else(String::new, |query| format!("?{query}"));
     let mut request = api.request(head.method.clone(), &format!("/{}{query}", path.trim_start_matches('/')));
     for name in PASSED_ON {
-        request = head.headers.get_all(&name).into_iter().fold(request, |request, value| request.header(&name, value));
+        for value in head.headers.get_all(&name) {
+            request = request.header(&name, value);
+        }
     }
     if let Some(cookie) = cookie(&head.headers, SALT_COOKIE) {
         request = request.header(header::COOKIE, format!("{SALT_COOKIE}={cookie}"));

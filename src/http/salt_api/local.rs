@@ -10,9 +10,10 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::answer::JobAnswer;
 use super::forward::{LONGEST_CALL, forward, pass_through, relay};
-use super::{Prefix, as_asked};
+use super::{Prefix, yaml_if_accepted};
+use crate::access::Principal;
 use crate::http::problem::Problem;
-use crate::http::{Context, auth};
+use crate::http::{App, auth};
 use crate::job::{Jid, JobStatus};
 use crate::source::salt::api::lowstate::{LocalCall, Lowstates};
 use crate::source::salt::api::{ANSWER_TIMEOUT, ApiAnswer, ApiError};
@@ -24,21 +25,19 @@ use crate::store::MinionFilter;
 const CATCH_UP: Duration = Duration::from_secs(2);
 
 pub struct LocalRequest<'a> {
-    context: Context,
+    app: &'a App,
     master: &'a Master,
     head: &'a Parts,
+    principal: Principal,
     call: LocalCall,
-    /// The jid as Salt has it.
     salt_jid: String,
     jid: Jid,
 }
 
 /// What became of the call at salt-api.
 enum Reply {
-    /// salt-api refused it.
     Refused(ApiAnswer),
-    /// salt-api's answer is the whole truth.
-    Whole(ApiAnswer),
+    Complete(ApiAnswer),
     /// salt-api answered, but gave up on a minion that is still at work.
     TooSoon(ApiAnswer),
     /// The job was published, and salt-api has no answer to it, or none yet.
@@ -46,21 +45,22 @@ enum Reply {
 }
 
 impl<'a> LocalRequest<'a> {
-    /// None if the call's jid is already taken: it must not be shown the earlier job's result as its own.
+    /// None if the call's jid is already taken, so that the caller is not shown an earlier job's result.
     pub async fn reserve(
-        context: Context,
+        app: &'a App,
         master: &'a Master,
         head: &'a Parts,
+        principal: Principal,
         call: LocalCall,
     ) -> Result<Option<Self>, Problem> {
         let salt_jid = call.jid.clone().unwrap_or_else(jids::choose);
         let jid = master.jids.ours(&salt_jid);
-        let is_reserved = master.reserve(jid.clone(), Caller::new(&context.principal)?.launcher).await?;
-        Ok(is_reserved.then_some(Self { context, master, head, call, salt_jid, jid }))
+        let is_reserved = master.reserve(jid.clone(), Caller::new(&principal)?.launcher).await?;
+        Ok(is_reserved.then_some(Self { app, master, head, principal, call, salt_jid, jid }))
     }
 
     pub async fn answer(self, sent: Lowstates) -> Result<Response, Problem> {
-        tracing::info!(jid = %self.jid, by = self.context.principal.name, from = %auth::peer(self.head).0, "launching");
+        tracing::info!(jid = %self.jid, by = self.principal.name, from = %auth::peer(self.head).0, "launching");
         let body = sent.asking_for_evidence(&self.salt_jid);
         let response = match Prefix::split(self.head).0 {
             _ if self.call.is_async => pass_through(self.master, self.head, body.into(), true).await.map(relay),
@@ -79,30 +79,28 @@ impl<'a> LocalRequest<'a> {
         let location = [(header::LOCATION, self.location()?)];
         match self.send(body, until).await? {
             Reply::Refused(answer) => return Ok(relay(answer)),
-            Reply::Whole(answer) if answer.is_empty() && !self.await_job(Duration::ZERO).await? => {
+            Reply::Complete(answer) if answer.matched_nobody() && !self.await_job(Duration::ZERO).await? => {
                 return Err(LaunchError::NoMatch.into());
             }
-            Reply::Whole(answer) => return Ok((location, relay(answer)).into_response()),
-            Reply::TooSoon(_) => {
-                _ = self.context.app.queries.await_end(self.context.principal.grants(), &self.jid, until).await?
-            }
+            Reply::Complete(answer) => return Ok((location, relay(answer)).into_response()),
+            Reply::TooSoon(_) => _ = self.app.queries.await_end(self.principal.grants(), &self.jid, until).await?,
             Reply::Missing => {}
         }
         Ok((StatusCode::SEE_OTHER, location, Json(self.read_job().await?)).into_response())
     }
 
-    /// Under `/salt/wait/`: salt-api's own answer, and ours for what that lacks.
+    /// Under `/salt/wait/`: waits for the job, and adds the returns that salt-api's answer lacks.
     async fn wait_for_end(&self, body: Vec<u8>) -> Result<Response, Problem> {
         let until = Instant::now() + LONGEST_CALL;
         let location = [(header::LOCATION, self.location()?)];
         let partial = match self.send(body, until).await? {
             Reply::Refused(answer) => return Ok(relay(answer)),
-            Reply::Whole(answer) if answer.is_empty() => return Ok(relay(answer)),
-            Reply::Whole(answer) => return Ok((location, relay(answer)).into_response()),
+            Reply::Complete(answer) if answer.matched_nobody() => return Ok(relay(answer)),
+            Reply::Complete(answer) => return Ok((location, relay(answer)).into_response()),
             Reply::TooSoon(answer) => Some(answer),
             Reply::Missing => None,
         };
-        self.context.app.queries.await_end(self.context.principal.grants(), &self.jid, until).await?;
+        self.app.queries.await_end(self.principal.grants(), &self.jid, until).await?;
         let job = self.read_job().await?;
         if job.status == JobStatus::Running {
             let salt_jid = &self.salt_jid;
@@ -111,22 +109,21 @@ impl<'a> LocalRequest<'a> {
             );
             return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail).about_job(self.jid.clone()));
         }
-        let content_type = as_asked(self.head.headers.get(header::ACCEPT));
+        let content_type = yaml_if_accepted(self.head.headers.get(header::ACCEPT));
         Ok((location, content_type, Json(job.completing(partial.as_ref())?)).into_response())
     }
 
     fn location(&self) -> Result<HeaderValue, Problem> {
-        let prefix = Prefix::split(self.head).0.as_str();
+        let prefix = Prefix::split(self.head).0;
         let query = if self.call.full_return { "?full_return=true" } else { "" };
         let path = format!("{prefix}/jobs/{}{query}", Jid::lossy(&self.salt_jid).in_url());
-        HeaderValue::try_from(self.context.app.link(path))
-            .map_err(|_| Problem::parameter("jid", "cannot be part of a URL"))
+        HeaderValue::try_from(self.app.link(path)).map_err(|_| Problem::parameter("jid", "cannot be part of a URL"))
     }
 
     async fn read_job(&self) -> Result<JobAnswer, Problem> {
-        let job =
-            JobAnswer::find(&self.context, self.jid.clone(), self.salt_jid.clone(), self.call.full_return).await?;
-        job.ok_or_else(|| Problem::no_such_job(&self.jid))
+        let full_return = self.call.full_return;
+        let found = JobAnswer::find(self.app, &self.principal, self.jid.clone(), self.salt_jid.clone(), full_return);
+        found.await?.ok_or_else(|| Problem::no_such_job(&self.jid))
     }
 
     async fn send(&self, body: Vec<u8>, until: Instant) -> Result<Reply, Problem> {
@@ -142,7 +139,7 @@ impl<'a> LocalRequest<'a> {
             Ok(answer) if answer.status.is_client_error() => return Ok(Reply::Refused(answer)),
             Ok(answer) if answer.status.is_success() => {
                 let is_too_soon = self.gave_up_too_soon().await?;
-                return Ok(if is_too_soon { Reply::TooSoon(answer) } else { Reply::Whole(answer) });
+                return Ok(if is_too_soon { Reply::TooSoon(answer) } else { Reply::Complete(answer) });
             }
             // salt-api also fails on a return that JSON cannot hold, though the job went well.
             Ok(failure) => self.master.api()?.refusal(&failure),
@@ -160,18 +157,13 @@ impl<'a> LocalRequest<'a> {
 
     /// Whether the job is in the store within this time.
     async fn await_job(&self, time: Duration) -> Result<bool, Problem> {
-        Ok(self
-            .context
-            .app
-            .queries
-            .await_job(self.context.principal.grants(), &self.jid, Instant::now() + time)
-            .await?)
+        Ok(self.app.queries.await_job(self.principal.grants(), &self.jid, Instant::now() + time).await?)
     }
 
-    /// Ends early if we are connected to the master and it does not publish the job: it is then hung, and not just slow.
+    /// Ends early if we are connected and the master does not publish the job. The master is then hung, not just slow.
     async fn wait_until(&self, until: Instant) -> Result<(), Problem> {
         let is_published = self.await_job(ANSWER_TIMEOUT).await?;
-        let sources = self.context.read(|view| Ok(view.sources()?)).await?;
+        let sources = self.app.read(&self.principal, |view| Ok(view.sources()?)).await?;
         let is_connected =
             sources.iter().any(|one| one.source == self.master.handle.source && one.state.outage().is_none());
         if is_published || !is_connected {
@@ -180,7 +172,7 @@ impl<'a> LocalRequest<'a> {
         Ok(())
     }
 
-    /// Salt says "did not return" of a minion that is only waiting its turn, and the caller would then run the job again.
+    /// Salt says "did not return" of a minion that is only queued. The caller would then run the job again.
     async fn gave_up_too_soon(&self) -> Result<bool, Problem> {
         let give_up_at = Instant::now() + CATCH_UP;
         while self.is_any_minion_at_work().await? {
@@ -194,7 +186,7 @@ impl<'a> LocalRequest<'a> {
 
     async fn is_any_minion_at_work(&self) -> Result<bool, Problem> {
         let jid = self.jid.clone();
-        let read = self.context.read(move |view| {
+        let read = self.app.read(&self.principal, move |view| {
             let Some(job) = view.job(&jid)?.filter(|job| job.stored.job.counts.awaited() > 0) else { return Ok(false) };
             Ok(job.minions(&MinionFilter::awaited())?.iter().any(|(_, minion)| minion.is_at_work()))
         });

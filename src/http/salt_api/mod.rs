@@ -1,7 +1,7 @@
 //! salt-api's own routes, under `/salt/wait/` and `/salt/`, so that an existing script changes only its URL.
 //!
-//! Requests go through with the caller's own token. A single call that publishes a job gets a jid of ours first, so
-//! that the caller is known as its launcher; and if it waits for that job, its [`Prefix`] says for how long.
+//! Requests are forwarded with the caller's own token. A single call that publishes a job first gets a jid of ours, so
+//! that the caller is recorded as its launcher. If the call waits for the job, its [`Prefix`] says for how long.
 
 mod answer;
 mod forward;
@@ -21,10 +21,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, json};
 
+use super::auth::{self, Asking};
 use super::body::{Received, Sender};
 use super::params::{FlagParam, Ids, Params};
 use super::problem::Problem;
-use super::{App, Context, Shared, auth};
+use super::{App, Shared};
 use crate::access::{Attempt, Credential, Scope};
 use crate::job::{Jid, JobStatus};
 use crate::source::LaunchError;
@@ -37,22 +38,17 @@ use forward::{pass_through, relay};
 use local::LocalRequest;
 
 /// The two places where salt-api's routes are served. They differ only in a call that waits for its job.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, strum::Display)]
 enum Prefix {
-    /// `/salt/`: a slow call is redirected to its job.
+    /// A slow call is redirected to its job.
+    #[strum(to_string = "/salt")]
     Redirecting,
-    /// `/salt/wait/`: a call ends when its job does.
+    /// A call ends when its job does.
+    #[strum(to_string = "/salt/wait")]
     Waiting,
 }
 
 impl Prefix {
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Redirecting => "/salt",
-            Self::Waiting => "/salt/wait",
-        }
-    }
-
     /// A request's prefix, and the path that salt-api has for it.
     fn split(head: &Parts) -> (Self, &str) {
         let path = head.uri.path().trim_start_matches("/salt");
@@ -96,9 +92,9 @@ pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Respons
         Some(token) => Some(app.authenticator.provider_token(token, None, auth::peer(&head)).await?),
         None => None,
     };
-    let (body, parsed) =
-        read(&app, &head, body, if principal.is_some() { Sender::Known } else { Sender::Anonymous }).await?;
-    // Its room is given back here, as a call can last for hours.
+    let sender = if principal.is_some() { Sender::Known } else { Sender::Stranger };
+    let (body, parsed) = read(&app, &head, body, sender).await?;
+    // This frees the body's share of the memory budget, as a call can last for hours.
     let bytes = { body }.bytes;
     let answers_at_once = match route {
         "" | "run" if is_post => parsed.as_ref().is_some_and(Lowstates::is_async),
@@ -110,15 +106,14 @@ pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Respons
     }
     if let Some((principal, parsed)) = principal.zip(parsed)
         && let Some(call) = parsed.local_call(route == "minions")
-        && let Some(request) =
-            LocalRequest::reserve(Context { app: app.clone(), principal }, &master, &head, call).await?
+        && let Some(request) = LocalRequest::reserve(&app, &master, &head, principal, call).await?
     {
         return request.answer(parsed).await;
     }
     send_unchanged.await.map(relay)
 }
 
-/// A call that carries a password is a way to guess one, so it is throttled. A refusal stays in salt-api's own words.
+/// A call with a password could be used to guess one, so it is throttled. salt-api's refusal is passed on unchanged.
 async fn with_password(
     app: &App,
     head: &Parts,
@@ -126,14 +121,14 @@ async fn with_password(
     send: impl Future<Output = Result<ApiAnswer, Problem>>,
 ) -> Result<ApiAnswer, Problem> {
     let attempt = Attempt { peer: auth::peer(head), user: parsed.as_ref().and_then(Lowstates::username) };
-    app.authenticator
-        .throttled(attempt, send, |sent| sent.as_ref().is_ok_and(|answer| answer.status == StatusCode::UNAUTHORIZED))
-        .await?
+    let is_refused =
+        |sent: &Result<ApiAnswer, _>| sent.as_ref().is_ok_and(|sent| sent.status == StatusCode::UNAUTHORIZED);
+    app.authenticator.throttled(attempt, send, is_refused).await?
 }
 
 pub async fn login(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
     let master = master(&app)?;
-    let (body, parsed) = read(&app, &head, body, Sender::Anonymous).await?;
+    let (body, parsed) = read(&app, &head, body, Sender::Stranger).await?;
     let answer = with_password(&app, &head, parsed, pass_through(&master, &head, body.bytes, true)).await?;
     if let Some(session) = answer.session() {
         tracing::info!(account = session.account.to_string(), from = %auth::peer(&head).0, "signed in");
@@ -143,17 +138,17 @@ pub async fn login(State(app): Shared, head: Parts, body: Body) -> Result<Respon
 }
 
 pub async fn logout(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
-    let body = app.bodies.read(&head.headers, body, Sender::Anonymous).await?;
+    let body = app.bodies.read(&head.headers, body, Sender::Stranger).await?;
     if let Some(token) = auth::provider_token(&head) {
         app.authenticator.sign_out(&Credential::Provider(token.into())).await?;
     }
     pass_through(&*master(&app)?, &head, body.bytes, true).await.map(relay)
 }
 
-/// salt-api lists every job to any token.
-pub async fn jobs(context: Context, mut head: Parts) -> Result<Response, Problem> {
-    let master = master(&context.app)?;
-    if context.principal.has(Scope::Read) {
+/// salt-api lists every job to any token, so this leaves out those that the caller may not read.
+pub async fn jobs(State(app): Shared, principal: Asking, mut head: Parts) -> Result<Response, Problem> {
+    let master = master(&app)?;
+    if principal.has(Scope::Read) {
         return pass_through(&master, &head, Bytes::new(), false).await.map(relay);
     }
     let accept = head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
@@ -163,7 +158,7 @@ pub async fn jobs(context: Context, mut head: Parts) -> Result<Response, Problem
     if !answer.status.is_success() {
         return Ok(relay(answer));
     }
-    let own = context.read(move |view| {
+    let own = app.read(&principal, move |view| {
         let mut own = Map::new();
         let all = answer.json();
         for (salt_jid, job) in all["return"][0].as_object().into_iter().flatten() {
@@ -173,38 +168,38 @@ pub async fn jobs(context: Context, mut head: Parts) -> Result<Response, Problem
         }
         Ok(own)
     });
-    Ok((as_asked(accept.as_ref()), Json(json!({ "return": [own.await?] }))).into_response())
+    Ok((yaml_if_accepted(accept.as_ref()), Json(json!({ "return": [own.await?] }))).into_response())
 }
 
-/// JSON is also YAML.
-fn as_asked(accept: Option<&HeaderValue>) -> Option<[(header::HeaderName, &'static str); 1]> {
-    accept
-        .is_some_and(|accept| accept == "application/x-yaml")
-        .then_some([(header::CONTENT_TYPE, "application/x-yaml")])
+/// JSON is also YAML, so only the content type has to change.
+fn yaml_if_accepted(accept: Option<&HeaderValue>) -> Option<[(header::HeaderName, &'static str); 1]> {
+    const YAML: &str = "application/x-yaml";
+    (accept? == YAML).then_some([(header::CONTENT_TYPE, YAML)])
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct JobParams {
+pub struct SaltJobParams {
     /// Give each return with its `retcode`
     full_return: Option<FlagParam>,
 }
 
 /// From our store if the job is there: 202 while it runs, and 200 once it has finished.
 pub async fn job(
-    context: Context,
+    State(app): Shared,
+    principal: Asking,
     Ids(salt_jid): Ids<Jid>,
     params: Params,
     mut head: Parts,
 ) -> Result<Response, Problem> {
-    let master = master(&context.app)?;
+    let master = master(&app)?;
     let jid = master.jids.ours(salt_jid.as_str());
-    auth::require_job(&context, jid.clone()).await?;
-    let full_return = params.parse::<JobParams>()?.full_return.is_some_and(|flag| flag.0);
+    auth::require_job(&app, &principal, jid.clone()).await?;
+    let full_return = params.parse::<SaltJobParams>()?.full_return.is_some_and(|flag| flag.0);
     head.method = Method::GET;
-    let Some(job) = JobAnswer::find(&context, jid, salt_jid.to_string(), full_return).await? else {
+    let Some(job) = JobAnswer::find(&app, &principal, jid, salt_jid.to_string(), full_return).await? else {
         let answer = pass_through(&master, &head, Bytes::new(), false).await?;
         return if answer.knows_no_job() { Err(Problem::no_such_job(&salt_jid)) } else { Ok(relay(answer)) };
     };
     let status = if job.status == JobStatus::Running { StatusCode::ACCEPTED } else { StatusCode::OK };
-    Ok((status, as_asked(head.headers.get(header::ACCEPT)), Json(job)).into_response())
+    Ok((status, yaml_if_accepted(head.headers.get(header::ACCEPT)), Json(job)).into_response())
 }

@@ -1,6 +1,6 @@
 //! The routes under `/salt/` and `/salt/wait/`.
 
-use super::{JobParams, call, job, jobs, login, logout};
+use super::{SaltJobParams, call, job, jobs, login, logout};
 use crate::http::auth::Need;
 use crate::http::content::Content;
 use crate::http::route::Route;
@@ -8,11 +8,11 @@ use crate::http::route::Route;
 pub fn all() -> Vec<Route> {
     let calls = [
         Route::post("/salt", Need::Forwarded, call, "As salt-api's, but a slow call gets 303")
-            .gives(303, Content::FROM_SALT_API),
+            .gives(303, Content::SALTS),
         Route::post("/salt/wait", Need::Forwarded, call, "As salt-api's: a call ends when its job does"),
     ];
     let all = under("/salt").into_iter().chain(calls).chain(under("/salt/wait"));
-    all.map(|route| route.gives(200, Content::FROM_SALT_API)).collect()
+    all.map(|route| route.gives(200, Content::SALTS)).collect()
 }
 
 /// salt-api's routes that are the same under both prefixes.
@@ -22,9 +22,9 @@ fn under(prefix: &str) -> Vec<Route> {
     let at = |path: &str| format!("{prefix}{path}");
     let gets = ["", "/login", "/minions", "/minions/{minion}"];
     let gets = gets.map(|path| Route::get(&at(path), Need::Forwarded, call, AS_SALT));
-    let of_job = |route: Route| route.query::<JobParams>().gives(202, Content::FROM_SALT_API);
+    let of_job = |route: Route| route.query::<SaltJobParams>().gives(202, Content::SALTS);
     let others = [
-        Route::post(&at("/minions"), Need::Forwarded, call, AS_SALT).gives(202, Content::FROM_SALT_API),
+        Route::post(&at("/minions"), Need::Forwarded, call, AS_SALT).gives(202, Content::SALTS),
         Route::post(&at("/run"), Need::Forwarded, call, AS_SALT),
         Route::post(&at("/login"), Need::Forwarded, login, AS_SALT),
         Route::post(&at("/logout"), Need::Forwarded, logout, AS_SALT),

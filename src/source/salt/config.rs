@@ -67,18 +67,12 @@ pub struct SaltFlags {
 }
 
 impl SaltFlags {
-    /// The master that the flags describe, if they do, and then those of the file.
+    /// The master of the flags, if there is one, followed by the `masters` of the configuration file.
     pub fn configs(self, mut masters: Vec<MasterConfig>) -> anyhow::Result<Vec<Arc<dyn SourceConfig>>> {
-        let Self {
-            salt_socket: socket,
-            salt_api: api,
-            salt_api_ca: ca,
-            salt_cache: cachedir,
-            probe_after,
-            redirect_after,
-            syndic_wait,
-        } = self;
+        let Self { salt_socket: socket, salt_api: api, probe_after, redirect_after, syndic_wait, .. } = self;
         if socket.is_some() || api.is_some() {
+            let ca = self.salt_api_ca;
+            let cachedir = self.salt_cache;
             masters.insert(0, MasterConfig { socket, api, ca, cachedir, syndic_wait, ..MasterConfig::default() });
         }
         let mut configs: Vec<Arc<dyn SourceConfig>> = Vec::new();
@@ -105,11 +99,8 @@ pub fn take_masters(file: &mut Table) -> anyhow::Result<Vec<MasterConfig>> {
         Some(Value::Array(tables)) => tables,
         single => Vec::from_iter(single),
     };
-    tables
-        .into_iter()
-        .zip(1..)
-        .map(|(table, number)| read_master(table).with_context(|| format!("[[salt]] number {number}")))
-        .collect()
+    let numbered = tables.into_iter().zip(1..);
+    numbered.map(|(table, number)| read_master(table).with_context(|| format!("[[salt]] number {number}"))).collect()
 }
 
 fn read_master(table: Value) -> anyhow::Result<MasterConfig> {

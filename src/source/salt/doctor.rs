@@ -1,9 +1,9 @@
-//! Checks what jobtide needs of a master, and says how to mend what is missing. It changes nothing.
+//! Checks what jobtide needs of a master, and says how to fix what is missing. It changes nothing.
 
 use serde_json::{Value, json};
 
-use super::api::{ANSWER_TIMEOUT, Account, ApiError, SaltApi, lowstate};
-use super::bus::event::list;
+use super::api::{Account, ApiError, SaltApi, lowstate};
+use super::bus::event::{list, plain};
 use super::bus::socket;
 use super::own_calls::PROBE;
 use super::{MasterConfig, cache, own_calls, recover};
@@ -13,132 +13,116 @@ use crate::source::{Finding, Verdict};
 const ACCOUNT: &str =
     "set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH to an account under external_auth on the master";
 
-pub async fn examine(settings: &MasterConfig) -> Vec<Finding> {
-    let mut findings = examine_connections(settings).await;
-    if settings.socket.is_some() || settings.cachedir.is_some() {
-        let is_usable = findings.iter().all(|finding| finding.status != Verdict::Failed);
-        let api =
-            settings.api.as_ref().filter(|_| is_usable).and_then(|url| SaltApi::new(url, settings.ca.as_deref()).ok());
-        let account = api.zip(settings.credentials.clone()).map(|(api, credentials)| Account::new(api, credentials));
-        let dir = match &settings.cachedir {
-            Some(dir) => Some(dir.clone()),
-            None => recover::find_cachedir(account.as_ref()).await.ok(),
-        };
-        findings.push(match dir.filter(|dir| cache::Disk::at(dir).is_some()) {
-            Some(dir) => Finding::ok("job cache", format!("readable in {}", dir.display())),
-            None => Finding::warning(
-                "job cache",
-                "its files cannot be read, so large returns cannot be recovered",
-                "run jobtide as the master's user, and pass the master's cachedir to --salt-cache",
-            ),
-        });
+pub async fn examine(config: &MasterConfig) -> Vec<Finding> {
+    let mut findings = vec![examine_socket(config).await];
+    if let Err(last) = examine_api(config, &mut findings).await {
+        findings.push(last);
+    }
+    if config.socket.is_some() || config.cachedir.is_some() {
+        let may_ask_master = findings.iter().all(|finding| finding.status != Verdict::Failed);
+        findings.push(examine_cache(config, may_ask_master).await);
     }
     findings
 }
 
-async fn examine_connections(settings: &MasterConfig) -> Vec<Finding> {
-    let mut findings = vec![match &settings.socket {
-        Some(path) => match socket::connect(path).await {
-            Ok(_) => Finding::ok("socket", format!("connected to {}", path.display())),
-            Err(fault) => Finding::failed(
-                "socket",
-                fault,
-                "start salt-master, run jobtide as its user, and pass its sock_dir to --salt-socket",
-            ),
-        },
-        None => Finding::warning(
-            "socket",
-            "not used, so events come through salt-api, which can miss some",
-            "run jobtide on the master, with --salt-socket",
-        ),
-    }];
-    let Some(url) = &settings.api else {
+async fn examine_socket(config: &MasterConfig) -> Finding {
+    let Some(path) = &config.socket else {
+        let fix = "run jobtide on the master, with --salt-socket";
+        return Finding::warning("socket", "not used, so events come through salt-api, which can miss some", fix);
+    };
+    let fix = "start salt-master, run jobtide as its user, and pass its sock_dir to --salt-socket";
+    match socket::connect(path).await {
+        Ok(_) => Finding::ok("socket", format!("connected to {}", path.display())),
+        Err(fault) => Finding::failed("socket", fault, fix),
+    }
+}
+
+async fn examine_cache(config: &MasterConfig, may_ask_master: bool) -> Finding {
+    let url = config.api.as_ref().filter(|_| may_ask_master);
+    let api = url.and_then(|url| SaltApi::new(url, config.ca.as_deref()).ok());
+    let account = api.zip(config.credentials.clone()).map(|(api, login)| Account::new(api, login));
+    let dir = match &config.cachedir {
+        Some(dir) => Some(dir.clone()),
+        None => recover::find_cachedir(account.as_ref()).await.ok(),
+    };
+    let fix = "run jobtide as the master's user, and pass the master's cachedir to --salt-cache";
+    match dir.filter(|dir| cache::Disk::at(dir).is_some()) {
+        Some(dir) => Finding::ok("job cache", format!("readable in {}", dir.display())),
+        None => Finding::warning("job cache", "its files cannot be read, so large returns cannot be recovered", fix),
+    }
+}
+
+/// The error is a finding after which no more can be checked.
+async fn examine_api(config: &MasterConfig, findings: &mut Vec<Finding>) -> Result<(), Finding> {
+    let Some(url) = &config.api else {
         let fix = "pass --salt-api URL; and for progress, have `state_events: true` in the master's configuration";
-        findings.push(Finding::warning("salt-api", "not used, so there is no launching or probing", fix));
-        return findings;
+        return Err(Finding::warning("salt-api", "not used, so there is no launching or probing", fix));
     };
-    let api = match SaltApi::new(url, settings.ca.as_deref()) {
-        Ok(api) => api,
-        Err(error) => {
-            findings.push(Finding::failed(
-                "salt-api",
-                format!("{error:#}"),
-                "pass --salt-api-ca the PEM file of the CA that signed salt-api's certificate",
-            ));
-            return findings;
-        }
-    };
+    let api = SaltApi::new(url, config.ca.as_deref()).map_err(|error| {
+        let fix = "pass --salt-api-ca the PEM file of the CA that signed salt-api's certificate";
+        Finding::failed("salt-api", format!("{error:#}"), fix)
+    })?;
     match api.check_token("0").await {
         Ok(()) | Err(ApiError::BadToken) => findings.push(Finding::ok("salt-api", format!("answers at {url}"))),
         Err(error) => {
-            findings.push(Finding::failed(
-                "salt-api",
-                error,
-                "start salt-api, with rest_cherrypy configured, and pass its URL to --salt-api",
-            ));
-            return findings;
+            let fix = "start salt-api, with rest_cherrypy configured, and pass its URL to --salt-api";
+            return Err(Finding::failed("salt-api", error, fix));
         }
     }
-    match &settings.credentials {
-        Some(credentials) => findings.extend(examine_account(&Account::new(api, credentials.clone()), settings).await),
-        None => findings.push(Finding::warning("account", "none is set, so there is no probing", ACCOUNT)),
-    }
-    findings
-}
-
-async fn examine_account(account: &Account, settings: &MasterConfig) -> Vec<Finding> {
-    let user = &account.credentials.user;
-    let mut findings = match account.token(None).await {
-        Ok(_) => vec![Finding::ok("account", format!("logged in as {user}"))],
-        Err(error @ ApiError::BadPassword { .. }) => return vec![Finding::failed("account", error, ACCOUNT)],
-        Err(error) => return vec![Finding::failed("account", error, "start salt-master, or restart it if it is hung")],
+    let Some(credentials) = &config.credentials else {
+        return Err(Finding::warning("account", "none is set, so there is no probing", ACCOUNT));
     };
+    let account = Account::new(api, credentials.clone());
+    account.token(None).await.map_err(|error| match error {
+        ApiError::BadPassword { .. } => Finding::failed("account", error, ACCOUNT),
+        _ => Finding::failed("account", error, "start salt-master, or restart it if it is hung"),
+    })?;
+    findings.push(Finding::ok("account", format!("logged in as {}", credentials.user)));
 
     // Aimed at a minion that does not exist, so nothing is published.
     let probe = lowstate::about_job(PROBE, "0", &[MinionId::lossy("jobtide-doctor.invalid")]);
-    for (check, client, call, grant) in
-        [("probing", "local_async", probe, PROBE), ("recovery", "runner", own_calls::job_call("0"), "'@jobs'")]
-    {
-        findings.push(match account.call(&call, ANSWER_TIMEOUT).await {
-            Ok(_) => Finding::ok(check, format!("the {client} client is enabled, and {user} may use {grant}")),
-            Err(error @ ApiError::Rejected(_)) => Finding::failed(
-                check,
-                error,
-                format!("add {client} to netapi_enable_clients on the master, and restart salt-api"),
-            ),
-            Err(error @ ApiError::NotPermitted) => Finding::failed(
-                check,
-                error,
-                format!("grant {grant} to {user} under external_auth, and restart salt-master"),
-            ),
-            Err(error) => Finding::failed(check, error, "see the logs of salt-api and salt-master"),
-        });
-    }
+    findings.push(examine_call("probing", &account, probe, PROBE).await);
+    findings.push(examine_call("recovery", &account, own_calls::job_call("0"), "'@jobs'").await);
+    examine_settings(config, &account, findings).await
+}
 
+async fn examine_call(check: &'static str, account: &Account, call: Value, grant: &str) -> Finding {
+    let user = &account.credentials.user;
+    let client = plain(&call["client"]);
+    let Err(error) = account.call(&call).await else {
+        return Finding::ok(check, format!("the {client} client is enabled, and {user} may use {grant}"));
+    };
+    let fix = match error {
+        ApiError::Rejected(_) => enable_client(&client),
+        ApiError::NotPermitted => format!("grant {grant} to {user} under external_auth, and restart salt-master"),
+        _ => "see the logs of salt-api and salt-master".into(),
+    };
+    Finding::failed(check, error, fix)
+}
+
+fn enable_client(client: &str) -> String {
+    format!("add {client} to netapi_enable_clients on the master, and restart salt-api")
+}
+
+async fn examine_settings(config: &MasterConfig, account: &Account, out: &mut Vec<Finding>) -> Result<(), Finding> {
+    let setting = async |key| account.call(&own_calls::setting_call(key)).await;
     let enable = "put `state_events: true` in the master's configuration, and restart salt-master";
-    let setting = async |key| account.call(&own_calls::setting_call(key), ANSWER_TIMEOUT).await;
-    findings.push(match setting("state_events").await {
+    out.push(match setting("state_events").await {
         Ok(Value::Bool(true)) => Finding::ok("state_events", "on"),
         Ok(_) => Finding::warning("state_events", "off, so only jobs launched through jobtide show progress", enable),
         Err(error) => {
+            let user = &account.credentials.user;
             let fix = format!("check by hand (`salt-run config.get state_events`), or grant {user} `'@runner': [config.get]`; {enable}");
-            findings.push(Finding::warning("state_events", format!("cannot be read: {error}"), fix));
-            return findings;
+            return Err(Finding::warning("state_events", format!("cannot be read: {error}"), fix));
         }
     });
-    if setting("netapi_enable_clients").await.is_ok_and(|clients| !list(Some(&clients)).contains(&json!("local"))) {
-        findings.push(Finding::warning(
-            "clients",
-            "local is not enabled, so scripts cannot use it under /salt/",
-            "add local to netapi_enable_clients on the master, and restart salt-api",
-        ));
+    if setting("netapi_enable_clients").await.is_ok_and(|clients| !list(&clients).contains(&json!("local"))) {
+        let detail = "local is not enabled, so scripts cannot use it under /salt/";
+        out.push(Finding::warning("clients", detail, enable_client("local")));
     }
-    if settings.syndic_wait.is_none() && setting("order_masters").await.is_ok_and(|orders| orders == true) {
-        findings.push(Finding::warning(
-            "syndics",
-            "this master has syndics, and a job could finish before they list their minions",
-            "pass --syndic-wait 5",
-        ));
+    if config.syndic_wait.is_none() && setting("order_masters").await.is_ok_and(|orders| orders == true) {
+        let detail = "this master has syndics, and a job could finish before they list their minions";
+        out.push(Finding::warning("syndics", detail, "pass --syndic-wait 5"));
     }
-    findings
+    Ok(())
 }

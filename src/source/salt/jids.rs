@@ -1,4 +1,4 @@
-//! Between one master's jids and ours.
+//! Converts between one master's jids and ours.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 
 use crate::job::{Jid, SourceKind, Time};
 
-/// Masters that have nothing to do with each other can issue the same jid; a prefix keeps their jobs apart.
+/// Unrelated masters can issue the same jid. A prefix keeps their jobs apart.
 #[derive(Clone, Debug, Default)]
 pub struct Jids {
     pub prefix: Arc<str>,
@@ -20,7 +20,7 @@ impl Jids {
         Jid::lossy(&format!("{}{salt_jid}", self.prefix))
     }
 
-    /// None for a job of another master. The journal's own prefix, for a jid that was taken, is undone too.
+    /// None for a job of another master. Also strips the `salt:` that the journal adds to a jid that was taken.
     pub fn salt_jid<'a>(&self, ours: &'a Jid) -> Option<&'a str> {
         let untaken = ours.as_str().strip_prefix(SourceKind::Salt.as_str()).and_then(|rest| rest.strip_prefix(':'));
         [untaken, Some(ours.as_str())].into_iter().find_map(|jid| jid?.strip_prefix(&*self.prefix))

@@ -1,8 +1,8 @@
 //! Publishing a job at most once, however often it is asked for.
 //!
-//! The jid is chosen and stored before Salt hears of it. After a failure that leaves open whether Salt did, the job
-//! is sent again only once the job cache has said that it does not have it, and then under the same jid, which
-//! minions that have seen it ignore.
+//! The jid is chosen and stored before Salt gets the job. If a failure leaves it unclear whether Salt did, the job is
+//! sent again only once the job cache says that it has no such job. It keeps its jid, so minions that have seen it
+//! ignore it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +16,6 @@ use super::bus::event::{BusEvent, list, minions};
 use super::cache::{self, Cached};
 use super::own_calls::KILL;
 use super::recover::CACHE_LIFE;
-use super::translate::Translation;
 use super::{Master, jids, own_calls, runs_on_master};
 use crate::access::{Grants, Provider};
 use crate::job::{Call, Jid, LauncherId, MinionId, Source};
@@ -28,15 +27,15 @@ use crate::system::clock;
 const LEASE: Duration = Duration::from_secs(2 * ANSWER_TIMEOUT.as_secs() + 5);
 const LEASE_POLL: Duration = Duration::from_millis(50);
 
-/// How long the bus has to bring the announcement, which says more than salt-api's answer does.
+/// How long to wait for the job's `new` event, which says more than salt-api's answer does.
 const ANNOUNCEMENT_WAIT: Duration = Duration::from_secs(2);
 
 impl Caller {
     async fn call(&self, master: &Master, lowstate: &Value) -> Result<Value, ApiError> {
         match (&self.token, &master.api, &master.account) {
             (Some(token), Some(api), _) => api.call(token, lowstate, ANSWER_TIMEOUT).await,
-            // It is the server that is refused, which must not read as the caller's fault.
-            (None, _, Some(account)) => account.call(lowstate, ANSWER_TIMEOUT).await.map_err(|error| match error {
+            // The server's account was refused. That must not look like the caller's fault.
+            (None, _, Some(account)) => account.call(lowstate).await.map_err(|error| match error {
                 ApiError::BadPassword { .. } | ApiError::BadToken => ApiError::Rejected(error.to_string()),
                 other => other,
             }),
@@ -51,9 +50,9 @@ impl Caller {
 }
 
 enum Claim {
-    /// Nobody has sent it.
+    /// The job has not been sent yet.
     First(Launch),
-    /// Someone has, and it is not known how that went.
+    /// The job has been sent, with an unknown result.
     Again(Launch),
     Published(Jid),
     Busy,
@@ -89,16 +88,13 @@ impl Launcher for Master {
     async fn kill(&self, caller: &Caller, jid: &Jid) -> Result<(Jid, Vec<MinionId>), LaunchError> {
         self.can_serve(caller)?;
         let key = self.core.reader.job(jid).await?.ok_or_else(|| LaunchError::NoSuchJob(jid.clone()))?.key;
-        let (call, all) = self
-            .core
-            .reader
-            .read(move |store| Ok((store.call(key)?, store.minions(key, &MinionFilter::default())?)))
-            .await?;
+        let read = move |store: &Snapshot| Ok((store.call(key)?, store.minions(key, &MinionFilter::default())?));
+        let (call, all) = self.core.reader.read(read).await?;
         if runs_on_master(&call.fun) {
             return Err(LaunchError::NothingToKill("this job runs on the master, where Salt offers no way to stop it"));
         }
         let running: Vec<_> = all.into_iter().filter(|(_, minion)| minion.may_be_killed()).map(|(id, _)| id).collect();
-        let (Some(salt_jid), false) = (self.jids.salt_jid(jid), running.is_empty()) else {
+        let Some(salt_jid) = self.jids.salt_jid(jid).filter(|_| !running.is_empty()) else {
             return Err(LaunchError::NothingToKill("no minion still runs this job"));
         };
         let published = caller.call(self, &lowstate::about_job(KILL, salt_jid, &running)).await?;
@@ -119,15 +115,13 @@ impl Master {
             if store.job(&jid)?.is_some() || store.record::<Launch>(&jid)?.is_some() {
                 return Ok(false);
             }
-            let (credential, request, now) = (String::new(), String::new(), clock::now());
-            let launch =
-                Launch { jid, launcher, key: None, credential, request, first_sent_at: now, sending_until: now };
+            let launch = unsent_launch(jid, launcher);
             store.put(&launch.jid, &launch).map(|()| true)
         });
         Ok(reserved.await?)
     }
 
-    /// Salt has surely not published it.
+    /// Frees the jid and its idempotency key, when Salt has surely not published the job.
     pub async fn release(&self, jid: Jid) -> Result<(), LaunchError> {
         Ok(self.core.journal.edit(move |store| store.remove::<Launch>(&jid)).await?)
     }
@@ -136,15 +130,11 @@ impl Master {
         let call = json!(order).as_object().cloned().unwrap_or_default();
         let mut sorted = Value::Object(call.clone());
         sorted.sort_all_objects();
-        let now = clock::now();
         let wanted = Launch {
-            jid: self.jids.ours(&jids::choose()),
-            launcher: caller.launcher.clone(),
             key: order.idempotency_key,
             credential: caller.digest(""),
             request: caller.digest(&format!("{} {sorted}", self.handle.source)),
-            first_sent_at: now,
-            sending_until: now,
+            ..unsent_launch(self.jids.ours(&jids::choose()), caller.launcher.clone())
         };
         let give_up_at = Instant::now() + 2 * LEASE;
         let (launch, is_first) = loop {
@@ -162,26 +152,14 @@ impl Master {
             }
         };
 
-        let sent = self.send(caller, &launch, call, is_first).await;
-        // Salt has surely not run it, so the key is free again.
-        let is_void = is_first && matches!(sent, Err(LaunchError::NoMatch | LaunchError::Remote(_)));
-        let jid = launch.jid.clone();
-        if sent.is_err() {
-            let released = Launch { sending_until: clock::now(), ..launch };
-            self.core
-                .journal
-                .edit(
-                    move |store| {
-                        if is_void {
-                            store.remove::<Launch>(&released.jid)
-                        } else {
-                            store.put(&released.jid, &released)
-                        }
-                    },
-                )
-                .await?;
+        let Err(error) = self.send(caller, &launch, call, is_first).await else { return Ok(launch.jid) };
+        if is_first && matches!(error, LaunchError::NoMatch | LaunchError::Remote(_)) {
+            self.release(launch.jid).await?;
+        } else {
+            let lease_ended = Launch { sending_until: clock::now(), ..launch };
+            self.core.journal.edit(move |store| store.put(&lease_ended.jid, &lease_ended)).await?;
         }
-        sent.map(|()| jid)
+        Err(error)
     }
 
     async fn take_lease(&self, wanted: Launch) -> Result<Claim, LaunchError> {
@@ -209,7 +187,7 @@ impl Master {
         if !is_first {
             let look_up = own_calls::job_call(salt_jid);
             let entry = match &self.account {
-                Some(account) => account.call(&look_up, ANSWER_TIMEOUT).await,
+                Some(account) => account.call(&look_up).await,
                 None => caller.call(self, &look_up).await,
             };
             match cache::read(salt_jid, entry.map_err(unclear)?, clock::now()) {
@@ -229,9 +207,9 @@ impl Master {
             published => published,
         };
         let is_announced = |stored: &StoredJob| stored.job.is_announced();
-        let heard =
-            self.core.feed.await_job(Grants::Everything, jid, Instant::now() + ANNOUNCEMENT_WAIT, is_announced).await?;
-        match (heard, published) {
+        let until = Instant::now() + ANNOUNCEMENT_WAIT;
+        let stored = self.core.feed.await_job(Grants::Everything, jid, until, is_announced).await?;
+        match (stored, published) {
             (Some(stored), _) if is_announced(&stored) => Ok(()),
             (_, Ok(published)) => self.announce(salt_jid, call, &published).await,
             (Some(_), Err(_)) => Ok(()),
@@ -239,27 +217,29 @@ impl Master {
         }
     }
 
-    /// Stands in for the master's own announcement, when the bus is not being heard.
-    async fn announce(
-        &self,
-        salt_jid: &str,
-        mut call: Map<String, Value>,
-        published: &Value,
-    ) -> Result<(), LaunchError> {
-        let mut arg = list(call.get("arg")).to_vec();
+    /// Reports the job as published, when the master's `new` event did not arrive.
+    async fn announce(&self, jid: &str, mut call: Map<String, Value>, published: &Value) -> Result<(), LaunchError> {
+        let mut arg = call.get("arg").map(list).unwrap_or_default().to_vec();
         if let Some(Value::Object(mut kwargs)) = call.swap_remove("kwarg") {
             kwargs.insert("__kwarg__".into(), true.into());
             arg.push(kwargs.into());
         }
         call.extend([("arg".into(), arg.into()), ("minions".into(), json!(minions(&published["minions"])))]);
-        let mut translation = Translation::default();
-        // It has the one field that an announcement cannot do without.
-        let _ = self.translator().translate(
-            BusEvent::new(format!("salt/job/{salt_jid}/new"), call),
-            clock::now(),
-            &mut translation,
-        );
-        Ok(self.report(translation.reports).await?)
+        let event = BusEvent::new(format!("salt/job/{jid}/new"), call);
+        Ok(self.report(self.translate(vec![event])).await?)
+    }
+}
+
+fn unsent_launch(jid: Jid, launcher: LauncherId) -> Launch {
+    let now = clock::now();
+    Launch {
+        jid,
+        launcher,
+        key: None,
+        credential: String::new(),
+        request: String::new(),
+        first_sent_at: now,
+        sending_until: now,
     }
 }
 

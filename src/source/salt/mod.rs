@@ -1,23 +1,21 @@
 //! Salt. Nothing outside this module knows what a Salt payload looks like.
 //!
-//! [`bus`] hears the master and [`translate`] makes reports of that. [`recover`] fetches what was missed from the
-//! job cache. With salt-api, [`launch`] publishes jobs; with an account as well, [`probe`] asks after silent minions.
+//! [`bus`] reads the master's events and [`translate`] turns them into reports. [`recover`] fetches missed ones from
+//! the job cache. With salt-api, [`launch`] publishes jobs; with an account as well, [`probe`] checks silent minions.
 
 pub mod api;
 mod bus;
 mod cache;
 mod config;
 mod doctor;
-mod error;
-mod family;
 pub mod jids;
 mod launch;
+mod links;
 mod own_calls;
 mod probe;
 mod recover;
 mod resources;
 mod returns;
-mod states;
 mod tag;
 mod translate;
 mod verdicts;
@@ -36,17 +34,19 @@ use tokio_util::task::TaskTracker;
 
 pub use cache::format_start_time;
 pub use config::{MasterConfig, SaltFlags, take_masters};
+pub use returns::says_no_return;
 
 use super::{Connector, Core, Finding, LaunchError, Launcher, SourceConfig, SourceHandle};
-use crate::job::{Change, Functions, Report, Source, SourceKind, SourcePolicy};
+use crate::job::{Change, Functions, Jid, Report, Source, SourceKind, SourcePolicy};
 use crate::journal::{Submission, SubmitError};
 use crate::redact::SecretFunctions;
-use crate::store::StoreError;
+use crate::store::{Snapshot, StoreError};
+use crate::system::clock;
 use api::{ANSWER_TIMEOUT, Account, ApiError, SaltApi};
-use error::SaltError;
+use bus::event::BusEvent;
 use jids::Jids;
 use resources::Resources;
-use translate::Translator;
+use translate::{Translation, Translator};
 
 pub const POLICY: SourcePolicy = SourcePolicy::Streams;
 
@@ -65,7 +65,7 @@ pub fn secret_functions() -> SecretFunctions {
     }
 }
 
-/// How the names of the functions begin that run on the master.
+/// The prefixes of the functions that run on the master.
 const ON_MASTER: [&str; 2] = ["runner.", "wheel."];
 
 pub struct Master {
@@ -74,7 +74,7 @@ pub struct Master {
     pub jids: Jids,
     api: Option<SaltApi>,
     account: Option<Account>,
-    wanted: recover::Wanted,
+    look_ups: recover::LookUpQueue,
     resources: Resources,
     core: Core,
 }
@@ -109,7 +109,7 @@ impl SourceConfig for MasterConfig {
             jids: Jids { prefix: self.jid_prefix.as_str().into() },
             account: api.clone().zip(self.credentials.clone()).map(|(api, login)| Account::new(api, login)),
             api,
-            wanted: recover::Wanted::default(),
+            look_ups: recover::LookUpQueue::default(),
             resources: Resources::default(),
             core,
         }))
@@ -124,7 +124,8 @@ impl Connector for Master {
     fn start(self: Arc<Self>, tasks: &TaskTracker, stop: &CancellationToken) {
         tasks.spawn(bus::run(self.clone(), stop.clone()));
         tasks.spawn(stop.clone().run_until_cancelled_owned(async move {
-            let (journal, source) = (&self.core.journal, &self.handle.source);
+            let journal = &self.core.journal;
+            let source = self.source();
             let probing = async {
                 if let Some(account) = &self.account {
                     let leased = journal.while_leased(format!("probe {source}"), || probe::run(&self, account));
@@ -132,7 +133,7 @@ impl Connector for Master {
                 }
             };
             let recovering = journal.while_leased(format!("recover {source}"), || recover::fill_gaps(&self));
-            tokio::join!(probing, recovering, recover::fetch_wanted(&self));
+            tokio::join!(probing, recovering, recover::run_look_ups(&self));
         }));
     }
 
@@ -146,13 +147,12 @@ impl Master {
         self.api.as_ref().ok_or(LaunchError::NoApi)
     }
 
-    /// Ends when the master has stopped answering, which a caller that waits on a long call cannot tell by itself.
-    /// Without an account to ask with, it never ends.
+    /// Ends when the master has stopped answering, which a long call cannot detect. Without an account, it never ends.
     pub async fn hangs(&self) -> ApiError {
         let Some(account) = &self.account else { return std::future::pending().await };
         loop {
             tokio::time::sleep(ANSWER_TIMEOUT).await;
-            if let Err(error @ ApiError::Silent(_)) = account.call(&own_calls::job_call("0"), ANSWER_TIMEOUT).await {
+            if let Err(error @ ApiError::Silent(_)) = account.call(&own_calls::job_call("0")).await {
                 return error;
             }
         }
@@ -162,47 +162,68 @@ impl Master {
         Translator::new(self.jids.clone(), self.core.redactor.clone(), self.resources.clone(), self.config.syndic_wait)
     }
 
-    async fn report(&self, reports: Vec<Report>) -> Result<(), SubmitError> {
-        self.core.journal.submit(Submission::Reports(self.handle.source.clone(), reports.into())).await.map(drop)
+    /// Translates events that did not come from the bus. One that cannot be translated is skipped.
+    fn translate(&self, events: Vec<BusEvent>) -> Vec<Report> {
+        let mut translator = self.translator();
+        let mut translation = Translation::default();
+        for event in events {
+            let _ = translator.translate(event, clock::now(), &mut translation);
+        }
+        translation.reports
     }
 
-    /// Writes all that the store will take. A report that it refuses for good must not hold up the others, so that one
-    /// is set aside and counted. Gives the store's error, if there was such a report.
+    /// Reads the store. `query` is also given this master's source.
+    async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Snapshot, &Source) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let source = self.source().clone();
+        self.core.reader.read(move |store| query(store, &source)).await
+    }
+
+    async fn report(&self, reports: impl Into<Arc<[Report]>>) -> Result<(), SubmitError> {
+        self.core.journal.submit(Submission::Reports(self.source().clone(), reports.into())).await.map(drop)
+    }
+
+    async fn report_change(&self, jid: &Jid, change: Change) -> Result<(), SubmitError> {
+        self.report([Report::for_known_job(jid.clone(), change)]).await
+    }
+
+    /// Writes every report that the store accepts. One that it refuses for good must not hold up the others, so it is
+    /// found by halving, dropped and counted. Gives the store's error, if a report was refused.
     async fn report_all_but_refused(&self, reports: Arc<[Report]>) -> Result<Option<String>, SubmitError> {
-        let (mut parts, mut refused, mut refusal) = (vec![reports], 0, None);
+        let mut parts = vec![reports];
+        let mut refusals = Vec::new();
         while let Some(part) = parts.pop() {
-            let error =
-                match self.core.journal.submit(Submission::Reports(self.handle.source.clone(), part.clone())).await {
-                    Ok(_) => continue,
-                    Err(SubmitError::Store(StoreError::Rejected(error))) => error,
-                    Err(passing) => return Err(passing),
-                };
-            let [report] = &*part else {
+            let error = match self.report(part.clone()).await {
+                Ok(()) => continue,
+                Err(SubmitError::Store(StoreError::Rejected(error))) => error,
+                Err(other) => return Err(other),
+            };
+            if let [report] = &*part {
+                tracing::error!(jid = %report.jid, %error, "set aside a Salt event that the store refuses");
+                self.report_without_output(report).await?;
+                refusals.push(error);
+            } else {
                 let (first, second) = part.split_at(part.len() / 2);
                 parts.extend([second, first].into_iter().filter(|half| !half.is_empty()).map(Arc::from));
-                continue;
-            };
-            tracing::error!(jid = %report.jid, %error, "set aside a Salt event that the store refuses");
-            self.report_verdict_alone(report).await?;
-            refused += 1;
-            refusal = Some(error);
+            }
         }
-        self.handle.counters.dropped.fetch_add(refused, Relaxed);
-        Ok(refusal)
+        self.handle.counters.dropped.fetch_add(refusals.len() as u64, Relaxed);
+        Ok(refusals.pop())
     }
 
     /// Without this, a minion whose return was refused would be called silent.
-    async fn report_verdict_alone(&self, refused: &Report) -> Result<(), SubmitError> {
+    async fn report_without_output(&self, refused: &Report) -> Result<(), SubmitError> {
         let Change::Returned(minion, returned) = &refused.change else { return Ok(()) };
         let change = Change::Returned(minion.clone(), returned.without_output("The store refused the output"));
-        match self.report(vec![Report { change, ..refused.clone() }]).await {
+        match self.report([Report { change, ..refused.clone() }]).await {
             Err(SubmitError::Store(StoreError::Rejected(_))) => Ok(()),
             result => result,
         }
     }
 }
 
-/// A runner or wheel function.
 fn runs_on_master(fun: &Functions) -> bool {
     fun.iter().take(1).any(|name| ON_MASTER.iter().any(|prefix| name.starts_with(prefix)))
 }

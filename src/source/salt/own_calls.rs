@@ -1,11 +1,11 @@
-//! The functions that jobtide itself calls, and how those calls are told from people's jobs.
+//! The functions that jobtide itself calls, and how to recognise those calls on the bus.
 
 use serde_json::{Value, json};
 
-use super::bus::event::{BusEvent, list};
+use super::bus::event::BusEvent;
 
 pub const PROBE: &str = "saltutil.find_job";
-/// Lists the runners that are at work. Salt 3006 lists none.
+/// Lists the running runners. Salt 3006 lists none.
 pub const RUNNER_PROBE: &str = "runner.jobs.master";
 pub const KILL: &str = "saltutil.kill_job";
 pub const LIST_RESOURCES: &str = "runner.resource.list_grains";
@@ -15,15 +15,19 @@ pub const LIST_RESOURCES: &str = "runner.resource.list_grains";
 const MARK: (&str, Value) = ("ext_source", Value::Bool(false));
 const CONFIG_MARK: (&str, &str) = ("default", "unset, as asked by jobtide");
 
+/// `fun` is named as on the bus, with `runner.` in front.
+pub fn runner_call(fun: &str) -> Value {
+    json!({ "client": "runner", "fun": fun.trim_start_matches("runner.") })
+}
+
 pub fn job_call(jid: &str) -> Value {
     json!({ "client": "runner", "fun": "jobs.list_job", "kwarg": { "jid": jid, MARK.0: MARK.1 } })
 }
 
-pub fn newest_call(count: usize) -> Value {
+pub fn newest_jobs_call(count: usize) -> Value {
     json!({ "client": "runner", "fun": "jobs.list_jobs_filter", "kwarg": { "count": count, MARK.0: MARK.1 } })
 }
 
-/// Reads one of the master's settings.
 pub fn setting_call(key: &str) -> Value {
     json!({ "client": "runner", "fun": "config.get", "kwarg": { "key": key, CONFIG_MARK.0: CONFIG_MARK.1 } })
 }
@@ -34,10 +38,10 @@ pub fn is_look_up(fun: &str) -> bool {
 
 pub fn is_our_look_up(event: &BusEvent) -> bool {
     let is_marked = |arg: &Value| arg[MARK.0] == MARK.1 || arg[CONFIG_MARK.0] == CONFIG_MARK.1;
-    event.get("fun").as_str().is_some_and(is_look_up) && list(event.data.get("fun_args")).iter().any(is_marked)
+    is_look_up(event.fun()) && event.list("fun_args").iter().any(is_marked)
 }
 
-/// Whether calls of `fun` only tell us about other jobs, and are never jobs themselves.
+/// Whether calls of `fun` are only evidence about other jobs, and never recorded as jobs.
 pub fn is_only_evidence(fun: &str) -> bool {
     [PROBE, RUNNER_PROBE, LIST_RESOURCES].contains(&fun)
 }

@@ -1,8 +1,8 @@
 //! Salt 3008's resources: devices that are targeted like minions, and that a managing minion acts for.
 //!
 //! A resource answers no probe. Its managing minion keeps one record of a job for itself and all of its resources, and
-//! removes that when the first of them ends. Nothing in a job's events tells a resource from a minion, so this
-//! remembers every clue.
+//! removes the record when the first of them ends. A job's events do not say which names are resources, so this module
+//! remembers every one that it learns of.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-use super::api::{ANSWER_TIMEOUT, Account};
-use super::own_calls::{LIST_RESOURCES, PROBE};
+use super::api::Account;
+use super::own_calls::{LIST_RESOURCES, PROBE, runner_call};
 use crate::job::{MAX_MINIONS, MinionId};
 
 const LIST_INTERVAL: Duration = Duration::from_secs(60);
@@ -22,17 +22,14 @@ const LIST_INTERVAL: Duration = Duration::from_secs(60);
 const MAX_PER_PROBE: usize = 1000;
 
 #[derive(Clone, Default)]
-pub struct Resources(Arc<Shared>);
-
-#[derive(Default)]
-struct Shared {
-    types: Mutex<HashMap<MinionId, String>>,
-    list_is_wanted: Notify,
+pub struct Resources {
+    types: Arc<Mutex<HashMap<MinionId, String>>>,
+    list_is_wanted: Arc<Notify>,
 }
 
 impl Resources {
     pub fn add(&self, kind: &str, id: MinionId) {
-        let mut types = self.0.types.lock();
+        let mut types = self.types.lock();
         if types.len() < MAX_MINIONS {
             types.insert(id, kind.into());
         }
@@ -42,7 +39,7 @@ impl Resources {
     pub fn read_list(&self, list: &Value) {
         let Some(list) = list.as_object() else { return };
         let names = list.keys().filter_map(|name| name.split_once(':')).take(MAX_MINIONS);
-        *self.0.types.lock() = names.map(|(kind, id)| (MinionId::lossy(id), kind.into())).collect();
+        *self.types.lock() = names.map(|(kind, id)| (MinionId::lossy(id), kind.into())).collect();
     }
 
     /// Learns from a compound target with terms such as `T@dummy:dummy-01`, or from one that is only `T@dummy`.
@@ -51,7 +48,9 @@ impl Resources {
             match term.split_once(':') {
                 Some((kind, id)) => self.add(kind, MinionId::lossy(id)),
                 None if target.trim().strip_prefix("T@") == Some(term) => {
-                    listed.iter().for_each(|id| self.add(term, id.clone()));
+                    for id in listed {
+                        self.add(term, id.clone());
+                    }
                 }
                 None => {}
             }
@@ -59,17 +58,17 @@ impl Resources {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.types.lock().is_empty()
+        self.types.lock().is_empty()
     }
 
     pub fn among(&self, minions: &[MinionId]) -> Vec<MinionId> {
-        let types = self.0.types.lock();
+        let types = self.types.lock();
         minions.iter().filter(|id| types.contains_key(id)).cloned().collect()
     }
 
     /// A probe that the managing minions of these resources answer. None if none of them is known.
     pub fn probe(&self, jid: &str, resources: &[MinionId]) -> Option<Value> {
-        let types = self.0.types.lock();
+        let types = self.types.lock();
         let terms = resources.iter().filter_map(|id| Some(format!("T@{}:{id}", types.get(id)?)));
         let terms: Vec<_> = terms.filter(|term| !term.contains(char::is_whitespace)).take(MAX_PER_PROBE).collect();
         // A managing minion ignores a target of resources alone. The last term matches nobody.
@@ -80,15 +79,14 @@ impl Resources {
     }
 
     pub fn want_list(&self) {
-        self.0.list_is_wanted.notify_one();
+        self.list_is_wanted.notify_one();
     }
 
-    /// Never ends. It only asks: the answer comes on the bus.
+    /// Asks for the list whenever it is wanted. The answer comes on the bus.
     pub async fn keep_listed(&self, account: &Account) {
-        let call = json!({ "client": "runner", "fun": LIST_RESOURCES.trim_start_matches("runner.") });
         loop {
-            self.0.list_is_wanted.notified().await;
-            match account.call(&call, ANSWER_TIMEOUT).await {
+            self.list_is_wanted.notified().await;
+            match account.call(&runner_call(LIST_RESOURCES)).await {
                 Ok(_) => {}
                 Err(error) if error.is_transient() => self.want_list(),
                 Err(error) => tracing::info!(%error, "cannot list the master's resources, if it has any"),

@@ -1,21 +1,22 @@
-//! Reads a Salt return. What the function returned outweighs the exit code and the flag; see [`super::verdicts`].
+//! Reads a Salt return, and the states in it. The returned value outweighs the exit code; see [`super::verdicts`].
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::bus::event::{BusEvent, TRIMMED, argument, is_true, kwarg, list, plain};
+use super::bus::event::{BusEvent, TRIMMED, argument, joined, kwarg, kwarg_is_true, list, plain};
 use super::jids::Jids;
-use super::states;
 use super::verdicts::Function;
 use crate::job::reason::{cause_in_message, cause_in_value};
 use crate::job::text::cut;
-use crate::job::{Blocked, Jid, MAX_NESTING, MinionStatus, Outcome, StepStatus};
+use crate::job::{Blocked, Jid, MAX_NESTING, MinionStatus, Outcome, Step, StepStatus};
 
 /// A return that took more than this on the bus has its long strings cut.
 const MAX_RETURN_BYTES: usize = 32 << 20;
 const CUT_STRINGS_TO: usize = 1 << 20;
+
+const KEY_SEPARATOR: &str = "_|-";
 
 const NO_STATES: &str = "no state ran, and Salt does not say why";
 
@@ -43,7 +44,7 @@ pub enum Cut {
 pub fn outcome(event: &mut BusEvent, jids: &Jids) -> (Outcome, Vec<Cut>) {
     let mut value = event.data.swap_remove("return").unwrap_or_default();
     let mut cuts = truncation(event, &mut value);
-    let args = list(event.data.get("fun_args"));
+    let args = event.list("fun_args");
     let mut outcome = match event.get("fun") {
         Value::Array(funs) => {
             cuts.extend(overwritten(funs, &value));
@@ -55,14 +56,13 @@ pub fn outcome(event: &mut BusEvent, jids: &Jids) -> (Outcome, Vec<Cut>) {
         }
     };
 
-    // When no one value is large, the master trims them all.
+    // If no single value is large, the master trims them all.
     if event.get("retcode") == TRIMMED && outcome.success.is_none() {
         outcome.error = Some("it returned, but Salt cut even its exit code; outcome unknown".into());
         outcome.steps.clear();
     }
 
-    let is_dry_function = matches!(event.get("fun").as_str(), Some("state.test" | "state.request"));
-    if is_dry_function || is_true(kwarg(args, "test").as_ref()) {
+    if matches!(event.fun(), "state.test" | "state.request") || kwarg_is_true(args, "test") {
         // Some states report what they would change with a result of true.
         for step in outcome.steps.iter_mut().filter(|step| step.changed) {
             step.changed = false;
@@ -76,12 +76,12 @@ pub fn outcome(event: &mut BusEvent, jids: &Jids) -> (Outcome, Vec<Cut>) {
     (Outcome { value, truncated, recovered: event.recovered_from.is_some(), ..outcome }, cuts)
 }
 
-/// What a function's return says by itself, where Salt gives no exit code with it.
-pub fn judge(function: Function<'_>, value: &Value) -> Outcome {
-    read(function, Flags::default(), value)
+/// The status and reason of a return that comes without an exit code.
+fn judge(name: &str, args: Option<&[Value]>, value: &Value) -> (MinionStatus, Option<String>) {
+    read(Function { name, args }, Flags::default(), value).verdict()
 }
 
-/// Salt's own word on one function.
+/// What Salt itself says about one function's result.
 #[derive(Clone, Copy, Default)]
 struct Flags {
     retcode: Option<i64>,
@@ -108,7 +108,7 @@ fn read_several(funs: &[Value], event: &BusEvent, value: &Value) -> Outcome {
             continue;
         }
         let flags = Flags::new(&part(event.get("retcode")), &part(event.get("success")));
-        let function = Function { name: &name, args: Some(list(event.get("fun_args").get(index))) };
+        let function = Function { name: &name, args: Some(list(&event.get("fun_args")[index])) };
         let returned = part(value);
         let one = Outcome { value: returned.clone(), ..read(function, flags, &returned) };
         if let (MinionStatus::Failed, Some(reason)) = one.verdict() {
@@ -136,10 +136,10 @@ fn read(function: Function<'_>, flags: Flags, value: &Value) -> Outcome {
     match function.name {
         _ if value == TRIMMED => {}
         // It runs a minion's function on the master, and returns what that does.
-        "runner.salt.cmd" if let Some((name, args)) = called_function(function, 0) => {
-            let is_unknown = value.as_str().is_some_and(|text| text == format!("'{name}' is not available."));
+        "runner.salt.cmd" if let Some(name) = called_function(function, 0) => {
+            let is_unknown = *value == format!("'{name}' is not available.");
             let of_runner = if is_unknown { value.as_str().map(Into::into) } else { function.failure(value) };
-            outcome = read(Function { name: &name, args }, flags, value);
+            outcome = read(Function { name: &name, ..function }, flags, value);
             outcome.error = outcome.error.or(of_runner);
         }
         "runner.salt.execute" => {
@@ -148,8 +148,8 @@ fn read(function: Function<'_>, flags: Flags, value: &Value) -> Outcome {
         _ if function.runs_states() => read_state_run(&mut outcome, function, value),
         _ if waives_code => {}
         _ => {
-            outcome.steps = value.as_object().map(|map| states::steps(map, false)).unwrap_or_default();
-            outcome.error = function.failure(value).or_else(|| salts_complaint(function, flags, value));
+            outcome.steps = value.as_object().map(|map| steps(map, false)).unwrap_or_default();
+            outcome.error = function.failure(value).or_else(|| salt_error_message(function, flags, value));
         }
     }
     // What a skipped state needed has usually failed too, but may have been trimmed away.
@@ -159,31 +159,34 @@ fn read(function: Function<'_>, flags: Flags, value: &Value) -> Outcome {
     outcome
 }
 
-/// The function that a runner is told to call, as argument number `position` or as `fun`; and the arguments after it.
-fn called_function<'a>(runner: Function<'a>, position: usize) -> Option<(String, Option<&'a [Value]>)> {
-    let args = runner.args?;
-    let name = argument(args, position, "fun")?;
-    // A runner's name cannot be a minion's function, and would make `read` go round for ever.
-    let name = name.as_str().filter(|name| !name.starts_with("runner."))?;
-    Some((name.into(), Some(args)))
+/// The name of the function that a runner is told to call, as argument number `position` or as `fun`.
+fn called_function(runner: Function<'_>, position: usize) -> Option<String> {
+    let name = argument(runner.args?, position, "fun")?;
+    // A runner is no minion's function, and would make `read` recurse for ever.
+    name.as_str().filter(|name| !name.starts_with("runner.")).map(Into::into)
+}
+
+pub fn says_no_return(answer: &Value) -> bool {
+    answer.as_str().is_some_and(|text| text.starts_with("Minion did not return"))
 }
 
 /// `salt.execute` publishes a job, and returns each minion's answer without its exit code.
 fn failure_in_answers(runner: Function<'_>, answers: &Value) -> Option<String> {
-    let (name, runner_args) = called_function(runner, 1)?;
-    let mut args = list(argument(runner_args?, 2, "arg").as_ref()).to_vec();
-    args.extend(kwarg(runner_args?, "kwarg"));
+    let name = called_function(runner, 1)?;
+    let args = runner.args?;
+    let mut passed_on = list(&argument(args, 2, "arg").unwrap_or_default()).to_vec();
+    passed_on.extend(kwarg(args, "kwarg"));
     answers.as_object()?.iter().find_map(|(minion, answer)| {
-        if answer.as_str().is_some_and(|text| text.starts_with("Minion did not return")) {
+        if says_no_return(answer) {
             return Some(format!("{name} got no answer from {minion}"));
         }
-        let reason = judge(Function { name: &name, args: Some(&args) }, answer).verdict().1?;
+        let reason = judge(&name, Some(&passed_on), answer).1?;
         Some(format!("{name} failed on {minion}: {reason}"))
     })
 }
 
-/// Text beside a failing code is Salt's own message, which needs no exit code before it. From `cmd` it is output.
-fn salts_complaint(function: Function<'_>, flags: Flags, value: &Value) -> Option<String> {
+/// Text with a failing code is Salt's own error message, so it is the whole reason. From `cmd.*` it may be output.
+fn salt_error_message(function: Function<'_>, flags: Flags, value: &Value) -> Option<String> {
     let text = value.as_str().filter(|_| flags.say_failed())?;
     let is_salts = ["ERROR", "Passed invalid arguments", "The minion function caused", "Traceback"];
     let is_output = function.name.starts_with("cmd.") && !is_salts.iter().any(|start| text.starts_with(start));
@@ -205,49 +208,45 @@ fn read_state_run(outcome: &mut Outcome, function: Function<'_>, value: &Value) 
     } else if value["queued"] == true {
         outcome.blocked = Some(Blocked::Queued);
     } else if function.name == "state.low" && map.contains_key("result") {
-        outcome.steps.push(states::step("state.low", value));
+        outcome.steps.push(step("state.low", value));
     } else {
-        outcome.steps = states::steps(map, true);
+        outcome.steps = steps(map, true);
         if outcome.steps.is_empty() {
-            read_no_states(outcome, function, map);
+            outcome.error = why_no_states(function, map);
         }
     }
 }
 
-/// A map that holds no state.
-fn read_no_states(outcome: &mut Outcome, function: Function<'_>, map: &Map<String, Value>) {
-    let text = |key| map.get(key).and_then(Value::as_str);
-    if text("comment") == Some("Disabled") {
-        outcome.error =
-            Some("did not run: highstate is disabled there; `state.enable highstate` allows it again".into());
-    } else if map.is_empty() {
-        outcome.error = Some(found_nothing_to_run(function).into());
-    } else if !map.values().all(|state| state == TRIMMED) {
-        outcome.error = Some(text("comment").and_then(cause_in_message).unwrap_or_else(|| NO_STATES.into()));
-    }
+/// The error of a state run whose return is a map without a state.
+fn why_no_states(function: Function<'_>, map: &Map<String, Value>) -> Option<String> {
+    let comment = map.get("comment").and_then(Value::as_str);
+    let reason = match function.name {
+        _ if comment == Some("Disabled") => {
+            "did not run: highstate is disabled there; `state.enable highstate` allows it again"
+        }
+        "state.run_request" if map.is_empty() => "no state ran: there is no such request",
+        "state.pkg" if map.is_empty() => "no state ran: the package is missing, or has another checksum",
+        _ if map.is_empty() => "no state ran: the state files hold none for this minion",
+        _ if map.values().all(|state| state == TRIMMED) => return None,
+        _ => return comment.and_then(cause_in_message).or_else(|| Some(NO_STATES.into())),
+    };
+    Some(reason.into())
 }
 
-/// Anything but a map: text, or a list of it, says why no state ran.
+/// A state run that returns text, or a list of text, says why no state ran.
 fn read_state_errors(outcome: &mut Outcome, value: &Value) {
     if value == TRIMMED {
         return;
     }
-    let mut messages = list(Some(value)).iter().filter_map(Value::as_str);
+    let mut messages = list(value).iter().filter_map(Value::as_str);
     let blocker = messages.find_map(|message| ALREADY_RUNNING.captures(message));
     outcome.blocked = blocker.map(|found| Blocked::By(Jid::lossy(&found[1])));
     outcome.error = Some(cause_in_value(value).unwrap_or_else(|| NO_STATES.into()));
 }
 
-fn found_nothing_to_run(function: Function<'_>) -> &'static str {
-    match function.name {
-        "state.run_request" => "no state ran: there is no such request",
-        "state.pkg" => "no state ran: the package is missing, or has another checksum",
-        _ => "no state ran: the state files hold none for this minion",
-    }
-}
-
 fn truncation(event: &BusEvent, value: &mut Value) -> Vec<Cut> {
-    let (mut trimmed, mut shortened) = (false, false);
+    let mut trimmed = false;
+    let mut shortened = false;
     for_each_string(value, &mut |text| {
         trimmed |= text == TRIMMED;
         if event.encoded_bytes > MAX_RETURN_BYTES && text.len() > CUT_STRINGS_TO {
@@ -266,8 +265,95 @@ fn truncation(event: &BusEvent, value: &mut Value) -> Vec<Cut> {
 fn for_each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
     match value {
         Value::String(text) => visit(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| for_each_string(item, visit)),
-        Value::Object(map) => map.values_mut().for_each(|item| for_each_string(item, visit)),
+        Value::Array(items) => {
+            for item in items {
+                for_each_string(item, visit);
+            }
+        }
+        Value::Object(map) => {
+            for item in map.values_mut() {
+                for_each_string(item, visit);
+            }
+        }
         _ => {}
     }
+}
+
+/// The states as steps, in run order. Outside a state run, only an entry with a state's key counts.
+fn steps(states: &Map<String, Value>, is_state_run: bool) -> Vec<Step> {
+    let is_state = |(key, state): &(&String, &Value)| {
+        (is_state_run || key.contains(KEY_SEPARATOR)) && state.get("result").is_some()
+    };
+    let mut states: Vec<_> = states.iter().filter(is_state).collect();
+    states.sort_by_key(|(_, state)| state["__run_num__"].as_u64().unwrap_or(u64::MAX));
+    states.into_iter().map(|(key, state)| step(key, state)).collect()
+}
+
+/// `key` is `module_|-id_|-name_|-function`.
+fn step(key: &str, state: &Value) -> Step {
+    let field = |name: &str, position| match &state[name] {
+        Value::Null => key.split(KEY_SEPARATOR).nth(position).unwrap_or(key).to_owned(),
+        given => joined(given),
+    };
+    let mut comment = list(&state["comment"]).iter().map(plain).collect::<Vec<_>>().join("\n");
+    let mut status = match state["result"] {
+        Value::Null => StepStatus::WouldChange,
+        Value::Bool(false) if comment.starts_with("One or more requisite failed") => StepStatus::Skipped,
+        Value::Bool(false) => StepStatus::Failed,
+        _ => StepStatus::Succeeded,
+    };
+    if status == StepStatus::Succeeded
+        && let Some(failure) = failure_of_called_function(key, state)
+    {
+        status = StepStatus::Failed;
+        comment = format!("{failure}\n{comment}");
+    }
+    let changes = stage_summary(state).or_else(|| state.get("changes").cloned()).unwrap_or_else(|| Map::new().into());
+    let has_changes = changes.as_object().map_or(!changes.is_null(), |changes| !changes.is_empty());
+    Step {
+        id: field("__id__", 1),
+        name: field("name", 2),
+        status,
+        changed: has_changes && status != StepStatus::WouldChange,
+        comment,
+        changes,
+        duration_ms: state["duration"].as_f64(),
+    }
+}
+
+/// Some states only call a function, and succeed whatever it returns.
+fn failure_of_called_function(key: &str, state: &Value) -> Option<String> {
+    let module = key.split(KEY_SEPARATOR).next()?;
+    let function = key.rsplit(KEY_SEPARATOR).next()?;
+    let name = joined(&state["name"]);
+    let changes = state["changes"].as_object()?;
+    let failure = |name: &str, value| {
+        let (status, reason) = judge(name, None, value);
+        reason.filter(|_| status != MinionStatus::Succeeded).map(|reason| format!("{name}: {reason}"))
+    };
+    match (module, function) {
+        // The old style has one function, under `ret`. The new one has each under its name, perhaps with a `:suffix`.
+        ("module", _) => changes.iter().find_map(|(called, value)| match called.as_str() {
+            "ret" => failure(&name, value),
+            _ => failure(called.split(':').next()?, value),
+        }),
+        ("salt", "runner" | "wheel") => failure(&format!("{function}.{name}"), changes.get("return")?),
+        _ => None,
+    }
+}
+
+/// An orchestration's stage holds every state of every minion. Its child job shows those, so here a line for each
+/// minion will do, failures first.
+fn stage_summary(stage: &Value) -> Option<Value> {
+    let changes = stage.get("changes").filter(|changes| changes["out"] == "highstate")?;
+    let summarise = |(minion, states): (&String, &Value)| {
+        let (status, reason) = match states {
+            Value::Bool(false) => (MinionStatus::TimedOut, Some("it did not return".into())),
+            _ => judge("state.apply", None, states),
+        };
+        (status, minion.clone(), reason.map_or_else(|| status.to_string(), |reason| format!("{status}: {reason}")))
+    };
+    let mut lines: Vec<_> = changes["ret"].as_object()?.iter().map(summarise).collect();
+    lines.sort();
+    Some(lines.into_iter().map(|(_, minion, line)| (minion, line)).collect())
 }

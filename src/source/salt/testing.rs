@@ -8,7 +8,8 @@ use crate::source::SourceCounters;
 
 /// As if the socket gave `piece` bytes at a time.
 pub fn split(bytes: &[u8], piece: usize) -> Vec<Result<BusFrame, Damage>> {
-    let (mut splitter, mut frames) = (Splitter::default(), Vec::new());
+    let mut splitter = Splitter::default();
+    let mut frames = Vec::new();
     for piece in bytes.chunks(piece) {
         splitter.buffer.extend_from_slice(piece);
         frames.extend(std::iter::from_fn(|| splitter.next()));

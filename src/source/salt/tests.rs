@@ -8,8 +8,7 @@ use proptest::prelude::*;
 use rmpv::Value as Packed;
 use serde_json::{Value, json};
 
-use super::bus::backlog::{Backlog, BacklogLimits, Taken};
-use super::bus::event::BusEvent;
+use super::bus::backlog::{Backlog, Taken};
 use super::bus::frame::{BusFrame, Damage};
 use super::bus::{json, msgpack};
 use super::testing::split;
@@ -43,6 +42,10 @@ fn outcome(data: Value) -> Outcome {
     returns::outcome(&mut BusEvent::new(String::new(), data), &Jids::default()).0
 }
 
+fn returned(data: Value) -> Return {
+    Return::new(&id("a"), outcome(data))
+}
+
 proptest! {
 #![proptest_config(seeded(200))]
 
@@ -61,7 +64,8 @@ fn garbage_between_frames_loses_no_frame(
     piece in 1..300usize,
 ) {
     let (bytes, _) = recording(&version, "ping");
-    let (clean, damaged) = (split(&bytes.repeat(2), piece), split(&[&bytes[..], &garbage, &bytes].concat(), piece));
+    let clean = split(&bytes.repeat(2), piece);
+let damaged = split(&[&bytes[..], &garbage, &bytes].concat(), piece);
     prop_assert_eq!(tags(&damaged), tags(&clean));
     prop_assert_eq!(damaged.len(), clean.len() + 1);
 }
@@ -97,7 +101,7 @@ fn what_json_has_no_type_for_is_spelled_out() {
         "constant": { "$constant": ["NOT_SET", null] },
         "other": { "$ext": 5, "$base64": "/w==" },
     });
-    assert_eq!(msgpack::decode(&pack(&odd)).unwrap().value, expected);
+    assert_eq!(msgpack::Decoder::default().decode(&pack(&odd)).unwrap(), expected);
 }
 
 #[test]
@@ -114,7 +118,8 @@ fn chosen_jids_look_like_salts_and_never_repeat() {
 
 #[test]
 fn a_jid_finds_its_way_back_to_its_own_master_only() {
-    let (plain, east) = (Jids::default(), Jids { prefix: "east-".into() });
+    let plain = Jids::default();
+    let east = Jids { prefix: "east-".into() };
     for (jids, ours, salt_jid) in [
         (&plain, "1", Some("1")),
         (&plain, "salt:1", Some("1")),
@@ -122,7 +127,7 @@ fn a_jid_finds_its_way_back_to_its_own_master_only() {
         (&east, "salt:east-1", Some("1")),
         (&east, "1", None),
     ] {
-        assert_eq!(jids.salt_jid(&crate::job::Jid::lossy(ours)), salt_jid, "{ours}");
+        assert_eq!(jids.salt_jid(&Jid::lossy(ours)), salt_jid, "{ours}");
     }
 }
 
@@ -152,10 +157,7 @@ fn states_become_steps_in_run_order() {
 #[test]
 fn only_a_state_run_fails_by_returning_text() {
     for (fun, status) in [("state.sls", MinionStatus::Failed), ("state.show_states", MinionStatus::Succeeded)] {
-        assert_eq!(
-            Return::new(&id("a"), outcome(json!({ "fun": fun, "retcode": 0, "return": ["base"] }))).status,
-            status
-        );
+        assert_eq!(returned(json!({ "fun": fun, "retcode": 0, "return": ["base"] })).status, status);
     }
 }
 
@@ -163,25 +165,21 @@ fn only_a_state_run_fails_by_returning_text() {
 fn a_look_up_does_not_take_on_the_outcome_that_it_found() {
     let found =
         json!({ "outputter": "highstate", "data": { "a": { "pkg_|-a_|-a_|-installed": { "result": false } } } });
-    let returned =
-        Return::new(&id("a"), outcome(json!({ "fun": "runner.jobs.lookup_jid", "success": true, "return": found })));
+    let returned = returned(json!({ "fun": "runner.jobs.lookup_jid", "success": true, "return": found }));
     assert_eq!(returned.status, MinionStatus::Succeeded);
 }
 
 #[test]
 fn a_return_of_which_nothing_is_left_is_no_success() {
     let states = json!({ "pkg_|-a_|-a_|-installed": { "result": "VALUE_TRIMMED" } });
-    let returned = Return::new(
-        &id("a"),
-        outcome(json!({ "retcode": "VALUE_TRIMMED", "success": "VALUE_TRIMMED", "return": states })),
-    );
+    let returned = returned(json!({ "retcode": "VALUE_TRIMMED", "success": "VALUE_TRIMMED", "return": states }));
     assert!(returned.status == MinionStatus::Failed && returned.truncated.is_some());
 }
 
 #[test]
 fn state_test_is_a_dry_run() {
     let states = json!({ "pkg_|-a_|-a_|-installed": { "result": true, "changes": { "a": 1 } } });
-    assert!(!Return::new(&id("a"), outcome(json!({ "fun": "state.test", "return": states }))).changed);
+    assert!(!returned(json!({ "fun": "state.test", "return": states })).changed);
 }
 
 #[test]
@@ -191,14 +189,14 @@ fn several_functions_fail_if_any_does_by_name_or_by_position() {
         json!({ "fun": fun, "retcode": { "test.ping": 0, "cmd.run": 4 }, "return": { "test.ping": true, "cmd.run": "" } }),
         json!({ "fun": fun, "retcode": [0, 4], "success": [true, false], "return": [true, ""] }),
     ] {
-        let returned = Return::new(&id("a"), outcome(data));
+        let returned = returned(data);
         assert_eq!((returned.retcode, returned.reason.unwrap().as_str()), (Some(4), "cmd.run: exit code 4"));
     }
 }
 
-fn small_backlog() -> (Arc<Backlog>, Arc<SourceCounters>) {
+fn small_backlog() -> (Backlog, Arc<SourceCounters>) {
     let counters = Arc::<SourceCounters>::default();
-    (Arc::new(Backlog::new(BacklogLimits { bytes: 10_000, ..BacklogLimits::default() }, counters.clone())), counters)
+    (Backlog::new(10_000, counters.clone()), counters)
 }
 
 async fn drain(backlog: &Backlog) -> Vec<String> {
@@ -207,8 +205,8 @@ async fn drain(backlog: &Backlog) -> Vec<String> {
     while let Some(next) = backlog.take().await {
         match next {
             Taken::Frames(frames) => taken.extend(frames.iter().map(|frame| frame.tag().to_owned())),
-            Taken::ConnectionChange(ConnectionChange::Up { .. }) => taken.push("up".into()),
-            Taken::ConnectionChange(ConnectionChange::Down { reason, .. }) => taken.push(reason.into()),
+            Taken::Change(ConnectionChange::Up { .. }) => taken.push("up".into()),
+            Taken::Change(ConnectionChange::Down { reason, .. }) => taken.push(reason.into()),
         }
     }
     taken
@@ -248,8 +246,11 @@ async fn then_it_pauses_for_less_than_the_master_allows_and_only_then_drops_and_
 async fn a_flapping_connection_does_not_grow_the_backlog() {
     let (backlog, _) = small_backlog();
     for millis in 0..1000 {
-        backlog.mark(ConnectionChange::Down { at: Time::from_millis(millis), reason: format!("down {millis}").into() });
-        backlog.mark(ConnectionChange::Up { at: Time::from_millis(millis) });
+        backlog.push_change(ConnectionChange::Down {
+            at: Time::from_millis(millis),
+            reason: format!("down {millis}").into(),
+        });
+        backlog.push_change(ConnectionChange::Up { at: Time::from_millis(millis) });
     }
     assert_eq!(drain(&backlog).await, ["down 0", "up"]);
 }

@@ -1,38 +1,35 @@
-//! Where Salt's exit code is wrong about a function: the failures that it reports under code 0, and the answers that
-//! it reports as failures.
+//! The functions whose exit code is wrong: failures that get code 0, and answers that Salt takes for failures.
 //!
-//! The tables come from Salt's source, for 3006 and 3008. `tests/catalogue` holds them to real calls.
+//! The tables come from Salt's source, for 3006 and 3008. `tests/catalogue` checks them against real calls.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
-use super::bus::event::{TRIMMED, is_true, kwarg, plain};
+use super::bus::event::{TRIMMED, kwarg, kwarg_is_true, plain};
 use crate::job::reason::{cause_in_message, cause_in_value};
 
-/// What a function returns when it has not done its work.
+/// What a function returns when it has failed. The reason is the text that it returned, or else the one given here.
 #[derive(Clone, Copy)]
 enum Shape {
-    /// `false`, which means this.
     False(&'static str),
-    /// `{}`, `""` or null, which means this.
+    /// `{}`, `""` or null.
     Empty(&'static str),
-    /// Any text. It says why.
     Text,
     /// Text, or a list of it, that begins like one of these.
     TextFrom(&'static [&'static str]),
     /// Text that ends like this.
     TextUpTo(&'static str),
-    /// A list that ends in text. That says why.
+    /// A list that ends in text.
     LastText,
-    /// A list with `false` or `""` in it, which means this.
+    /// A list with `false` or `""` in it.
     ItemFalse(&'static str),
     /// Text that does not begin like this.
     TextOtherThan(&'static str),
-    /// A map with something under this key. That says why.
+    /// A map with something under this key.
     Key(&'static str),
-    /// A map with `true` under this key, which means this.
+    /// A map with `true` under this key.
     Flag(&'static str, &'static str),
     /// A map whose `result` or `success` is false.
     ResultFalse,
@@ -155,7 +152,7 @@ static KILLED: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid regex")
 });
 
-/// One function, with its arguments if they are known. They are not for a function that a state has called.
+/// `args` is None for a function that a state has called.
 #[derive(Clone, Copy)]
 pub struct Function<'a> {
     pub name: &'a str,
@@ -167,7 +164,6 @@ impl Function<'_> {
         self.is_among(STATE_RUNS)
     }
 
-    /// Whether `value` is a query's answer.
     pub fn is_answered_by(self, value: &Value) -> bool {
         ANSWERS.iter().filter(|(names, _)| self.is_among(names)).any(|(_, answer)| match answer {
             AnswerShape::Flag => value.is_boolean(),
@@ -191,7 +187,7 @@ impl Function<'_> {
 
     fn read(self, shape: Shape, value: &Value) -> Option<String> {
         let text = value.as_str().or(value[0].as_str()).map(str::trim_start);
-        let said = || cause_in_value(value).unwrap_or_else(|| "reported failure".into());
+        let reason = || cause_in_value(value).unwrap_or_else(|| "reported failure".into());
         let message = |is_failure: bool| text.filter(|_| is_failure).and_then(cause_in_message);
         match shape {
             False(meaning) => (*value == false).then(|| meaning.into()),
@@ -205,8 +201,8 @@ impl Function<'_> {
             }
             TextOtherThan(start) => message(value.is_string() && text.is_some_and(|text| !text.starts_with(start))),
             Flag(key, meaning) => (value[key] == true).then(|| meaning.into()),
-            Key(key) => (!is_empty(&value[key])).then(|| cause_in_value(&value[key]).unwrap_or_else(said)),
-            ResultFalse => has_false_result(value).then(said),
+            Key(key) => (!is_empty(&value[key])).then(|| cause_in_value(&value[key]).unwrap_or_else(reason)),
+            ResultFalse => has_false_result(value).then(reason),
             ItemResultFalse => cause_in_value(value.as_object()?.values().find(|item| has_false_result(item))?),
             ErrorsByMaster => cause_in_value(value.as_object()?.values().find(|shown| shown.is_array())?),
             TimedOut => self.timed_out(value),
@@ -226,13 +222,11 @@ impl Function<'_> {
 
     fn exit_code(self, value: &Value) -> Option<String> {
         let code = value.as_i64().or(value["retcode"].as_i64()).filter(|&code| code != 0)?;
-        if self.args.is_some_and(|args| is_true(kwarg(args, "ignore_retcode").as_ref())) {
+        if self.args.is_some_and(|args| kwarg_is_true(args, "ignore_retcode")) {
             return None;
         }
-        Some(
-            cause_in_value(value)
-                .map_or_else(|| format!("exit code {code}"), |cause| format!("exit code {code}: {cause}")),
-        )
+        let cause = cause_in_value(value).map(|cause| format!(": {cause}"));
+        Some(format!("exit code {code}{}", cause.unwrap_or_default()))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The calls that salt-api takes, as we make them and as scripts send them through us.
+//! Lowstates, which is salt-api's name for calls: those that we make, and those that scripts send through us.
 
 use std::time::Duration;
 
@@ -6,10 +6,9 @@ use serde_json::{Map, Value, json};
 
 use crate::input::fields::from_pairs;
 use crate::job::MinionId;
-use crate::source::salt::bus::event::{kwarg, list};
+use crate::source::salt::bus::event::{kwarg, list, plain};
 
-/// The functions that take `state_events`.
-const REPORT_STATES: &[&str] = &["state.apply", "state.highstate", "state.sls", "state.sls_id"];
+const TAKE_STATE_EVENTS: &[&str] = &["state.apply", "state.highstate", "state.sls", "state.sls_id"];
 
 /// Calls `fun` with a jid as its argument, on exactly these minions.
 pub fn about_job(fun: &str, jid: &str, minions: &[MinionId]) -> Value {
@@ -29,21 +28,20 @@ pub fn ask_for_evidence(lowstate: &mut Map<String, Value>, jid: &str) {
 }
 
 fn lacks_state_events(lowstate: &Map<String, Value>) -> bool {
-    let says = lowstate.get("kwarg").is_some_and(|kwargs| kwargs.to_string().contains("state_events"));
-    lowstate.get("fun").and_then(Value::as_str).is_some_and(|fun| REPORT_STATES.contains(&fun))
-        && !says
-        && kwarg(list(lowstate.get("arg")), "state_events").is_none()
+    lowstate.get("fun").and_then(Value::as_str).is_some_and(|fun| TAKE_STATE_EVENTS.contains(&fun))
+        && lowstate.get("kwarg").is_none_or(|kwargs| !kwargs.to_string().contains("state_events"))
+        && lowstate.get("arg").is_none_or(|args| kwarg(list(args), "state_events").is_none())
 }
 
 /// The body of a request to salt-api.
 pub enum Lowstates {
     Json(Vec<Map<String, Value>>),
-    /// The form as it was sent, and what it says. A repeated key is a list.
+    /// The form's bytes, and its fields. A repeated key is a list.
     Form(Vec<u8>, Map<String, Value>),
 }
 
 impl Lowstates {
-    /// None for whatever is salt-api's own business to read or refuse.
+    /// None for a body that we do not understand. salt-api will read or refuse it.
     pub fn parse(content_type: &str, bytes: &[u8]) -> Option<Self> {
         match content_type.split(';').next()?.trim() {
             "application/x-www-form-urlencoded" => {
@@ -67,12 +65,9 @@ impl Lowstates {
 
     /// Whether salt-api answers it without waiting for any job.
     pub fn is_async(&self) -> bool {
-        self.lowstates()
-            .iter()
-            .all(|one| one.get("client").and_then(Value::as_str).is_some_and(|client| client.ends_with("_async")))
+        self.lowstates().iter().all(|one| one.get("client").is_some_and(|client| plain(client).ends_with("_async")))
     }
 
-    /// Whom it logs in as.
     pub fn username(&self) -> Option<&str> {
         self.lowstates().iter().find_map(|lowstate| lowstate.get("username")?.as_str())
     }
@@ -80,16 +75,14 @@ impl Lowstates {
     /// The call, if this is a single one that publishes a job. `/minions` overrides the `client`.
     pub fn local_call(&self, is_to_minions: bool) -> Option<LocalCall> {
         let [lowstate] = self.lowstates() else { return None };
-        let text = |key| lowstate.get(key).map(crate::source::salt::bus::event::plain).filter(|text| !text.is_empty());
+        let text = |key| lowstate.get(key).map(plain).filter(|text| !text.is_empty());
         let is_async = is_to_minions || text("client")? == "local_async";
         (is_async || text("client")? == "local").then(|| LocalCall {
             is_async,
             jid: text("jid"),
             timeout: text("timeout").and_then(|seconds| Duration::try_from_secs_f64(seconds.trim().parse().ok()?).ok()),
             // As in Python, any text in a form is true.
-            full_return: lowstate
-                .get("full_return")
-                .is_some_and(|full| !matches!(full, Value::Null | Value::Bool(false))),
+            full_return: !matches!(lowstate.get("full_return"), None | Some(Value::Null | Value::Bool(false))),
         })
     }
 
@@ -97,15 +90,16 @@ impl Lowstates {
     pub fn asking_for_evidence(self, jid: &str) -> Vec<u8> {
         match self {
             Self::Json(mut lowstates) => {
-                lowstates.iter_mut().for_each(|lowstate| ask_for_evidence(lowstate, jid));
+                for lowstate in &mut lowstates {
+                    ask_for_evidence(lowstate, jid);
+                }
                 json!(lowstates).to_string().into()
             }
-            // Only added to, so that salt-api reads the rest by its own rules.
+            // Fields are only appended, so that salt-api reads the rest by its own rules.
             Self::Form(mut bytes, lowstate) => {
                 let mut added = form_urlencoded::Serializer::new(String::new());
-                added.extend_pairs(
-                    [("jid", jid), ("start_event", "true")].iter().filter(|(key, _)| !lowstate.contains_key(*key)),
-                );
+                let fields = [("jid", jid), ("start_event", "true")];
+                added.extend_pairs(fields.iter().filter(|(key, _)| !lowstate.contains_key(*key)));
                 added.extend_pairs(lacks_state_events(&lowstate).then_some(("arg", "state_events=True")));
                 bytes.extend(format!("&{}", added.finish()).bytes());
                 bytes

@@ -1,4 +1,4 @@
-//! Talking to salt-api. It answers 200 to much that failed and 401 to several different things; this sorts them out.
+//! A client for salt-api, which answers 200 to many failures, and 401 for several different reasons.
 
 mod account;
 mod error;
@@ -19,9 +19,10 @@ pub use error::ApiError;
 
 use super::bus::json;
 use crate::access::{PasswordLogin, Provider, ProviderAccount, ProviderSession, TOKEN_HEADER};
+use crate::input::yaml;
+use crate::job::text::one_line;
 use crate::job::{Source, Time};
-use crate::system::net;
-use crate::system::net::RemoteError;
+use crate::system::net::{self, RemoteError, root_cause};
 
 /// For a call that a healthy master answers at once. With its master stopped, salt-api does not answer at all.
 pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
@@ -35,7 +36,6 @@ pub struct SaltApi {
     http: reqwest::Client,
 }
 
-/// salt-api's answer, whole.
 pub struct ApiAnswer {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -43,40 +43,36 @@ pub struct ApiAnswer {
 }
 
 impl ApiAnswer {
-    /// `GET /jobs/{jid}` answers 200 for a job that it has never heard of.
+    /// `GET /jobs/{jid}` answers 200 even for an unknown job.
     pub fn knows_no_job(&self) -> bool {
-        self.body.len() < 1024
-            && json::decode(&self.body)
-                .is_ok_and(|all| all["info"][0]["Error"].is_string() && all["return"] == json!([{}]))
+        self.body.len() < 1024 && self.json()["info"][0]["Error"].is_string() && self.json()["return"] == json!([{}])
     }
 
     pub fn json(&self) -> Value {
         json::decode(&self.body).unwrap_or_default()
     }
 
-    /// Of `POST /login`, in JSON or in YAML.
+    /// Reads the answer to `POST /login`, in JSON or in YAML.
     pub fn session(&self) -> Option<ProviderSession> {
-        let yaml = || crate::input::yaml::parse(str::from_utf8(&self.body).ok()?, crate::input::yaml::as_in_json).ok();
+        let yaml = || yaml::parse(str::from_utf8(&self.body).ok()?, yaml::as_in_json).ok();
         let mut session = json::decode(&self.body).ok().or_else(yaml)?.pointer_mut("/return/0")?.take();
-        // The header has the same token, and no YAML reader can take that one for a number.
+        // YAML could read the body's token as a number, so the header's copy is used.
         if let (Some(token), Some(session)) = (self.headers.get(TOKEN_HEADER), session.as_object_mut()) {
             session.insert("token".into(), token.to_str().ok()?.into());
         }
         read_session(session)
     }
 
-    /// How salt-api says that no minion matched, in JSON or in YAML.
-    pub fn is_empty(&self) -> bool {
-        self.body.len() < 32
-            && (self.body == "return:\n- {}\n"
-                || json::decode(&self.body).is_ok_and(|all| all["return"] == json!([{}])))
+    /// The answer may be JSON or YAML.
+    pub fn matched_nobody(&self) -> bool {
+        self.body.len() < 32 && (self.body == "return:\n- {}\n" || self.json()["return"] == json!([{}]))
     }
 }
 
 impl SaltApi {
     /// `ca` is a PEM file whose certificates are trusted in place of the system's.
     pub fn new(url: &Url, ca: Option<&Path>) -> anyhow::Result<Self> {
-        // A connection that salt-api closed while it was idle would make a publish fail in a way that proves nothing.
+        // No pooling: a publish on a connection that salt-api has closed fails without showing whether the job ran.
         let builder = net::client(url, ca)?.pool_max_idle_per_host(0).tcp_keepalive(Duration::from_secs(15));
         Ok(Self {
             base: url.as_str().trim_end_matches('/').into(),
@@ -90,8 +86,12 @@ impl SaltApi {
 
     /// Whatever salt-api answers, if it does within `limit`.
     pub async fn exchange(&self, request: RequestBuilder, limit: Duration) -> Result<ApiAnswer, ApiError> {
-        let exchange = async { self.read(self.send(request).await?).await };
-        tokio::time::timeout(limit, exchange).await.map_err(|_| ApiError::Silent(limit))?
+        within(limit, async { self.read(self.send(request).await?).await }).await?
+    }
+
+    async fn events(&self, token: &str) -> Result<Response, ApiError> {
+        let response = self.send(self.request(Method::GET, "/events").header(TOKEN_HEADER, token)).await?;
+        if response.status().is_success() { Ok(response) } else { Err(self.refusal(&self.read(response).await?)) }
     }
 
     /// Runs one lowstate as the owner of `token`, and gives its result.
@@ -112,13 +112,12 @@ impl SaltApi {
     pub async fn login(&self, credentials: &PasswordLogin) -> Result<ProviderSession, ApiError> {
         let PasswordLogin { user, password, eauth } = credentials;
         let body = json!({ "username": user, "password": password, "eauth": eauth });
-        let session = self.post("/login", None, &body, ANSWER_TIMEOUT).await.map_err(|error| match error {
-            ApiError::BadToken | ApiError::NotPermitted => {
-                ApiError::BadPassword { user: user.clone(), eauth: eauth.clone() }
+        match self.post("/login", None, &body, ANSWER_TIMEOUT).await {
+            Err(ApiError::BadToken | ApiError::NotPermitted) => {
+                Err(ApiError::BadPassword { user: user.clone(), eauth: eauth.clone() })
             }
-            other => other,
-        });
-        read_session(session?).ok_or_else(|| self.strange("a login without a token"))
+            answer => read_session(answer?).ok_or_else(|| self.unexpected("a login without a token")),
+        }
     }
 
     /// Gives the first result.
@@ -134,31 +133,69 @@ impl SaltApi {
         let mut all = tokio::task::block_in_place(|| json::decode(&answer.body)).unwrap_or_default();
         match all.get_mut("return").map(Value::take) {
             Some(Value::Array(results)) => Ok(results.into_iter().next().unwrap_or_default()),
-            _ => Err(self.strange("an answer that is not salt-api's JSON")),
+            _ => Err(self.unexpected("an answer that is not salt-api's JSON")),
         }
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, ApiError> {
-        request.send().await.map_err(|error| self.broken(&error))
+        request.send().await.map_err(|error| self.transport_error(&error))
     }
 
     async fn read(&self, mut response: Response) -> Result<ApiAnswer, ApiError> {
-        let body = net::read_body(&mut response, MAX_ANSWER_BYTES).await.map_err(|error| self.broken(&error))?;
+        let body =
+            net::read_body(&mut response, MAX_ANSWER_BYTES).await.map_err(|error| self.transport_error(&error))?;
         let body =
             body.ok_or_else(|| ApiError::Failed(format!("its answer is larger than {} MiB", MAX_ANSWER_BYTES >> 20)))?;
         Ok(ApiAnswer { status: response.status(), headers: std::mem::take(response.headers_mut()), body: body.into() })
     }
+
+    fn transport_error(&self, error: &reqwest::Error) -> ApiError {
+        let cause = root_cause(error);
+        if error.is_builder() {
+            // Such as a token that cannot be a header.
+            ApiError::BadToken
+        } else if error.is_connect() {
+            let advice = if cause.contains("certificate") { "; for a private CA, pass --salt-api-ca" } else { "" };
+            ApiError::Unreachable { url: self.base.clone(), cause: format!("{cause}{advice}") }
+        } else {
+            ApiError::Broken(cause)
+        }
+    }
+
+    fn unexpected(&self, what: impl Into<String>) -> ApiError {
+        ApiError::Unexpected { url: self.base.clone(), what: what.into() }
+    }
+
+    /// salt-api's errors are HTML whatever was asked for, and only their text tells them apart.
+    pub fn refusal(&self, answer: &ApiAnswer) -> ApiError {
+        let body = String::from_utf8_lossy(&answer.body);
+        let paragraph =
+            body.split_once("<p>").and_then(|(_, rest)| rest.split_once("</p>")).map(|(text, _)| one_line(text));
+        let says = |words| paragraph.as_ref().is_some_and(|text| text.contains(words));
+        match answer.status {
+            StatusCode::UNAUTHORIZED if says("Authorization error") || says("occurred for user") => {
+                ApiError::NotPermitted
+            }
+            StatusCode::UNAUTHORIZED => ApiError::BadToken,
+            StatusCode::BAD_REQUEST => ApiError::Rejected(paragraph.unwrap_or_else(|| answer.status.to_string())),
+            StatusCode::SERVICE_UNAVAILABLE if says("Master is not available") => ApiError::MasterDown,
+            StatusCode::INTERNAL_SERVER_ERROR => ApiError::Failed(paragraph.unwrap_or_else(|| "a master that does not answer and a call that Salt cannot read, such as one to an unknown nodegroup, both cause this; see its log".into())),
+            // From a proxy, or from salt-api when the master keeps it waiting.
+            status if status.is_server_error() => ApiError::Broken(status.to_string()),
+            status => self.unexpected(status.to_string()),
+        }
+    }
 }
 
-/// From the answer to a login.
+async fn within<T>(limit: Duration, future: impl Future<Output = T>) -> Result<T, ApiError> {
+    tokio::time::timeout(limit, future).await.map_err(|_| ApiError::Silent(limit))
+}
+
 fn read_session(answer: Value) -> Option<ProviderSession> {
     let text = |key| answer[key].as_str().map(String::from);
     let expires_at = Time::from_millis((answer["expire"].as_f64()? * 1000.0) as i64);
-    Some(ProviderSession {
-        token: text("token")?,
-        account: ProviderAccount { eauth: text("eauth")?, user: text("user")? },
-        expires_at,
-    })
+    let account = ProviderAccount { eauth: text("eauth")?, user: text("user")? };
+    Some(ProviderSession { token: text("token")?, account, expires_at })
 }
 
 /// A master's `external_auth` accounts.

@@ -1,7 +1,7 @@
 //! What has been read from the socket and not yet stored.
 //!
-//! It is bounded in bytes. When it is full it first drops progress that later events have overtaken, then stops
-//! reading for less time than the master tolerates, and only then drops events, which it marks as a blind period.
+//! It is bounded in bytes. When full, it first drops progress that later events have overtaken. Next it stops reading,
+//! for less time than the master tolerates. Only then does it drop events, and record a gap.
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use tokio::time::{Instant, timeout_at};
 use super::frame::BusFrame;
 use crate::job::{ConnectionChange, OutageCause};
 use crate::source::SourceCounters;
-use crate::source::salt::tag::overtakes;
+use crate::source::salt::tag::{EventTag, JobTag};
 use crate::system::clock;
 
 const OVERLOADED: &str = "events were dropped, because the store did not keep up";
@@ -23,34 +23,24 @@ const OVERLOADED: &str = "events were dropped, because the store did not keep up
 /// The most that is taken out at once, and so goes into one transaction.
 const TAKE_BYTES: usize = 2 << 20;
 
-pub struct BacklogLimits {
-    pub bytes: usize,
-    /// Salt 3007 and later cut off a reader that stalls for 60 s.
-    pub pause: Duration,
-}
+/// How long a full backlog stops reading. Salt 3007 and later cut off a reader that stalls for 60 s.
+const MAX_PAUSE: Duration = Duration::from_secs(40);
 
-impl Default for BacklogLimits {
-    fn default() -> Self {
-        Self { bytes: 64 << 20, pause: Duration::from_secs(40) }
-    }
-}
-
-#[derive(Debug, PartialEq, Eq)]
 pub enum Taken {
     Frames(Vec<BusFrame>),
-    ConnectionChange(ConnectionChange),
+    Change(ConnectionChange),
 }
 
 enum Item {
-    BusFrame(BusFrame),
-    ConnectionChange(ConnectionChange),
+    Frame(BusFrame),
+    Change(ConnectionChange),
 }
 
 #[derive(Default)]
 struct Queue {
     items: VecDeque<Item>,
     bytes: usize,
-    /// Added since progress was last coalesced. Waiting for enough keeps that linear overall.
+    /// Bytes added since the last `coalesce`. Waiting for enough of them keeps its total cost linear.
     fresh_bytes: usize,
     dropping: bool,
     closed: bool,
@@ -58,7 +48,7 @@ struct Queue {
 
 /// For one reader and one writer.
 pub struct Backlog {
-    limits: BacklogLimits,
+    max_bytes: usize,
     counters: Arc<SourceCounters>,
     queue: Mutex<Queue>,
     added: Notify,
@@ -66,17 +56,20 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    pub fn new(limits: BacklogLimits, counters: Arc<SourceCounters>) -> Self {
-        Self { limits, counters, queue: Mutex::default(), added: Notify::new(), taken: Notify::new() }
+    pub fn new(max_bytes: usize, counters: Arc<SourceCounters>) -> Self {
+        Self { max_bytes, counters, queue: Mutex::default(), added: Notify::new(), taken: Notify::new() }
     }
 
     pub async fn push(&self, frame: BusFrame) {
-        let give_up_at = Instant::now() + self.limits.pause;
+        let give_up_at = Instant::now() + MAX_PAUSE;
         while self.must_wait() {
             if timeout_at(give_up_at, self.taken.notified()).await.is_err() {
-                tracing::error!("dropping Salt events: the store has taken none for {:?}", self.limits.pause);
+                tracing::error!("dropping Salt events: the store has taken none for {MAX_PAUSE:?}");
                 let mut queue = self.queue.lock();
-                queue.mark(ConnectionChange::Down { at: clock::now(), reason: OutageCause::Other(OVERLOADED.into()) });
+                queue.push_change(ConnectionChange::Down {
+                    at: clock::now(),
+                    reason: OutageCause::Other(OVERLOADED.into()),
+                });
                 queue.dropping = true;
             }
         }
@@ -87,15 +80,14 @@ impl Backlog {
         }
         queue.bytes += frame.weight();
         queue.fresh_bytes += frame.weight();
-        queue.items.push_back(Item::BusFrame(frame));
+        queue.items.push_back(Item::Frame(frame));
         self.added.notify_one();
     }
 
-    /// Puts news of the connection in its place among the events.
-    pub fn mark(&self, change: ConnectionChange) {
+    pub fn push_change(&self, change: ConnectionChange) {
         let mut queue = self.queue.lock();
         if !self.is_dropping(&mut queue) {
-            queue.mark(change);
+            queue.push_change(change);
             self.added.notify_one();
         }
     }
@@ -122,75 +114,73 @@ impl Backlog {
 
     fn must_wait(&self) -> bool {
         let mut queue = self.queue.lock();
-        if queue.bytes >= self.limits.bytes && queue.fresh_bytes >= self.limits.bytes / 8 {
+        if queue.bytes >= self.max_bytes && queue.fresh_bytes >= self.max_bytes / 8 {
             self.counters.coalesced.fetch_add(queue.coalesce(), Relaxed);
         }
-        queue.bytes >= self.limits.bytes && !queue.dropping
+        queue.bytes >= self.max_bytes && !queue.dropping
     }
 
-    /// Dropping goes on until half is free, so that an overload is one blind period and not thousands.
+    /// Dropping goes on until half is free, so that an overload is one gap and not thousands.
     fn is_dropping(&self, queue: &mut Queue) -> bool {
-        if queue.dropping && queue.bytes <= self.limits.bytes / 2 {
+        if queue.dropping && queue.bytes <= self.max_bytes / 2 {
             queue.dropping = false;
-            queue.mark(ConnectionChange::Up { at: clock::now() });
+            queue.push_change(ConnectionChange::Up { at: clock::now() });
         }
         queue.dropping
     }
 }
 
 impl Queue {
-    /// Marks with no event between them collapse, which bounds their number by that of the frames.
-    fn mark(&mut self, change: ConnectionChange) {
-        let is_down = |item: Option<&Item>| matches!(item, Some(Item::ConnectionChange(ConnectionChange::Down { .. })));
-        let is_up = |item: Option<&Item>| matches!(item, Some(Item::ConnectionChange(ConnectionChange::Up { .. })));
-        let follows_down = is_down(self.items.len().checked_sub(2).and_then(|index| self.items.get(index)));
-        match change {
-            // The first `Up` after a `Down` dates the end of the blind period.
-            ConnectionChange::Up { .. } if is_up(self.items.back()) && follows_down => return,
-            _ if is_up(self.items.back()) => drop(self.items.pop_back()),
-            _ => {}
+    /// Changes with no frame between them are merged, so that the number of frames bounds theirs.
+    fn push_change(&mut self, change: ConnectionChange) {
+        let is_down = |item: Option<&Item>| matches!(item, Some(Item::Change(ConnectionChange::Down { .. })));
+        let is_up = matches!(change, ConnectionChange::Up { .. });
+        if let Some(Item::Change(ConnectionChange::Up { .. })) = self.items.back() {
+            // The first `Up` after a `Down` dates the end of the gap, so it stays.
+            if is_up && is_down(self.items.iter().nth_back(1)) {
+                return;
+            }
+            self.items.pop_back();
         }
-        if !(matches!(change, ConnectionChange::Down { .. }) && is_down(self.items.back())) {
-            self.items.push_back(Item::ConnectionChange(change));
+        if is_up || !is_down(self.items.back()) {
+            self.items.push_back(Item::Change(change));
         }
     }
 
     fn take(&mut self) -> Option<Taken> {
-        let (mut frames, mut bytes) = (Vec::new(), 0);
-        while let Some(item) = self
-            .items
-            .pop_front_if(|item| frames.is_empty() || (matches!(item, Item::BusFrame(_)) && bytes < TAKE_BYTES))
+        let mut frames = match self.items.pop_front()? {
+            Item::Change(change) => return Some(Taken::Change(change)),
+            Item::Frame(frame) => vec![frame],
+        };
+        let mut bytes = frames[0].weight();
+        while bytes < TAKE_BYTES
+            && let Some(Item::Frame(frame)) = self.items.pop_front_if(|item| matches!(item, Item::Frame(_)))
         {
-            match item {
-                Item::ConnectionChange(change) => return Some(Taken::ConnectionChange(change)),
-                Item::BusFrame(frame) => {
-                    bytes += frame.weight();
-                    frames.push(frame);
-                }
-            }
+            bytes += frame.weight();
+            frames.push(frame);
         }
         self.bytes -= bytes;
-        (!frames.is_empty()).then_some(Taken::Frames(frames))
+        Some(Taken::Frames(frames))
     }
 
-    /// Drops progress that a later event of the same minion and job makes moot, and says how much.
+    /// Drops progress that a later event of the same job and minion has overtaken. Gives the number dropped.
     fn coalesce(&mut self) -> u64 {
         let mut seen = HashSet::new();
-        let moot = self.items.iter().rev().map(|item| {
-            let Item::BusFrame(frame) = item else { return false };
-            overtakes(frame.tag()).is_some_and(|(key, is_progress)| !seen.insert(key) && is_progress)
-        });
-        let mut moot: Vec<bool> = moot.collect();
-        let mut dropped = 0;
-        self.items.retain(|item| match (moot.pop(), item) {
-            (Some(true), Item::BusFrame(frame)) => {
+        let mut overtaken = HashSet::new();
+        for (index, item) in self.items.iter().enumerate().rev() {
+            if let Item::Frame(frame) = item
+                && let Some(EventTag::Job(jid, tag)) = EventTag::parse(frame.tag())
+                && let JobTag::Progress(minion, _) | JobTag::Return(minion) = tag
+                && !seen.insert((jid, minion))
+                && matches!(tag, JobTag::Progress(..))
+            {
+                overtaken.insert(index);
                 self.bytes -= frame.weight();
-                dropped += 1;
-                false
             }
-            _ => true,
-        });
+        }
+        let mut indexes = 0..;
+        self.items.retain(|_| indexes.next().is_some_and(|index| !overtaken.contains(&index)));
         self.fresh_bytes = 0;
-        dropped
+        overtaken.len() as u64
     }
 }

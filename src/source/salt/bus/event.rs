@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::frame::BusFrame;
 use super::json;
-use super::msgpack::{self, Decoded};
+use super::msgpack::{Decoder, STAND_INS};
 use crate::job::{Call, MinionId, Time, text};
 
 /// What the master puts in place of a value that makes an event exceed `max_event_size`.
@@ -28,7 +28,7 @@ pub struct BusEvent {
     /// Part of it was nested too deeply to keep.
     pub cut: bool,
     pub encoded_bytes: usize,
-    /// It was made from the job cache, which dates its job to this time.
+    /// Set if the event was rebuilt from the job cache: when its job was published.
     pub recovered_from: Option<Time>,
 }
 
@@ -38,47 +38,52 @@ impl BusEvent {
     }
 
     pub fn decode(frame: &BusFrame) -> Result<Self, Undecodable> {
-        let decoded = match frame.is_json {
-            true => Decoded {
-                value: json::decode(frame.data())?.get_mut("data").map(Value::take).unwrap_or_default(),
-                cut: false,
-            },
-            false => msgpack::decode(frame.data())?,
+        let mut msgpack = Decoder::default();
+        let data = if frame.is_json {
+            json::decode(&frame.data)?.get_mut("data").map(Value::take).unwrap_or_default()
+        } else {
+            msgpack.decode(&frame.data)?
         };
-        let Decoded { value: Value::Object(data), cut } = decoded else { return Err(Undecodable::NotAMap) };
-        Ok(Self { cut, encoded_bytes: frame.data().len(), ..Self::new(frame.tag().into(), data) })
+        let Value::Object(data) = data else { return Err(Undecodable::NotAMap) };
+        Ok(Self { cut: msgpack.has_cut, encoded_bytes: frame.data.len(), ..Self::new(frame.tag().into(), data) })
     }
 
     pub fn get(&self, key: &str) -> &Value {
         self.data.get(key).unwrap_or(&Value::Null)
     }
-}
 
-/// The call that `fields` describe, with its arguments under `arg_key`.
-pub fn call(fields: &Map<String, Value>, arg_key: &str) -> Call {
-    let field = |key, limit| text::cut(&joined(fields.get(key).unwrap_or(&Value::Null)), limit).into_owned();
-    let name = |key| Some(field(key, Call::NAME_LIMIT)).filter(|name| !name.is_empty());
-    let fun = field("fun", Call::NAME_LIMIT);
-    let call = Call::new(&fun, list(fields.get(arg_key)), field("tgt", Call::TGT_LIMIT), name("user"));
-    // A master that forwards a return, or trims an event, may leave the arguments out.
-    let lacks_arguments = fields.get(arg_key).is_none_or(Value::is_null);
-    let is_fun_cut = fields.get("fun").is_some_and(|whole| joined(whole) != fun);
-    let has_stand_in =
-        [TRIMMED].iter().chain(&msgpack::STAND_INS).any(|mark| call.arg.get().contains(mark) || fun == *mark);
-    let altered = lacks_arguments || is_fun_cut || has_stand_in;
-    Call { tgt_type: name("tgt_type"), altered, ..call }
-}
+    pub fn list(&self, key: &str) -> &[Value] {
+        list(self.get(key))
+    }
 
-/// A list as it is, and anything else as a list of one.
-pub fn list(value: Option<&Value>) -> &[Value] {
-    match value {
-        None | Some(Value::Null) => &[],
-        Some(Value::Array(items)) => items,
-        Some(single) => std::slice::from_ref(single),
+    /// Empty if the job calls several functions.
+    pub fn fun(&self) -> &str {
+        self.get("fun").as_str().unwrap_or_default()
+    }
+
+    /// The call that the event describes, with its arguments under `arg_key`.
+    pub fn call(&self, arg_key: &str) -> Call {
+        let field = |key, limit| text::cut(&joined(self.get(key)), limit).into_owned();
+        let name = |key| Some(field(key, Call::NAME_LIMIT)).filter(|name| !name.is_empty());
+        let fun = field("fun", Call::NAME_LIMIT);
+        let call = Call::new(&fun, self.list(arg_key), field("tgt", Call::TGT_LIMIT), name("user"));
+        let has_stand_in = [TRIMMED].iter().chain(&STAND_INS).any(|mark| call.arg.get().contains(mark) || fun == *mark);
+        // A master that forwards a return, or trims an event, may leave the arguments out.
+        let altered = self.get(arg_key).is_null() || joined(self.get("fun")) != fun || has_stand_in;
+        Call { tgt_type: name("tgt_type"), altered, ..call }
     }
 }
 
-/// Nobody, if the list is absent or the master trimmed it.
+/// A list as it is, null as an empty list, and anything else as a list of one.
+pub fn list(value: &Value) -> &[Value] {
+    match value {
+        Value::Null => &[],
+        Value::Array(items) => items,
+        single => std::slice::from_ref(single),
+    }
+}
+
+/// Empty if the list is absent or the master trimmed it.
 pub fn minions(value: &Value) -> Vec<MinionId> {
     value.as_array().into_iter().flatten().map(|name| MinionId::lossy(&plain(name))).collect()
 }
@@ -95,10 +100,10 @@ pub fn kwarg(args: &[Value], name: &str) -> Option<Value> {
     })
 }
 
-/// Whether Salt, which takes `True` in several spellings, would take this for it.
-pub fn is_true(value: Option<&Value>) -> bool {
-    value.is_some_and(|value| match value {
-        Value::Bool(flag) => *flag,
+/// Salt accepts `True` in several spellings.
+pub fn kwarg_is_true(args: &[Value], name: &str) -> bool {
+    kwarg(args, name).is_some_and(|value| match value {
+        Value::Bool(flag) => flag,
         Value::Number(number) => number.as_f64() != Some(0.0),
         Value::String(text) => ["true", "yes", "on", "1"].iter().any(|word| text.eq_ignore_ascii_case(word)),
         _ => false,
@@ -114,7 +119,7 @@ pub fn plain(value: &Value) -> String {
 }
 
 pub fn joined(value: &Value) -> String {
-    list(Some(value)).iter().map(plain).collect::<Vec<_>>().join(",")
+    list(value).iter().map(plain).collect::<Vec<_>>().join(",")
 }
 
 /// An argument that can be given by its name or at this position.

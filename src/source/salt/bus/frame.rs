@@ -1,8 +1,8 @@
 //! Splits the socket's bytes into events.
 //!
-//! A frame is the msgpack map `{"head": {}, "body": BYTES}`. Salt 3006.26 and later 3006 releases put its length
-//! in front, in four bytes; the others do not. As the map always starts with the same bytes, they tell the two
-//! framings apart at each frame, and show where the next one starts after damage.
+//! A frame is the msgpack map `{"head": {}, "body": BYTES}`. Salt 3006.26 and later 3006 releases put its length in
+//! front, in four bytes; the others do not. The map always starts with the same bytes. Their position shows whether a
+//! frame has that prefix, and where the next frame starts after damage.
 
 use bytes::{Buf, BytesMut};
 use memchr::memmem;
@@ -17,7 +17,7 @@ pub const MAX_BODY_BYTES: usize = 256 << 20;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BusFrame {
     tag: Box<str>,
-    data: Box<[u8]>,
+    pub data: Box<[u8]>,
     /// It came from salt-api, and is not msgpack.
     pub is_json: bool,
 }
@@ -36,10 +36,6 @@ impl BusFrame {
 
     pub fn tag(&self) -> &str {
         &self.tag
-    }
-
-    pub fn data(&self) -> &[u8] {
-        &self.data
     }
 
     pub fn weight(&self) -> usize {
@@ -62,7 +58,7 @@ pub enum Damage {
 #[derive(Default)]
 pub struct Splitter {
     pub buffer: BytesMut,
-    /// Looking for the next frame. The damage has been reported, once however it is cut.
+    /// Damage has been reported, and bytes are skipped until the next frame starts.
     searching: bool,
 }
 
@@ -127,7 +123,7 @@ fn header(bytes: &[u8]) -> Header {
     let Some(digits) = bytes.get(marker + 1..offset) else { return Header::Incomplete };
     let len = short + number(digits);
     if start == PREFIX_BYTES && bytes[0] == 0 && number(&bytes[..start]) != offset + len - start {
-        // A real prefix that disagrees: trusting the longer of the two could swallow the next frame.
+        // The prefix and the body disagree about the length. Trusting the longer could swallow the next frame.
         return Header::Invalid;
     }
     Header::Body { offset, len }

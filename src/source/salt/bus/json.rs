@@ -1,15 +1,15 @@
-//! JSON as Python writes it, which has `NaN` and `Infinity` bare.
+//! Reads JSON as Python writes it, with bare `NaN` and `Infinity`.
 
 use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};
 use serde_json::Value;
 
-/// A whole string, which is passed over, or one of the words.
+/// Strings are matched too, so that the words inside them are left alone.
 static STRING_OR_WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?s-u)"(?:[^"\\]|\\.)*"|(NaN|-?Infinity)"#).expect("a valid regex"));
 
-/// Those words become text, as they do when they come as msgpack.
+/// The bare words become strings, as they do in msgpack.
 pub fn decode(bytes: &[u8]) -> serde_json::Result<Value> {
     serde_json::from_slice(bytes).or_else(|_| {
         let quote = |found: &Captures<'_>| {

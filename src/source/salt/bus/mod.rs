@@ -1,7 +1,7 @@
-//! ConnectionChange the master's event bus, on its socket or through salt-api.
+//! Reads the master's event bus, on its socket or through salt-api.
 //!
-//! Two tasks with a bounded [`backlog`] between them: one only drains the connection, because the master cuts off a
-//! reader that stalls; the other decodes, translates and waits for the journal.
+//! Two tasks share a bounded [`backlog`]. One only drains the connection, because the master cuts off a reader that
+//! stalls. The other decodes, translates and waits for the journal.
 
 pub mod backlog;
 pub mod event;
@@ -15,11 +15,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use tokio::task::block_in_place;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::Master;
-use super::tag::is_of_interest;
+use super::tag::EventTag;
 use super::translate::{Translation, Translator};
 use crate::job::{ConnectionChange, OutageCause, Time, text};
 use crate::journal::{Submission, SubmitError};
@@ -30,142 +31,143 @@ use backlog::{Backlog, Taken};
 use event::BusEvent;
 use frame::{BusFrame, Damage};
 
-/// How often "heard up to now" is recorded. A deadline fires only once that record has passed it, and a crash's blind
-/// period is dated by it.
-const MARK_INTERVAL: Duration = Duration::from_secs(1);
+/// A heartbeat records that every event up to now was read. A deadline fires only once a heartbeat has passed it. After
+/// a crash, the gap starts at the last heartbeat.
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 
-/// A mark that is later than this shows that we were paused, and the master may hold events that wait for us.
-const MARK_IS_LATE_AFTER: Duration = Duration::from_millis(500);
+/// A heartbeat later than this shows that we were paused, so the master may still hold events for us.
+const LATE_AFTER: Duration = Duration::from_millis(500);
 
 /// How long the master then has to send those.
 const CATCH_UP: Duration = Duration::from_secs(2);
 
-/// Listens until `stop`, then writes what it has already heard.
+const BACKLOG_BYTES: usize = 64 << 20;
+
+/// Listens until `stop`, then writes what it has already read.
 pub async fn run(master: Arc<Master>, stop: CancellationToken) {
-    let backlog = Arc::new(Backlog::new(backlog::BacklogLimits::default(), master.handle.counters.clone()));
-    let reader = tokio::spawn({
-        let mut bus_reader = BusReader::new(backlog.clone(), master.handle.counters.clone());
-        let master = master.clone();
-        async move {
-            match (&master.config.socket, &master.account) {
-                (Some(socket), _) => stop.run_until_cancelled(socket::listen(socket, &mut bus_reader)).await,
-                (None, Some(account)) => stop.run_until_cancelled(stream::listen(account, &mut bus_reader)).await,
-                (None, None) => None,
-            };
-            bus_reader.backlog.close();
-        }
-    });
+    let counters = master.handle.counters.clone();
+    let backlog = Arc::new(Backlog::new(BACKLOG_BYTES, counters.clone()));
+    let reader = BusReader {
+        backlog: backlog.clone(),
+        counters,
+        fault: None,
+        last_heartbeat: None,
+        next_heartbeat: Instant::now(),
+    };
+    let reading = tokio::spawn(read(reader, master.clone(), stop));
     write(&backlog, &master).await;
-    reader.abort();
+    reading.abort();
 }
 
-/// What both ways of listening do with what they hear.
+async fn read(mut reader: BusReader, master: Arc<Master>, stop: CancellationToken) {
+    if let Some(socket) = &master.config.socket {
+        stop.run_until_cancelled(socket::listen(socket, &mut reader)).await;
+    } else if let Some(account) = &master.account {
+        stop.run_until_cancelled(stream::listen(account, &mut reader)).await;
+    }
+    reader.backlog.close();
+}
+
+/// Puts what the socket or salt-api's stream delivers into the backlog.
 struct BusReader {
     backlog: Arc<Backlog>,
     counters: Arc<SourceCounters>,
-    /// The last one told, so that it is not logged at every attempt.
+    /// The last fault, so that it is not logged at every attempt.
     fault: Option<String>,
     /// None while not connected.
-    marked_at: Option<Time>,
-    next_mark: Instant,
+    last_heartbeat: Option<Time>,
+    next_heartbeat: Instant,
 }
 
 impl BusReader {
-    fn new(backlog: Arc<Backlog>, counters: Arc<SourceCounters>) -> Self {
-        Self { backlog, counters, fault: None, marked_at: None, next_mark: Instant::now() }
-    }
-
-    /// The caller must then call `mark` whenever `mark_is_due` ends and nothing waits to be read.
+    /// The caller must then call `heartbeat` whenever `heartbeat_is_due` ends and nothing waits to be read.
     fn connected(&mut self, to: impl std::fmt::Display) {
         tracing::info!(%to, "listening to the Salt master");
         self.fault = None;
-        self.mark();
+        self.heartbeat();
     }
 
     /// Safe to cancel.
-    async fn mark_is_due(&mut self) {
-        sleep_until(self.next_mark).await;
-        while self.next_mark.elapsed() > MARK_IS_LATE_AFTER {
-            self.next_mark = Instant::now() + CATCH_UP;
-            sleep_until(self.next_mark).await;
+    async fn heartbeat_is_due(&mut self) {
+        sleep_until(self.next_heartbeat).await;
+        while self.next_heartbeat.elapsed() > LATE_AFTER {
+            self.next_heartbeat = Instant::now() + CATCH_UP;
+            sleep_until(self.next_heartbeat).await;
         }
     }
 
-    fn postpone_mark(&mut self, by: Duration) {
-        self.next_mark = Instant::now() + by;
+    fn postpone_heartbeat(&mut self, by: Duration) {
+        self.next_heartbeat = Instant::now() + by;
     }
 
-    fn mark(&mut self) {
+    fn heartbeat(&mut self) {
         let at = clock::now();
-        self.backlog.mark(ConnectionChange::Up { at });
-        self.marked_at = Some(at);
-        self.postpone_mark(MARK_INTERVAL);
+        self.backlog.push_change(ConnectionChange::Up { at });
+        self.last_heartbeat = Some(at);
+        self.postpone_heartbeat(HEARTBEAT_INTERVAL);
     }
 
     fn disconnected(&mut self, reason: String) {
-        // The master cuts off a reader that is paused for long, which then loses all since it last read.
+        // The master cuts off a reader that is paused for long. The gap then starts at the last heartbeat.
         let now = clock::now();
-        let paused_at = self.marked_at.take().filter(|&at| now.since(at) > MARK_INTERVAL + MARK_IS_LATE_AFTER);
+        let at =
+            self.last_heartbeat.take().filter(|&at| now.since(at) > HEARTBEAT_INTERVAL + LATE_AFTER).unwrap_or(now);
         if self.fault.as_ref() != Some(&reason) {
             tracing::warn!("{reason}");
-            self.backlog.mark(ConnectionChange::Down {
-                at: paused_at.unwrap_or(now),
-                reason: OutageCause::Other(reason.clone()),
-            });
+            self.backlog.push_change(ConnectionChange::Down { at, reason: OutageCause::Other(reason.clone()) });
             self.fault = Some(reason);
         }
     }
 
-    async fn hear(&self, frame: Result<BusFrame, Damage>) {
+    async fn receive(&self, frame: Result<BusFrame, Damage>) {
         self.counters.received.fetch_add(1, Relaxed);
         match frame {
-            Ok(frame) if is_of_interest(frame.tag()) => self.backlog.push(frame).await,
+            Ok(frame) if EventTag::parse(frame.tag()).is_some() => self.backlog.push(frame).await,
             Ok(_) => {}
             Err(damage) => skip(&self.counters, damage),
         }
     }
 }
 
-async fn write(backlog: &Backlog, master: &Master) {
+/// Ends when the backlog is closed and empty, or when the server is stopping.
+async fn write(backlog: &Backlog, master: &Master) -> Option<()> {
     let mut translator = master.translator();
-    let (source, counters) = (&master.handle.source, &master.handle.counters);
-    while let Some(taken) = backlog.take().await {
-        let written = match taken {
-            Taken::ConnectionChange(change) => {
-                submit(master, Submission::ConnectionChange(source.clone(), change)).await
+    loop {
+        match backlog.take().await? {
+            Taken::Change(change) => {
+                submit(master, Submission::ConnectionChange(master.handle.source.clone(), change)).await?
             }
             Taken::Frames(frames) => {
                 // Decoding and compressing a large return takes too long for an async thread.
-                let translation = tokio::task::block_in_place(|| translate(&mut translator, &frames, counters));
-                write_reports(master, translation).await
+                let translation = block_in_place(|| translate(&mut translator, &frames, &master.handle.counters));
+                write_reports(master, translation).await?;
             }
-        };
-        if written.is_none() {
-            return;
         }
     }
 }
 
-/// None if the server is stopping.
 async fn write_reports(master: &Master, translation: Translation) -> Option<()> {
     if translation.reports.is_empty() {
         return Some(());
     }
-    let (heard_at, reports) = (clock::now(), Arc::<[_]>::from(translation.reports));
-    if let Some(error) = until_taken(|| master.report_all_but_refused(reports.clone())).await? {
+    let received_at = clock::now();
+    let reports = Arc::<[_]>::from(translation.reports);
+    if let Some(error) = until_stored(|| master.report_all_but_refused(reports.clone())).await? {
         let reason = format!("an event was set aside, as the store refused it: {}", text::one_line(&error));
-        submit(master, Submission::Loss(master.handle.source.clone(), heard_at, reason)).await?;
+        submit(master, Submission::Loss(master.handle.source.clone(), received_at, reason)).await?;
     }
-    translation.trimmed.into_iter().for_each(|jid| master.wanted.add(jid));
+    for jid in translation.trimmed {
+        master.look_ups.add(jid);
+    }
     Some(())
 }
 
 async fn submit(master: &Master, submission: Submission) -> Option<()> {
-    until_taken(|| master.core.journal.submit(submission.clone())).await.map(drop)
+    until_stored(|| master.core.journal.submit(submission.clone())).await.map(drop)
 }
 
-/// The bus has no replay, so what was heard is kept until the store works again. None if the server is stopping.
-async fn until_taken<T, F: Future<Output = Result<T, SubmitError>>>(attempt: impl Fn() -> F) -> Option<T> {
+/// The bus has no replay, so this retries until the store works again. None if the server is stopping.
+async fn until_stored<T, F: Future<Output = Result<T, SubmitError>>>(attempt: impl Fn() -> F) -> Option<T> {
     retry_for(Duration::MAX, |error| !matches!(error, SubmitError::Stopping), attempt).await.ok()
 }
 

@@ -10,31 +10,23 @@ use crate::job::{MAX_NESTING, RESERVED_KEY};
 const EXT_DATETIME: i8 = 78;
 const EXT_CONSTANT: i8 = 79;
 
-/// Stands where a value was nested too deeply to keep.
 const TOO_DEEP: &str = "VALUE_TOO_DEEP";
 
-/// Text that shows a value to have been spelled out or cut, so that it cannot be sent back as it came.
+/// A value that contains one of these was converted or cut, so it cannot be sent back to Salt.
 pub const STAND_INS: [&str; 4] = [TOO_DEEP, "\"$base64\"", "\"$constant\"", "\"$ext\""];
 
-pub struct Decoded {
-    pub value: Value,
-    /// Something was nested too deeply, and replaced by a marker.
-    pub cut: bool,
+#[derive(Default)]
+pub struct Decoder {
+    /// Something was nested too deeply, and replaced by [`TOO_DEEP`].
+    pub has_cut: bool,
 }
 
-pub fn decode(mut bytes: &[u8]) -> Result<Decoded, rmpv::decode::Error> {
-    let packed = rmpv::decode::read_value_ref(&mut bytes)?;
-    let mut converter = Converter { cut: false };
-    // One level for the event itself: the limit is on its return or arguments.
-    let value = converter.convert(&packed, MAX_NESTING + 1);
-    Ok(Decoded { value, cut: converter.cut })
-}
+impl Decoder {
+    pub fn decode(&mut self, mut bytes: &[u8]) -> Result<Value, rmpv::decode::Error> {
+        // One level for the event itself: the limit is on its return or arguments.
+        Ok(self.convert(&rmpv::decode::read_value_ref(&mut bytes)?, MAX_NESTING + 1))
+    }
 
-struct Converter {
-    cut: bool,
-}
-
-impl Converter {
     fn convert(&mut self, packed: &ValueRef<'_>, levels: usize) -> Value {
         match packed {
             ValueRef::Nil => Value::Null,
@@ -45,7 +37,7 @@ impl Converter {
             ValueRef::String(text) => text_or_bytes(text.as_bytes()),
             ValueRef::Binary(bytes) => text_or_bytes(bytes),
             ValueRef::Array(_) | ValueRef::Map(_) | ValueRef::Ext(EXT_CONSTANT, _) if levels == 0 => {
-                self.cut = true;
+                self.has_cut = true;
                 TOO_DEEP.into()
             }
             ValueRef::Array(items) => items.iter().map(|item| self.convert(item, levels - 1)).collect(),

@@ -12,35 +12,34 @@ use tokio::time::sleep;
 use super::BusReader;
 use super::frame::{Damage, Splitter};
 
-/// The bus has no replay, so every moment unconnected is lost, and a failed attempt on a Unix socket costs nothing.
+/// Short, because the bus has no replay, and a failed attempt on a Unix socket costs nothing.
 const RECONNECT_AFTER: Duration = Duration::from_millis(200);
 
-/// How soon a mark is tried again, when there was still something to read.
+/// How soon a heartbeat is tried again, when there was still something to read.
 const RECHECK_AFTER: Duration = Duration::from_millis(10);
 
 const READ_BYTES: usize = 64 << 10;
 
-/// Never ends.
-pub(super) async fn listen(path: &Path, bus_reader: &mut BusReader) {
+pub(super) async fn listen(path: &Path, reader: &mut BusReader) {
     loop {
         let reason = match connect(path).await {
             Ok(stream) => {
-                bus_reader.connected(path.display());
-                match drain(stream, bus_reader).await {
+                reader.connected(path.display());
+                match drain(stream, reader).await {
                     Ok(()) => "the Salt master closed its event socket".into(),
                     Err(error) => format!("cannot read the Salt master's event socket: {error}"),
                 }
             }
             Err(reason) => reason,
         };
-        bus_reader.disconnected(reason);
+        reader.disconnected(reason);
         sleep(RECONNECT_AFTER).await;
     }
 }
 
 /// An error says what to do about it.
 pub async fn connect(path: &Path) -> Result<UnixStream, String> {
-    // `sock_dir` is what the master's configuration names, so it is taken too.
+    // The master's configuration names only `sock_dir`, so a directory is accepted too.
     let socket = if path.is_dir() { path.join("master_event_pub.ipc") } else { path.into() };
     UnixStream::connect(&socket).await.map_err(|error| {
         let socket = socket.display();
@@ -57,29 +56,29 @@ pub async fn connect(path: &Path) -> Result<UnixStream, String> {
     })
 }
 
-async fn drain(mut stream: UnixStream, bus_reader: &mut BusReader) -> io::Result<()> {
+async fn drain(mut stream: UnixStream, reader: &mut BusReader) -> io::Result<()> {
     let mut splitter = Splitter::default();
     loop {
         if splitter.buffer.is_empty() && splitter.buffer.try_reclaim(16 * READ_BYTES) {
-            // It grew for one huge event, and would stay that large.
+            // The buffer grew for one huge event, and would stay that large.
             splitter.buffer = BytesMut::new();
         }
         splitter.buffer.reserve(READ_BYTES);
         tokio::select! {
             read = stream.read_buf(&mut splitter.buffer) => if read? == 0 {
                 if splitter.is_mid_frame() {
-                    bus_reader.hear(Err(Damage::CutShort)).await;
+                    reader.receive(Err(Damage::CutShort)).await;
                 }
                 return Ok(());
             },
             // The kernel is asked, as the runtime may not have noticed yet that there is something to read.
-            () = bus_reader.mark_is_due() => match rustix::io::ioctl_fionread(&stream)? {
-                0 => bus_reader.mark(),
-                _ => bus_reader.postpone_mark(RECHECK_AFTER),
+            () = reader.heartbeat_is_due() => match rustix::io::ioctl_fionread(&stream)? {
+                0 => reader.heartbeat(),
+                _ => reader.postpone_heartbeat(RECHECK_AFTER),
             },
         }
         while let Some(frame) = splitter.next() {
-            bus_reader.hear(frame).await;
+            reader.receive(frame).await;
         }
     }
 }

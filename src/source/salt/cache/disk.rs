@@ -13,18 +13,17 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::{Listed, Listing, format_start_time};
+use super::{CachedJob, Listing, format_start_time};
 use crate::job::Time;
 use crate::source::salt::bus::event::list;
 use crate::source::salt::bus::frame::MAX_BODY_BYTES;
-use crate::source::salt::bus::msgpack;
+use crate::source::salt::bus::msgpack::Decoder;
 use crate::source::salt::jids;
 
 /// Returns are read, and then stored, about this much at a time.
 const PART_BYTES: u64 = 2 << 20;
 
-/// The master's `cachedir`.
-#[derive(Clone, Debug)]
+/// The `jobs` directory in the master's `cachedir`.
 pub struct Disk(PathBuf);
 
 impl Disk {
@@ -36,7 +35,7 @@ impl Disk {
 
     /// The jobs that were published or got a return after `since`, oldest first.
     pub fn list(&self, since: Time) -> io::Result<Listing> {
-        let mut listing = Listing { jobs: Vec::new(), is_whole: true, is_in_use: false };
+        let mut listing = Listing { jobs: Vec::new(), is_complete: true, is_in_use: false };
         for group in entries(&self.0)? {
             for job in entries(&group)? {
                 // Salt writes this file again with each return.
@@ -46,7 +45,7 @@ impl Disk {
                     && let Some(jid) = unless_gone(fs::read_to_string(job.join("jid")))?
                 {
                     let published_at = published_at(&job, &jid);
-                    listing.jobs.push(Listed { jid, published_at, last_return_at: Some(last_return_at) });
+                    listing.jobs.push(CachedJob { jid, published_at, last_return_at: Some(last_return_at) });
                 }
             }
         }
@@ -55,18 +54,18 @@ impl Disk {
     }
 
     /// None if the job is not here.
-    pub fn job(&self, jid: &str) -> io::Result<Option<Parts>> {
+    pub fn job(&self, jid: &str) -> io::Result<Option<JobParts>> {
         let hash = crate::access::sha256(&[jid]);
         let dir = self.0.join(&hash[..2]).join(&hash[2..]);
         let Some((load, _)) = read(&dir.join(".load.p"))? else { return Ok(None) };
-        let (mut minions, mut returned) = (Vec::new(), Vec::new());
+        let mut minions = Vec::new();
+        let mut returned = Vec::new();
         for entry in fs::read_dir(&dir)? {
-            match entry?.file_name().to_string_lossy().into_owned() {
-                name if name.starts_with(".minions.") => {
-                    minions.extend(read(&dir.join(name))?.iter().flat_map(|(names, _)| list(Some(names)).to_vec()))
-                }
-                name if dir.join(&name).is_dir() => returned.push(name),
-                _ => {}
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            if name.starts_with(".minions.") {
+                minions.extend(read(&dir.join(name))?.iter().flat_map(|(names, _)| list(names).to_vec()));
+            } else if dir.join(&name).is_dir() {
+                returned.push(name);
             }
         }
         let call = json!({
@@ -77,12 +76,12 @@ impl Disk {
             "User": load["user"],
             "StartTime": published_at(&dir, jid).map(format_start_time),
         });
-        Ok(Some(Parts { dir, call, minions: Some(minions), returned, has_failed: false }))
+        Ok(Some(JobParts { dir, call, minions: Some(minions), returned, has_failed: false }))
     }
 }
 
 /// One job, as entries in the shape of `jobs.list_job`, each with some of its returns.
-pub struct Parts {
+pub struct JobParts {
     dir: PathBuf,
     call: Value,
     /// Given with the first entry only.
@@ -92,12 +91,13 @@ pub struct Parts {
     pub has_failed: bool,
 }
 
-impl Parts {
+impl JobParts {
     pub fn next(&mut self) -> Option<Value> {
         if self.minions.is_none() && self.returned.is_empty() {
             return None;
         }
-        let (mut results, mut bytes) = (Map::new(), 0);
+        let mut results = Map::new();
+        let mut bytes = 0;
         while bytes < PART_BYTES
             && let Some(minion) = self.returned.pop()
         {
@@ -120,7 +120,7 @@ impl Parts {
     }
 }
 
-/// The master removes old jobs as we go.
+/// The master may remove an old job while we read it.
 fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
@@ -132,7 +132,7 @@ fn entries(dir: &Path) -> io::Result<Vec<PathBuf>> {
     unless_gone(fs::read_dir(dir))?.into_iter().flatten().map(|entry| Ok(entry?.path())).collect()
 }
 
-/// By its jid, as Salt itself dates a job. A jid that somebody chose leaves only the oldest of its files.
+/// Salt dates a job by its jid. If the jid is not a time, the job's oldest file is used.
 fn published_at(job: &Path, jid: &str) -> Option<Time> {
     let oldest_file = || [".load.p", ".minions.p", "jid"].iter().filter_map(|name| written_at(&job.join(name))).min();
     jids::time_of(jid).or_else(oldest_file)
@@ -149,5 +149,5 @@ fn read(path: &Path) -> io::Result<Option<(Value, u64)>> {
     if size > MAX_BODY_BYTES as u64 {
         return Err(ErrorKind::FileTooLarge.into());
     }
-    Ok(Some((msgpack::decode(&fs::read(path)?).map_err(io::Error::other)?.value, size)))
+    Ok(Some((Decoder::default().decode(&fs::read(path)?).map_err(io::Error::other)?, size)))
 }

@@ -1,4 +1,4 @@
-//! The master's job cache. What it holds is turned back into the events that we missed, and translated as those are.
+//! The master's job cache. Its entries are turned back into the bus events that we missed.
 
 mod disk;
 
@@ -14,7 +14,7 @@ use super::bus::event::{BusEvent, TRIMMED, joined};
 use super::own_calls::is_only_evidence;
 use crate::job::Time;
 
-/// The cache is a tree of files, which a listing walks whole.
+/// Long, because a listing walks every file of the cache.
 pub const LOOK_UP_LIMIT: Duration = Duration::from_secs(120);
 
 const START_TIME: &str = "%Y, %b %d %H:%M:%S%.f";
@@ -31,14 +31,14 @@ pub fn format_start_time(time: Time) -> String {
 
 /// The jobs that a cache holds, from some time on.
 pub struct Listing {
-    pub jobs: Vec<Listed>,
+    pub jobs: Vec<CachedJob>,
     /// No job since that time is left out of `jobs`.
-    pub is_whole: bool,
-    /// This is known to be where the master keeps its jobs, or at least it has done so.
+    pub is_complete: bool,
+    /// The master keeps its jobs here, or once did.
     pub is_in_use: bool,
 }
 
-pub struct Listed {
+pub struct CachedJob {
     pub jid: String,
     /// None if the cache cannot tell.
     pub published_at: Option<Time>,
@@ -53,7 +53,7 @@ pub enum Cached {
     Found(Vec<BusEvent>),
 }
 
-/// Whether the answer to a look-up lost a minion's verdict on its way across the bus.
+/// Whether the master trimmed a minion's exit code out of the answer to a look-up.
 pub fn lacks_returns(entry: &Value) -> bool {
     let is_lost = |result: &Value| result == TRIMMED || result["retcode"] == TRIMMED;
     entry["Result"] == TRIMMED || entry["Result"].as_object().is_some_and(|results| results.values().any(is_lost))
@@ -118,7 +118,7 @@ fn minion_job_events(jid: &str, entry: &Value, results: Map<String, Value>) -> V
     events
 }
 
-/// The function, the user and `more`, each under the name that the bus has for what the cache calls it.
+/// Copies the function, the user and `more` out of a cache entry. Each pair is a name on the bus and in the cache.
 fn call_fields(entry: &Value, more: &[(&str, &str)]) -> Map<String, Value> {
     let names = [("fun", "Function"), ("user", "User")].iter().chain(more);
     names.filter_map(|&(on_bus, in_cache)| Some((on_bus.to_owned(), entry.get(in_cache)?.clone()))).collect()

@@ -1,60 +1,63 @@
-//! After each period in which the master was not heard: looks up the jobs that were waiting, and those missed whole.
+//! Recovers from gaps, the periods in which the bus was not read: looks up the waiting jobs, and those missed whole.
 //!
 //! A gap is marked as recovered only if the cache reaches back to it, and every job of that time could be read.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use anyhow::Result;
+use backon::{BackoffBuilder, ExponentialBuilder};
 use serde_json::Value;
 use tokio::task::block_in_place;
 use tokio::time::{Instant, sleep};
 
-use super::{CACHE_LAG, CACHE_LIFE, JobCache, LookUp};
+use super::{CACHE_LAG, CACHE_LIFE, JobCache, LookUp, disk_error};
 use crate::input::glob::Globs;
 use crate::job::{Change, Jid, Job, JobStatus, Origin, Report, Source, SourceKind, Time};
 use crate::journal::Submission;
 use crate::source::salt::api::{Account, ApiError};
 use crate::source::salt::bus::event::{TRIMMED, joined, plain};
-use crate::source::salt::cache::{self, LOOK_UP_LIMIT, Listed, Listing};
+use crate::source::salt::cache::{self, CachedJob, LOOK_UP_LIMIT, Listing};
 use crate::source::salt::own_calls::is_only_evidence;
-use crate::source::salt::{Master, SaltError, own_calls};
-use crate::store::{Gap, JobFilter, Snapshot, StoreError, Transaction};
+use crate::source::salt::{Master, own_calls, runs_on_master};
+use crate::store::{Gap, JobFilter, Snapshot, StoreError};
 use crate::system::clock;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const PAUSES: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(CACHE_LAG).with_max_delay(LONGEST_PAUSE).without_max_times();
 
-/// Allows for the master's clock not being ours. Jobs that we have are not fetched again, so erring early is cheap.
+/// The master's clock may differ from ours. A wide margin is cheap, as known jobs are not fetched again.
 const CLOCK_MARGIN: Duration = Duration::from_secs(30);
 
 const FIRST_LISTING: usize = 100;
 const MAX_EARLIER_JOBS: usize = 1000;
 const MAX_GAPS: usize = 1000;
 
-/// Never ends. One look-up at a time, as one through salt-api costs the master a process and about a second.
+/// Makes one look-up at a time, as one through salt-api costs the master a process and about a second.
 pub async fn fill_gaps(master: &Master) {
     let mut recovery = Recovery { master, cache: JobCache::new(master), until: None, looked_up: BTreeMap::new() };
-    let (mut pause, mut retry_at) = (CACHE_LAG, Instant::now());
+    let mut pauses = PAUSES.build();
+    let mut retry_at = Instant::now();
     loop {
         sleep(CACHE_LAG / 4).await;
-        let source = master.handle.source.clone();
-        // The journal tells of a store that cannot be read.
-        let gaps = master.core.reader.read(move |store| unrecovered(store, &source)).await.unwrap_or_default();
+        // The journal already logs a store that cannot be read.
+        let gaps = master.read(unrecovered).await.unwrap_or_default();
         let Some(until) = gaps.last().and_then(|gap| gap.until) else { continue };
         if recovery.until.replace(until) != Some(until) {
             recovery.looked_up.clear();
-            pause = CACHE_LAG;
+            pauses = PAUSES.build();
         } else if Instant::now() < retry_at {
             continue;
         }
         if let Err(error) = recovery.recover(&gaps, until).await {
             tracing::warn!(%error, "cannot recover what was missed; trying again");
         }
-        retry_at = Instant::now() + pause;
-        pause = (pause * 2).min(LONGEST_PAUSE);
+        retry_at = Instant::now() + pauses.next().unwrap_or(LONGEST_PAUSE);
     }
 }
 
-/// Oldest first. Salt will have forgotten those that are older still.
+/// Oldest first. Gaps older than the cache's life are left out.
 fn unrecovered(store: &Snapshot, source: &Source) -> Result<Vec<Gap>, StoreError> {
     let mut gaps = store.gaps(source, clock::now() - CACHE_LIFE, None, MAX_GAPS)?;
     gaps.retain(|gap| !gap.recovered);
@@ -72,21 +75,21 @@ struct Recovery<'a> {
 
 impl Recovery<'_> {
     /// Marks are stored only at the end, so a recovery that is cut short is done again.
-    async fn recover(&mut self, gaps: &[Gap], until: Time) -> Result<(), SaltError> {
-        let (reader, source) = (&self.master.core.reader, self.master.handle.source.clone());
+    async fn recover(&mut self, gaps: &[Gap], until: Time) -> Result<()> {
+        let master = self.master;
+        let source = master.handle.source.clone();
         let since = gaps.iter().map(|gap| gap.since).min().unwrap_or(until);
         if self.cache.is_reachable().await {
             sleep(CACHE_LAG.saturating_sub(clock::now().since(until))).await;
         }
 
-        // Those that people are waiting for come first, and their deadlines wait for this.
-        let of_source = source.clone();
-        let mut known = reader.read(move |store| store.jobs_with_deadlines(&of_source)).await?;
+        // Running jobs come first: people are waiting for them, and their deadlines are held until `CaughtUp`.
+        let mut known = master.read(|store, source| store.jobs_with_deadlines(source)).await?;
         let all_running_read = self.look_up_all(&known).await;
-        self.master.core.journal.submit(Submission::CaughtUp(source.clone(), until)).await?;
+        master.core.journal.submit(Submission::CaughtUp(source.clone(), until)).await?;
         let all_running_read = all_running_read?;
 
-        let ended = reader.read(move |store| ended_unanswered(store, since)).await?;
+        let ended = master.core.reader.read(move |store| ended_unanswered(store, since)).await?;
         let all_known_read = self.look_up_all(&ended).await? && all_running_read;
         known.extend(ended);
 
@@ -96,16 +99,16 @@ impl Recovery<'_> {
             self.mark_jobs(known, until).await?;
         }
         if !marked.is_empty() {
-            let mark_all = move |store: &mut Transaction| {
-                marked.iter().try_for_each(|&until| store.mark_recovered(&source, until))
-            };
-            self.master.core.journal.edit(mark_all).await?;
+            let journal = &master.core.journal;
+            journal
+                .edit(move |store| marked.iter().try_for_each(|&until| store.mark_recovered(&source, until)))
+                .await?;
         }
         recovered.map(drop)
     }
 
-    /// True if none was unreadable. One that is must not hold up the others.
-    async fn look_up_all(&mut self, jids: &[Jid]) -> Result<bool, SaltError> {
+    /// False if a job was unreadable. The others are still looked up.
+    async fn look_up_all(&mut self, jids: &[Jid]) -> Result<bool> {
         let mut all_read = true;
         for jid in jids {
             if !self.looked_up.contains_key(jid) {
@@ -118,8 +121,8 @@ impl Recovery<'_> {
         Ok(all_read)
     }
 
-    /// A job that was read has all that it missed, whatever became of the others.
-    async fn mark_jobs(&self, mut jids: Vec<Jid>, until: Time) -> Result<(), SaltError> {
+    /// Marks each job that was read as recovered, even though its gap is not.
+    async fn mark_jobs(&self, mut jids: Vec<Jid>, until: Time) -> Result<()> {
         jids.retain(|jid| self.looked_up.get(jid) == Some(&LookUp::Read));
         let reports: Vec<_> =
             jids.into_iter().map(|jid| Report::for_known_job(jid, Change::RecoveredUntil(until))).collect();
@@ -129,23 +132,21 @@ impl Recovery<'_> {
         Ok(())
     }
 
-    /// Fetches the jobs that we have not heard of. Gives the end of each gap of which none can be left.
-    async fn recover_missed(&mut self, gaps: &[Gap], since: Time) -> Result<Vec<Time>, SaltError> {
-        let source = self.master.handle.source.clone();
-        let last_known = self.master.core.reader.read(move |store| last_published(store, &source, since)).await?;
+    /// Fetches the jobs that we missed. Gives the end of each gap that is now fully recovered.
+    async fn recover_missed(&mut self, gaps: &[Gap], since: Time) -> Result<Vec<Time>> {
+        let last_known = self.master.read(move |store, source| last_published(store, source, since)).await?;
         let Some(listing) = self.list(since, last_known).await? else { return Ok(Vec::new()) };
         let mut recovered = Vec::new();
         for gap in gaps {
             let Some(until) = gap.until else { continue };
-            let window = gap.since - CLOCK_MARGIN..=until + CLOCK_MARGIN;
             let mut missed = Vec::new();
             for job in &listing.jobs {
                 let last_active = job.last_return_at.or(job.published_at);
-                let was_active = job.published_at.is_none_or(|time| time <= *window.end())
-                    && last_active.is_none_or(|time| time >= *window.start());
+                let was_active = job.published_at.is_none_or(|time| time <= until + CLOCK_MARGIN)
+                    && last_active.is_none_or(|time| time >= gap.since - CLOCK_MARGIN);
                 let jid = self.master.jids.ours(&job.jid);
                 if was_active
-                    && self.master.core.reader.job(&jid).await?.is_none_or(|stored| is_incomplete(&stored.job))
+                    && self.master.core.reader.job(&jid).await?.is_none_or(|stored| may_lack_events(&stored.job))
                 {
                     missed.push(jid);
                 }
@@ -158,27 +159,28 @@ impl Recovery<'_> {
     }
 
     /// From the files if they reach back to the gap, or else through salt-api. None if there is no way to ask.
-    async fn list(&mut self, since: Time, last_known: Option<Time>) -> Result<Option<Listing>, SaltError> {
+    async fn list(&mut self, since: Time, last_known: Option<Time>) -> Result<Option<Listing>> {
         let from = last_known.unwrap_or(since).min(since) - CLOCK_MARGIN;
         let on_disk = self.cache.disk().await.map(|disk| block_in_place(|| disk.list(from)));
         match (on_disk, &self.master.account) {
             (Some(Ok(listing)), _) if reaches_back(&listing, since, last_known) => Ok(Some(listing)),
             (_, Some(account)) => Ok(Some(list_through_api(account, from).await?)),
-            (on_disk, None) => on_disk.transpose().map_err(SaltError::Cache),
+            (on_disk, None) => on_disk.transpose().map_err(disk_error),
         }
     }
 }
 
 /// Whether the cache would have every job since `since`. The master may keep its jobs elsewhere, or not at all, or not
-/// for that long. A job from just before shows otherwise, and `last_known` is when we know that there was one.
+/// for that long. A listed job from just before `since` rules that out. `last_known` is when our store says that such a
+/// job was published.
 fn reaches_back(listing: &Listing, since: Time, last_known: Option<Time>) -> bool {
-    let is_from_before = |job: &Listed| job.published_at.is_some_and(|time| time <= since + CLOCK_MARGIN);
-    let is_recent = |job: &&Listed| {
+    let is_from_before = |job: &CachedJob| job.published_at.is_some_and(|time| time <= since + CLOCK_MARGIN);
+    let is_recent = |job: &&CachedJob| {
         last_known.is_none_or(|known| job.last_return_at.or(job.published_at) >= Some(known - CLOCK_MARGIN))
     };
     let has_job_from_before = listing.jobs.iter().filter(is_recent).any(is_from_before);
     let is_likely = last_known.is_none() && listing.is_in_use && clock::now().since(since) < CACHE_LIFE;
-    listing.is_whole && (has_job_from_before || is_likely)
+    listing.is_complete && (has_job_from_before || is_likely)
 }
 
 /// When the last job before `since` was published, if the cache should still have it.
@@ -190,14 +192,15 @@ fn last_published(store: &Snapshot, source: &Source, since: Time) -> Result<Opti
         limit: FIRST_LISTING,
         ..JobFilter::default()
     };
-    // Salt lists no runner that has not returned, and its twin of a wheel call never.
-    let published = store.jobs(&query)?.into_iter().filter(|listed| {
-        listed.job.source == *source && listed.job.is_announced() && !crate::source::salt::runs_on_master(&listed.fun)
-    });
+    // Salt lists no runner that has not returned, and never the duplicate job of a wheel call.
+    let published = store
+        .jobs(&query)?
+        .into_iter()
+        .filter(|listed| listed.job.source == *source && listed.job.is_announced() && !runs_on_master(&listed.fun));
     Ok(published.map(|listed| listed.job.published_at).max())
 }
 
-fn is_incomplete(job: &Job) -> bool {
+fn may_lack_events(job: &Job) -> bool {
     job.source.kind != SourceKind::Salt
         || job.counts.awaited() + job.counts.timed_out + job.counts.skipped > 0
         || job.is_open()
@@ -219,9 +222,10 @@ fn ended_unanswered(store: &Snapshot, since: Time) -> Result<Vec<Jid>, StoreErro
 
 /// Asks for ever more of the newest jobs. Salt can list by time too, but fails to once a cached jid is not a date.
 async fn list_through_api(account: &Account, since: Time) -> Result<Listing, ApiError> {
-    let (mut entries, mut count) = (None, FIRST_LISTING);
-    let is_whole = loop {
-        match account.call(&own_calls::newest_call(count), LOOK_UP_LIMIT).await? {
+    let mut entries = None;
+    let mut count = FIRST_LISTING;
+    let is_complete = loop {
+        match account.call_within(&own_calls::newest_jobs_call(count), LOOK_UP_LIMIT).await? {
             Value::Array(listed) => {
                 let is_enough =
                     listed.len() < count || listed.iter().filter_map(cache::start_time).any(|time| time < since);
@@ -245,10 +249,10 @@ async fn list_through_api(account: &Account, since: Time) -> Result<Listing, Api
         let fun = joined(&entry["Function"]);
         is_only_evidence(&fun) || (own_calls::is_look_up(&fun) && entry["User"] == *account.credentials.user)
     };
-    let jobs = entries.iter().flatten().filter(|entry| !is_look_up(entry)).map(|entry| Listed {
+    let jobs = entries.iter().flatten().filter(|entry| !is_look_up(entry)).map(|entry| CachedJob {
         jid: plain(&entry["JID"]),
         published_at: cache::start_time(entry),
         last_return_at: None,
     });
-    Ok(Listing { jobs: jobs.collect(), is_whole, is_in_use: true })
+    Ok(Listing { jobs: jobs.collect(), is_complete, is_in_use: true })
 }

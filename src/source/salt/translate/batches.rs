@@ -1,57 +1,58 @@
-//! The events by which Salt 3008 tells of a batch.
+//! Salt 3008's batch events.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use serde_json::Value;
-
 use super::{Translation, Translator};
 use crate::job::{Announcement, Change, Jid, JobStatus, Parent, Report};
-use crate::source::salt::bus::event::{BusEvent, call, is_true, kwarg, list, minions};
-use crate::source::salt::family::BatchPing;
+use crate::source::salt::bus::event::{BusEvent, kwarg_is_true, minions};
 
 impl Translator {
     /// Salt 3008 runs all waves of a batch under one jid, which stays open until the batch says that it is over.
     pub(super) fn batch(&mut self, jid: Jid, phase: &str, mut event: BusEvent, out: &mut Translation) {
         let state = event.data.swap_remove("state").unwrap_or_default();
         event.data.insert("arg".into(), state["arg"].clone());
-        let call = call(&event.data, "arg");
-        let queued = is_true(kwarg(list(state.get("arg")), "queue").as_ref());
+        let call = event.call("arg");
+        let queued = kwarg_is_true(event.list("arg"), "queue");
         // A batch that the master drives lists its minions only as they are asked, or abandoned.
         let later = minions(state.get("all_minions").unwrap_or(event.get("abandoned_pending")));
         let wave_pause = state["batch_wait"].as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let mut announcement = Announcement { call, later, queued, wave_pause, open: true, ..Announcement::default() };
+        let announcement = Announcement { call, later, queued, wave_pause, open: true, ..Announcement::default() };
         if phase == "new" {
-            let total = event.get("total_minions").as_u64().and_then(|total| total.try_into().ok());
-            let ping = self.family.batch(&jid, &announcement, total.unwrap_or(announcement.later.len()));
-            let link = ping.link.clone();
-            add_those_left_out(&mut announcement, ping, event.get("tgt"));
-            out.drafts.push(Report::new(jid, Change::Announced(announcement)));
-            return out.infer(link);
+            return self.new_batch(jid, announcement, &event, out);
         }
-        out.for_known_job(jid.clone(), Change::Announced(announcement));
+        out.add(jid.clone(), Change::Announced(announcement));
         // Salt also calls a batch complete when it is interrupted. Minions that never had their turn then fail the job.
         let reason = match state.get("halted_reason").unwrap_or(event.get("reason")).as_str() {
             Some("failhard") => "the batch stopped at a failure, as --failhard asks",
             _ => "the batch was stopped",
         };
         let verdict = (phase == "halted").then_some(JobStatus::Failed);
-        out.for_known_job(jid, Change::Closed { verdict, reason: Some(reason.into()) });
+        out.add(jid, Change::Closed { verdict, reason: Some(reason.into()) });
     }
-}
 
-/// A batch lists only the minions that answered its ping. The others are in the ping, or in a target that is a list.
-fn add_those_left_out(batch: &mut Announcement, ping: BatchPing, target: &Value) {
-    if batch.later.is_empty() {
-        batch.later = ping.answered.clone();
+    /// A batch lists only the minions that answered its ping. The others are in the ping, or in a target that is a list.
+    fn new_batch(&mut self, jid: Jid, mut batch: Announcement, event: &BusEvent, out: &mut Translation) {
+        let total = event.get("total_minions").as_u64().and_then(|total| total.try_into().ok());
+        let mut targeted = minions(event.get("tgt"));
+        let mut link = None;
+        if let Some(ping) = self.linker.pings.take_for_batch(&batch, total.unwrap_or(batch.later.len())) {
+            targeted = ping.job.minions.into_iter().filter(|minion| !ping.silent.contains(minion)).collect();
+            if batch.later.is_empty() {
+                batch.later = targeted.clone();
+            }
+            targeted.extend(ping.silent);
+            batch.missing = ping.job.missing;
+            batch.guessed = ping.job.guessed;
+            let orchestration = self.linker.orchestrations.adopt_batch(&ping.jid, &jid);
+            batch.parent = orchestration.map(|jid| Parent { jid, inferred: true });
+            link = Some((ping.jid, jid.clone()));
+        }
+        if !batch.later.is_empty() {
+            let to_run: BTreeSet<_> = batch.later.iter().collect();
+            batch.left_out = targeted.into_iter().filter(|minion| !to_run.contains(minion)).collect();
+        }
+        out.drafts.push(Report::new(jid, Change::Announced(batch)));
+        out.infer(link);
     }
-    if !batch.later.is_empty() {
-        let named = if ping.link.is_none() { minions(target) } else { Vec::new() };
-        let to_run: BTreeSet<_> = batch.later.iter().collect();
-        let targeted = [ping.answered, ping.silent, named].into_iter().flatten();
-        batch.left_out = targeted.filter(|minion| !to_run.contains(minion)).collect();
-    }
-    batch.missing = ping.missing;
-    batch.guessed = ping.guessed;
-    batch.parent = ping.parent.map(|jid| Parent { jid, inferred: true });
 }

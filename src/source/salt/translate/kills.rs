@@ -6,7 +6,8 @@ use regex::Regex;
 
 use super::{Translation, Translator};
 use crate::job::{Change, Jid, MinionId, Outcome, Stop};
-use crate::source::salt::bus::event::{BusEvent, list};
+use crate::source::salt::bus::event::BusEvent;
+use crate::source::salt::links::push_bounded;
 use crate::source::salt::own_calls::KILL;
 
 const KILLERS: &[&str] =
@@ -23,21 +24,18 @@ static SIGNALLED: LazyLock<Regex> =
 
 impl Translator {
     pub(super) fn note_soft_kill(&mut self, minion: &MinionId, event: &BusEvent) {
-        let target = match event.get("fun").as_str() {
-            Some(SOFT_KILL) => self.jid_argument(event, "fun_args"),
-            Some(RUNNER_SOFT_KILL) => {
-                self.jid_argument(event, "fun_args").and_then(|run| self.family.orchestration_of_run(&run))
-            }
+        let named = || self.jid_argument(event, "fun_args");
+        let target = match event.fun() {
+            SOFT_KILL => named(),
+            RUNNER_SOFT_KILL => named().and_then(|run| self.linker.orchestrations.job_of_run(&run)),
             _ => None,
         };
-        let Some(jid) = target.filter(|_| event.get("success") != false) else { return };
-        if self.soft_kills.len() == MAX_SOFT_KILLS {
-            self.soft_kills.pop_front();
+        if let Some(jid) = target.filter(|_| event.get("success") != false) {
+            push_bounded(&mut self.soft_kills, (jid, minion.clone()), MAX_SOFT_KILLS);
         }
-        self.soft_kills.push_back((jid, minion.clone()));
     }
 
-    /// Why a run that was told to stop early has not succeeded, unless its progress shows that it ran every state.
+    /// The error of a run that was told to stop early. None if its progress shows that it ran every state anyway.
     pub(super) fn soft_killed(&mut self, jid: &Jid, minion: &MinionId, outcome: &Outcome) -> Option<String> {
         self.soft_kills.remove(self.soft_kills.iter().position(|(one, on)| one == jid && on == minion)?);
         let total = self.early.iter().rev().find_map(|(_, report)| match &report.change {
@@ -52,16 +50,14 @@ impl Translator {
         }
     }
 
-    /// A killed job sends no return. The only trace is the killer's.
+    /// A killed job sends no return. The only trace is the return of the job that killed it.
     pub(super) fn kills(&mut self, minion: &MinionId, event: &BusEvent, out: &mut Translation) {
-        let Some(fun) = event.get("fun").as_str().filter(|fun| KILLERS.contains(fun)) else { return };
+        let Some(fun) = KILLERS.iter().find(|&&fun| fun == event.fun()) else { return };
         let by = event.get("user").as_str().map_or_else(String::new, |user| format!(" by {user}"));
-        for found in list(event.data.get("return")).iter().filter_map(|line| SIGNALLED.captures(line.as_str()?)) {
+        for found in event.list("return").iter().filter_map(|line| SIGNALLED.captures(line.as_str()?)) {
             let reason = format!("stopped{by} with {fun} (signal {})", &found[1]);
-            out.for_known_job(
-                self.jids.ours(&found[2]),
-                Change::Stopped { minion: minion.clone(), stop: Stop::Killed, reason },
-            );
+            let stopped = Change::Stopped { minion: minion.clone(), stop: Stop::Killed, reason };
+            out.add(self.jids.ours(&found[2]), stopped);
         }
     }
 }

@@ -11,12 +11,12 @@ use std::time::Duration;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::bus::event::{BusEvent, TRIMMED, Undecodable, argument, call, is_true, kwarg, list, minions, plain};
-use super::family::{Family, Link};
+use super::bus::event::{BusEvent, TRIMMED, Undecodable, argument, kwarg_is_true, minions, plain};
 use super::jids::Jids;
+use super::links::{Link, Linker, push_bounded};
 use super::own_calls::{LIST_RESOURCES, PROBE, RUNNER_PROBE, is_only_evidence};
 use super::resources::Resources;
-use super::tag::{EventTag, without_syndics};
+use super::tag::{EventTag, JobTag, without_syndics};
 use super::{own_calls, returns};
 use crate::job::{
     Announcement, Blocked, Change, Draft, Evidence, IfUnknown, Jid, MAX_MINIONS, MinionId, Outcome, Parent, Progress,
@@ -24,10 +24,7 @@ use crate::job::{
 };
 use crate::redact::Redactor;
 
-/// The minion of a runner or wheel job.
-const MASTER: &str = "master";
-
-/// For these the master knows who matches. For the rest it goes by cached grains and pillar, or lists everyone.
+/// For these target types the master knows who matches. For others it uses cached grains and pillar, or lists everyone.
 const EXACT_TARGETS: &[&str] = &["glob", "list", "pcre"];
 
 /// Salt's own default for how long its clients wait for syndics.
@@ -45,18 +42,29 @@ static REFUSED_BY_RESOURCE: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Translation {
     drafts: Vec<Draft>,
     pub reports: Vec<Report>,
-    /// Jobs of which the master cut something from an event. Its job cache has that whole.
+    /// Jobs with an event that the master trimmed. Its job cache has the whole data.
     pub trimmed: Vec<Jid>,
 }
 
 impl Translation {
-    fn for_known_job(&mut self, jid: Jid, change: Change<Box<Outcome>>) {
+    /// The journal ignores this change if it does not know the job.
+    fn add(&mut self, jid: Jid, change: Change<Box<Outcome>>) {
         self.drafts.push(Report::for_known_job(jid, change));
+    }
+
+    fn started(&mut self, jid: Jid, minion: MinionId, evidence: Evidence) {
+        self.add(jid, Change::Started(minion, evidence));
+    }
+
+    fn managed(&mut self, jid: Jid, resources: Vec<MinionId>) {
+        if !resources.is_empty() {
+            self.add(jid, Change::Managed(resources));
+        }
     }
 
     fn infer(&mut self, links: impl IntoIterator<Item = Link>) {
         for (child, jid) in links {
-            self.for_known_job(child, Change::Linked(Parent { jid, inferred: true }));
+            self.add(child, Change::Linked(Parent { jid, inferred: true }));
         }
     }
 }
@@ -66,21 +74,22 @@ pub struct Translator {
     jids: Jids,
     redactor: Redactor,
     syndic_wait: Option<Duration>,
-    /// When each minion last started. This only words a reason, so it need not outlive the process.
+    /// When each minion last started. It is used only in the text of a reason, so it is not stored.
     restarts: HashMap<MinionId, Time>,
-    family: Family,
+    linker: Linker,
     resources: Resources,
     has_seen_3008: bool,
     /// Those in the latest answer to [`RUNNER_PROBE`].
     listed_runners: BTreeSet<Jid>,
     /// The state runs that have been told to stop early.
     soft_kills: VecDeque<(Jid, MinionId)>,
-    /// The latest starts and progress, which count only for a known job and so are said again if it is announced after them.
+    /// Recent starts and progress. They count only for a known job, so they are repeated if it is announced later.
     early: VecDeque<(Time, Draft)>,
 }
 
+/// The minion of a runner or wheel job.
 fn master() -> MinionId {
-    MinionId::lossy(MASTER)
+    MinionId::lossy("master")
 }
 
 impl Translator {
@@ -95,80 +104,85 @@ impl Translator {
             self.syndic_wait.get_or_insert(SYNDIC_WAIT);
         }
         match tag {
-            EventTag::New { jid } if event.get("fun") == PROBE => self.probe(jid, &event, out),
-            EventTag::Return { minion, .. } if event.get("fun") == PROBE => {
-                self.probe_answer(MinionId::lossy(minion), &event, out)
-            }
-            EventTag::MasterNew { .. } | EventTag::MasterReturn { .. } if own_calls::is_our_look_up(&event) => {}
-            EventTag::MasterReturn { .. } if event.get("fun") == RUNNER_PROBE => self.runner_probe_answer(&event, out),
-            EventTag::MasterReturn { .. } if event.get("fun") == LIST_RESOURCES => {
-                self.resources.read_list(event.get("return"))
-            }
-            EventTag::MasterNew { .. } if event.get("fun").as_str().is_some_and(is_only_evidence) => {}
-            EventTag::ResourceRefresh => self.resources.want_list(),
-            EventTag::New { jid } => self.new_job(self.jids.ours(jid), &event, now, out)?,
-            EventTag::Start { jid, minion } => {
-                self.sign_of_life(jid, Change::Started(MinionId::lossy(minion), Evidence::StartEvent), now, out)
-            }
-            EventTag::Progress { jid, minion, index } => {
-                self.sign_of_life(jid, Change::Progressed(MinionId::lossy(minion), progress(&event, index)), now, out);
-            }
-            EventTag::Return { jid, minion } => self.returned(jid, MinionId::lossy(minion), event, now, out)?,
-            EventTag::MasterNew { jid } => {
-                let call = call(&event.data, "fun_args");
-                let announcement = Announcement {
-                    call,
-                    minions: vec![master()],
-                    recovered_from: event.recovered_from,
-                    ..Announcement::default()
-                };
-                self.announce(self.jids.ours(jid), announcement, now, out);
-                if event.recovered_from.is_none() {
-                    // The process that runs the function fires this, just before it does.
-                    out.for_known_job(self.jids.ours(jid), Change::Started(master(), Evidence::StartEvent));
-                }
-            }
-            EventTag::Stage { jid } => {
-                let jid = self.jids.ours(jid);
-                let orchestration = self.family.stage(&jid, &event.data, now).unwrap_or(jid);
-                out.for_known_job(orchestration, Change::Started(master(), Evidence::Progress));
-            }
-            EventTag::MasterProgress { jid } => {
-                out.for_known_job(self.jids.ours(jid), Change::Started(master(), Evidence::Progress))
-            }
-            EventTag::MasterReturn { jid } => {
-                self.link_children(self.jids.ours(jid), &event, out);
-                self.returned(jid, master(), event, now, out)?;
-            }
-            EventTag::Batch { jid, phase } => self.batch(self.jids.ours(jid), phase, event, out),
-            EventTag::MinionStart { minion } => {
+            EventTag::Job(jid, tag) => self.job_event(jid, tag, event, now, out)?,
+            EventTag::MinionStart(minion) => {
                 if self.restarts.len() >= MAX_MINIONS {
                     self.restarts.clear();
                 }
                 self.restarts.insert(MinionId::lossy(minion), now);
             }
-            EventTag::Listed { jid } => {
-                let listed = Announcement { minions: minions(event.get("minions")), ..Announcement::default() };
-                out.for_known_job(self.jids.ours(jid), Change::Announced(listed));
-            }
+            EventTag::ResourceRefresh => self.resources.want_list(),
             EventTag::SyndicStart => {}
         }
-        let subject = out.drafts.first().map(|report| report.jid.clone());
-        for parent in subject.map(|jid| self.family.vouched_for_by(&jid, now)).unwrap_or_default() {
-            out.for_known_job(parent, Change::Started(master(), Evidence::Progress));
+        if let Some(draft) = out.drafts.first() {
+            for parent in self.linker.orchestrations.shown_alive_by(&draft.jid, now) {
+                out.started(parent, master(), Evidence::Progress);
+            }
         }
         out.reports.extend(out.drafts.drain(..).map(|draft| self.redactor.seal(draft)));
         Ok(())
     }
 
-    /// These make no job: salt-call sends progress under a jid that nothing else ever uses.
-    fn sign_of_life(&mut self, jid: &str, change: Change<Box<Outcome>>, now: Time, out: &mut Translation) {
-        let report = Report::for_known_job(self.jids.ours(jid), change);
-        if self.early.len() == MAX_EARLY {
-            self.early.pop_front();
+    fn job_event(
+        &mut self,
+        salt_jid: &str,
+        tag: JobTag,
+        event: BusEvent,
+        now: Time,
+        out: &mut Translation,
+    ) -> Result<(), Undecodable> {
+        let jid = self.jids.ours(salt_jid);
+        let fun = event.fun();
+        match tag {
+            JobTag::New if fun == PROBE => self.probe(salt_jid, &event, out),
+            JobTag::Return(minion) if fun == PROBE => self.probe_answer(MinionId::lossy(minion), &event, out),
+            JobTag::MasterNew | JobTag::MasterReturn if own_calls::is_our_look_up(&event) => {}
+            JobTag::MasterReturn if fun == RUNNER_PROBE => self.runner_probe_answer(&event, out),
+            JobTag::MasterReturn if fun == LIST_RESOURCES => self.resources.read_list(event.get("return")),
+            JobTag::MasterNew if is_only_evidence(fun) => {}
+            JobTag::New => self.new_job(jid, &event, now, out)?,
+            JobTag::Start(minion) => {
+                self.sign_of_life(jid, Change::Started(MinionId::lossy(minion), Evidence::StartEvent), now, out)
+            }
+            JobTag::Progress(minion, index) => {
+                self.sign_of_life(jid, Change::Progressed(MinionId::lossy(minion), progress(&event, index)), now, out)
+            }
+            JobTag::Return(minion) => self.returned(salt_jid, MinionId::lossy(minion), event, now, out)?,
+            JobTag::MasterNew => self.new_master_job(jid, &event, now, out),
+            JobTag::Stage => {
+                let orchestration = self.linker.orchestrations.begin_stage(&jid, &event.data, now);
+                out.started(orchestration.unwrap_or(jid), master(), Evidence::Progress);
+            }
+            JobTag::MasterProgress => out.started(jid, master(), Evidence::Progress),
+            JobTag::MasterReturn => {
+                self.link_children(jid, &event, out);
+                self.returned(salt_jid, master(), event, now, out)?;
+            }
+            JobTag::Batch(phase) => self.batch(jid, phase, event, out),
+            JobTag::SyndicMinions => {
+                let listed = Announcement { minions: minions(event.get("minions")), ..Announcement::default() };
+                out.add(jid, Change::Announced(listed));
+            }
         }
-        self.early.push_back((now, report.clone()));
+        Ok(())
+    }
+
+    /// A start or progress never creates a job: salt-call sends progress under a jid that nothing else uses.
+    fn sign_of_life(&mut self, jid: Jid, change: Change<Box<Outcome>>, now: Time, out: &mut Translation) {
+        let report = Report::for_known_job(jid, change);
+        push_bounded(&mut self.early, (now, report.clone()), MAX_EARLY);
         out.drafts.push(report);
+    }
+
+    fn new_master_job(&mut self, jid: Jid, event: &BusEvent, now: Time, out: &mut Translation) {
+        let call = event.call("fun_args");
+        let recovered_from = event.recovered_from;
+        let announcement = Announcement { call, minions: vec![master()], recovered_from, ..Announcement::default() };
+        self.announce(jid.clone(), announcement, now, out);
+        if recovered_from.is_none() {
+            // The process that runs the function fires this event just before it does.
+            out.started(jid, master(), Evidence::StartEvent);
+        }
     }
 
     fn new_job(&mut self, jid: Jid, event: &BusEvent, now: Time, out: &mut Translation) -> Result<(), Undecodable> {
@@ -176,12 +190,12 @@ impl Translator {
         let is_trimmed = listed == TRIMMED;
         out.trimmed.extend(is_trimmed.then(|| jid.clone()));
         let announcement = Announcement {
-            call: call(&event.data, "arg"),
+            call: event.call("arg"),
             minions: minions(listed),
             missing: minions(event.get("missing")),
             guessed: event.get("tgt_type").as_str().is_some_and(|kind| !EXACT_TARGETS.contains(&kind)),
-            queued: is_true(kwarg(list(event.data.get("arg")), "queue").as_ref()),
-            // Minions are then learnt as they answer, and only the job cache can say when all have.
+            queued: kwarg_is_true(event.list("arg"), "queue"),
+            // Without the list, minions are added as they answer, and only the job cache can say when all have.
             open: is_trimmed,
             gather: self.syndic_wait.filter(|wait| !wait.is_zero()),
             recovered_from: event.recovered_from,
@@ -189,18 +203,17 @@ impl Translator {
         };
         let managed = self.resources_among(&announcement, event);
         self.announce(jid.clone(), announcement, now, out);
-        if !managed.is_empty() {
-            out.for_known_job(jid.clone(), Change::Managed(managed));
-        }
+        out.managed(jid.clone(), managed);
         let early = self.early.iter().filter(|(at, report)| report.jid == jid && now.since(*at) <= EARLY_BY);
         out.drafts.extend(early.map(|(_, report)| report.clone()));
         Ok(())
     }
 
     fn resources_among(&mut self, announcement: &Announcement, event: &BusEvent) -> Vec<MinionId> {
-        // Only 3008 writes a zone there. An older master would log our question as an error.
+        // Only 3008 puts a time zone in the stamp. An older master would log a request for resources as an error.
         let is_3008 = event.get("_stamp").as_str().is_some_and(|stamp| stamp.ends_with("+00:00"));
-        if is_3008 && !std::mem::replace(&mut self.has_seen_3008, true) {
+        if is_3008 && !self.has_seen_3008 {
+            self.has_seen_3008 = true;
             self.resources.want_list();
         }
         if announcement.call.tgt_type.as_deref() == Some("compound") {
@@ -210,7 +223,7 @@ impl Translator {
     }
 
     fn announce(&mut self, jid: Jid, mut announcement: Announcement, now: Time, out: &mut Translation) {
-        let mut links = self.family.announced(&jid, &announcement, now);
+        let mut links = self.linker.announced(&jid, &announcement, now);
         // Its own link goes in the announcement, so that the `published` event has it.
         let own = links.pop_if(|(child, _)| *child == jid);
         announcement.parent = own.map(|(_, jid)| Parent { jid, inferred: true });
@@ -219,7 +232,7 @@ impl Translator {
     }
 
     fn jid_argument(&self, event: &BusEvent, arg_key: &str) -> Option<Jid> {
-        argument(list(event.data.get(arg_key)), 0, "jid").map(|jid| self.jids.ours(&plain(&jid)))
+        argument(event.list(arg_key), 0, "jid").map(|jid| self.jids.ours(&plain(&jid)))
     }
 
     fn returned(
@@ -233,11 +246,11 @@ impl Translator {
         if !["return", "retcode", "success"].iter().any(|&key| event.data.contains_key(key)) {
             return Err(Undecodable::Lacks("return"));
         }
-        let call = call(&event.data, "fun_args");
+        let call = event.call("fun_args");
         // These stand for "no jid", so each such return is a job of its own.
         let is_placeholder = matches!(jid, "req" | "nocache");
         let jid = self.jids.ours(&if is_placeholder { own_jid(jid, &minion, &event, now) } else { jid.into() });
-        // A minion names a target only when it is answering nobody: a schedule, or salt-call.
+        // A return has a target only if no master asked for it: it comes from a schedule, or from salt-call.
         let is_unasked = event.data.contains_key("schedule") || (event.data.contains_key("tgt") && call.user.is_none());
         let if_unknown = if is_placeholder || is_unasked {
             IfUnknown::MinionInitiated(call)
@@ -248,15 +261,19 @@ impl Translator {
         self.kills(&minion, &event, out);
         self.note_soft_kill(&minion, &event);
         let (mut outcome, cuts) = returns::outcome(&mut event, &self.jids);
-        let unnoticed = self.family.ended(&jid, &outcome.steps).or_else(|| self.soft_killed(&jid, &minion, &outcome));
+        let unnoticed = self.linker.orchestrations.end(&jid, &outcome.steps);
+        let unnoticed = unnoticed.or_else(|| self.soft_killed(&jid, &minion, &outcome));
         outcome.error = outcome.error.or(unnoticed);
-        self.family.returned(&jid, &minion, &outcome, now);
+        self.linker.pings.answered(&jid, &minion, now);
+        self.linker.orchestrations.child_returned(&jid, &minion, &outcome);
         if let Some(found) = outcome.value.as_str().and_then(|text| REFUSED_BY_RESOURCE.captures(text)) {
             self.resources.add(&found[1], minion.clone());
-            out.for_known_job(jid.clone(), Change::Managed(vec![minion.clone()]));
+            out.managed(jid.clone(), vec![minion.clone()]);
         }
-        if let (Some(Blocked::By(blocker)), false) = (&outcome.blocked, outcome.recovered) {
-            out.for_known_job(blocker.clone(), Change::Started(minion.clone(), Evidence::Reported));
+        if let Some(Blocked::By(blocker)) = &outcome.blocked
+            && !outcome.recovered
+        {
+            out.started(blocker.clone(), minion.clone(), Evidence::Reported);
         }
         out.trimmed.extend(cuts.contains(&returns::Cut::ByMaster).then(|| jid.clone()));
         out.drafts.push(Report { if_unknown, ..Report::for_known_job(jid, Change::Returned(minion, outcome.into())) });
@@ -268,19 +285,20 @@ impl Translator {
         let by_master = event.get("return")["data"].as_object().into_iter().flat_map(Map::values);
         let steps = by_master.filter_map(Value::as_object).flat_map(Map::values);
         for child in steps.filter_map(|step| step["__jid__"].as_str()) {
-            out.for_known_job(self.jids.ours(child), Change::Linked(Parent { jid: jid.clone(), inferred: false }));
+            out.add(self.jids.ours(child), Change::Linked(Parent { jid: jid.clone(), inferred: false }));
         }
     }
 }
 
 /// Sent when state number `index` has ended.
 fn progress(event: &BusEvent, index: u64) -> Progress {
-    let (state, total) = (&event.get("data")["ret"], event.get("data")["len"].as_u64());
+    let state = &event.get("data")["ret"];
+    let total = event.get("data")["len"].as_u64();
     let step = state.get("__id__").or_else(|| state.get("name")).map(plain);
     Progress { step, done: Some(index.saturating_add(1)), total }
 }
 
-/// Made from the master's stamp, so that the same event heard twice gets the same jid.
+/// Made from the master's stamp, so that an event that is received twice gets the same jid.
 fn own_jid(placeholder: &str, minion: &MinionId, event: &BusEvent, now: Time) -> String {
     let stamp = event.get("_stamp").as_str().map_or_else(|| now.to_string(), Into::into);
     let digits: String = stamp.trim_end_matches("+00:00").chars().filter(char::is_ascii_digit).collect();

@@ -5,15 +5,15 @@ use std::collections::{BTreeSet, VecDeque};
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{SOON, remember};
+use super::{KEPT, MAX_DELAY, is_wave, push_bounded};
 use crate::job::{Announcement, Call, Jid, MinionId, MinionStatus, Outcome, Time};
 use crate::source::salt::bus::event::joined;
 
 /// How many minions a reason names.
-const NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum StageKind {
     State,
     Function,
     /// A runner or wheel function.
@@ -32,25 +32,25 @@ enum Pacing {
 
 pub struct Stage {
     pub name: String,
-    /// Of all that its event says about the call.
+    /// A hash of the call, to recognise a retry.
     digest: u64,
-    kind: Kind,
+    kind: StageKind,
     pacing: Pacing,
-    /// The function, or how it starts if the stage applies states.
+    /// The function, or its prefix if the stage applies states.
     fun: String,
     tgt: String,
     /// Salt's own option: whether a minion that does not answer fails the stage.
     expects_minions: bool,
-    /// Salt takes no notice of the minions' exit codes.
+    /// Salt ignores the minions' exit codes.
     overlooks_codes: bool,
     began_at: Time,
     /// The job by which a batch or a subset found its minions.
-    survey: Option<Jid>,
-    /// Those that the survey was sent to, and that no wave has been sent to since.
+    discovery_job: Option<Jid>,
+    /// The minions of the discovery job that no wave has reached yet.
     not_yet_run: BTreeSet<MinionId>,
     /// The jobs that do the stage's work. Only the latest are kept.
     pub jobs: VecDeque<Jid>,
-    /// Targeted for sure, and not returned.
+    /// The minions that were surely targeted and have not returned.
     silent: BTreeSet<MinionId>,
     /// The first minion that failed in a way that Salt does not pass on to the stage.
     unnoticed_failure: Option<String>,
@@ -61,9 +61,9 @@ impl Stage {
         let field = |key| event.get(key).map(joined).unwrap_or_default();
         let option = |key| event.get("args").map_or(&Value::Null, |options| &options[key]);
         let (kind, fun) = match field("type").as_str() {
-            "state" => (Kind::State, "state.".into()),
-            "function" => (Kind::Function, field("name")),
-            on_master => (Kind::OnMaster, format!("{on_master}.{}", field("name"))),
+            "state" => (StageKind::State, "state.".into()),
+            "function" => (StageKind::Function, field("name")),
+            on_master => (StageKind::OnMaster, format!("{on_master}.{}", field("name"))),
         };
         let pacing = match (option("batch"), option("subset")) {
             (Value::Null, Value::Null) => Pacing::AllAtOnce,
@@ -78,9 +78,9 @@ impl Stage {
             fun,
             tgt: field("tgt"),
             expects_minions: *option("expect_minions") == true,
-            overlooks_codes: kind == Kind::Function && pacing == Pacing::Batch,
+            overlooks_codes: kind == StageKind::Function && pacing == Pacing::Batch,
             began_at: now,
-            survey: None,
+            discovery_job: None,
             not_yet_run: BTreeSet::new(),
             jobs: VecDeque::new(),
             silent: BTreeSet::new(),
@@ -103,22 +103,20 @@ impl Stage {
     }
 
     fn runs(&self, call: &Call) -> bool {
-        call.fun.only().is_some_and(|fun| fun == self.fun || (self.kind == Kind::State && fun.starts_with(&self.fun)))
+        call.fun
+            .only()
+            .is_some_and(|fun| fun == self.fun || (self.kind == StageKind::State && fun.starts_with(&self.fun)))
     }
 
     pub fn has(&self, jid: &Jid) -> bool {
-        self.survey.as_ref() == Some(jid) || self.jobs.contains(jid)
+        self.discovery_job.as_ref() == Some(jid) || self.jobs.contains(jid)
     }
 
     /// Takes the job if it is this stage's, and gives the jobs that are now known to be the orchestration's children.
     pub fn adopt(&mut self, jid: &Jid, announcement: &Announcement, now: Time) -> Option<Vec<Jid>> {
         let Announcement { call, minions, guessed, .. } = announcement;
-        if self.survey.is_some() {
-            let is_wave = self.runs(call)
-                && call.tgt_type.as_deref() == Some("list")
-                && !minions.is_empty()
-                && minions.iter().all(|minion| self.not_yet_run.contains(minion));
-            if !is_wave {
+        if self.discovery_job.is_some() {
+            if !(self.runs(call) && is_wave(announcement, &self.not_yet_run)) {
                 return None;
             }
             for minion in minions {
@@ -127,8 +125,8 @@ impl Stage {
             if self.jobs.contains(jid) {
                 return Some(Vec::new());
             }
-            remember(&mut self.jobs, jid.clone());
-            return Some(self.survey.iter().chain([jid]).cloned().collect());
+            push_bounded(&mut self.jobs, jid.clone(), KEPT);
+            return Some(self.discovery_job.iter().chain([jid]).cloned().collect());
         }
 
         let is_first_job = match self.pacing {
@@ -136,7 +134,7 @@ impl Stage {
             Pacing::Batch => call.fun.only() == Some("test.ping"),
             Pacing::Subset => call.fun.only() == Some("sys.list_functions"),
         };
-        if !(is_first_job && self.jobs.is_empty() && call.tgt == self.tgt && now.since(self.began_at) <= SOON) {
+        if !(is_first_job && self.jobs.is_empty() && call.tgt == self.tgt && now.since(self.began_at) <= MAX_DELAY) {
             return None;
         }
         if !guessed && self.overlooks_silence() {
@@ -146,26 +144,26 @@ impl Stage {
             self.jobs.push_back(jid.clone());
             return Some(vec![jid.clone()]);
         }
-        // Salt 3008 is about to name the batch, which is then the survey's parent.
-        self.survey = Some(jid.clone());
+        // Salt 3008 is about to name the batch, which is then the discovery job's parent.
+        self.discovery_job = Some(jid.clone());
         self.not_yet_run = minions.iter().cloned().collect();
         Some(Vec::new())
     }
 
-    /// Whether Salt would pass this stage although a minion did not answer, without having been told to.
-    /// For a function, not expecting minions is Salt's default.
+    /// Whether Salt passes this stage when a minion does not answer, although the user did not ask for that. For a
+    /// function, `expect_minions` is off by default.
     fn overlooks_silence(&self) -> bool {
         match (self.kind, self.pacing) {
-            (Kind::State, Pacing::Batch) => self.expects_minions,
-            (Kind::Function, Pacing::Batch) => true,
-            (Kind::Function, Pacing::AllAtOnce) => !self.expects_minions,
+            (StageKind::State, Pacing::Batch) => self.expects_minions,
+            (StageKind::Function, Pacing::Batch) => true,
+            (StageKind::Function, Pacing::AllAtOnce) => !self.expects_minions,
             _ => false,
         }
     }
 
     pub fn returned(&mut self, minion: &MinionId, outcome: &Outcome) {
         self.silent.remove(minion);
-        // A failure that Salt sees is for Salt to judge, as the stage may allow it. It loses a batched function's code.
+        // Salt judges the failures that it sees, as the stage may allow them. It loses a batched function's code.
         let has_code = outcome.retcode.is_some_and(|code| code != 0);
         let is_salts_to_judge = !self.overlooks_codes && (has_code || outcome.value == false);
         if self.unnoticed_failure.is_none()
@@ -177,8 +175,8 @@ impl Stage {
     }
 
     pub fn failure(self) -> Option<String> {
-        let mut names: Vec<_> = self.silent.iter().take(NAMED).map(MinionId::to_string).collect();
-        names.extend((self.silent.len() > NAMED).then(|| format!("and {} more", self.silent.len() - NAMED)));
+        let mut names: Vec<_> = self.silent.iter().take(MAX_NAMED).map(MinionId::to_string).collect();
+        names.extend((self.silent.len() > MAX_NAMED).then(|| format!("and {} more", self.silent.len() - MAX_NAMED)));
         let silence = (!names.is_empty()).then(|| format!("{} got no answer from {}", self.name, names.join(", ")));
         self.unnoticed_failure.or(silence)
     }

@@ -1,6 +1,6 @@
 //! The running orchestrations, and the jobs that their stages publish.
 //!
-//! Before each stage an orchestration says what it is about to run, and where. The next job that fits is its child.
+//! Before each stage an orchestration fires an event with the function and target. The next job that fits is its child.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -8,11 +8,11 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::stage::Stage;
-use super::{Link, remember};
+use super::{KEPT, Link, push_bounded};
 use crate::job::{Announcement, Jid, MinionId, Outcome, Step, Time};
 
-/// A sign of life is passed from a child to its orchestration at most this often.
-const VOUCH_INTERVAL: Duration = Duration::from_secs(1);
+/// A child's events count as a sign of life of its orchestration at most this often.
+const ALIVE_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Orchestrations(VecDeque<Orchestration>);
@@ -20,14 +20,14 @@ pub struct Orchestrations(VecDeque<Orchestration>);
 struct Orchestration {
     jid: Jid,
     run: StateRun,
-    vouched_at: Option<Time>,
+    shown_alive_at: Option<Time>,
 }
 
 /// The state run inside an orchestration.
 #[derive(Default)]
 struct StateRun {
-    /// The jid in its stages' events. From `salt-run` that is the orchestration's own. Through salt-api it is a new
-    /// one, made a moment later, and we have to guess whose it is.
+    /// The jid in its stages' events. From `salt-run` this is the orchestration's jid. Through salt-api it is a new
+    /// jid, made a moment later, so we have to guess which orchestration it belongs to.
     jid: Option<Jid>,
     /// Only the latest are kept.
     stages: VecDeque<Stage>,
@@ -41,7 +41,7 @@ impl StateRun {
         if let Some(tried) = self.stages.back_mut().filter(|last| last.is_same_call(&stage)) {
             tried.forget_failures();
         }
-        if let Some(oldest) = remember(&mut self.stages, stage) {
+        if let Some(oldest) = push_bounded(&mut self.stages, stage, KEPT) {
             self.earlier_failure = self.earlier_failure.take().or(oldest.failure());
         }
     }
@@ -61,24 +61,28 @@ impl StateRun {
 }
 
 impl Orchestration {
-    fn has_run_for_sure(&self) -> bool {
+    fn is_run_certain(&self) -> bool {
         self.run.jid.as_ref() == Some(&self.jid)
     }
 }
 
 impl Orchestrations {
-    pub fn begin(&mut self, jid: &Jid) {
-        remember(&mut self.0, Orchestration { jid: jid.clone(), run: StateRun::default(), vouched_at: None });
+    fn add(&mut self, jid: &Jid, run: StateRun) {
+        push_bounded(&mut self.0, Orchestration { jid: jid.clone(), run, shown_alive_at: None }, KEPT);
     }
 
-    /// The runner `salt.execute` is an orchestration of one stage, which fails for nothing that its minions do.
+    pub fn begin(&mut self, jid: &Jid) {
+        self.add(jid, StateRun::default());
+    }
+
+    /// The runner `salt.execute` is treated as an orchestration of one stage. Salt ignores its minions' failures.
     pub fn begin_single_stage(&mut self, jid: &Jid, fun: Value, tgt: Value, now: Time) {
         let mut run = StateRun { jid: Some(jid.clone()), ..StateRun::default() };
         run.add(Stage::of_execute_runner(fun, tgt, now));
-        remember(&mut self.0, Orchestration { jid: jid.clone(), run, vouched_at: None });
+        self.add(jid, run);
     }
 
-    /// Gives the orchestration of which it is a stage. `run_jid` is the jid in the event.
+    /// Gives the stage's orchestration. `run_jid` is the jid in the event.
     pub fn begin_stage(&mut self, run_jid: &Jid, event: &Map<String, Value>, now: Time) -> Option<Jid> {
         let known = self.0.iter().position(|one| one.jid == *run_jid || one.run.jid.as_ref() == Some(run_jid));
         // Jids are times, so the likeliest is the last that began before this run did.
@@ -91,41 +95,39 @@ impl Orchestrations {
         orchestration.run.jid = Some(run_jid.clone());
         orchestration.run.add(Stage::read(event, now));
         if let Some(run) = others_run {
-            self.hand_on(run);
+            self.reassign(run);
         }
         Some(jid)
     }
 
-    /// Gives a run that was taken for the wrong orchestration's to the next likeliest.
-    fn hand_on(&mut self, run: StateRun) {
+    /// Moves a run that was matched to the wrong orchestration to the next likeliest one.
+    fn reassign(&mut self, run: StateRun) {
         if let Some(next) = self.0.iter_mut().rfind(|one| one.run.jid.is_none() && Some(&one.jid) < run.jid.as_ref()) {
             next.run = run;
         }
     }
 
-    /// The job that ends early if the master's state run with this jid is told to.
+    /// The orchestration whose state run has this jid.
     pub fn job_of_run(&self, run_jid: &Jid) -> Option<Jid> {
-        let job = self.0.iter().find(|one| one.run.jid.as_ref().unwrap_or(&one.jid) == run_jid)?;
-        Some(job.jid.clone())
+        self.0.iter().find(|one| one.run.jid.as_ref().unwrap_or(&one.jid) == run_jid).map(|one| one.jid.clone())
     }
 
-    /// The links that follow, with the job's own last.
+    /// Offers a new job to the stages. Gives the new links, with the job's own last.
     pub fn adopt(&mut self, jid: &Jid, announcement: &Announcement, now: Time) -> Vec<Link> {
         for orchestration in &mut self.0 {
             // The latest first: a batch that is over still awaits the minions that it left out.
-            let children =
-                orchestration.run.stages.iter_mut().rev().find_map(|stage| stage.adopt(jid, announcement, now));
-            if let Some(children) = children {
+            let mut stages = orchestration.run.stages.iter_mut().rev();
+            if let Some(children) = stages.find_map(|stage| stage.adopt(jid, announcement, now)) {
                 return children.into_iter().map(|child| (child, orchestration.jid.clone())).collect();
             }
         }
         Vec::new()
     }
 
-    /// Gives the orchestration, if the batch's ping was a stage's.
+    /// If the batch's ping belongs to a stage, so does the batch. Gives the orchestration.
     pub fn adopt_batch(&mut self, ping: &Jid, batch: &Jid) -> Option<Jid> {
         let parent = self.parent_of(ping)?;
-        remember(&mut self.stage_of(ping)?.jobs, batch.clone());
+        push_bounded(&mut self.stage_of(ping)?.jobs, batch.clone(), KEPT);
         Some(parent)
     }
 
@@ -143,33 +145,34 @@ impl Orchestrations {
         }
     }
 
-    /// The steps that it returned show whether we guessed its run rightly.
+    /// Forgets an orchestration, and gives the first failure in its stages that Salt overlooks. The `steps` that it
+    /// returned show whether it was matched to the right run.
     pub fn end(&mut self, jid: &Jid, steps: &[Step]) -> Option<String> {
         let mut ended = self.0.remove(self.0.iter().position(|one| one.jid == *jid)?)?;
-        if ended.has_run_for_sure() || ended.run.fits(steps) {
+        if ended.is_run_certain() || ended.run.fits(steps) {
             return ended.run.failure();
         }
-        let is_its_run = |one: &&mut Orchestration| {
-            !one.has_run_for_sure() && one.run.jid.as_ref() > Some(jid) && one.run.fits(steps)
-        };
+        let is_its_run =
+            |one: &&mut Orchestration| !one.is_run_certain() && one.run.jid.as_ref() > Some(jid) && one.run.fits(steps);
         let Some(other) = self.0.iter_mut().find(is_its_run) else {
-            self.hand_on(ended.run);
+            self.reassign(ended.run);
             return None;
         };
         std::mem::swap(&mut ended.run, &mut other.run);
         ended.run.failure()
     }
 
-    /// The child's orchestration, that one's own, and so on.
-    pub fn vouched_for_by(&mut self, child: &Jid, now: Time) -> Vec<Jid> {
-        let (mut vouched, mut child) = (Vec::new(), child.clone());
+    /// The ancestors that an event of `child` shows to be alive. An orchestration is silent while a stage runs.
+    pub fn shown_alive_by(&mut self, child: &Jid, now: Time) -> Vec<Jid> {
+        let mut ancestors = Vec::new();
+        let mut child = child.clone();
         while let Some(parent) = self.0.iter_mut().find(|one| one.run.has(&child))
-            && parent.vouched_at.is_none_or(|at| now.since(at) >= VOUCH_INTERVAL)
+            && parent.shown_alive_at.is_none_or(|at| now.since(at) >= ALIVE_INTERVAL)
         {
-            parent.vouched_at = Some(now);
+            parent.shown_alive_at = Some(now);
             child = parent.jid.clone();
-            vouched.push(child.clone());
+            ancestors.push(child.clone());
         }
-        vouched
+        ancestors
     }
 }
