@@ -18,7 +18,7 @@ use super::own_calls::KILL;
 use super::recover::CACHE_LIFE;
 use super::{Master, jids, own_calls, runs_on_master};
 use crate::access::{Grants, Provider};
-use crate::job::{Call, Jid, LauncherId, MinionId, Source};
+use crate::job::{Call, Jid, LauncherId, Minion, MinionId, Source};
 use crate::source::{Caller, LaunchError, Launcher, Order};
 use crate::store::{Launch, MinionFilter, Snapshot, StoreError, StoredJob};
 use crate::system::clock;
@@ -50,11 +50,13 @@ impl Caller {
 }
 
 enum Claim {
-    /// The job has not been sent yet.
-    First(Launch),
-    /// The job has been sent, with an unknown result.
-    Again(Launch),
+    /// Nobody is sending the job now. Unless `is_first`, it was sent before, with an unknown result.
+    Free {
+        launch: Launch,
+        is_first: bool,
+    },
     Published(Jid),
+    /// Another request holds the lease.
     Busy,
 }
 
@@ -87,13 +89,12 @@ impl Launcher for Master {
 
     async fn kill(&self, caller: &Caller, jid: &Jid) -> Result<(Jid, Vec<MinionId>), LaunchError> {
         self.can_serve(caller)?;
-        let key = self.core.reader.job(jid).await?.ok_or_else(|| LaunchError::NoSuchJob(jid.clone()))?.key;
-        let read = move |store: &Snapshot| Ok((store.call(key)?, store.minions(key, &MinionFilter::default())?));
-        let (call, all) = self.core.reader.read(read).await?;
-        if runs_on_master(&call.fun) {
+        let job =
+            self.read_job(jid, MinionFilter::default()).await?.ok_or_else(|| LaunchError::NoSuchJob(jid.clone()))?;
+        if job.is_on_master {
             return Err(LaunchError::NothingToKill("this job runs on the master, where Salt offers no way to stop it"));
         }
-        let running: Vec<_> = all.into_iter().filter(|(_, minion)| minion.may_be_killed()).map(|(id, _)| id).collect();
+        let running = job.minions_that(Minion::may_be_killed);
         let Some(salt_jid) = self.jids.salt_jid(jid).filter(|_| !running.is_empty()) else {
             return Err(LaunchError::NothingToKill("no minion still runs this job"));
         };
@@ -144,11 +145,11 @@ impl Master {
                 Claim::Published(jid) => return Ok(jid),
                 Claim::Busy if Instant::now() > give_up_at => return Err(ApiError::Silent(LEASE).into()),
                 Claim::Busy => sleep(LEASE_POLL).await,
-                Claim::First(_) | Claim::Again(_) => match self.take_lease(wanted.clone()).await? {
-                    Claim::First(launch) => break (launch, true),
-                    Claim::Again(launch) => break (launch, false),
-                    Claim::Published(_) | Claim::Busy => {}
-                },
+                Claim::Free { .. } => {
+                    if let Claim::Free { launch, is_first } = self.take_lease(wanted.clone()).await? {
+                        break (launch, is_first);
+                    }
+                }
             }
         };
 
@@ -165,7 +166,7 @@ impl Master {
     async fn take_lease(&self, wanted: Launch) -> Result<Claim, LaunchError> {
         let taken = self.core.journal.edit(move |store| {
             let mut claim = claim(store, wanted)?;
-            if let Ok(Claim::First(launch) | Claim::Again(launch)) = &mut claim {
+            if let Ok(Claim::Free { launch, .. }) = &mut claim {
                 launch.sending_until = clock::now() + LEASE;
                 store.put(&launch.jid, launch)?;
             }
@@ -190,7 +191,7 @@ impl Master {
                 Some(account) => account.call(&look_up).await,
                 None => caller.call(self, &look_up).await,
             };
-            match cache::read(salt_jid, entry.map_err(unclear)?, clock::now()) {
+            match cache::read(salt_jid, entry.map_err(unclear)?) {
                 Cached::Found(events) if !events.is_empty() => {
                     return Ok(self.record_recovered(events).await.map(drop)?);
                 }
@@ -245,7 +246,7 @@ fn unsent_launch(jid: Jid, launcher: LauncherId) -> Launch {
 
 fn claim(store: &Snapshot, wanted: Launch) -> crate::store::Result<Result<Claim, LaunchError>> {
     let Some(known) = wanted.key.as_deref().map(|key| store.launch_with_key(key)).transpose()?.flatten() else {
-        return Ok(Ok(Claim::First(wanted)));
+        return Ok(Ok(Claim::Free { launch: wanted, is_first: true }));
     };
     Ok(if known.credential != wanted.credential {
         Err(LaunchError::KeyOfAnother)
@@ -256,6 +257,6 @@ fn claim(store: &Snapshot, wanted: Launch) -> crate::store::Result<Result<Claim,
     } else if known.sending_until > clock::now() {
         Ok(Claim::Busy)
     } else {
-        Ok(Claim::Again(known))
+        Ok(Claim::Free { launch: known, is_first: false })
     })
 }

@@ -37,16 +37,15 @@ pub use config::{MasterConfig, SaltFlags, take_masters};
 pub use returns::says_no_return;
 
 use super::{Connector, Core, Finding, LaunchError, Launcher, SourceConfig, SourceHandle};
-use crate::job::{Change, Functions, Jid, Report, Source, SourceKind, SourcePolicy};
+use crate::job::{Change, Functions, Jid, Minion, MinionId, Report, Source, SourceKind, SourcePolicy};
 use crate::journal::{Submission, SubmitError};
 use crate::redact::SecretFunctions;
-use crate::store::{Snapshot, StoreError};
-use crate::system::clock;
+use crate::store::{MinionFilter, Snapshot, StoreError, StoredJob};
 use api::{ANSWER_TIMEOUT, Account, ApiError, SaltApi};
 use bus::event::BusEvent;
 use jids::Jids;
 use resources::Resources;
-use translate::{Translation, Translator};
+use translate::Translator;
 
 pub const POLICY: SourcePolicy = SourcePolicy::Streams;
 
@@ -77,6 +76,18 @@ pub struct Master {
     look_ups: recover::LookUpQueue,
     resources: Resources,
     core: Core,
+}
+
+struct SaltJob {
+    stored: StoredJob,
+    is_on_master: bool,
+    minions: Vec<(MinionId, Minion)>,
+}
+
+impl SaltJob {
+    fn minions_that(&self, condition: impl Fn(&Minion) -> bool) -> Vec<MinionId> {
+        self.minions.iter().filter(|(_, minion)| condition(minion)).map(|(id, _)| id.clone()).collect()
+    }
 }
 
 #[async_trait]
@@ -165,11 +176,10 @@ impl Master {
     /// Translates events that did not come from the bus. One that cannot be translated is skipped.
     fn translate(&self, events: Vec<BusEvent>) -> Vec<Report> {
         let mut translator = self.translator();
-        let mut translation = Translation::default();
         for event in events {
-            let _ = translator.translate(event, clock::now(), &mut translation);
+            let _ = translator.translate(event);
         }
-        translation.reports
+        translator.out.reports
     }
 
     /// Reads the store. `query` is also given this master's source.
@@ -179,6 +189,16 @@ impl Master {
     ) -> Result<T, StoreError> {
         let source = self.source().clone();
         self.core.reader.read(move |store| query(store, &source)).await
+    }
+
+    async fn read_job(&self, jid: &Jid, filter: MinionFilter) -> Result<Option<SaltJob>, StoreError> {
+        let jid = jid.clone();
+        let read = self.core.reader.read(move |store| {
+            let Some(stored) = store.job(&jid)? else { return Ok(None) };
+            let is_on_master = runs_on_master(&store.call(stored.key)?.fun);
+            Ok(Some(SaltJob { is_on_master, minions: store.minions(stored.key, &filter)?, stored }))
+        });
+        read.await
     }
 
     async fn report(&self, reports: impl Into<Arc<[Report]>>) -> Result<(), SubmitError> {

@@ -9,9 +9,9 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::{Instant, sleep};
 
+use super::Master;
 use super::api::{Account, lowstate};
 use super::own_calls::{PROBE, RUNNER_PROBE, runner_call};
-use super::{Master, runs_on_master};
 use crate::job::{Change, Jid, Minion, MinionId, OutageCause, Source};
 use crate::store::{MinionFilter, Snapshot, StoreError, StoredJob};
 use crate::system::clock;
@@ -74,8 +74,7 @@ impl Prober<'_> {
 
     async fn probe_job(&mut self, jid: Jid, now: Instant) -> Result<bool> {
         let master = self.master;
-        let id = jid.clone();
-        let Some(job) = master.core.reader.read(move |store| awaited(store, &id)).await? else { return Ok(false) };
+        let Some(job) = master.read_job(&jid, MinionFilter::awaited()).await? else { return Ok(false) };
         // Even after backing off, an answer must come in time to renew the deadline.
         let longest = (2 * master.config.probe_after).min(job.stored.job.timeout / 2);
         let first = master.config.probe_after.min(longest);
@@ -102,7 +101,7 @@ impl Prober<'_> {
         let is_asked = |minion: &Minion| {
             minion.probes_unanswered().is_some_and(|count| if is_round { is_silent(minion) } else { count > 0 })
         };
-        let asked: Vec<_> = job.minions.into_iter().filter(|(_, minion)| is_asked(minion)).map(|(id, _)| id).collect();
+        let asked = job.minions_that(is_asked);
         match master.jids.salt_jid(&jid).filter(|_| !asked.is_empty()) {
             None => Ok(false),
             Some(_) if job.is_on_master => self.probe_runners(now, first).await,
@@ -157,16 +156,4 @@ fn jobs_to_probe(store: &Snapshot, source: &Source, settling: Duration) -> Resul
         return Ok(Vec::new());
     }
     store.jobs_with_deadlines(source)
-}
-
-struct Awaited {
-    stored: StoredJob,
-    is_on_master: bool,
-    minions: Vec<(MinionId, Minion)>,
-}
-
-fn awaited(store: &Snapshot, jid: &Jid) -> Result<Option<Awaited>, StoreError> {
-    let Some(stored) = store.job(jid)? else { return Ok(None) };
-    let is_on_master = runs_on_master(&store.call(stored.key)?.fun);
-    Ok(Some(Awaited { is_on_master, minions: store.minions(stored.key, &MinionFilter::awaited())?, stored }))
 }

@@ -25,25 +25,10 @@ static ALREADY_RUNNING: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid regex")
 });
 
-/// A way in which part of a return was lost.
-#[derive(PartialEq, Eq, strum::Display)]
-pub enum Cut {
-    /// The job cache has the whole return.
-    #[strum(to_string = "Salt cut the output, which was larger than the master's max_event_size")]
-    ByMaster,
-    #[strum(to_string = "jobtide cut text after {text_mib} MiB, as the return was over {return_mib} MiB")]
-    LongText { text_mib: usize, return_mib: usize },
-    #[strum(to_string = "jobtide cut what was nested deeper than {0}")]
-    DeepNesting(usize),
-    #[strum(
-        to_string = "A result was overwritten: the job calls {0} more than once, and Salt keeps only the last, so an earlier failure would not show"
-    )]
-    Overwritten(String),
-}
-
-pub fn outcome(event: &mut BusEvent, jids: &Jids) -> (Outcome, Vec<Cut>) {
+/// Also says whether the master trimmed the return, which is then whole only in the job cache.
+pub fn outcome(event: &mut BusEvent, jids: &Jids) -> (Outcome, bool) {
     let mut value = event.data.swap_remove("return").unwrap_or_default();
-    let mut cuts = truncation(event, &mut value);
+    let (mut cuts, is_trimmed) = truncation(event, &mut value);
     let args = event.list("fun_args");
     let mut outcome = match event.get("fun") {
         Value::Array(funs) => {
@@ -51,8 +36,8 @@ pub fn outcome(event: &mut BusEvent, jids: &Jids) -> (Outcome, Vec<Cut>) {
             read_several(funs, event, &value)
         }
         fun => {
-            let flags = Flags::new(event.get("retcode"), event.get("success"));
-            read(Function { name: &plain(fun), args: Some(args) }, flags, &value)
+            let function = Function { name: &plain(fun), args: Some(args) };
+            read(function, event.get("retcode"), event.get("success"), &value)
         }
     };
 
@@ -72,30 +57,13 @@ pub fn outcome(event: &mut BusEvent, jids: &Jids) -> (Outcome, Vec<Cut>) {
     if let Some(Blocked::By(jid)) = &mut outcome.blocked {
         *jid = jids.ours(jid.as_str());
     }
-    let truncated = (!cuts.is_empty()).then(|| cuts.iter().map(Cut::to_string).collect::<Vec<_>>().join("; "));
-    (Outcome { value, truncated, recovered: event.recovered_from.is_some(), ..outcome }, cuts)
+    let truncated = (!cuts.is_empty()).then(|| cuts.join("; "));
+    (Outcome { value, truncated, recovered: event.recovered_from.is_some(), ..outcome }, is_trimmed)
 }
 
 /// The status and reason of a return that comes without an exit code.
 fn judge(name: &str, args: Option<&[Value]>, value: &Value) -> (MinionStatus, Option<String>) {
-    read(Function { name, args }, Flags::default(), value).verdict()
-}
-
-/// What Salt itself says about one function's result.
-#[derive(Clone, Copy, Default)]
-struct Flags {
-    retcode: Option<i64>,
-    success: Option<bool>,
-}
-
-impl Flags {
-    fn new(retcode: &Value, success: &Value) -> Self {
-        Self { retcode: retcode.as_i64(), success: success.as_bool() }
-    }
-
-    fn say_failed(self) -> bool {
-        self.success == Some(false) || self.retcode.is_some_and(|code| code != 0)
-    }
+    read(Function { name, args }, &Value::Null, &Value::Null, value).verdict()
 }
 
 /// One job fails if any of its functions does.
@@ -107,10 +75,10 @@ fn read_several(funs: &[Value], event: &BusEvent, value: &Value) -> Outcome {
         if value.is_object() && funs[index + 1..].iter().any(|later| *later == name) {
             continue;
         }
-        let flags = Flags::new(&part(event.get("retcode")), &part(event.get("success")));
         let function = Function { name: &name, args: Some(list(&event.get("fun_args")[index])) };
         let returned = part(value);
-        let one = Outcome { value: returned.clone(), ..read(function, flags, &returned) };
+        let mut one = read(function, &part(event.get("retcode")), &part(event.get("success")), &returned);
+        one.value = returned;
         if let (MinionStatus::Failed, Some(reason)) = one.verdict() {
             all.error.get_or_insert(format!("{name}: {reason}"));
         }
@@ -124,22 +92,26 @@ fn read_several(funs: &[Value], event: &BusEvent, value: &Value) -> Outcome {
 }
 
 /// Salt keeps results by the function's name, unless the minion has `multifunc_ordered`.
-fn overwritten(funs: &[Value], value: &Value) -> Option<Cut> {
+fn overwritten(funs: &[Value], value: &Value) -> Option<String> {
     let mut repeats = funs.iter().enumerate().filter(|&(index, fun)| funs[..index].contains(fun));
     let (_, fun) = repeats.next().filter(|_| value.is_object())?;
-    Some(Cut::Overwritten(plain(fun)))
+    Some(format!(
+        "A result was overwritten: the job calls {} more than once, and Salt keeps only the last, so an earlier failure would not show",
+        plain(fun)
+    ))
 }
 
-fn read(function: Function<'_>, flags: Flags, value: &Value) -> Outcome {
+fn read(function: Function<'_>, retcode: &Value, success: &Value, value: &Value) -> Outcome {
     let waives_code = function.is_answered_by(value);
-    let mut outcome = Outcome { retcode: flags.retcode, success: flags.success, waives_code, ..Outcome::default() };
+    let mut outcome =
+        Outcome { retcode: retcode.as_i64(), success: success.as_bool(), waives_code, ..Outcome::default() };
     match function.name {
         _ if value == TRIMMED => {}
-        // It runs a minion's function on the master, and returns what that does.
+        // `salt.cmd` runs a minion's function on the master, and returns its result.
         "runner.salt.cmd" if let Some(name) = called_function(function, 0) => {
             let is_unknown = *value == format!("'{name}' is not available.");
             let of_runner = if is_unknown { value.as_str().map(Into::into) } else { function.failure(value) };
-            outcome = read(Function { name: &name, ..function }, flags, value);
+            outcome = read(Function { name: &name, ..function }, retcode, success, value);
             outcome.error = outcome.error.or(of_runner);
         }
         "runner.salt.execute" => {
@@ -149,10 +121,10 @@ fn read(function: Function<'_>, flags: Flags, value: &Value) -> Outcome {
         _ if waives_code => {}
         _ => {
             outcome.steps = value.as_object().map(|map| steps(map, false)).unwrap_or_default();
-            outcome.error = function.failure(value).or_else(|| salt_error_message(function, flags, value));
+            outcome.error = function.failure(value).or_else(|| salt_error_message(function, &outcome, value));
         }
     }
-    // What a skipped state needed has usually failed too, but may have been trimmed away.
+    // The failed requisite of a skipped state usually explains the failure, but it may have been trimmed away.
     if let Some(skipped) = outcome.steps.iter().find(|step| step.status == StepStatus::Skipped) {
         outcome.error.get_or_insert_with(|| format!("{}: {}", skipped.id, skipped.comment));
     }
@@ -186,8 +158,9 @@ fn failure_in_answers(runner: Function<'_>, answers: &Value) -> Option<String> {
 }
 
 /// Text with a failing code is Salt's own error message, so it is the whole reason. From `cmd.*` it may be output.
-fn salt_error_message(function: Function<'_>, flags: Flags, value: &Value) -> Option<String> {
-    let text = value.as_str().filter(|_| flags.say_failed())?;
+fn salt_error_message(function: Function<'_>, outcome: &Outcome, value: &Value) -> Option<String> {
+    let has_failed = outcome.success == Some(false) || outcome.retcode.is_some_and(|code| code != 0);
+    let text = value.as_str().filter(|_| has_failed)?;
     let is_salts = ["ERROR", "Passed invalid arguments", "The minion function caused", "Traceback"];
     let is_output = function.name.starts_with("cmd.") && !is_salts.iter().any(|start| text.starts_with(start));
     if is_output { None } else { cause_in_message(text) }
@@ -244,7 +217,8 @@ fn read_state_errors(outcome: &mut Outcome, value: &Value) {
     outcome.error = Some(cause_in_value(value).unwrap_or_else(|| NO_STATES.into()));
 }
 
-fn truncation(event: &BusEvent, value: &mut Value) -> Vec<Cut> {
+/// Cuts the long strings of a huge return. Gives a note for each kind of loss, and whether the master trimmed it.
+fn truncation(event: &BusEvent, value: &mut Value) -> (Vec<String>, bool) {
     let mut trimmed = false;
     let mut shortened = false;
     for_each_string(value, &mut |text| {
@@ -254,12 +228,14 @@ fn truncation(event: &BusEvent, value: &mut Value) -> Vec<Cut> {
             shortened = true;
         }
     });
-    let causes = [
-        trimmed.then_some(Cut::ByMaster),
-        shortened.then_some(Cut::LongText { text_mib: CUT_STRINGS_TO >> 20, return_mib: MAX_RETURN_BYTES >> 20 }),
-        event.cut.then_some(Cut::DeepNesting(MAX_NESTING)),
+    let text_mib = CUT_STRINGS_TO >> 20;
+    let return_mib = MAX_RETURN_BYTES >> 20;
+    let notes = [
+        trimmed.then(|| "Salt cut the output, which was larger than the master's max_event_size".into()),
+        shortened.then(|| format!("jobtide cut text after {text_mib} MiB, as the return was over {return_mib} MiB")),
+        event.cut.then(|| format!("jobtide cut what was nested deeper than {MAX_NESTING}")),
     ];
-    causes.into_iter().flatten().collect()
+    (notes.into_iter().flatten().collect(), trimmed)
 }
 
 fn for_each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {

@@ -47,7 +47,7 @@ use Shape::*;
 
 const SLS_ERRORS: &[&str] = &["Rendering SLS ", "No matching sls ", "No Top file ", "Pillar failed to render"];
 
-/// Functions, and the shape in which each reports a failure. A `*` stands for any ending. The first match is the reason.
+/// The shape in which each function reports a failure. A `*` stands for any ending. The first match gives the reason.
 /// The functions that run states are in [`STATE_RUNS`].
 #[rustfmt::skip]
 const FAILURES: &[(&[&str], Shape)] = &[

@@ -100,10 +100,9 @@ impl Backlog {
     /// None once the backlog is closed and empty.
     pub async fn take(&self) -> Option<Taken> {
         loop {
-            let (taken, closed) = {
-                let mut queue = self.queue.lock();
-                (queue.take(), queue.closed)
-            };
+            // Read first, so that nothing added before the close is missed.
+            let closed = self.queue.lock().closed;
+            let taken = self.queue.lock().take();
             if taken.is_some() || closed {
                 self.taken.notify_one();
                 return taken;

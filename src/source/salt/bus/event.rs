@@ -1,26 +1,16 @@
 //! A decoded event of the bus, and forgiving access to its fields: any minion can put anything on the bus.
 
+use anyhow::{Result, anyhow, bail};
 use serde_json::{Map, Value};
 
 use super::frame::BusFrame;
 use super::json;
 use super::msgpack::{Decoder, STAND_INS};
 use crate::job::{Call, MinionId, Time, text};
+use crate::system::clock;
 
 /// What the master puts in place of a value that makes an event exceed `max_event_size`.
 pub const TRIMMED: &str = "VALUE_TRIMMED";
-
-#[derive(Debug, thiserror::Error)]
-pub enum Undecodable {
-    #[error("it is not msgpack ({0})")]
-    Msgpack(#[from] rmpv::decode::Error),
-    #[error("it is not JSON ({0})")]
-    Json(#[from] serde_json::Error),
-    #[error("its data is not a map")]
-    NotAMap,
-    #[error("it has no `{0}`")]
-    Lacks(&'static str),
-}
 
 pub struct BusEvent {
     pub tag: String,
@@ -28,23 +18,25 @@ pub struct BusEvent {
     /// Part of it was nested too deeply to keep.
     pub cut: bool,
     pub encoded_bytes: usize,
+    pub received_at: Time,
     /// Set if the event was rebuilt from the job cache: when its job was published.
     pub recovered_from: Option<Time>,
 }
 
 impl BusEvent {
     pub fn new(tag: String, data: Map<String, Value>) -> Self {
-        Self { tag, data, cut: false, encoded_bytes: 0, recovered_from: None }
+        Self { tag, data, cut: false, encoded_bytes: 0, received_at: clock::now(), recovered_from: None }
     }
 
-    pub fn decode(frame: &BusFrame) -> Result<Self, Undecodable> {
+    pub fn decode(frame: &BusFrame) -> Result<Self> {
         let mut msgpack = Decoder::default();
         let data = if frame.is_json {
-            json::decode(&frame.data)?.get_mut("data").map(Value::take).unwrap_or_default()
+            let mut event = json::decode(&frame.data).map_err(|error| anyhow!("it is not JSON ({error})"))?;
+            event.get_mut("data").map(Value::take).unwrap_or_default()
         } else {
-            msgpack.decode(&frame.data)?
+            msgpack.decode(&frame.data).map_err(|error| anyhow!("it is not msgpack ({error})"))?
         };
-        let Value::Object(data) = data else { return Err(Undecodable::NotAMap) };
+        let Value::Object(data) = data else { bail!("its data is not a map") };
         Ok(Self { cut: msgpack.has_cut, encoded_bytes: frame.data.len(), ..Self::new(frame.tag().into(), data) })
     }
 
@@ -88,8 +80,8 @@ pub fn minions(value: &Value) -> Vec<MinionId> {
     value.as_array().into_iter().flatten().map(|name| MinionId::lossy(&plain(name))).collect()
 }
 
-/// A keyword argument. Those come as a map among the others, or as `name=value`, which only the minion takes apart.
-/// Salt marks the map with `__kwarg__`, except for a runner or a schedule, where it is the last argument.
+/// A keyword argument is either `name=value`, or in a map among the arguments. Salt marks that map with `__kwarg__`,
+/// except for a runner or a schedule, where it is the last argument.
 pub fn kwarg(args: &[Value], name: &str) -> Option<Value> {
     args.iter().find_map(|arg| match arg {
         Value::String(text) => text.strip_prefix(name)?.strip_prefix('=').map(Value::from),
@@ -110,6 +102,7 @@ pub fn kwarg_is_true(args: &[Value], name: &str) -> bool {
     })
 }
 
+/// As text, without quotes around a string.
 pub fn plain(value: &Value) -> String {
     match value {
         Value::Null => String::new(),

@@ -38,7 +38,7 @@ const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 /// A heartbeat later than this shows that we were paused, so the master may still hold events for us.
 const LATE_AFTER: Duration = Duration::from_millis(500);
 
-/// How long the master then has to send those.
+/// How long the master has to send those events after such a pause.
 const CATCH_UP: Duration = Duration::from_secs(2);
 
 const BACKLOG_BYTES: usize = 64 << 20;
@@ -172,15 +172,12 @@ async fn until_stored<T, F: Future<Output = Result<T, SubmitError>>>(attempt: im
 }
 
 pub(super) fn translate(translator: &mut Translator, frames: &[BusFrame], counters: &SourceCounters) -> Translation {
-    let mut translation = Translation::default();
     for frame in frames {
-        let translated =
-            BusEvent::decode(frame).and_then(|event| translator.translate(event, clock::now(), &mut translation));
-        if let Err(error) = translated {
+        if let Err(error) = BusEvent::decode(frame).and_then(|event| translator.translate(event)) {
             skip(counters, format_args!("{:?}: {error}", text::one_line(frame.tag())));
         }
     }
-    translation
+    std::mem::take(&mut translator.out)
 }
 
 /// Counts every undecodable event, and logs ever fewer of them.

@@ -60,7 +60,7 @@ pub fn lacks_returns(entry: &Value) -> bool {
 }
 
 /// Reads the answer to a look-up of one job.
-pub fn read(jid: &str, mut entry: Value, now: Time) -> Cached {
+pub fn read(jid: &str, mut entry: Value) -> Cached {
     let results = match entry.get_mut("Result").map(Value::take) {
         Some(Value::Object(results)) => results,
         _ => Map::new(),
@@ -82,7 +82,7 @@ pub fn read(jid: &str, mut entry: Value, now: Time) -> Cached {
         minion_job_events(jid, &entry, results)
     };
     for event in &mut events {
-        event.recovered_from = Some(start_time(&entry).unwrap_or(now));
+        event.recovered_from = Some(start_time(&entry).unwrap_or(event.received_at));
     }
     Cached::Found(events)
 }

@@ -37,9 +37,8 @@ struct StateRun {
 
 impl StateRun {
     fn add(&mut self, stage: Stage) {
-        // The same call on the same target again is a retry, and the last try counts.
-        if let Some(tried) = self.stages.back_mut().filter(|last| last.is_same_call(&stage)) {
-            tried.forget_failures();
+        if let Some(last) = self.stages.back_mut() {
+            last.forget_failures_if_retried(&stage);
         }
         if let Some(oldest) = push_bounded(&mut self.stages, stage, KEPT) {
             self.earlier_failure = self.earlier_failure.take().or(oldest.failure());

@@ -32,7 +32,7 @@ enum Pacing {
 
 pub struct Stage {
     pub name: String,
-    /// A hash of the call, to recognise a retry.
+    /// A hash of the call.
     digest: u64,
     kind: StageKind,
     pacing: Pacing,
@@ -93,13 +93,12 @@ impl Stage {
         Self { overlooks_codes: true, ..Self::read(&event, now) }
     }
 
-    pub fn is_same_call(&self, other: &Self) -> bool {
-        self.digest == other.digest
-    }
-
-    pub fn forget_failures(&mut self) {
-        self.silent.clear();
-        self.unnoticed_failure = None;
+    /// The same call on the same target again is a retry, and only the last try counts.
+    pub fn forget_failures_if_retried(&mut self, next: &Self) {
+        if self.digest == next.digest {
+            self.silent.clear();
+            self.unnoticed_failure = None;
+        }
     }
 
     fn runs(&self, call: &Call) -> bool {

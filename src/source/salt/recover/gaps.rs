@@ -36,7 +36,8 @@ const MAX_GAPS: usize = 1000;
 
 /// Makes one look-up at a time, as one through salt-api costs the master a process and about a second.
 pub async fn fill_gaps(master: &Master) {
-    let mut recovery = Recovery { master, cache: JobCache::new(master), until: None, looked_up: BTreeMap::new() };
+    let mut recovery = Recovery { master, cache: JobCache::new(master), looked_up: BTreeMap::new() };
+    let mut latest_gap_end = None;
     let mut pauses = PAUSES.build();
     let mut retry_at = Instant::now();
     loop {
@@ -44,7 +45,7 @@ pub async fn fill_gaps(master: &Master) {
         // The journal already logs a store that cannot be read.
         let gaps = master.read(unrecovered).await.unwrap_or_default();
         let Some(until) = gaps.last().and_then(|gap| gap.until) else { continue };
-        if recovery.until.replace(until) != Some(until) {
+        if latest_gap_end.replace(until) != Some(until) {
             recovery.looked_up.clear();
             pauses = PAUSES.build();
         } else if Instant::now() < retry_at {
@@ -67,9 +68,7 @@ fn unrecovered(store: &Snapshot, source: &Source) -> Result<Vec<Gap>, StoreError
 struct Recovery<'a> {
     master: &'a Master,
     cache: JobCache<'a>,
-    /// The end of the latest gap.
-    until: Option<Time>,
-    /// The jobs that need no second look-up for that gap.
+    /// The jobs that need no second look-up for the latest gap.
     looked_up: BTreeMap<Jid, LookUp>,
 }
 
@@ -79,7 +78,7 @@ impl Recovery<'_> {
         let master = self.master;
         let source = master.handle.source.clone();
         let since = gaps.iter().map(|gap| gap.since).min().unwrap_or(until);
-        if self.cache.is_reachable().await {
+        if master.account.is_some() || self.cache.disk().await.is_some() {
             sleep(CACHE_LAG.saturating_sub(clock::now().since(until))).await;
         }
 
@@ -222,20 +221,12 @@ fn ended_unanswered(store: &Snapshot, since: Time) -> Result<Vec<Jid>, StoreErro
 
 /// Asks for ever more of the newest jobs. Salt can list by time too, but fails to once a cached jid is not a date.
 async fn list_through_api(account: &Account, since: Time) -> Result<Listing, ApiError> {
-    let mut entries = None;
+    let mut entries = Vec::new();
     let mut count = FIRST_LISTING;
     let is_complete = loop {
-        match account.call_within(&own_calls::newest_jobs_call(count), LOOK_UP_LIMIT).await? {
-            Value::Array(listed) => {
-                let is_enough =
-                    listed.len() < count || listed.iter().filter_map(cache::start_time).any(|time| time < since);
-                entries = Some(listed);
-                if is_enough {
-                    break true;
-                }
-                count *= 2;
-            }
-            trimmed if trimmed == TRIMMED && entries.is_some() => {
+        entries = match account.call_within(&own_calls::newest_jobs_call(count), LOOK_UP_LIMIT).await? {
+            Value::Array(listed) => listed,
+            trimmed if trimmed == TRIMMED && !entries.is_empty() => {
                 let listed = count / 2;
                 tracing::warn!(
                     "recovering only the newest {listed} jobs: a longer list is above the master's max_event_size"
@@ -243,13 +234,17 @@ async fn list_through_api(account: &Account, since: Time) -> Result<Listing, Api
                 break false;
             }
             _ => return Err(ApiError::Failed("the job cache could not be listed".into())),
+        };
+        if entries.len() < count || entries.iter().filter_map(cache::start_time).any(|time| time < since) {
+            break true;
         }
+        count *= 2;
     };
     let is_look_up = |entry: &Value| {
         let fun = joined(&entry["Function"]);
         is_only_evidence(&fun) || (own_calls::is_look_up(&fun) && entry["User"] == *account.credentials.user)
     };
-    let jobs = entries.iter().flatten().filter(|entry| !is_look_up(entry)).map(|entry| CachedJob {
+    let jobs = entries.iter().filter(|entry| !is_look_up(entry)).map(|entry| CachedJob {
         jid: plain(&entry["JID"]),
         published_at: cache::start_time(entry),
         last_return_at: None,

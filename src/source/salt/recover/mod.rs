@@ -19,10 +19,9 @@ use super::bus::event::BusEvent;
 use super::cache::{self, Cached, Disk, LOOK_UP_LIMIT};
 use super::config::DEFAULT_SOCKET;
 use super::{Master, own_calls};
-use crate::job::{Change, Jid, Job, Minion};
+use crate::job::{Change, Jid, Minion};
 use crate::journal::SubmitError;
 use crate::store::MinionFilter;
-use crate::system::clock;
 
 const DEFAULT_CACHEDIR: &str = "/var/cache/salt/master";
 
@@ -104,10 +103,6 @@ impl<'a> JobCache<'a> {
         Self { master, cachedir: master.config.cachedir.clone() }
     }
 
-    async fn is_reachable(&mut self) -> bool {
-        self.master.account.is_some() || self.disk().await.is_some()
-    }
-
     async fn disk(&mut self) -> Option<Disk> {
         let socket = &self.master.config.socket;
         let account = &self.master.account;
@@ -123,24 +118,27 @@ impl<'a> JobCache<'a> {
     /// True if none of the job's returns is cut any more.
     async fn fetch_whole(&mut self, jid: &Jid) -> Result<bool> {
         self.recover_job(jid).await?;
-        let minions = self.minions_if(jid, |_| true).await?.unwrap_or_default();
-        Ok(minions.iter().all(|minion| minion.truncated.is_none()))
+        let job = self.master.read_job(jid, MinionFilter::default()).await?;
+        Ok(job.is_none_or(|job| job.minions.iter().all(|(_, minion)| minion.truncated.is_none())))
     }
 
     /// Fails only for a cause that would fail the next job too.
     async fn recover_job(&mut self, jid: &Jid) -> Result<LookUp> {
         let Some(salt_jid) = self.master.jids.salt_jid(jid) else { return Ok(LookUp::Absent) };
-        let look_up = self.read_job(jid, salt_jid).await?;
+        let look_up = self.fetch(jid, salt_jid).await?;
 
         // We may have missed the event that closes the job. If every minion has had its turn, no other will follow.
-        let open = self.minions_if(jid, Job::is_open).await?;
-        if look_up == LookUp::Read && open.is_some_and(|minions| !minions.iter().any(Minion::awaits_turn)) {
+        if look_up == LookUp::Read
+            && self.master.core.reader.job(jid).await?.is_some_and(|stored| stored.job.is_open())
+            && let Some(job) = self.master.read_job(jid, MinionFilter::default()).await?
+            && job.minions_that(Minion::awaits_turn).is_empty()
+        {
             self.master.report_change(jid, Change::Closed { verdict: None, reason: None }).await?;
         }
         Ok(look_up)
     }
 
-    async fn read_job(&mut self, jid: &Jid, salt_jid: &str) -> Result<LookUp> {
+    async fn fetch(&mut self, jid: &Jid, salt_jid: &str) -> Result<LookUp> {
         let on_disk = self.disk().await.map(|disk| block_in_place(|| disk.job(salt_jid)));
         let error = match (on_disk, &self.master.account) {
             (Some(Ok(Some(mut parts))), _) => {
@@ -164,7 +162,7 @@ impl<'a> JobCache<'a> {
 
     async fn record(&self, salt_jid: &str, entry: Value) -> Result<LookUp> {
         let lacks_returns = cache::lacks_returns(&entry);
-        Ok(match cache::read(salt_jid, entry, clock::now()) {
+        Ok(match cache::read(salt_jid, entry) {
             Cached::Found(events) => {
                 let all_stored = self.master.record_recovered(events).await?;
                 if all_stored && !lacks_returns { LookUp::Read } else { LookUp::Unreadable }
@@ -172,15 +170,6 @@ impl<'a> JobCache<'a> {
             Cached::Absent => LookUp::Absent,
             Cached::Unreadable => LookUp::Unreadable,
         })
-    }
-
-    async fn minions_if(&self, jid: &Jid, condition: fn(&Job) -> bool) -> Result<Option<Vec<Minion>>> {
-        let jid = jid.clone();
-        let read = self.master.core.reader.read(move |store| {
-            let stored = store.job(&jid)?.filter(|stored| condition(&stored.job));
-            stored.map(|stored| store.minions(stored.key, &MinionFilter::default())).transpose()
-        });
-        Ok(read.await?.map(|minions| minions.into_iter().map(|(_, minion)| minion).collect()))
     }
 }
 

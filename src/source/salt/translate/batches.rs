@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::{Translation, Translator};
+use super::Translator;
 use crate::job::{Announcement, Change, Jid, JobStatus, Parent, Report};
 use crate::source::salt::bus::event::{BusEvent, kwarg_is_true, minions};
 
 impl Translator {
     /// Salt 3008 runs all waves of a batch under one jid, which stays open until the batch says that it is over.
-    pub(super) fn batch(&mut self, jid: Jid, phase: &str, mut event: BusEvent, out: &mut Translation) {
+    pub(super) fn batch(&mut self, jid: Jid, phase: &str, mut event: BusEvent) {
         let state = event.data.swap_remove("state").unwrap_or_default();
         event.data.insert("arg".into(), state["arg"].clone());
         let call = event.call("arg");
@@ -19,20 +19,20 @@ impl Translator {
         let wave_pause = state["batch_wait"].as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let announcement = Announcement { call, later, queued, wave_pause, open: true, ..Announcement::default() };
         if phase == "new" {
-            return self.new_batch(jid, announcement, &event, out);
+            return self.new_batch(jid, announcement, &event);
         }
-        out.add(jid.clone(), Change::Announced(announcement));
+        self.out.add(jid.clone(), Change::Announced(announcement));
         // Salt also calls a batch complete when it is interrupted. Minions that never had their turn then fail the job.
         let reason = match state.get("halted_reason").unwrap_or(event.get("reason")).as_str() {
             Some("failhard") => "the batch stopped at a failure, as --failhard asks",
             _ => "the batch was stopped",
         };
         let verdict = (phase == "halted").then_some(JobStatus::Failed);
-        out.add(jid, Change::Closed { verdict, reason: Some(reason.into()) });
+        self.out.add(jid, Change::Closed { verdict, reason: Some(reason.into()) });
     }
 
-    /// A batch lists only the minions that answered its ping. The others are in the ping, or in a target that is a list.
-    fn new_batch(&mut self, jid: Jid, mut batch: Announcement, event: &BusEvent, out: &mut Translation) {
+    /// A batch lists only the minions that answered its ping. The ping, or a list target, names the others.
+    fn new_batch(&mut self, jid: Jid, mut batch: Announcement, event: &BusEvent) {
         let total = event.get("total_minions").as_u64().and_then(|total| total.try_into().ok());
         let mut targeted = minions(event.get("tgt"));
         let mut link = None;
@@ -52,7 +52,7 @@ impl Translator {
             let to_run: BTreeSet<_> = batch.later.iter().collect();
             batch.left_out = targeted.into_iter().filter(|minion| !to_run.contains(minion)).collect();
         }
-        out.drafts.push(Report::new(jid, Change::Announced(batch)));
-        out.infer(link);
+        self.out.drafts.push(Report::new(jid, Change::Announced(batch)));
+        self.out.infer(link);
     }
 }

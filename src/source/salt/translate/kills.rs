@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Translation, Translator};
+use super::Translator;
 use crate::job::{Change, Jid, MinionId, Outcome, Stop};
 use crate::source::salt::bus::event::BusEvent;
 use crate::source::salt::links::push_bounded;
@@ -51,13 +51,13 @@ impl Translator {
     }
 
     /// A killed job sends no return. The only trace is the return of the job that killed it.
-    pub(super) fn kills(&mut self, minion: &MinionId, event: &BusEvent, out: &mut Translation) {
+    pub(super) fn kills(&mut self, minion: &MinionId, event: &BusEvent) {
         let Some(fun) = KILLERS.iter().find(|&&fun| fun == event.fun()) else { return };
         let by = event.get("user").as_str().map_or_else(String::new, |user| format!(" by {user}"));
         for found in event.list("return").iter().filter_map(|line| SIGNALLED.captures(line.as_str()?)) {
             let reason = format!("stopped{by} with {fun} (signal {})", &found[1]);
             let stopped = Change::Stopped { minion: minion.clone(), stop: Stop::Killed, reason };
-            out.add(self.jids.ours(&found[2]), stopped);
+            self.out.add(self.jids.ours(&found[2]), stopped);
         }
     }
 }

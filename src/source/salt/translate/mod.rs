@@ -8,10 +8,11 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::bus::event::{BusEvent, TRIMMED, Undecodable, argument, kwarg_is_true, minions, plain};
+use super::bus::event::{BusEvent, TRIMMED, argument, kwarg_is_true, minions, plain};
 use super::jids::Jids;
 use super::links::{Link, Linker, push_bounded};
 use super::own_calls::{LIST_RESOURCES, PROBE, RUNNER_PROBE, is_only_evidence};
@@ -71,6 +72,7 @@ impl Translation {
 
 #[derive(Default)]
 pub struct Translator {
+    pub out: Translation,
     jids: Jids,
     redactor: Redactor,
     syndic_wait: Option<Duration>,
@@ -79,7 +81,7 @@ pub struct Translator {
     linker: Linker,
     resources: Resources,
     has_seen_3008: bool,
-    /// Those in the latest answer to [`RUNNER_PROBE`].
+    /// The runners in the latest answer to [`RUNNER_PROBE`].
     listed_runners: BTreeSet<Jid>,
     /// The state runs that have been told to stop early.
     soft_kills: VecDeque<(Jid, MinionId)>,
@@ -97,14 +99,15 @@ impl Translator {
         Self { jids, redactor, resources, syndic_wait, ..Self::default() }
     }
 
-    pub fn translate(&mut self, mut event: BusEvent, now: Time, out: &mut Translation) -> Result<(), Undecodable> {
+    pub fn translate(&mut self, mut event: BusEvent) -> Result<()> {
+        let now = event.received_at;
         let text = std::mem::take(&mut event.tag);
         let Some(tag) = EventTag::parse(&text) else { return Ok(()) };
         if without_syndics(&text) != text || matches!(tag, EventTag::SyndicStart) {
             self.syndic_wait.get_or_insert(SYNDIC_WAIT);
         }
         match tag {
-            EventTag::Job(jid, tag) => self.job_event(jid, tag, event, now, out)?,
+            EventTag::Job(jid, tag) => self.job_event(jid, tag, event)?,
             EventTag::MinionStart(minion) => {
                 if self.restarts.len() >= MAX_MINIONS {
                     self.restarts.clear();
@@ -114,81 +117,75 @@ impl Translator {
             EventTag::ResourceRefresh => self.resources.want_list(),
             EventTag::SyndicStart => {}
         }
-        if let Some(draft) = out.drafts.first() {
+        if let Some(draft) = self.out.drafts.first() {
             for parent in self.linker.orchestrations.shown_alive_by(&draft.jid, now) {
-                out.started(parent, master(), Evidence::Progress);
+                self.out.started(parent, master(), Evidence::Progress);
             }
         }
-        out.reports.extend(out.drafts.drain(..).map(|draft| self.redactor.seal(draft)));
+        self.out.reports.extend(self.out.drafts.drain(..).map(|draft| self.redactor.seal(draft)));
         Ok(())
     }
 
-    fn job_event(
-        &mut self,
-        salt_jid: &str,
-        tag: JobTag,
-        event: BusEvent,
-        now: Time,
-        out: &mut Translation,
-    ) -> Result<(), Undecodable> {
+    fn job_event(&mut self, salt_jid: &str, tag: JobTag, event: BusEvent) -> Result<()> {
         let jid = self.jids.ours(salt_jid);
         let fun = event.fun();
+        let now = event.received_at;
         match tag {
-            JobTag::New if fun == PROBE => self.probe(salt_jid, &event, out),
-            JobTag::Return(minion) if fun == PROBE => self.probe_answer(MinionId::lossy(minion), &event, out),
+            JobTag::New if fun == PROBE => self.probe(salt_jid, &event),
+            JobTag::Return(minion) if fun == PROBE => self.probe_answer(MinionId::lossy(minion), &event),
             JobTag::MasterNew | JobTag::MasterReturn if own_calls::is_our_look_up(&event) => {}
-            JobTag::MasterReturn if fun == RUNNER_PROBE => self.runner_probe_answer(&event, out),
+            JobTag::MasterReturn if fun == RUNNER_PROBE => self.runner_probe_answer(&event),
             JobTag::MasterReturn if fun == LIST_RESOURCES => self.resources.read_list(event.get("return")),
             JobTag::MasterNew if is_only_evidence(fun) => {}
-            JobTag::New => self.new_job(jid, &event, now, out)?,
+            JobTag::New => self.new_job(jid, &event)?,
             JobTag::Start(minion) => {
-                self.sign_of_life(jid, Change::Started(MinionId::lossy(minion), Evidence::StartEvent), now, out)
+                self.sign_of_life(jid, Change::Started(MinionId::lossy(minion), Evidence::StartEvent), now)
             }
             JobTag::Progress(minion, index) => {
-                self.sign_of_life(jid, Change::Progressed(MinionId::lossy(minion), progress(&event, index)), now, out)
+                self.sign_of_life(jid, Change::Progressed(MinionId::lossy(minion), progress(&event, index)), now)
             }
-            JobTag::Return(minion) => self.returned(salt_jid, MinionId::lossy(minion), event, now, out)?,
-            JobTag::MasterNew => self.new_master_job(jid, &event, now, out),
+            JobTag::Return(minion) => self.returned(salt_jid, MinionId::lossy(minion), event)?,
+            JobTag::MasterNew => self.new_master_job(jid, &event),
             JobTag::Stage => {
                 let orchestration = self.linker.orchestrations.begin_stage(&jid, &event.data, now);
-                out.started(orchestration.unwrap_or(jid), master(), Evidence::Progress);
+                self.out.started(orchestration.unwrap_or(jid), master(), Evidence::Progress);
             }
-            JobTag::MasterProgress => out.started(jid, master(), Evidence::Progress),
+            JobTag::MasterProgress => self.out.started(jid, master(), Evidence::Progress),
             JobTag::MasterReturn => {
-                self.link_children(jid, &event, out);
-                self.returned(salt_jid, master(), event, now, out)?;
+                self.link_children(jid, &event);
+                self.returned(salt_jid, master(), event)?;
             }
-            JobTag::Batch(phase) => self.batch(jid, phase, event, out),
+            JobTag::Batch(phase) => self.batch(jid, phase, event),
             JobTag::SyndicMinions => {
                 let listed = Announcement { minions: minions(event.get("minions")), ..Announcement::default() };
-                out.add(jid, Change::Announced(listed));
+                self.out.add(jid, Change::Announced(listed));
             }
         }
         Ok(())
     }
 
     /// A start or progress never creates a job: salt-call sends progress under a jid that nothing else uses.
-    fn sign_of_life(&mut self, jid: Jid, change: Change<Box<Outcome>>, now: Time, out: &mut Translation) {
+    fn sign_of_life(&mut self, jid: Jid, change: Change<Box<Outcome>>, now: Time) {
         let report = Report::for_known_job(jid, change);
         push_bounded(&mut self.early, (now, report.clone()), MAX_EARLY);
-        out.drafts.push(report);
+        self.out.drafts.push(report);
     }
 
-    fn new_master_job(&mut self, jid: Jid, event: &BusEvent, now: Time, out: &mut Translation) {
+    fn new_master_job(&mut self, jid: Jid, event: &BusEvent) {
         let call = event.call("fun_args");
         let recovered_from = event.recovered_from;
         let announcement = Announcement { call, minions: vec![master()], recovered_from, ..Announcement::default() };
-        self.announce(jid.clone(), announcement, now, out);
+        self.announce(jid.clone(), announcement, event.received_at);
         if recovered_from.is_none() {
             // The process that runs the function fires this event just before it does.
-            out.started(jid, master(), Evidence::StartEvent);
+            self.out.started(jid, master(), Evidence::StartEvent);
         }
     }
 
-    fn new_job(&mut self, jid: Jid, event: &BusEvent, now: Time, out: &mut Translation) -> Result<(), Undecodable> {
-        let listed = event.data.get("minions").ok_or(Undecodable::Lacks("minions"))?;
+    fn new_job(&mut self, jid: Jid, event: &BusEvent) -> Result<()> {
+        let listed = event.data.get("minions").context("it has no `minions`")?;
         let is_trimmed = listed == TRIMMED;
-        out.trimmed.extend(is_trimmed.then(|| jid.clone()));
+        self.out.trimmed.extend(is_trimmed.then(|| jid.clone()));
         let announcement = Announcement {
             call: event.call("arg"),
             minions: minions(listed),
@@ -202,10 +199,11 @@ impl Translator {
             ..Announcement::default()
         };
         let managed = self.resources_among(&announcement, event);
-        self.announce(jid.clone(), announcement, now, out);
-        out.managed(jid.clone(), managed);
-        let early = self.early.iter().filter(|(at, report)| report.jid == jid && now.since(*at) <= EARLY_BY);
-        out.drafts.extend(early.map(|(_, report)| report.clone()));
+        self.announce(jid.clone(), announcement, event.received_at);
+        self.out.managed(jid.clone(), managed);
+        let early =
+            self.early.iter().filter(|(at, report)| report.jid == jid && event.received_at.since(*at) <= EARLY_BY);
+        self.out.drafts.extend(early.map(|(_, report)| report.clone()));
         Ok(())
     }
 
@@ -222,34 +220,26 @@ impl Translator {
         self.resources.among(&announcement.minions)
     }
 
-    fn announce(&mut self, jid: Jid, mut announcement: Announcement, now: Time, out: &mut Translation) {
+    fn announce(&mut self, jid: Jid, mut announcement: Announcement, now: Time) {
         let mut links = self.linker.announced(&jid, &announcement, now);
-        // Its own link goes in the announcement, so that the `published` event has it.
+        // The job's own link goes in its announcement, so that the `published` event has the parent.
         let own = links.pop_if(|(child, _)| *child == jid);
         announcement.parent = own.map(|(_, jid)| Parent { jid, inferred: true });
-        out.drafts.push(Report::new(jid, Change::Announced(announcement)));
-        out.infer(links);
+        self.out.drafts.push(Report::new(jid, Change::Announced(announcement)));
+        self.out.infer(links);
     }
 
     fn jid_argument(&self, event: &BusEvent, arg_key: &str) -> Option<Jid> {
         argument(event.list(arg_key), 0, "jid").map(|jid| self.jids.ours(&plain(&jid)))
     }
 
-    fn returned(
-        &mut self,
-        jid: &str,
-        minion: MinionId,
-        mut event: BusEvent,
-        now: Time,
-        out: &mut Translation,
-    ) -> Result<(), Undecodable> {
-        if !["return", "retcode", "success"].iter().any(|&key| event.data.contains_key(key)) {
-            return Err(Undecodable::Lacks("return"));
-        }
+    fn returned(&mut self, jid: &str, minion: MinionId, mut event: BusEvent) -> Result<()> {
+        let has_result = ["return", "retcode", "success"].iter().any(|&key| event.data.contains_key(key));
+        ensure!(has_result, "it has no `return`");
         let call = event.call("fun_args");
         // These stand for "no jid", so each such return is a job of its own.
         let is_placeholder = matches!(jid, "req" | "nocache");
-        let jid = self.jids.ours(&if is_placeholder { own_jid(jid, &minion, &event, now) } else { jid.into() });
+        let jid = self.jids.ours(&if is_placeholder { invented_jid(jid, &minion, &event) } else { jid.into() });
         // A return has a target only if no master asked for it: it comes from a schedule, or from salt-call.
         let is_unasked = event.data.contains_key("schedule") || (event.data.contains_key("tgt") && call.user.is_none());
         let if_unknown = if is_placeholder || is_unasked {
@@ -258,34 +248,35 @@ impl Translator {
             IfUnknown::AwaitAnnouncement(call)
         };
 
-        self.kills(&minion, &event, out);
+        self.kills(&minion, &event);
         self.note_soft_kill(&minion, &event);
-        let (mut outcome, cuts) = returns::outcome(&mut event, &self.jids);
+        let (mut outcome, is_trimmed) = returns::outcome(&mut event, &self.jids);
         let unnoticed = self.linker.orchestrations.end(&jid, &outcome.steps);
         let unnoticed = unnoticed.or_else(|| self.soft_killed(&jid, &minion, &outcome));
         outcome.error = outcome.error.or(unnoticed);
-        self.linker.pings.answered(&jid, &minion, now);
+        self.linker.pings.answered(&jid, &minion, event.received_at);
         self.linker.orchestrations.child_returned(&jid, &minion, &outcome);
         if let Some(found) = outcome.value.as_str().and_then(|text| REFUSED_BY_RESOURCE.captures(text)) {
             self.resources.add(&found[1], minion.clone());
-            out.managed(jid.clone(), vec![minion.clone()]);
+            self.out.managed(jid.clone(), vec![minion.clone()]);
         }
         if let Some(Blocked::By(blocker)) = &outcome.blocked
             && !outcome.recovered
         {
-            out.started(blocker.clone(), minion.clone(), Evidence::Reported);
+            self.out.started(blocker.clone(), minion.clone(), Evidence::Reported);
         }
-        out.trimmed.extend(cuts.contains(&returns::Cut::ByMaster).then(|| jid.clone()));
-        out.drafts.push(Report { if_unknown, ..Report::for_known_job(jid, Change::Returned(minion, outcome.into())) });
+        self.out.trimmed.extend(is_trimmed.then(|| jid.clone()));
+        let report = Report::for_known_job(jid, Change::Returned(minion, outcome.into()));
+        self.out.drafts.push(Report { if_unknown, ..report });
         Ok(())
     }
 
     /// An orchestration's steps name the jobs that they ran, which is the only sure link to it.
-    fn link_children(&self, jid: Jid, event: &BusEvent, out: &mut Translation) {
+    fn link_children(&mut self, jid: Jid, event: &BusEvent) {
         let by_master = event.get("return")["data"].as_object().into_iter().flat_map(Map::values);
         let steps = by_master.filter_map(Value::as_object).flat_map(Map::values);
         for child in steps.filter_map(|step| step["__jid__"].as_str()) {
-            out.add(self.jids.ours(child), Change::Linked(Parent { jid: jid.clone(), inferred: false }));
+            self.out.add(self.jids.ours(child), Change::Linked(Parent { jid: jid.clone(), inferred: false }));
         }
     }
 }
@@ -299,8 +290,8 @@ fn progress(event: &BusEvent, index: u64) -> Progress {
 }
 
 /// Made from the master's stamp, so that an event that is received twice gets the same jid.
-fn own_jid(placeholder: &str, minion: &MinionId, event: &BusEvent, now: Time) -> String {
-    let stamp = event.get("_stamp").as_str().map_or_else(|| now.to_string(), Into::into);
+fn invented_jid(placeholder: &str, minion: &MinionId, event: &BusEvent) -> String {
+    let stamp = event.get("_stamp").as_str().map_or_else(|| event.received_at.to_string(), Into::into);
     let digits: String = stamp.trim_end_matches("+00:00").chars().filter(char::is_ascii_digit).collect();
     format!("{placeholder}-{digits}-{minion}")
 }
