@@ -30,13 +30,7 @@ pub enum HeatError {
     NotInCatalog { wanted: String, others: String },
 }
 
-impl HeatError {
-    pub fn is(&self, wanted: StatusCode) -> bool {
-        matches!(self, Self::Refused { service: "Heat", status, .. } if *status == wanted)
-    }
-}
-
-pub fn below(base: &Url, segments: &[&str]) -> Url {
+pub fn append_path(base: &Url, segments: &[&str]) -> Url {
     let mut url = base.clone();
     if let Ok(mut path) = url.path_segments_mut() {
         path.pop_if_empty().extend(segments);
@@ -53,7 +47,7 @@ pub struct HttpAnswer {
 }
 
 impl HttpAnswer {
-    pub async fn to(service: &'static str, request: RequestBuilder) -> Result<Self, HeatError> {
+    pub async fn fetch(service: &'static str, request: RequestBuilder) -> Result<Self, HeatError> {
         let unreachable = |error: reqwest::Error| HeatError::Unreachable {
             service,
             origin: error.url().map(|url| url.origin().ascii_serialization()).unwrap_or_default(),
@@ -61,33 +55,30 @@ impl HttpAnswer {
         };
         let mut response =
             request.header(ACCEPT, "application/json").timeout(TIMEOUT).send().await.map_err(unreachable)?;
-        let (path, status, headers) = (response.url().path().into(), response.status(), response.headers().clone());
-        let answer = Self { service, path, status, headers, body: Vec::new() };
+        let path = response.url().path().into();
+        let answer =
+            Self { service, path, status: response.status(), headers: response.headers().clone(), body: Vec::new() };
         match net::read_body(&mut response, MAX_ANSWER_BYTES).await.map_err(unreachable)? {
             Some(body) => Ok(Self { body, ..answer }),
             None => Err(answer.unreadable(format_args!("it is larger than {} MiB", MAX_ANSWER_BYTES >> 20))),
         }
     }
 
-    /// What an error says.
-    pub fn message(&self) -> String {
+    pub fn error_message(&self) -> String {
         let body = serde_json::from_slice::<Value>(&self.body).unwrap_or_default();
         text::one_line(body["error"]["message"].as_str().unwrap_or("it gave no reason"))
     }
 
     pub fn unreadable(&self, fault: impl std::fmt::Display) -> HeatError {
-        HeatError::Unreadable {
-            service: self.service,
-            path: self.path.clone(),
-            fault: text::one_line(&fault.to_string()),
-        }
+        let fault = text::one_line(&fault.to_string());
+        HeatError::Unreadable { service: self.service, path: self.path.clone(), fault }
     }
 
-    /// The one field of a successful answer that matters.
+    /// Reads one top-level field of a successful answer.
     pub fn field<T: DeserializeOwned>(&self, key: &str) -> Result<T, HeatError> {
         if !self.status.is_success() {
             let (service, status) = (self.service, self.status);
-            return Err(HeatError::Refused { service, status, path: self.path.clone(), message: self.message() });
+            return Err(HeatError::Refused { service, status, path: self.path.clone(), message: self.error_message() });
         }
         let fields: std::collections::HashMap<String, &RawValue> =
             serde_json::from_slice(&self.body).map_err(|_| self.unreadable("it is not a JSON object"))?;

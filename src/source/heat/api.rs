@@ -1,16 +1,16 @@
-//! Asking Heat. Every URL is built here, and no link or redirect is followed, so the token goes nowhere else.
+//! Requests to Heat. Every URL is built here, and no link or redirect is followed, so the token goes nowhere else.
 
 use std::time::Duration;
 
-use anyhow::Context;
+use reqwest::header::HeaderValue;
 use reqwest::{Client, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::HeatConfig;
-use super::answer::{HeatError, HttpAnswer, below};
-use super::keystone::{KeystoneAccount, KeystoneLogin};
+use super::answer::{HeatError, HttpAnswer, append_path};
+use super::config::{HeatAuth, HeatConfig};
+use super::keystone::KeystoneLogin;
 use super::wire::{Resource, Stack, StackDetail, StackEvent};
 use crate::job::Time;
 use crate::system::net;
@@ -21,79 +21,69 @@ const MAX_PAGES: usize = 500;
 /// Keystone can lock an account that fails too often.
 const AFTER_BAD_CREDENTIAL: Duration = Duration::from_secs(60);
 
-enum Login {
+enum LoginState {
     None,
     Open(KeystoneLogin),
     Refused(HeatError, Instant),
 }
 
-enum Access {
-    Open(Url),
-    Keystone { account: Box<KeystoneAccount>, url: Option<Url>, login: Box<Mutex<Login>> },
-}
-
 pub struct HeatApi {
     client: Client,
-    access: Access,
+    auth: HeatAuth,
+    login: Mutex<LoginState>,
 }
 
 impl HeatApi {
-    pub fn new(HeatConfig { url, account, ca, .. }: HeatConfig) -> anyhow::Result<Self> {
-        let mut first =
-            account.as_ref().map(|account| &account.url).or(url.as_ref()).context("Heat has no URL")?.clone();
-        let access = match account {
-            Some(account) => {
-                // Heat may use TLS where Keystone does not.
-                let _ = first.set_scheme("https");
-                Access::Keystone { account: account.into(), url, login: Box::new(Mutex::new(Login::None)) }
-            }
-            None => Access::Open(first.clone()),
+    pub fn new(HeatConfig { auth, ca, .. }: &HeatConfig) -> anyhow::Result<Self> {
+        let url = match auth {
+            HeatAuth::Anonymous(url) => url.clone(),
+            // Heat may use TLS where Keystone does not.
+            HeatAuth::Keystone(account) => account.url.as_str().replacen("http://", "https://", 1).parse()?,
         };
-        Ok(Self { client: net::client(&first, ca.as_deref())?.build()?, access })
+        let client = net::client(&url, ca.as_deref())?.build()?;
+        Ok(Self { client, auth: auth.clone(), login: Mutex::new(LoginState::None) })
     }
 
-    /// Heat's URL for this project, and a token if it needs one. `stale` is one that Heat has refused.
-    pub async fn session(&self, stale: Option<&KeystoneLogin>) -> Result<(Url, Option<KeystoneLogin>), HeatError> {
-        let (account, url, mut login) = match &self.access {
-            Access::Open(url) => return Ok((url.clone(), None)),
-            Access::Keystone { account, url, login } => (account, url, login.lock().await),
+    /// Heat's URL for this project, and a token if it needs one. `refused` is a token that Heat has just refused.
+    pub async fn session(&self, refused: Option<&HeaderValue>) -> Result<(Url, Option<HeaderValue>), HeatError> {
+        let account = match &self.auth {
+            HeatAuth::Anonymous(url) => return Ok((url.clone(), None)),
+            HeatAuth::Keystone(account) => account,
         };
-        let session = match &*login {
-            Login::Open(open)
-                if Instant::now() < open.renew_at && stale.is_none_or(|stale| stale.token != open.token) =>
-            {
-                open.clone()
-            }
-            Login::Refused(error, at) if at.elapsed() < AFTER_BAD_CREDENTIAL => return Err(error.clone()),
-            _ => account.log_in(&self.client, url.as_ref()).await.inspect_err(|error| {
+        let mut state = self.login.lock().await;
+        let login = match &*state {
+            LoginState::Open(open) if Instant::now() < open.renew_at && refused != Some(&open.token) => open.clone(),
+            LoginState::Refused(error, at) if at.elapsed() < AFTER_BAD_CREDENTIAL => return Err(error.clone()),
+            _ => account.log_in(&self.client).await.inspect_err(|error| {
                 if matches!(error, HeatError::BadCredential(_)) {
-                    *login = Login::Refused(error.clone(), Instant::now());
+                    *state = LoginState::Refused(error.clone(), Instant::now());
                 }
             })?,
         };
-        *login = Login::Open(session.clone());
-        Ok((session.heat.clone(), Some(session)))
+        *state = LoginState::Open(login.clone());
+        Ok((login.heat, Some(login.token)))
     }
 
+    /// Logs in again, once, if Heat refuses the token.
     async fn get<T: DeserializeOwned>(&self, path: &[&str], query: &[(&str, &str)], key: &str) -> Result<T, HeatError> {
-        let mut stale = None;
+        let mut refused = None;
         loop {
-            let (base, session) = self.session(stale.as_ref()).await?;
-            let mut url = below(&base, path);
+            let (base, token) = self.session(refused.as_ref()).await?;
+            let mut url = append_path(&base, path);
             url.query_pairs_mut().extend_pairs(query);
-            let request = session
-                .iter()
-                .fold(self.client.get(url), |request, session| request.header("x-auth-token", &session.token));
-            match HttpAnswer::to("Heat", request).await?.field(key) {
-                Err(error) if error.is(StatusCode::UNAUTHORIZED) && stale.is_none() && session.is_some() => {
-                    stale = session
-                }
-                answer => return answer,
+            let mut request = self.client.get(url);
+            if let Some(token) = &token {
+                request = request.header("x-auth-token", token);
             }
+            let answer = HttpAnswer::fetch("Heat", request).await?;
+            if answer.status != StatusCode::UNAUTHORIZED || token.is_none() || refused.is_some() {
+                return answer.field(key);
+            }
+            refused = token;
         }
     }
 
-    /// A list from `marker` on, up to a short page, or one that ends in an item that `is_last`.
+    /// Reads a list from `marker` on. Stops after a short page, or after one whose last item `is_last`.
     async fn pages<T: DeserializeOwned>(
         &self,
         path: &[&str],
@@ -102,7 +92,9 @@ impl HeatApi {
         id: impl Fn(&T) -> &String,
         is_last: impl Fn(&T) -> bool,
     ) -> Result<Vec<T>, HeatError> {
-        let (mut all, limit, key) = (Vec::new(), PAGE.to_string(), path.last().copied().unwrap_or_default());
+        let mut all = Vec::new();
+        let limit = PAGE.to_string();
+        let key = path.last().copied().unwrap_or_default();
         for _ in 0..MAX_PAGES {
             let paging = [("limit", &*limit)].into_iter().chain(marker.as_deref().map(|marker| ("marker", marker)));
             let page: Vec<T> = self.get(path, &query.iter().copied().chain(paging).collect::<Vec<_>>(), key).await?;
@@ -113,19 +105,16 @@ impl HeatApi {
             }
             marker = next;
         }
-        Err(HeatError::Unreadable {
-            service: "Heat",
-            path: path.join("/"),
-            fault: format!("it has more than {MAX_PAGES} pages"),
-        })
+        let fault = format!("it has more than {MAX_PAGES} pages");
+        Err(HeatError::Unreadable { service: "Heat", path: path.join("/"), fault })
     }
 
-    /// Those that are neither deleted nor nested.
+    /// The stacks that are neither deleted nor nested.
     pub async fn stacks(&self) -> Result<Vec<Stack>, HeatError> {
         self.pages(&["stacks"], &[], None, |stack: &Stack| &stack.id, |_| false).await
     }
 
-    /// At least those whose deletion began after `since`.
+    /// At least the stacks whose deletion began after `since`.
     pub async fn deleted_stacks(&self, since: Time) -> Result<Vec<Stack>, HeatError> {
         let query = [
             ("show_deleted", "true"),
@@ -158,7 +147,10 @@ impl HeatApi {
     }
 }
 
-/// A stack that Heat has forgotten has nothing more to tell.
+/// A stack that Heat has forgotten counts as empty.
 fn if_found<T: Default>(answer: Result<T, HeatError>) -> Result<T, HeatError> {
-    answer.or_else(|error| if error.is(StatusCode::NOT_FOUND) { Ok(T::default()) } else { Err(error) })
+    match answer {
+        Err(HeatError::Refused { service: "Heat", status: StatusCode::NOT_FOUND, .. }) => Ok(T::default()),
+        answer => answer,
+    }
 }

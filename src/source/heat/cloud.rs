@@ -17,25 +17,23 @@ pub const FROM_VARIABLES: &str = "envvars";
 /// What variables may add to a cloud from a file. The others could be left over from another cloud.
 const SUPPLEMENTS: [&str; 3] = ["password", "application_credential_secret", "region_name"];
 
-/// A cloud's keys, with those under `auth` beside the others, as the variables have them.
-#[derive(Default)]
+/// A cloud's settings. Those under `auth` are at the top level here, as they are in the variables.
 pub struct Cloud(BTreeMap<String, String>);
 
 impl Cloud {
-    /// Whether the variables name or describe one.
+    pub fn without_keystone() -> Self {
+        Self([("auth_type".into(), "none".into())].into())
+    }
+
     pub fn is_in_variables() -> bool {
         variable("OS_CLOUD").or_else(|| variable("OS_AUTH_URL")).is_some()
     }
 
     pub fn find(name: &str) -> anyhow::Result<Self> {
-        let name = if name == FROM_VARIABLES {
-            variable("OS_CLOUD").filter(|name| name != FROM_VARIABLES)
-        } else {
-            Some(name.into())
-        };
+        let name = if name == FROM_VARIABLES { variable("OS_CLOUD") } else { Some(name.into()) };
         let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let variables = names.filter_map(|name| Some((name.strip_prefix("OS_")?.to_lowercase(), variable(&name)?)));
-        let Some(name) = name else { return Ok(Self(variables.collect())) };
+        let Some(name) = name.filter(|name| name != FROM_VARIABLES) else { return Ok(Self(variables.collect())) };
 
         let mut cloud = Self(variables.filter(|(key, _)| SUPPLEMENTS.contains(&&**key)).collect());
         let path = locate("OS_CLIENT_CONFIG_FILE", "clouds").with_context(|| {
@@ -43,26 +41,25 @@ impl Cloud {
         })?;
         let clouds = read_clouds(&path)?;
         cloud.add(clouds.get(&name).with_context(|| {
-            format!(
-                "{} has no cloud `{name}`; it has: {}",
-                path.display(),
-                clouds.keys().cloned().collect::<Vec<_>>().join(", ")
-            )
+            let names = clouds.keys().cloned().collect::<Vec<_>>().join(", ");
+            format!("{} has no cloud `{name}`; it has: {names}", path.display())
         })?);
-        if let Some(path) = locate("OS_CLIENT_SECURE_FILE", "secure") {
-            read_clouds(&path)?.get(&name).into_iter().for_each(|secrets| cloud.add(secrets));
+        if let Some(path) = locate("OS_CLIENT_SECURE_FILE", "secure")
+            && let Some(secrets) = read_clouds(&path)?.get(&name)
+        {
+            cloud.add(secrets);
         }
         Ok(cloud)
     }
 
     fn add(&mut self, entry: &Value) {
-        // As for the stock clients, the first of a list is the one in use.
+        // Like the stock clients, use the first of a list of regions.
         let first = &entry["regions"][0];
         self.0.extend(first.as_str().or(first["name"].as_str()).map(|name| ("region_name".into(), name.into())));
         for (key, value) in [entry, &entry["auth"]].into_iter().filter_map(Value::as_object).flatten() {
-            self.0.extend(
-                value.as_str().filter(|text| !text.is_empty()).map(|text| (key.replace('-', "_"), text.into())),
-            );
+            if let Some(text) = value.as_str().filter(|text| !text.is_empty()) {
+                self.0.insert(key.replace('-', "_"), text.into());
+            }
         }
     }
 
@@ -80,52 +77,44 @@ impl Cloud {
         self.get("cacert").map(Into::into)
     }
 
-    /// In place of the catalog's.
     pub fn heat_url(&self) -> anyhow::Result<Option<Url>> {
         let key = "orchestration_endpoint_override";
         self.get(key).map(parse_url).transpose().map_err(|fault| anyhow!("`{key}`: {fault}"))
     }
 
-    /// None if it is to be used without a token.
-    pub fn account(&self) -> anyhow::Result<Option<KeystoneAccount>> {
-        let has_application =
-            self.0.keys().any(|key| matches!(&**key, "application_credential_id" | "application_credential_name"));
-        let auth =
-            match self.get("auth_type").unwrap_or(if has_application { "v3applicationcredential" } else { "password" })
-            {
-                "none" | "noauth" => return Ok(None),
-                "password" | "v3password" => self.by_password(),
-                "v3applicationcredential" => self.by_application_credential(),
-                other => bail!("the `auth_type` is `{other}`; use `password` or `v3applicationcredential`"),
-            };
-        ensure!(
-            self.get("auth_url").is_some() || self.get("profile").is_none(),
-            "a vendor's `profile` is not read; give its `auth_url`"
-        );
+    /// None if the cloud asks for no token.
+    pub fn account(&self, heat_url: Option<Url>) -> anyhow::Result<Option<KeystoneAccount>> {
+        let application = self.get("application_credential_id").or(self.get("application_credential_name"));
+        let default_type = if application.is_some() { "v3applicationcredential" } else { "password" };
+        let auth = match self.get("auth_type").unwrap_or(default_type) {
+            "none" | "noauth" => return Ok(None),
+            "password" | "v3password" => self.by_password(),
+            "v3applicationcredential" => self.by_application_credential(),
+            other => bail!("the `auth_type` is `{other}`; use `password` or `v3applicationcredential`"),
+        };
+        let needs_profile = self.get("profile").is_some() && self.get("auth_url").is_none();
+        ensure!(!needs_profile, "a vendor's `profile` is not read; give its `auth_url`");
         let url = parse_url(self.require("auth_url")?).map_err(|fault| anyhow!("`auth_url`: {fault}"))?;
-        let interface =
-            self.get("interface").or(self.get("endpoint_type")).unwrap_or("public").trim_end_matches("URL").into();
-        Ok(Some(KeystoneAccount { url, auth: auth?, region: self.get("region_name").map(Into::into), interface }))
+        let interface = self.get("interface").or(self.get("endpoint_type")).unwrap_or("public").trim_end_matches("URL");
+        let region = self.get("region_name").map(Into::into);
+        Ok(Some(KeystoneAccount { url, auth: auth?, region, interface: interface.into(), heat_url }))
     }
 
     fn by_password(&self) -> anyhow::Result<Value> {
         let mut user = self.named("user", "username")?;
         user["password"] = self.require("password")?.into();
-        let project = self
-            .named("project", "project_name")
-            .or_else(|error| self.named("tenant", "tenant_name").or(Err(error)))?;
-        Ok(
-            json!({ "identity": { "methods": ["password"], "password": { "user": user } }, "scope": { "project": project } }),
-        )
+        let project = self.named("project", "project_name");
+        let project = project.or_else(|error| self.named("tenant", "tenant_name").or(Err(error)))?;
+        let identity = json!({ "methods": ["password"], "password": { "user": user } });
+        Ok(json!({ "identity": identity, "scope": { "project": project } }))
     }
 
-    /// It has its project, and Keystone refuses a scope beside it.
+    /// An application credential belongs to one project, so Keystone refuses a scope with it.
     fn by_application_credential(&self) -> anyhow::Result<Value> {
-        let mut credential =
-            match self.get("application_credential_name").filter(|_| self.get("application_credential_id").is_none()) {
-                Some(name) => json!({ "name": name, "user": self.named("user", "username")? }),
-                None => json!({ "id": self.require("application_credential_id")? }),
-            };
+        let mut credential = match (self.get("application_credential_id"), self.get("application_credential_name")) {
+            (None, Some(name)) => json!({ "name": name, "user": self.named("user", "username")? }),
+            _ => json!({ "id": self.require("application_credential_id")? }),
+        };
         credential["secret"] = self.require("application_credential_secret")?.into();
         Ok(json!({ "identity": { "methods": ["application_credential"], "application_credential": credential } }))
     }
@@ -138,19 +127,16 @@ impl Cloud {
         let keys = [format!("{kind}_domain"), "domain".into(), "default_domain".into()];
         let mut keys = keys.iter().flat_map(|key| ["id", "name"].map(|by| (format!("{key}_{by}"), by)));
         let domain = keys.find_map(|(key, by)| Some(json!({ by: self.get(&key)? })));
-        Ok(
-            json!({ "name": self.require(name_key)?, "domain": domain.unwrap_or_else(|| json!({ "id": self.get("default_domain").unwrap_or("default") })) }),
-        )
+        let domain = domain.unwrap_or_else(|| json!({ "id": self.get("default_domain").unwrap_or("default") }));
+        Ok(json!({ "name": self.require(name_key)?, "domain": domain }))
     }
 }
 
 fn locate(by_variable: &str, stem: &str) -> Option<PathBuf> {
     let config = variable("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".config")));
     let dirs = [Some(".".into()), config.map(|config| config.join("openstack")), Some("/etc/openstack".into())];
-    let mut files = dirs
-        .into_iter()
-        .flatten()
-        .flat_map(|dir| ["yaml", "yml", "json"].map(|ending| dir.join(format!("{stem}.{ending}"))));
+    let names = ["yaml", "yml", "json"].map(|ending| format!("{stem}.{ending}"));
+    let mut files = dirs.iter().flatten().flat_map(|dir| names.iter().map(|name| dir.join(name)));
     variable(by_variable).map(Into::into).or_else(|| files.find(|file| file.is_file()))
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::Context;
 use clap::Args;
 use reqwest::Url;
 
@@ -14,12 +14,18 @@ use crate::input::units::parse_timeout;
 use crate::source::SourceConfig;
 use crate::system::net::parse_url;
 
-/// How to reach one project's stacks. It needs a URL, or an account whose catalog has one.
+const NO_CATALOG: &str = "a cloud without Keystone has no catalog, so it needs --heat-url";
+
 #[derive(Clone, Debug)]
+pub enum HeatAuth {
+    /// The Heat at this URL asks for no token.
+    Anonymous(Url),
+    Keystone(Box<KeystoneAccount>),
+}
+
+#[derive(Debug)]
 pub struct HeatConfig {
-    pub url: Option<Url>,
-    /// None for a Heat that asks for no token.
-    pub account: Option<KeystoneAccount>,
+    pub auth: HeatAuth,
     pub ca: Option<PathBuf>,
     pub poll_every: Duration,
 }
@@ -42,13 +48,16 @@ impl HeatFlags {
     pub fn configs(self) -> anyhow::Result<Vec<Arc<dyn SourceConfig>>> {
         let Self { os_cloud, heat_url: url, heat_poll: poll_every } = self;
         let cloud = match os_cloud.filter(|name| !name.is_empty()) {
-            Some(name) => Some(Cloud::find(&name)?),
+            Some(name) => Cloud::find(&name)?,
             None if url.is_none() => return Ok(Vec::new()),
-            None => Cloud::is_in_variables().then(|| Cloud::find(FROM_VARIABLES)).transpose()?,
+            None if Cloud::is_in_variables() => Cloud::find(FROM_VARIABLES)?,
+            None => Cloud::without_keystone(),
         };
-        let url = url.or(cloud.as_ref().map(Cloud::heat_url).transpose()?.flatten());
-        let account = cloud.as_ref().map(Cloud::account).transpose()?.flatten();
-        ensure!(account.is_some() || url.is_some(), "a cloud without Keystone has no catalog, so it needs --heat-url");
-        Ok(vec![Arc::new(HeatConfig { url, account, ca: cloud.and_then(|cloud| cloud.ca()), poll_every })])
+        let url = url.or(cloud.heat_url()?);
+        let auth = match cloud.account(url.clone())? {
+            Some(account) => HeatAuth::Keystone(account.into()),
+            None => HeatAuth::Anonymous(url.context(NO_CATALOG)?),
+        };
+        Ok(vec![Arc::new(HeatConfig { auth, ca: cloud.ca(), poll_every })])
     }
 }

@@ -1,6 +1,6 @@
 //! How far one stack's events have been read.
 //!
-//! Heat sorts them by whole seconds, so a late commit can land behind a marker that was already passed. Each read
+//! Heat sorts events by whole seconds, so a late commit can land behind a marker that was already passed. Each read
 //! therefore starts some seconds back. A marker that was purged is no error: the list then starts from its beginning.
 
 use std::collections::{HashSet, VecDeque};
@@ -17,14 +17,8 @@ const OVERLAP: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EventCursor(VecDeque<(Time, String)>);
 
-pub struct Fresh {
-    pub events: Vec<StackEvent>,
-    /// Heat has purged the last event that we read, of this time, and perhaps others after it.
-    pub purged_since: Option<Time>,
-}
-
 impl EventCursor {
-    pub fn last_at(&self) -> Option<Time> {
+    fn last_at(&self) -> Option<Time> {
         self.0.back().map(|&(time, _)| time)
     }
 
@@ -33,8 +27,9 @@ impl EventCursor {
         self.0.iter().rfind(|(time, _)| *time < overlap).map(|(_, id)| id.clone())
     }
 
-    /// Picks what is new from an answer, which may be stale.
-    pub fn advance(&mut self, mut answer: Vec<StackEvent>) -> Fresh {
+    /// Keeps only the new events of `answer`, which may be stale. If Heat has purged the last event that we read, and
+    /// so perhaps later ones too, returns that event's time.
+    pub fn advance(&mut self, answer: &mut Vec<StackEvent>) -> Option<Time> {
         if answer.first().map(|event| event.event_time) > answer.last().map(|event| event.event_time) {
             answer.reverse();
         }
@@ -52,6 +47,6 @@ impl EventCursor {
         let overlap = self.last_at().map(|last| last - OVERLAP);
         let keep_from = self.0.iter().map(|&(time, _)| time).rfind(|&time| Some(time) < overlap);
         self.0.retain(|&(time, _)| Some(time) >= keep_from);
-        Fresh { events: answer, purged_since }
+        purged_since
     }
 }

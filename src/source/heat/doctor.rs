@@ -1,4 +1,4 @@
-//! Checks the way to Heat, and says how to mend it. It changes nothing.
+//! Checks the connection to Heat, and says how to fix it. It changes nothing.
 
 use reqwest::StatusCode;
 
@@ -7,22 +7,19 @@ use super::answer::HeatError;
 use super::api::HeatApi;
 use crate::source::Finding;
 
-pub async fn examine(settings: &HeatConfig) -> Vec<Finding> {
-    let api = match HeatApi::new(settings.clone()) {
+pub async fn examine(config: &HeatConfig) -> Vec<Finding> {
+    let api = match HeatApi::new(config) {
         Ok(api) => api,
         Err(error) => {
-            return vec![Finding::failed(
-                "certificates",
-                format!("{error:#}"),
-                "set `cacert` or OS_CACERT to a PEM file",
-            )];
+            let fix = "set `cacert` or OS_CACERT to a PEM file";
+            return vec![Finding::failed("certificates", format!("{error:#}"), fix)];
         }
     };
-    let (url, session) = match api.session(None).await {
+    let (url, token) = match api.session(None).await {
         Ok(found) => found,
         Err(error) => return vec![Finding::failed("keystone", &error, fix(&error))],
     };
-    let keystone = if session.is_some() { "logged in" } else { "not used, so no token is sent" };
+    let keystone = if token.is_some() { "logged in" } else { "not used, so no token is sent" };
     let heat = match api.stacks().await {
         Ok(stacks) => Finding::ok("heat", format!("{url} lists {} stacks", stacks.len())),
         Err(error) => Finding::failed("heat", &error, fix(&error)),

@@ -6,10 +6,10 @@ use std::time::Duration;
 use reqwest::header::HeaderValue;
 use reqwest::{Client, StatusCode, Url};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::answer::{HeatError, HttpAnswer, below};
+use super::answer::{HeatError, HttpAnswer, append_path};
 use crate::job::Time;
 use crate::system::net::parse_url;
 
@@ -20,6 +20,8 @@ pub struct KeystoneAccount {
     pub auth: Value,
     pub region: Option<String>,
     pub interface: String,
+    /// Used in place of the catalog's URL.
+    pub heat_url: Option<Url>,
 }
 
 impl fmt::Debug for KeystoneAccount {
@@ -63,27 +65,25 @@ struct Endpoint {
 }
 
 impl KeystoneAccount {
-    /// `heat` is used in place of the catalog's URL.
-    pub async fn log_in(&self, client: &Client, heat: Option<&Url>) -> Result<KeystoneLogin, HeatError> {
+    pub async fn log_in(&self, client: &Client) -> Result<KeystoneLogin, HeatError> {
         let has_version = self.url.path().trim_end_matches('/').ends_with("/v3");
-        let url = below(&self.url, &["v3", "auth", "tokens"][usize::from(has_version)..]);
-        let answer =
-            HttpAnswer::to("Keystone", client.post(url).json(&serde_json::json!({ "auth": self.auth }))).await?;
+        let url = append_path(&self.url, if has_version { &["auth", "tokens"] } else { &["v3", "auth", "tokens"] });
+        let answer = HttpAnswer::fetch("Keystone", client.post(url).json(&json!({ "auth": self.auth }))).await?;
         if matches!(answer.status, StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED) {
-            return Err(HeatError::BadCredential(answer.message()));
+            return Err(HeatError::BadCredential(answer.error_message()));
         }
         let IssuedToken { issued_at, expires_at, project, catalog } = answer.field("token")?;
         let mut token =
             answer.headers.get("x-subject-token").cloned().ok_or_else(|| answer.unreadable("it has no token"))?;
         token.set_sensitive(true);
         let project = project.ok_or(HeatError::NoProject)?;
-        let heat = match heat {
-            Some(url) if url.path().trim_end_matches('/').ends_with("/v1") => below(url, &[&project.id]),
+        let heat = match &self.heat_url {
+            Some(url) if url.path().trim_end_matches('/').ends_with("/v1") => append_path(url, &[&project.id]),
             Some(url) if url.path().contains("/v1/") => url.clone(),
-            Some(url) => below(url, &["v1", &project.id]),
+            Some(url) => append_path(url, &["v1", &project.id]),
             None => self.find_heat(&catalog)?,
         };
-        // By Keystone's own count, so that the two clocks need not agree.
+        // Both times are Keystone's, so its clock need not agree with ours.
         let life = expires_at.since(issued_at).clamp(Duration::from_secs(1), Duration::from_secs(86_400));
         Ok(KeystoneLogin { token, heat, renew_at: Instant::now() + life * 3 / 4 })
     }

@@ -1,10 +1,11 @@
 //! OpenStack Heat. Each operation on a stack is a job, and its resources, nested ones included, are the minions.
 //!
-//! Heat tells nobody anything, so [`poll`] lists its stacks, and [`visit`] reads the events of those that may have
-//! new ones. Only events make reports, in [`history`]: a stack's status can be stale, and merely prompts a visit.
+//! Heat sends no notifications, so [`poll`] lists its stacks, and a [`bookmark`] for each reads its new events.
+//! [`history`] makes reports from those events. A listed status can be stale, so it only prompts a read.
 
 mod answer;
 mod api;
+mod bookmark;
 mod cloud;
 mod config;
 mod cursor;
@@ -12,7 +13,6 @@ mod doctor;
 mod history;
 mod keystone;
 mod poll;
-mod visit;
 mod wire;
 
 use std::sync::Arc;
@@ -54,7 +54,7 @@ impl SourceConfig for HeatConfig {
 
     fn connector(&self, core: Core) -> anyhow::Result<Arc<dyn Connector>> {
         let handle = SourceHandle { source: self.source(), counters: Arc::default() };
-        Ok(Arc::new(Heat { handle, api: HeatApi::new(self.clone())?, poll_every: self.poll_every, core }))
+        Ok(Arc::new(Heat { handle, api: HeatApi::new(self)?, poll_every: self.poll_every, core }))
     }
 }
 

@@ -12,10 +12,10 @@ use crate::job::Time;
 pub const CREATE: &str = "CREATE";
 pub const DELETE: &str = "DELETE";
 pub const ROLLBACK: &str = "ROLLBACK";
-/// The "action" of a resource on which none has begun.
+/// The "action" of a resource that has not started.
 pub const INIT: &str = "INIT";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum State {
     InProgress,
@@ -26,8 +26,8 @@ pub enum State {
 }
 
 /// Such as `UPDATE_IN_PROGRESS`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, serde_with::SerializeDisplay, Deserialize)]
+#[serde(from = "String")]
 pub struct Status {
     pub action: String,
     pub state: State,
@@ -38,12 +38,6 @@ impl From<String> for Status {
         let known = text.split_once('_').and_then(|(action, state)| Some((action.into(), state.parse().ok()?)));
         let (action, state) = known.unwrap_or((text, State::Unknown));
         Self { action, state }
-    }
-}
-
-impl From<Status> for String {
-    fn from(status: Status) -> Self {
-        status.to_string()
     }
 }
 
@@ -71,12 +65,11 @@ pub struct Stack {
 }
 
 impl Stack {
-    /// When its latest operation began. The legacy engine dates only a create or an update so.
+    /// When its latest operation began. Heat's legacy engine records that only for a create or an update.
     pub fn changed_at(&self) -> Time {
         self.updated_time.unwrap_or(self.creation_time)
     }
 
-    /// Whether the list shows that an operation was at work on it after `time`.
     pub fn was_active_after(&self, time: Time) -> bool {
         self.changed_at() >= time || self.deletion_time >= Some(time) || self.stack_status.state == State::InProgress
     }
@@ -84,9 +77,13 @@ impl Stack {
     pub fn is_deleted(&self) -> bool {
         self.deletion_time.is_some()
     }
+
+    /// An owner refers to a nested stack by name while creating it, and by id after that.
+    pub fn is_called(&self, physical_id: &Option<String>) -> bool {
+        physical_id.as_ref().is_some_and(|id| *id == self.id || *id == self.stack_name)
+    }
 }
 
-/// A stack as it shows itself.
 #[derive(Debug, Deserialize)]
 pub struct StackDetail {
     #[serde(flatten)]
@@ -107,13 +104,21 @@ pub struct StackEvent {
 }
 
 impl StackEvent {
-    /// Whether it is about the stack whose event it is. The name is no test, as a resource may share it.
+    /// Whether it is about the stack itself. Names cannot show that, as a resource may have the name of its stack.
     pub fn is_own(&self, stack: &Stack) -> bool {
         self.physical_resource_id.as_ref() == Some(&stack.id)
     }
 
     pub fn is_start(&self) -> bool {
-        self.resource_status.state == State::InProgress
+        self.state() == State::InProgress
+    }
+
+    pub fn is_start_of(&self, stack: &Stack) -> bool {
+        self.is_start() && self.is_own(stack)
+    }
+
+    pub fn state(&self) -> State {
+        self.resource_status.state
     }
 
     pub fn action(&self) -> &str {
@@ -138,12 +143,9 @@ pub struct Resource {
 
 /// Older releases leave the zone out, and mean UTC.
 fn time_if_any<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Time>, D::Error> {
-    let parse =
-        |text: String| text.parse::<Timestamp>().or_else(|_| TimeZone::UTC.to_timestamp(text.parse::<DateTime>()?));
-    Option::deserialize(deserializer)?
-        .map(|text| parse(text).map(Time::from))
-        .transpose()
-        .map_err(serde::de::Error::custom)
+    let Some(text) = Option::<String>::deserialize(deserializer)? else { return Ok(None) };
+    let timestamp = text.parse::<Timestamp>().or_else(|_| TimeZone::UTC.to_timestamp(text.parse::<DateTime>()?));
+    Ok(Some(timestamp.map_err(serde::de::Error::custom)?.into()))
 }
 
 fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {

@@ -1,9 +1,11 @@
-//! From the events of a stack and of those nested in it, to reports. No I/O.
+//! Translates the events of a stack, and of the stacks nested in it, into reports. No I/O.
 //!
-//! Events name no operation. The root's own start opens one, and a resource's end belongs to the operation that saw
-//! its start, even when another has begun since. A nested stack works for the operation of the resource that it is.
+//! Events do not name their operation. The root stack's own start opens one. A resource's end belongs to the operation
+//! in which it started, even if another has begun since. A nested stack is a resource of its owner, and follows that.
 
 mod resources;
+#[cfg(test)]
+mod tests;
 mod translator;
 
 use std::collections::BTreeMap;
@@ -14,29 +16,36 @@ use serde::{Deserialize, Serialize};
 use super::wire::{Resource, Stack, StackDetail, StackEvent, State, Status};
 use crate::job::{Draft, Jid, MinionId, Time};
 
-/// How long after its timeout Heat still has to say so itself.
+/// How long after a timeout we wait for Heat to report it.
 const GRACE: Duration = Duration::from_secs(30);
 
-/// One stack's new events, with what else was read to make sense of them.
+/// One stack's new events, and what else was read to explain them.
 pub struct StackEvents {
     pub stack: Stack,
     pub events: Vec<StackEvent>,
-    /// What came before these is lost, or was never read.
+    pub is_root: bool,
+    /// Earlier events were purged, or never read.
     pub is_after_gap: bool,
     pub detail: Option<StackDetail>,
     pub resources: Vec<Resource>,
 }
 
-/// What must be remembered of a root stack from one reading to the next.
+impl StackEvents {
+    pub fn new(stack: Stack, is_root: bool) -> Self {
+        Self { stack, events: Vec::new(), is_root, is_after_gap: false, detail: None, resources: Vec::new() }
+    }
+}
+
+/// What is remembered of a root stack from one poll to the next.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StackHistory {
-    /// The last is the current one. Earlier ones stay while a resource works for them.
+    /// The last is the current one. An earlier one stays until its actions have ended.
     operations: Vec<Operation>,
     actions: Vec<ResourceAction>,
     /// By the id of a nested stack.
-    nested: BTreeMap<String, Scope>,
-    /// Why resources have just failed that worked for an overtaken operation. Heat writes a failure of the whole stack
-    /// after each, though the current operation goes on.
+    nested: BTreeMap<String, ResourceScope>,
+    /// The reasons of resources that just failed in an overtaken operation. Heat follows each with a failure of the
+    /// whole stack, though the current operation goes on.
     overtaken_failures: Vec<String>,
 }
 
@@ -45,31 +54,29 @@ struct Operation {
     jid: Jid,
     status: Status,
     began_at: Time,
-    /// Of its latest own event.
     #[serde(rename = "told_at")]
     last_event_at: Time,
     timeout: Duration,
-    /// We gave up on it, which Heat's verdict can take back.
+    /// We reported it as timed out. Heat's own verdict can still replace that.
     is_overdue: bool,
     /// How many actions each resource has ended.
     returns: BTreeMap<MinionId, usize>,
 }
 
-/// What a stack's resources are part of.
+/// The job that a stack's resources belong to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Scope {
+struct ResourceScope {
     jid: Jid,
-    /// Such as `members/`.
+    /// Goes before each resource's name, such as `members/`.
     prefix: String,
 }
 
-impl Scope {
+impl ResourceScope {
     fn minion(&self, resource: &str) -> MinionId {
         MinionId::lossy(&format!("{}{resource}", self.prefix))
     }
 }
 
-/// One action on one resource.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct ResourceAction {
     jid: Jid,
@@ -77,7 +84,7 @@ struct ResourceAction {
     resource: String,
     minion: MinionId,
     name: String,
-    /// If the resource is a stack: its name while it is being created, and after that its id.
+    /// Heat's `physical_resource_id`.
     physical: Option<String>,
     began_at: Time,
     ended_at: Option<Time>,
@@ -87,43 +94,51 @@ impl StackHistory {
     /// `readings` has the root first, and each nested stack after its owner.
     pub fn translate(&mut self, readings: Vec<StackEvents>, now: Time) -> Vec<Draft> {
         let drafts = translator::translate(self, readings, now);
-        let is_awaited = |action: &ResourceAction| {
-            let operation = self.operations.iter().find(|operation| operation.jid == action.jid);
-            action.ended_at.is_none() && operation.is_some_and(|one| now < action.began_at + one.timeout + 2 * GRACE)
-        };
-        // One that is long overdue is forgotten only with its operation, as it may yet end.
-        let current = self.operations.last().map(|operation| operation.jid.clone());
-        self.actions.retain(|action| {
-            is_awaited(action) || (action.ended_at.is_none() && Some(&action.jid) == current.as_ref())
-        });
-        self.operations.retain(|one| {
-            Some(&one.jid) == current.as_ref() || self.actions.iter().any(|action| action.jid == one.jid)
-        });
-        self.nested.retain(|_, scope| self.operations.iter().any(|operation| operation.jid == scope.jid));
+        self.forget_ended(now);
         drafts
     }
 
-    /// Whether this stack, or with None any of them, has an action that should end soon.
+    fn forget_ended(&mut self, now: Time) {
+        let Some(current) = self.operations.last().map(|operation| operation.jid.clone()) else { return };
+        self.actions.retain(|action| {
+            let operation = self.operations.iter().find(|operation| operation.jid == action.jid);
+            let is_awaited = operation.is_some_and(|operation| now < action.began_at + operation.timeout + 2 * GRACE);
+            // An overdue action may still end, so it is kept while its operation is current.
+            action.ended_at.is_none() && (is_awaited || action.jid == current)
+        });
+        self.operations.retain(|one| one.jid == current || self.actions.iter().any(|action| action.jid == one.jid));
+        self.nested.retain(|_, scope| self.operations.iter().any(|operation| operation.jid == scope.jid));
+    }
+
+    /// Whether this stack, or with None any stack, has an action that should end soon.
     pub fn awaits(&self, stack: Option<&str>, now: Time) -> bool {
         let longest = self.operations.iter().map(|operation| operation.timeout).max().unwrap_or_default();
         let mut actions = self.actions.iter().filter(|action| stack.is_none_or(|id| id == action.stack));
         actions.any(|action| now < action.began_at + longest + 2 * GRACE)
-            || (stack.is_none() && self.operations.last().is_some_and(|one| one.is_open() && !one.is_overdue))
+            || (stack.is_none() && self.operations.last().is_some_and(Operation::is_awaited))
     }
 
-    /// The operations whose jobs may still be waiting for events.
+    /// The jobs that may still be waiting for events.
     pub fn jids(&self) -> impl Iterator<Item = &Jid> {
         self.operations.iter().map(|operation| &operation.jid)
     }
 
-    /// The root's, by its events.
+    /// The root stack's status, according to its events.
     pub fn status(&self) -> Option<&Status> {
         self.operations.last().map(|operation| &operation.status)
+    }
+
+    fn operation(&self, jid: &Jid) -> Option<&Operation> {
+        self.operations.iter().find(|operation| operation.jid == *jid)
     }
 }
 
 impl Operation {
     fn is_open(&self) -> bool {
         self.status.state == State::InProgress
+    }
+
+    fn is_awaited(&self) -> bool {
+        self.is_open() && !self.is_overdue
     }
 }

@@ -1,4 +1,4 @@
-//! Goes through one visit's readings: opens and closes operations, and puts each job's reports in order.
+//! Opens and closes operations, and puts each job's reports in order.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -11,13 +11,11 @@ use crate::job::{
 };
 use crate::source::heat::wire::{CREATE, ROLLBACK, StackEvent, State, Status};
 
-/// Heat's own, for a stack that sets none.
+/// Heat's default.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 /// An operation that is first read later than this is marked as recovered.
 const LIVE_WITHIN: Duration = Duration::from_secs(60);
-const TIMED_OUT: &str = "Timed out";
 
-/// One job's reports from one reading.
 #[derive(Default)]
 pub(super) struct JobReports {
     announcement: Option<Announcement>,
@@ -33,54 +31,52 @@ pub(super) struct HeatTranslator<'a> {
 
 pub(super) fn translate(history: &mut StackHistory, readings: Vec<StackEvents>, now: Time) -> Vec<Draft> {
     let mut translator = HeatTranslator { history, reports: BTreeMap::new(), now };
-    readings.into_iter().enumerate().for_each(|(index, reading)| translator.read(reading, index == 0));
+    for reading in readings {
+        translator.read(reading);
+    }
     translator.give_up_if_overdue();
     translator.drafts()
 }
 
 impl HeatTranslator<'_> {
-    fn read(&mut self, mut reading: StackEvents, is_root: bool) {
+    fn read(&mut self, mut reading: StackEvents) {
         let mut events = std::mem::take(&mut reading.events);
-        if is_root && reading.is_after_gap && !events.is_empty() {
+        if reading.is_root && reading.is_after_gap && !events.is_empty() {
             self.resume_after_gap(&events, &reading);
         }
         for index in 0..events.len() {
             self.put_start_first(&mut events[index..], &reading.stack);
-            let event = &events[index];
-            match (event.is_own(&reading.stack), is_root) {
-                _ if event.resource_status.state == State::Unknown => {}
-                (true, true) => self.root_event(event, &reading),
-                (true, false) => self.nest(event, &reading.stack),
-                (false, _) => self.resource_event(event, &reading.stack, is_root),
+            match &events[index] {
+                event if event.state() == State::Unknown => {}
+                event if !event.is_own(&reading.stack) => self.resource_event(event, &reading),
+                event if reading.is_root => self.root_event(event, &reading),
+                event if event.is_start() => self.nested_start(event, &reading.stack),
+                _ => {}
             }
         }
-        self.add_listed(&reading, is_root);
+        self.add_listed(&reading);
     }
 
-    /// After a gap, settles what became of the open operation, and opens the one whose start was lost.
+    /// Closes the operation whose end was lost, and opens the one whose start was lost.
     fn resume_after_gap(&mut self, events: &[StackEvent], reading: &StackEvents) {
         let stack = reading.detail.as_ref().map_or(&reading.stack, |detail| &detail.stack);
-        let mut own = events.iter().filter(|event| event.is_own(stack));
-        let (first, is_latest) = (own.clone().next(), !own.any(StackEvent::is_start));
-        // Heat's events name no operation, but a stack says when its latest began.
-        let goes_on = |one: &Operation| is_latest && stack.changed_at() <= one.began_at + Duration::from_secs(1);
-        match self.history.operations.last().cloned() {
-            Some(current) if goes_on(&current) => return,
-            Some(current) if current.is_open() => {
-                self.close(
-                    JobStatus::TimedOut,
-                    "Heat purged its end before that was read; outcome unknown",
-                    current.last_event_at,
-                );
-                self.history
-                    .operations
-                    .iter_mut()
-                    .for_each(|one| (one.is_overdue, one.status.state) = (true, State::Unknown));
+        let is_latest = !events.iter().any(|event| event.is_start_of(stack));
+        if let Some(current) = self.history.operations.last() {
+            // A stack says when its latest operation began, which shows whether that is still the current one.
+            if is_latest && stack.changed_at() <= current.began_at + Duration::from_secs(1) {
+                return;
             }
-            _ => {}
+            if current.is_open() {
+                let reason = "Heat purged its end before that was read; outcome unknown";
+                self.close(JobStatus::TimedOut, reason, current.last_event_at);
+                for operation in &mut self.history.operations {
+                    operation.is_overdue = true;
+                    operation.status.state = State::Unknown;
+                }
+            }
         }
         let began_at = if is_latest { stack.changed_at().min(events[0].event_time) } else { events[0].event_time };
-        match first {
+        match events.iter().find(|event| event.is_own(stack)) {
             Some(end) if !end.is_start() => self.open(Jid::lossy(&end.id), end.action(), began_at, reading),
             None if stack.stack_status.state == State::InProgress => {
                 self.open(Jid::lossy(&events[0].id), &stack.stack_status.action, began_at, reading);
@@ -92,61 +88,55 @@ impl HeatTranslator<'_> {
     fn root_event(&mut self, event: &StackEvent, reading: &StackEvents) {
         let overtaken = &mut self.history.overtaken_failures;
         match overtaken.iter().position(|reason| !reason.is_empty() && event.reason().ends_with(reason)) {
-            Some(index) if event.resource_status.state == State::Failed => return drop(overtaken.remove(index)),
-            _ if event.resource_status.state == State::Complete => overtaken.clear(),
+            Some(index) if event.state() == State::Failed => return drop(overtaken.remove(index)),
+            _ if event.state() == State::Complete => overtaken.clear(),
             _ => {}
         }
-        let current = self.history.operations.last();
-        let is_same = current.is_some_and(|one| one.status.action == event.action());
-        if event.is_start()
-            && is_same
-            && (event.action() == CREATE || current.is_some_and(|one| event.event_time < one.last_event_at))
-        {
-            return;
-        }
-        // A rollback shows that there was one even by its end alone.
-        let opens = event.is_start() || (event.action() == ROLLBACK && !is_same);
-        if opens {
-            match current.filter(|one| one.is_open()) {
-                Some(_) if event.action() == ROLLBACK => {
-                    self.close(JobStatus::Failed, "it was cancelled and rolled back", event.event_time)
-                }
-                Some(one) if !one.is_overdue => {
-                    self.close(
-                        JobStatus::Superseded,
-                        &format!("overtaken by {} {}", fun(event.action()), event.id),
-                        event.event_time,
-                    );
-                }
-                _ => {}
+        match self.history.operations.last().filter(|current| current.status.action == event.action()) {
+            Some(_) if !event.is_start() => self.end_operation(event),
+            // This start is a repeat, or out of date.
+            Some(current) if event.action() == CREATE || event.event_time < current.last_event_at => {}
+            _ if event.is_start() => self.start_operation(event, reading),
+            // A rollback is recorded even if only its end is seen.
+            _ if event.action() == ROLLBACK => {
+                self.start_operation(event, reading);
+                self.end_operation(event);
             }
-            self.open(Jid::lossy(&event.id), event.action(), event.event_time, reading);
-        }
-        // The end of an overtaken operation can be written after the next one's start.
-        let Some(current) = self.history.operations.last_mut().filter(|_| !event.is_start() && (opens || is_same))
-        else {
-            return;
-        };
-        if current.status.state != State::Failed {
-            (current.status, current.last_event_at) = (event.resource_status.clone(), event.event_time);
-            match event.resource_status.state {
-                State::Failed if event.reason() == TIMED_OUT => {
-                    self.close(JobStatus::TimedOut, "Heat stopped it at the stack's timeout", event.event_time)
-                }
-                State::Failed => self.close(JobStatus::Failed, event.reason(), event.event_time),
-                _ => self.close(JobStatus::Succeeded, "", event.event_time),
-            }
+            // The end of an overtaken operation can be written after the next one's start.
+            _ => {}
         }
     }
 
+    fn start_operation(&mut self, event: &StackEvent, reading: &StackEvents) {
+        let current = self.history.operations.last();
+        if event.action() == ROLLBACK && current.is_some_and(Operation::is_open) {
+            self.close(JobStatus::Failed, "it was cancelled and rolled back", event.event_time);
+        } else if current.is_some_and(Operation::is_awaited) {
+            let reason = format!("overtaken by {} {}", fun(event.action()), event.id);
+            self.close(JobStatus::Superseded, &reason, event.event_time);
+        }
+        self.open(Jid::lossy(&event.id), event.action(), event.event_time, reading);
+    }
+
+    /// A failure is final, but a success can still be followed by a failure.
+    fn end_operation(&mut self, event: &StackEvent) {
+        let current = self.history.operations.last_mut();
+        let Some(current) = current.filter(|current| current.status.state != State::Failed) else { return };
+        current.status = event.resource_status.clone();
+        current.last_event_at = event.event_time;
+        let (verdict, reason) = match (event.state(), event.reason()) {
+            (State::Failed, "Timed out") => (JobStatus::TimedOut, "Heat stopped it at the stack's timeout"),
+            (State::Failed, reason) => (JobStatus::Failed, reason),
+            _ => (JobStatus::Succeeded, ""),
+        };
+        self.close(verdict, reason, event.event_time);
+    }
+
     fn open(&mut self, jid: Jid, action: &str, began_at: Time, reading: &StackEvents) {
-        let minutes = reading
-            .detail
-            .as_ref()
-            .and_then(|detail| detail.timeout_mins.as_ref()?.as_u64())
-            .filter(|&minutes| minutes > 0);
-        let timeout =
-            minutes.map_or(DEFAULT_TIMEOUT, |minutes| Duration::from_secs(minutes.saturating_mul(60)).min(MAX_TIMEOUT));
+        let timeout = match reading.detail.as_ref().and_then(|detail| detail.timeout_mins.as_ref()?.as_u64()) {
+            None | Some(0) => DEFAULT_TIMEOUT,
+            Some(minutes) => Duration::from_secs(minutes.saturating_mul(60)).min(MAX_TIMEOUT),
+        };
         let undone = self.history.operations.last().filter(|_| action == ROLLBACK);
         let tgt = text::cut(&reading.stack.stack_name, Call::NAME_LIMIT).into();
         self.reports.entry(jid.clone()).or_default().announcement = Some(Announcement {
@@ -157,10 +147,9 @@ impl HeatTranslator<'_> {
             recovered_from: (self.now.since(began_at) > LIVE_WITHIN).then_some(began_at),
             ..Announcement::default()
         });
-        let status = Status { action: action.into(), state: State::InProgress };
         self.history.operations.push(Operation {
             jid,
-            status,
+            status: Status { action: action.into(), state: State::InProgress },
             began_at,
             last_event_at: began_at,
             timeout,
@@ -178,36 +167,29 @@ impl HeatTranslator<'_> {
 
     /// A stack whose engine has died stays in progress for ever.
     fn give_up_if_overdue(&mut self) {
-        let is_due =
-            |one: &&mut Operation| one.is_open() && !one.is_overdue && self.now > one.began_at + one.timeout + GRACE;
-        if let Some(current) = self.history.operations.last_mut().filter(is_due) {
+        let Some(current) = self.history.operations.last_mut() else { return };
+        if current.is_awaited() && self.now > current.began_at + current.timeout + GRACE {
             current.is_overdue = true;
-            let reason = format!(
-                "still {} past its timeout of {}; Heat's engine may have died",
-                current.status,
-                text::duration(current.timeout)
-            );
+            let timeout = text::duration(current.timeout);
+            let reason = format!("still {} past its timeout of {timeout}; Heat's engine may have died", current.status);
             self.close(JobStatus::TimedOut, &reason, Time::from_millis(i64::MAX));
         }
     }
 
-    /// Job by job. Within one second the order between two stacks is unknown, so a verdict comes last.
     fn drafts(mut self) -> Vec<Draft> {
         let mut drafts = Vec::new();
         for Operation { jid, .. } in &self.history.operations {
             let Some(JobReports { announcement, listed, mut changes }) = self.reports.remove(jid) else { continue };
-            let announcement = announcement.or_else(|| (!listed.is_empty()).then(Announcement::default));
-            let announced =
-                announcement.map(|known| Change::Announced(Announcement { later: Vec::from_iter(listed), ..known }));
-            changes.sort_by_key(|(time, change)| (*time, matches!(change, Change::Closed { .. })));
-            for change in announced.into_iter().chain(changes.into_iter().map(|(_, change)| change)) {
-                let is_first = matches!(&change, Change::Announced(announcement) if announcement.open);
-                drafts.push(if is_first {
-                    Report::new(jid.clone(), change)
-                } else {
-                    Report::for_known_job(jid.clone(), change)
-                });
+            let later = Vec::from_iter(listed);
+            if let Some(announcement) = announcement {
+                drafts.push(Report::new(jid.clone(), Change::Announced(Announcement { later, ..announcement })));
+            } else if !later.is_empty() {
+                let announced = Change::Announced(Announcement { later, ..Announcement::default() });
+                drafts.push(Report::for_known_job(jid.clone(), announced));
             }
+            // Within one second the order between two stacks is unknown, so a verdict comes last.
+            changes.sort_by_key(|(time, change)| (*time, matches!(change, Change::Closed { .. })));
+            drafts.extend(changes.into_iter().map(|(_, change)| Report::for_known_job(jid.clone(), change)));
         }
         drafts
     }
