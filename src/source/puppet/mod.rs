@@ -1,7 +1,7 @@
 //! Puppet. A run's report, as `reports = http` posts it or in JSON, is one return, and its node is the minion.
 //!
-//! Puppet's own `status` is not enough for a verdict: it is `unchanged` for a dry run that found work to do, and for
-//! a run whose catalog did not compile, if an old one stood in, and for one whose `postrun_command` failed.
+//! Puppet's own `status` is not enough for a verdict. It says `unchanged` when a dry run found work to do, when a
+//! cached catalog stood in for one that did not compile, and when the `postrun_command` failed.
 
 mod resources;
 
@@ -36,14 +36,13 @@ const ERROR_LEVELS: [&str; 4] = ["err", "alert", "emerg", "crit"];
 /// How Puppet logs a `prerun_command` or `postrun_command` that failed. That fails the run, but not the report's status.
 const FAILED_COMMAND: &str = "Could not run command from ";
 
-/// How the errors begin that end a run.
+/// An error that starts with one of these ends the run.
 const FATAL_ERRORS: [&str; 3] = ["Could not retrieve catalog", "Failed to apply catalog", FAILED_COMMAND];
 
 #[derive(Debug, thiserror::Error)]
 #[error("this is no Puppet report: {0}. Send what `reports = http` sends, or the same as JSON")]
 pub struct NoPuppetReport(String);
 
-/// One line of the run's log.
 struct LogLine<'a> {
     level: &'a str,
     source: &'a str,
@@ -60,32 +59,35 @@ impl LogLine<'_> {
     }
 }
 
-/// `job` names the job for a report that does not.
+/// `job` is the jid to use if the report has no `job_id`.
 pub fn read(body: &[u8], job: Option<&str>) -> Result<Draft, NoPuppetReport> {
     let report = parse(body).map_err(NoPuppetReport)?;
-    let required = |key| name(&report[key]).ok_or_else(|| NoPuppetReport(format!("it has no `{key}`")));
-    let (host, status) = (required("host")?, required("status")?);
-    let run = name(&report["transaction_uuid"]).unwrap_or_else(|| sha256(&[&host, &report.to_string()])[..32].into());
-    let shared = name(&report["job_id"]).or(job.map(Into::into));
+    let required = |key| non_blank(&report[key]).ok_or_else(|| NoPuppetReport(format!("it has no `{key}`")));
+    let host = required("host")?;
+    let status = required("status")?;
+    let run =
+        non_blank(&report["transaction_uuid"]).unwrap_or_else(|| sha256(&[&host, &report.to_string()])[..32].into());
+    let shared_jid = non_blank(&report["job_id"]).or(job.map(Into::into));
 
-    let mut arg = Vec::from_iter(name(&report["environment"]).map(|name| json!(format!("environment={name}"))));
+    let mut arg = Vec::from_iter(non_blank(&report["environment"]).map(|name| json!(format!("environment={name}"))));
     arg.extend((report["noop"] == true).then(|| json!("noop")));
     let call = |tgt: &str| Call::new("puppet.run", &arg, text::cut(tgt, Call::NAME_LIMIT).into(), None);
-    let if_unknown = match shared {
+    let if_unknown = match shared_jid {
         Some(_) => IfUnknown::AwaitAnnouncement(call("")),
         None => IfUnknown::MinionInitiated(call(&host)),
     };
     let returned = Change::Returned(MinionId::lossy(&host), outcome(&report, &status)?.into());
-    let jid = Jid::lossy(shared.as_ref().unwrap_or(&run));
+    let jid = Jid::lossy(shared_jid.as_ref().unwrap_or(&run));
     Ok(Report { if_unknown, own_jid: Some(Jid::lossy(&run)), ..Report::for_known_job(jid, returned) })
 }
 
 fn parse(body: &[u8]) -> Result<Value, String> {
     // A stray byte in some command's output is no reason to lose the run.
     let text = decode_text(body).unwrap_or_else(|_| String::from_utf8_lossy(body));
-    let report = match text.trim_start().starts_with('{') {
-        true => parse_object::<Map<_, _>>(&text).map_err(|fault| fault.to_string())?.into(),
-        false => yaml::parse(&text, yaml::as_in_json).map_err(|fault| format!("as YAML, {fault}"))?,
+    let report = if text.trim_start().starts_with('{') {
+        parse_object::<Map<_, _>>(&text).map_err(|fault| fault.to_string())?.into()
+    } else {
+        yaml::parse(&text, yaml::as_in_json).map_err(|fault| format!("as YAML, {fault}"))?
     };
     match report {
         Value::Object(_) => fields::json(report).map_err(|fault| format!("it {fault}")),
@@ -94,11 +96,11 @@ fn parse(body: &[u8]) -> Result<Value, String> {
     }
 }
 
-fn name(value: &Value) -> Option<String> {
+fn non_blank(value: &Value) -> Option<String> {
     fields::string(value.clone()).ok().filter(|text| !text.trim().is_empty())
 }
 
-/// Old formats write these as Ruby symbols.
+/// Text, without the colon that old formats put before a Ruby symbol.
 fn word(value: &Value) -> &str {
     value.as_str().unwrap_or_default().trim_start_matches(':')
 }

@@ -23,7 +23,7 @@ pub fn steps(resources: &Map<String, Value>, logs: &[LogLine<'_>]) -> Vec<Step> 
     steps.collect()
 }
 
-/// Seven of these are in every catalog, and do nothing.
+/// Puppet adds seven schedules and file buckets to every catalog, and they do nothing.
 fn is_built_in(resource: &Value) -> bool {
     ["Schedule", "Filebucket"].contains(&word(&resource["resource_type"]))
         && resource["file"].is_null()
@@ -32,16 +32,17 @@ fn is_built_in(resource: &Value) -> bool {
 
 fn step(id: &str, resource: &Value, logs: &[&LogLine<'_>]) -> Step {
     let mut events: Vec<_> = items(&resource["events"]).iter().collect();
-    // The node's reason is looked for from the comment's start.
+    // Failures come first, because the minion's reason is taken from the start of the comment.
     events.sort_by_key(|event| word(&event["status"]) != "failure");
     let has = |status| events.iter().any(|event| word(&event["status"]) == status);
-    let status = match () {
-        () if resource["failed"] == true || resource["failed_to_restart"] == true || has("failure") => {
-            StepStatus::Failed
-        }
-        () if resource["skipped"] == true => StepStatus::Skipped,
-        () if has("noop") => StepStatus::WouldChange,
-        () => StepStatus::Succeeded,
+    let status = if resource["failed"] == true || resource["failed_to_restart"] == true || has("failure") {
+        StepStatus::Failed
+    } else if resource["skipped"] == true {
+        StepStatus::Skipped
+    } else if has("noop") {
+        StepStatus::WouldChange
+    } else {
+        StepStatus::Succeeded
     };
     let mut comments: Vec<_> = events.iter().filter_map(|event| event["message"].as_str()).collect();
 
@@ -52,15 +53,15 @@ fn step(id: &str, resource: &Value, logs: &[&LogLine<'_>]) -> Step {
         }
     }
     // A command's output and a file's diff are only in the log, among the events' own messages.
-    let told = logs.iter().filter(|log| !comments.iter().any(|comment| log.message.starts_with(comment)));
-    let told: Vec<_> = told.map(|log| log.message.trim_matches('\n')).collect();
-    match told.first() {
-        None => {}
-        Some(_) if events.is_empty() => comments = told,
-        Some(first) => {
-            _ = changes.insert(if first.starts_with("---") { "diff" } else { "output" }.into(), told.join("\n").into())
-        }
+    let output = logs.iter().filter(|log| !comments.iter().any(|comment| log.message.starts_with(comment)));
+    let output: Vec<_> = output.map(|log| log.message.trim_matches('\n')).collect();
+    if events.is_empty() {
+        comments = output;
+    } else if let Some(first) = output.first() {
+        let key = if first.starts_with("---") { "diff" } else { "output" };
+        changes.insert(key.into(), output.join("\n").into());
     }
+    let seconds = fields::scalar::<f64>(resource["evaluation_time"].clone(), "a number").ok();
     Step {
         id: id.into(),
         name: resource["title"].as_str().unwrap_or(id).into(),
@@ -68,10 +69,7 @@ fn step(id: &str, resource: &Value, logs: &[&LogLine<'_>]) -> Step {
         changed: resource["changed"] == true,
         comment: comments.join("\n"),
         changes: changes.into(),
-        duration_ms: fields::scalar::<f64>(resource["evaluation_time"].clone(), "a number")
-            .ok()
-            .map(|seconds| (seconds * 1e6).round() / 1e3)
-            .filter(|ms| ms.is_finite()),
+        duration_ms: seconds.map(|seconds| (seconds * 1e6).round() / 1e3).filter(|ms| ms.is_finite()),
     }
 }
 
