@@ -25,7 +25,7 @@ impl Copy {
         else {
             bail!("this copies from a store's directory to a postgres:// URL, in that order");
         };
-        // Holding it would create a store where there is none.
+        // Checks that the store exists, as `open` would create it.
         drop(Sqlite::open_beside_server(&dir, false)?);
         let from = Sqlite::open(&dir)?;
         let head = Postgres::open(&address, true)?.copy_from(&from)?;

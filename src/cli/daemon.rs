@@ -1,6 +1,6 @@
-//! What makes a process a well-behaved daemon: it stops when told, at any instant, and its pid file tells the truth.
+//! Stops the process on a signal, at any instant, and keeps its pid file accurate.
 
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{File, OpenOptions};
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -15,22 +15,23 @@ use tokio_util::sync::CancellationToken;
 use crate::server::HANDOVER;
 use crate::system::retry::retry_for;
 
-/// After a signal the process ends by then, whatever is stuck.
+/// The process ends this long after a signal, even if something is stuck.
 const DEADLINE: Duration = Duration::from_millis(4500);
 
+#[derive(Clone, Default)]
 pub struct Daemon {
     pub stop: CancellationToken,
     pid_file: Arc<OnceLock<PidFile>>,
 }
 
 impl Daemon {
-    /// Call this before anything that would need undoing. A thread of its own heeds the signals, so that it is heard
-    /// even if all others are blocked.
-    pub fn heed_signals() -> io::Result<Self> {
+    /// Call this before anything that would need undoing. Signals get a thread of their own, so that they are
+    /// handled even if all other threads are blocked.
+    pub fn handle_signals() -> io::Result<Self> {
         // Once handled, a file size limit is a failed write, like a full disk, and no longer ends the process.
         let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGXFSZ])?;
-        let daemon = Self { stop: CancellationToken::new(), pid_file: Arc::default() };
-        let watcher = Self { stop: daemon.stop.clone(), pid_file: daemon.pid_file.clone() };
+        let daemon = Self::default();
+        let watcher = daemon.clone();
         std::thread::Builder::new().name("signals".into()).spawn(move || {
             // SIGHUP means that our terminal has closed, if we have one, and otherwise that someone hopes for a reload.
             let has_terminal = io::stderr().is_terminal();
@@ -42,23 +43,23 @@ impl Daemon {
         Ok(daemon)
     }
 
-    /// Waits for a predecessor that is on its way out.
+    /// Waits for a previous process that is still stopping.
     pub async fn take_pid_file(&self, path: &Path) -> anyhow::Result<()> {
         let take = async || PidFile::take(path);
         let is_held = |error: &io::Error| error.kind() == io::ErrorKind::WouldBlock;
         let Some(taken) = self.stop.run_until_cancelled(retry_for(HANDOVER, is_held, take)).await else {
             return Ok(());
         };
-        let pid_file = taken.map_err(|error| match is_held(&error) {
-            true => anyhow!("it is held by a jobtide process that is still running"),
-            false => error.into(),
-        });
-        let written = pid_file.and_then(|pid_file| self.keep(pid_file));
+        let written = match taken {
+            Ok(pid_file) => self.write_pid(pid_file),
+            Err(error) if is_held(&error) => Err(anyhow!("it is held by a jobtide process that is still running")),
+            Err(error) => Err(error.into()),
+        };
         written.with_context(|| format!("cannot take the pid file {}", path.display()))
     }
 
-    fn keep(&self, pid_file: PidFile) -> anyhow::Result<()> {
-        // So that a slip of the keyboard cannot wipe some other file.
+    fn write_pid(&self, pid_file: PidFile) -> anyhow::Result<()> {
+        // A mistyped path must not wipe some other file.
         let metadata = pid_file.file.metadata()?;
         let holds_pid =
             || std::fs::read(&pid_file.path).is_ok_and(|old| old.trim_ascii().iter().all(u8::is_ascii_digit));
@@ -86,10 +87,7 @@ struct PidFile {
 impl PidFile {
     fn take(path: &Path) -> io::Result<Self> {
         let file = OpenOptions::new().create(true).append(true).mode(0o644).open(path)?;
-        file.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => io::ErrorKind::WouldBlock.into(),
-            TryLockError::Error(error) => error,
-        })?;
+        file.try_lock()?;
         // Its holder may have removed it between our opening it and locking it.
         Some(Self { path: path.into(), file }).filter(Self::is_in_place).ok_or_else(|| io::ErrorKind::WouldBlock.into())
     }

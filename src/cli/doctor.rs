@@ -1,4 +1,4 @@
-//! `jobtide doctor`: checks what `serve` would be told, against the real things.
+//! `jobtide doctor`: tries out the sources that `serve` would use with the same settings.
 
 use clap::Args;
 use serde_json::json;
@@ -20,27 +20,25 @@ pub struct Doctor {
 impl Doctor {
     pub async fn run(self) -> anyhow::Result<Exit> {
         super::start_logging("warn", crate::config::LogFormat::Text);
-        super::settings::warn_of_unknown_variables();
+        super::warn_of_unknown_variables();
         let mut sources = self.settings.resolve::<Self>()?.sources;
         if sources.is_empty() {
             sources.push(list::likeliest());
         }
-        let mut all = Vec::new();
+        let mut as_json = Vec::new();
+        let mut has_failed = false;
         for config in sources {
-            let (source, findings) = (config.source(), config.examine().await);
-            if !self.json {
-                print(&source, &findings);
+            let findings = config.examine().await;
+            has_failed |= findings.iter().any(|finding| finding.status == Verdict::Failed);
+            if self.json {
+                as_json.push(json!({ "source": config.source().to_string(), "findings": findings }));
+            } else {
+                print(&config.source(), &findings);
             }
-            all.push((source, findings));
         }
         if self.json {
-            let sources: Vec<_> = all
-                .iter()
-                .map(|(source, findings)| json!({ "source": source.to_string(), "findings": findings }))
-                .collect();
-            say_json(&json!({ "sources": sources }).to_string());
+            say_json(json!({ "sources": as_json }));
         }
-        let has_failed = all.iter().flat_map(|(_, findings)| findings).any(|finding| finding.status == Verdict::Failed);
         Ok(if has_failed { Exit::Failed } else { Exit::Succeeded })
     }
 }

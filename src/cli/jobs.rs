@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Connection, Exit, complain, say, say_json};
+use super::{ClientFlags, complain, say_json, say_table};
 use crate::job::text::{arguments, cut, one_line};
 use crate::job::{Counts, Jid, JobStatus, Time};
 
@@ -42,16 +42,16 @@ pub struct Jobs {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connection: Connection,
+    server: ClientFlags,
 }
 
 #[derive(Deserialize)]
-struct List {
-    jobs: Vec<Listed>,
+struct JobListAnswer {
+    jobs: Vec<JobListEntry>,
 }
 
 #[derive(Deserialize)]
-struct Listed {
+struct JobListEntry {
     jid: Jid,
     fun: String,
     arg: Option<Box<RawValue>>,
@@ -62,8 +62,8 @@ struct Listed {
 }
 
 impl Jobs {
-    pub async fn run(self) -> anyhow::Result<Exit> {
-        let Self { words, status, fun, minion, user, source, since, until, limit, json, connection } = self;
+    pub async fn run(self) -> anyhow::Result<()> {
+        let Self { words, status, fun, minion, user, source, since, until, limit, json, server } = self;
         let q = (!words.is_empty()).then(|| words.join(" "));
         let pairs = [
             ("q", q),
@@ -79,35 +79,24 @@ impl Jobs {
         let query = form_urlencoded::Serializer::new(String::new())
             .extend_pairs(pairs.into_iter().filter_map(|(key, value)| Some((key, value?))))
             .finish();
-        let answer: Box<RawValue> = connection.client()?.get(&format!("/api/v1/jobs?{query}")).await?;
+        let answer: Box<RawValue> = server.client()?.get(&format!("/api/v1/jobs?{query}")).await?;
         if json {
-            say_json(answer.get());
-            return Ok(Exit::Succeeded);
+            say_json(answer);
+            return Ok(());
         }
-
-        let List { jobs } = serde_json::from_str(answer.get())?;
+        let JobListAnswer { jobs } = serde_json::from_str(answer.get())?;
         if jobs.is_empty() {
             complain("no job matches");
-            return Ok(Exit::Succeeded);
+        } else {
+            say_table(["JID", "STARTED", "STATUS", "FUNCTION", "TARGET", "MINIONS"], jobs.iter().map(cells));
         }
-        let mut rows = vec![["JID", "STARTED", "STATUS", "FUNCTION", "TARGET", "MINIONS"].map(String::from)];
-        rows.extend(jobs.iter().map(|job| {
-            let call = one_line(&format!("{} {}", job.fun, job.arg.as_deref().map_or("…".into(), arguments)));
-            let started = TimeZone::system().to_datetime(job.published_at.timestamp()).strftime("%F %T").to_string();
-            [
-                job.jid.to_string(),
-                started,
-                job.status.to_string(),
-                cut(&call, 40).into(),
-                cut(&one_line(&job.tgt), 20).into(),
-                job.counts.sentence(),
-            ]
-        }));
-        let widths: [usize; 6] =
-            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-        for row in &rows {
-            say(row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>().trim_end());
-        }
-        Ok(Exit::Succeeded)
+        Ok(())
     }
+}
+
+fn cells(job: &JobListEntry) -> [String; 6] {
+    let started = TimeZone::system().to_datetime(job.published_at.timestamp()).strftime("%F %T").to_string();
+    let call = one_line(&format!("{} {}", job.fun, job.arg.as_deref().map_or("…".into(), arguments)));
+    let target = cut(&one_line(&job.tgt), 20).into();
+    [job.jid.to_string(), started, job.status.to_string(), cut(&call, 40).into(), target, job.counts.sentence()]
 }

@@ -14,15 +14,16 @@ mod show;
 mod token;
 mod watch;
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use reqwest::Url;
+use reqwest::{StatusCode, Url};
 use tracing_subscriber::EnvFilter;
 
-use crate::client::Client;
+use crate::client::{Client, ClientError};
 use crate::config::LogFormat;
 use crate::job::{JobStatus, text};
 use crate::system::net::parse_url;
@@ -69,7 +70,7 @@ enum Command {
 
 /// How a command reaches the server.
 #[derive(Args)]
-struct Connection {
+struct ClientFlags {
     /// Where the server is
     #[arg(long, env = "JOBTIDE_URL", default_value = "http://127.0.0.1:7520", value_parser = parse_url)]
     url: Url,
@@ -81,7 +82,7 @@ struct Connection {
     ca: Option<PathBuf>,
 }
 
-impl Connection {
+impl ClientFlags {
     fn client(&self) -> anyhow::Result<Client> {
         Client::new(&self.url, self.token.as_deref(), self.ca.as_deref())
     }
@@ -100,6 +101,15 @@ enum Exit {
 impl Exit {
     const HELP: &str = "Exit codes: 0 succeeded, 1 failed or superseded, 2 usage or connection error, 3 timed out, \
         4 no targets or unknown job, 5 still running when --wait ran out.";
+}
+
+/// An unknown job or minion has an exit code of its own.
+fn exit_if_not_found(error: anyhow::Error) -> anyhow::Result<Exit> {
+    let Some(ClientError::Refused { status: StatusCode::NOT_FOUND, .. }) = error.downcast_ref() else {
+        return Err(error);
+    };
+    complain(error);
+    Ok(Exit::Nothing)
 }
 
 impl From<JobStatus> for Exit {
@@ -136,7 +146,7 @@ impl Command {
             Self::Demo(demo) => block_on(demo.run()).map(done),
             Self::Watch(watch) => block_on(watch.run()).map(Into::into),
             Self::Run(run) => block_on(run.run()).map(Into::into),
-            Self::Jobs(jobs) => block_on(jobs.run()).map(Into::into),
+            Self::Jobs(jobs) => block_on(jobs.run()).map(done),
             Self::Show(show) => block_on(show.run()).map(Into::into),
             Self::Doctor(doctor) => block_on(doctor.run()).map(Into::into),
             Self::Exec(exec) => block_on(exec.run()),
@@ -162,20 +172,26 @@ fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resu
     result
 }
 
-/// Like `println!`, but a closed pipe is no reason to panic, and text from jobs cannot drive the terminal.
-fn say(line: impl std::fmt::Display) {
+/// Like `println!`, but it does not panic on a closed pipe, and it removes terminal escapes.
+fn say(line: impl Display) {
     let _ = writeln!(io::stdout(), "{}", text::printable(&line.to_string()));
 }
 
 /// JSON escapes the C0 controls, but not the C1 ones, which some terminals obey too.
-fn say_json(json: &str) {
-    say(json
-        .chars()
-        .map(|c| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
-        .collect::<String>());
+fn say_json(json: impl Display) {
+    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    say(json.to_string().chars().map(escape).collect::<String>());
 }
 
-fn complain(line: impl std::fmt::Display) {
+fn say_table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) {
+    let rows: Vec<_> = std::iter::once(header.map(String::from)).chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|i| rows.iter().map(|row| row[i].chars().count()).fold(0, usize::max));
+    for row in &rows {
+        say(row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>().trim_end());
+    }
+}
+
+fn complain(line: impl Display) {
     let _ = writeln!(io::stderr(), "jobtide: {}", text::printable(&line.to_string()));
 }
 
@@ -186,5 +202,17 @@ fn start_logging(default: &str, format: LogFormat) {
     match format {
         LogFormat::Text => logger.with_ansi(io::stderr().is_terminal()).init(),
         LogFormat::Json => logger.json().flatten_event(true).init(),
+    }
+}
+
+/// Only a warning, as other programs share the environment.
+fn warn_of_unknown_variables() {
+    let cli = Cli::command();
+    let known: Vec<_> =
+        cli.get_subcommands().flat_map(|command| command.get_arguments()).filter_map(|arg| arg.get_env()).collect();
+    for (name, _) in std::env::vars_os() {
+        if name.as_encoded_bytes().starts_with(b"JOBTIDE_") && name != "JOBTIDE_LOG" && !known.contains(&&*name) {
+            tracing::warn!(variable = %name.display(), "unknown variable, ignored; `jobtide serve --help` lists those that are read");
+        }
     }
 }

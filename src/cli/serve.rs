@@ -15,8 +15,8 @@ use crate::job::text;
 use crate::server::Server;
 use crate::system::clock;
 
-/// For the store to close its files. A read that is stuck on a bad disk is left behind.
-const LAST_WAIT: Duration = Duration::from_millis(300);
+/// How long the store has to close its files. A read that is stuck on a bad disk is abandoned.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(300);
 
 #[derive(Args)]
 pub struct Serve {
@@ -25,18 +25,18 @@ pub struct Serve {
 }
 
 impl Serve {
-    /// Returns only if it cannot heed signals.
+    /// Returns only if it cannot handle signals.
     pub fn run(self) -> anyhow::Error {
-        let daemon = match Daemon::heed_signals() {
+        let daemon = match Daemon::handle_signals() {
             Ok(daemon) => daemon,
             Err(error) => return error.into(),
         };
         let served = self.settings.resolve::<Self>().and_then(|config| {
             start_logging("info", config.log_format);
-            super::settings::warn_of_unknown_variables();
+            super::warn_of_unknown_variables();
             let runtime = tokio::runtime::Runtime::new()?;
             let served = runtime.block_on(serve(config, &daemon));
-            runtime.shutdown_timeout(LAST_WAIT);
+            runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
             served
         });
         let Err(error) = served else { daemon.exit(0) };
@@ -54,9 +54,9 @@ async fn serve(config: Config, daemon: &Daemon) -> anyhow::Result<()> {
     let Some(server) = Server::start(config.clone(), daemon.stop.clone()).await? else { return Ok(()) };
     let tokens = server.core.reader.read(Token::all).await?;
     let listening = format!("jobtide is listening on {}, with its store in {}", server.url(), config.store);
-    let has_way_in = tokens.iter().any(|token| token.status(clock::now()) == TokenStatus::Active);
-    match server.authenticator.why_required().await?.filter(|_| !has_way_in) {
-        Some(why) => say(format_args!("{listening}\n{}", how_to_get_in(&config, why, &server.url()))),
+    let has_token = tokens.iter().any(|token| token.status(clock::now()) == TokenStatus::Active);
+    match server.authenticator.why_required().await?.filter(|_| !has_token) {
+        Some(why) => say(format_args!("{listening}\n{}", sign_in_help(&config, why, &server.url()))),
         None => say(&listening),
     }
 
@@ -71,7 +71,7 @@ async fn serve(config: Config, daemon: &Daemon) -> anyhow::Result<()> {
     server.run().await
 }
 
-fn how_to_get_in(config: &Config, why: &str, url: &str) -> String {
+fn sign_in_help(config: &Config, why: &str, url: &str) -> String {
     let store = text::shell_word(&config.store.to_string());
     let url = config.site.public_url.as_ref().map_or(url, |url| url.as_str());
     format!(

@@ -1,13 +1,12 @@
 //! `jobtide show`: how a job stands, or everything that one of its minions returned.
 
 use clap::Args;
-use reqwest::StatusCode;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::watch::Screen;
-use super::{Connection, Exit, complain, say, say_json};
-use crate::client::{Client, ClientError, Row};
+use super::{ClientFlags, Exit, complain, exit_if_not_found, say, say_json};
+use crate::client::{Client, MinionSnapshot};
 use crate::job::text::one_line;
 use crate::job::{Jid, MinionId, Step};
 use crate::query::Groups;
@@ -22,31 +21,24 @@ pub struct Show {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connection: Connection,
+    server: ClientFlags,
 }
 
 impl Show {
     pub async fn run(self) -> anyhow::Result<Exit> {
-        let client = self.connection.client()?;
+        let client = self.server.client()?;
         let shown = match &self.minion {
             Some(minion) => self.minion(&client, minion).await,
             None => self.job(&client).await,
         };
-        match shown.map_err(anyhow::Error::downcast) {
-            Ok(()) => Ok(Exit::Succeeded),
-            Err(Ok(ClientError::Refused { status: StatusCode::NOT_FOUND, detail, .. })) => {
-                complain(detail);
-                Ok(Exit::Nothing)
-            }
-            Err(error) => Err(error.map_or_else(|other| other, Into::into)),
-        }
+        shown.map(|()| Exit::Succeeded).or_else(exit_if_not_found)
     }
 
     async fn job(&self, client: &Client) -> anyhow::Result<()> {
         if !self.json {
             let job = client.job(&self.jid).await?;
-            let groups: Groups = client.get(&format!("{}/groups", self.jid.href())).await?;
-            Screen::plain().summary(&job, || print_groups(&groups));
+            let groups: Groups = client.groups(&self.jid).await?;
+            Screen::default().summary(&job, || print_groups(&groups));
             return Ok(());
         }
         let mut job: Value = client.get(&format!("{}?returns=true", self.jid.href())).await?;
@@ -57,19 +49,18 @@ impl Show {
             }
             job["next"] = page["next"].take();
         }
-        let mut groups: Value = client.get(&format!("{}/groups", self.jid.href())).await?;
-        job["groups"] = groups["groups"].take();
-        say_json(&job.to_string());
+        job["groups"] = client.groups::<Value>(&self.jid).await?["groups"].take();
+        say_json(job);
         Ok(())
     }
 
     async fn minion(&self, client: &Client, minion: &MinionId) -> anyhow::Result<()> {
         let detail: Value = client.get(&self.jid.minion_href(minion)).await?;
         if self.json {
-            say_json(&detail.to_string());
+            say_json(detail);
             return Ok(());
         }
-        Screen::plain().row(&Row::deserialize(&detail)?);
+        Screen::default().row(&MinionSnapshot::deserialize(&detail)?);
         let steps = Vec::<Step>::deserialize(&detail["steps"])?;
         steps.iter().for_each(print_step);
         if steps.is_empty()
@@ -77,7 +68,9 @@ impl Show {
         {
             print_value(value, 2);
         }
-        detail["truncated_reason"].as_str().iter().for_each(complain);
+        if let Some(reason) = detail["truncated_reason"].as_str() {
+            complain(reason);
+        }
         Ok(())
     }
 }
@@ -88,9 +81,13 @@ pub fn print_groups(groups: &Groups) {
         let mut names: Vec<_> = group.minions.iter().take(NAMED).map(MinionId::to_string).collect();
         names.extend((group.count > NAMED).then(|| format!("and {} more", group.count - NAMED)));
         say(format_args!("\n{} {}: {}", group.count, group.status, names.join(", ")));
-        group.reason.iter().for_each(|reason| say(format_args!("  {reason}")));
+        if let Some(reason) = &group.reason {
+            say(format_args!("  {reason}"));
+        }
         group.steps.iter().for_each(print_step);
-        group.value.iter().for_each(|value| print_value(value, 4));
+        if let Some(value) = &group.value {
+            print_value(value, 4);
+        }
         if group.shortened {
             say(format_args!("  (shortened; add the name {} for all of it)", group.sample));
         } else if group.reason.is_none() && group.steps.is_empty() && group.value.is_none() && !group.changed {
@@ -103,7 +100,7 @@ pub fn print_groups(groups: &Groups) {
     say("");
 }
 
-/// What went as it should and changed nothing gets one line.
+/// A step that succeeded and changed nothing gets one line.
 fn print_step(step: &Step) {
     say(format_args!("  {:12} {}{}", step.status, one_line(&step.id), if step.changed { " (changed)" } else { "" }));
     if step.is_notable() {

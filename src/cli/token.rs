@@ -1,20 +1,21 @@
-//! `jobtide token`. It works on the store itself, as whoever can write there has no need of a token.
+//! `jobtide token`. It works on the store itself, so it needs no token.
 
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
+use backon::BlockingRetryable;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::settings::StoreChoice;
-use super::{say, say_json};
+use super::{say, say_json, say_table};
 use crate::access::{Credential, Scope, Token, TokenStatus};
 use crate::input::units::parse_timeout;
 use crate::job::{MinionId, Time};
 use crate::store::{Store, StoreError, Transaction};
 use crate::system::clock;
 
-/// A busy server lets go of the store between its commits, but not for long.
+/// How long to try for the store's lock, which a busy server releases only briefly between commits.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Args)]
@@ -73,9 +74,8 @@ impl Tokens {
                 };
                 edit(&*store, |store| {
                     let name = &token.name;
-                    let is_taken = Token::all(store)?
-                        .iter()
-                        .any(|one| one.name == *name && one.status(now) == TokenStatus::Active);
+                    let tokens = Token::all(store)?;
+                    let is_taken = tokens.iter().any(|one| one.name == *name && one.status(now) == TokenStatus::Active);
                     ensure!(!is_taken, "there is already a token `{name}`; revoke it, or choose another name");
                     Ok(store.put(token.digest.as_str(), &token)?)
                 })?;
@@ -85,9 +85,10 @@ impl Tokens {
             TokenAction::Revoke { name } => edit(&*store, |store| {
                 let named: Vec<_> = Token::all(store)?.into_iter().filter(|token| token.name == name).collect();
                 ensure!(!named.is_empty(), "there is no token `{name}`; `jobtide token list` shows their names");
-                let mut unrevoked = named.into_iter().filter(|token| token.revoked_at.is_none());
-                Ok(unrevoked
-                    .try_for_each(|token| store.put(token.digest.clone(), &Token { revoked_at: Some(now), ..token }))?)
+                for token in named.into_iter().filter(|token| token.revoked_at.is_none()) {
+                    store.put(token.digest.clone(), &Token { revoked_at: Some(now), ..token })?;
+                }
+                Ok(())
             })?,
         }
         Ok(())
@@ -96,12 +97,8 @@ impl Tokens {
 
 fn edit(store: &dyn Store, edit: impl FnOnce(&mut Transaction) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let began = Instant::now();
-    let mut transaction = loop {
-        match store.write() {
-            Err(StoreError::Busy) if began.elapsed() < PATIENCE => {}
-            transaction => break transaction?,
-        }
-    };
+    let may_retry = |error: &StoreError| matches!(error, StoreError::Busy) && began.elapsed() < PATIENCE;
+    let mut transaction = (|| store.write()).retry(std::iter::repeat(Duration::ZERO)).when(may_retry).call()?;
     edit(&mut transaction)?;
     let head = transaction.head()?;
     Ok(transaction.commit(&head)?)
@@ -114,17 +111,14 @@ fn list(mut tokens: Vec<Token>, now: Time, as_json: bool) {
             let Token { name, scopes, created_at, expires_at, .. } = token;
             json!({ "name": name, "scopes": scopes, "status": token.status(now), "created_at": created_at, "expires_at": expires_at })
         };
-        return say_json(&json!({ "tokens": tokens.iter().map(describe).collect::<Vec<_>>() }).to_string());
+        return say_json(json!({ "tokens": tokens.iter().map(describe).collect::<Vec<_>>() }));
     }
-    let width = tokens.iter().map(|token| token.name.chars().count()).fold("NAME".len(), usize::max);
-    let row = |[name, scopes, status, created, expires]: [&str; 5]| {
-        say(format_args!("{name:width$}  {scopes:13}  {status:7}  {created:20}  {expires}"));
-    };
-    row(["NAME", "SCOPES", "STATUS", "CREATED", "EXPIRES"]);
     let date = |time: Time| format!("{:.0}", time.timestamp());
-    for token in &tokens {
+    let rows = tokens.iter().map(|token| {
         let scopes = token.scopes.iter().map(Scope::to_string).collect::<Vec<_>>().join(",");
         let expires = token.expires_at.map_or_else(|| "never".into(), date);
-        row([&token.name, &scopes, &token.status(now).to_string(), &date(token.created_at), &expires]);
-    }
+        [token.name.clone(), scopes, token.status(now).to_string(), date(token.created_at), expires]
+    });
+    // These headings are as wide as their longest possible value, so that the columns do not move.
+    say_table(["NAME", "SCOPES       ", "STATUS ", "CREATED             ", "EXPIRES"], rows);
 }

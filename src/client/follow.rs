@@ -3,24 +3,30 @@
 use std::io;
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use reqwest::{Method, StatusCode, Upgraded, header};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 use tokio_stream::StreamExt;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
-use super::{Client, ClientError, Event};
+use super::{Client, ClientError, ReceivedEvent};
 
-/// Two heartbeats missed: the connection is dead, though nobody has said so.
+/// After two missed heartbeats the connection counts as lost.
 const SILENCE: Duration = Duration::from_secs(40);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(600);
+/// Each is up to twice as long at random, so that watchers do not all come back at once.
+const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(50))
+    .with_max_delay(Duration::from_secs(1))
+    .with_jitter()
+    .without_max_times();
 
 pub enum StreamItem {
-    Event(Event),
-    /// Told once per outage.
+    Event(ReceivedEvent),
+    /// Given once for each outage.
     Interrupted(ClientError),
     Resumed,
 }
@@ -30,7 +36,7 @@ pub struct Follower {
     filter: String,
     after: String,
     socket: Option<WebSocketStream<Upgraded>>,
-    lost_at: Option<Instant>,
+    is_interrupted: bool,
 }
 
 impl Client {
@@ -38,48 +44,35 @@ impl Client {
     pub fn follow(&self, filter: &[(&str, &str)], after: &str) -> Follower {
         let literal = |&(key, value)| (key, crate::input::glob::Globs::literal(value).as_str().to_owned());
         let filter = form_urlencoded::Serializer::new(String::new()).extend_pairs(filter.iter().map(literal)).finish();
-        Follower { client: self.clone(), filter, after: after.into(), socket: None, lost_at: None }
+        Follower { client: self.clone(), filter, after: after.into(), socket: None, is_interrupted: false }
     }
 }
 
 impl Follower {
     pub async fn next(&mut self) -> Result<StreamItem, ClientError> {
-        loop {
-            let error = match &mut self.socket {
-                Some(socket) => match receive(socket).await {
-                    Ok(json) => {
-                        let (event, id) = Event::parse(&json).map_err(|error| self.client.strange(error))?;
-                        self.after = id;
-                        return Ok(StreamItem::Event(event));
-                    }
-                    Err(error) => self.client.unreachable(&error),
-                },
-                None => match self.connect().await {
-                    Ok(socket) => {
-                        self.socket = Some(socket);
-                        match self.lost_at.take() {
-                            Some(_) => return Ok(StreamItem::Resumed),
-                            None => continue,
-                        }
-                    }
-                    Err(error) => error,
-                },
-            };
-            self.socket = None;
-            match self.lost_at {
-                _ if !error.is_transient() => return Err(error),
-                Some(lost_at) if lost_at.elapsed() > GIVE_UP_AFTER => return Err(error),
-                // Longer as the outage lasts, and uneven, so that watchers do not all come back at once.
-                Some(lost_at) => {
-                    let pause = lost_at.elapsed().clamp(LONGEST_PAUSE / 20, LONGEST_PAUSE);
-                    sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-                }
-                None => {
-                    self.lost_at = Some(Instant::now());
-                    return Ok(StreamItem::Interrupted(error));
-                }
-            }
+        if self.is_interrupted {
+            let began = Instant::now();
+            let may_retry = |error: &ClientError| error.is_transient() && began.elapsed() <= GIVE_UP_AFTER;
+            self.socket = Some((|| self.connect()).retry(PAUSES).when(may_retry).await?);
+            self.is_interrupted = false;
+            return Ok(StreamItem::Resumed);
         }
+        match self.next_event().await {
+            Err(error) if error.is_transient() => {
+                self.is_interrupted = true;
+                Ok(StreamItem::Interrupted(error))
+            }
+            event => event.map(StreamItem::Event),
+        }
+    }
+
+    async fn next_event(&mut self) -> Result<ReceivedEvent, ClientError> {
+        let mut socket = if let Some(socket) = self.socket.take() { socket } else { self.connect().await? };
+        let json = receive(&mut socket).await.map_err(|error| self.client.unreachable(&error))?;
+        self.socket = Some(socket);
+        let event: ReceivedEvent = serde_json::from_str(&json).map_err(|error| self.client.not_jobtide(error))?;
+        self.after.clone_from(&event.id);
+        Ok(ReceivedEvent { json, ..event })
     }
 
     /// The handshake goes through the HTTP client, so that streams get the same TLS and proxy settings as requests.
@@ -91,7 +84,7 @@ impl Follower {
             .header(header::SEC_WEBSOCKET_KEY, generate_key());
         let response = self.client.send(request).await?;
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-            return Err(self.client.strange(format_args!("{} to a WebSocket handshake", response.status())));
+            return Err(self.client.not_jobtide(format_args!("{} to a WebSocket handshake", response.status())));
         }
         let connection = response.upgrade().await.map_err(|error| self.client.unreachable(&error))?;
         Ok(WebSocketStream::from_raw_socket(connection, Role::Client, None).await)

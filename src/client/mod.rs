@@ -1,4 +1,4 @@
-//! A client of the HTTP API, for the commands. It has no other way in than any program has.
+//! The client that the commands use. It calls only the public HTTP API.
 
 mod follow;
 mod wire;
@@ -14,13 +14,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use follow::StreamItem;
-pub use wire::{Body, Event, JobSnapshot, Receipt, Row};
+pub use wire::{Body, JobSnapshot, MinionSnapshot, PushAnswer, ReceivedEvent};
 
 use crate::access::{PasswordLogin, TOKEN_HEADER};
 use crate::job::{Jid, text};
 use crate::system::net::{self, root_cause};
 
-/// Longer than the server's own waits for salt-api, so that its answer is the one heard.
+/// Longer than the server's own waits for salt-api, so that we get its answer.
 const LAUNCH_TIMEOUT: Duration = Duration::from_secs(120);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -31,7 +31,7 @@ pub enum ClientError {
     #[error("{detail}")]
     Refused { status: StatusCode, detail: String, field: Option<String> },
     #[error("{url} does not answer as jobtide does ({cause}); check --url")]
-    Strange { url: String, cause: String },
+    NotJobtide { url: String, cause: String },
 }
 
 impl ClientError {
@@ -47,7 +47,7 @@ pub struct Client {
     base: String,
     origin: String,
     http: reqwest::Client,
-    /// Only one, so that whoever is taken to have launched a job is also the one who asks to read it.
+    /// Only one is sent, so that a job is launched and then read by the same principal.
     credential: Option<(HeaderName, HeaderValue)>,
 }
 
@@ -62,26 +62,22 @@ impl Client {
         })
     }
 
-    /// In place of a token of ours.
+    /// Replaces the jobtide token.
     pub fn use_salt_token(&mut self, token: &str) -> anyhow::Result<()> {
         self.credential = Some(secret(TOKEN_HEADER.parse()?, token.trim())?);
         Ok(())
     }
 
-    /// Gives a salt-api token.
+    /// Returns a salt-api token.
     pub async fn salt_login(&self, credentials: &PasswordLogin) -> anyhow::Result<String> {
         let PasswordLogin { user, password, eauth } = credentials;
         let body = json!({ "username": user, "password": password, "eauth": eauth });
         let request = self.request(Method::POST, "/salt/login").header(header::ACCEPT, "application/json").json(&body);
-        match self.json::<Value>(request).await {
-            Ok(answer) => {
-                Ok(answer["return"][0]["token"].as_str().ok_or_else(|| self.strange("a login without a token"))?.into())
-            }
-            Err(ClientError::Refused { status: StatusCode::UNAUTHORIZED, .. }) => {
-                bail!("Salt refused the password of `{user}` with eauth `{eauth}`")
-            }
-            Err(error) => Err(error.into()),
+        let answer = self.json::<Value>(request).await;
+        if let Err(ClientError::Refused { status: StatusCode::UNAUTHORIZED, .. }) = answer {
+            bail!("Salt refused the password of `{user}` with eauth `{eauth}`");
         }
+        Ok(answer?["return"][0]["token"].as_str().ok_or_else(|| self.not_jobtide("a login without a token"))?.into())
     }
 
     pub async fn launch(&self, order: &Value, key: &str) -> Result<Jid, ClientError> {
@@ -93,7 +89,7 @@ impl Client {
         format!("{}/jobs/{}", self.base, jid.in_url())
     }
 
-    pub async fn push(&self, reports: &[Value]) -> Result<Receipt, ClientError> {
+    pub async fn push(&self, reports: &[Value]) -> Result<PushAnswer, ClientError> {
         self.json(self.request(Method::POST, "/api/v1/reports").json(reports)).await
     }
 
@@ -110,11 +106,15 @@ impl Client {
         Ok(job)
     }
 
+    pub async fn groups<T: DeserializeOwned>(&self, jid: &Jid) -> Result<T, ClientError> {
+        self.get(&format!("{}/groups", jid.href())).await
+    }
+
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ClientError> {
         self.json(self.request(Method::GET, path)).await
     }
 
-    /// The server's links already have its path.
+    /// Follows a link from the server, which already has the server's path prefix.
     pub async fn get_next<T: DeserializeOwned>(&self, next: &str) -> Result<T, ClientError> {
         let path = self.base.strip_prefix(&self.origin).and_then(|root| next.strip_prefix(root));
         self.get(path.unwrap_or(next)).await
@@ -122,12 +122,12 @@ impl Client {
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.http.request(method, format!("{}{path}", self.base)).timeout(REQUEST_TIMEOUT);
-        self.credential.iter().fold(request, |request, (name, value)| request.header(name, value))
+        request.headers(self.credential.iter().cloned().collect())
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ClientError> {
         let body = self.send(request).await?.bytes().await.map_err(|error| self.unreachable(&error))?;
-        serde_json::from_slice(&body).map_err(|error| self.strange(error))
+        serde_json::from_slice(&body).map_err(|error| self.not_jobtide(error))
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, ClientError> {
@@ -142,11 +142,11 @@ impl Client {
                 ClientError::Unreachable { url: self.base.clone(), cause: detail.unwrap_or_else(|| status.to_string()) }
             }
             Some(detail) => ClientError::Refused { status, detail, field: problem["field"].as_str().map(Into::into) },
-            // salt-api's own, passed through.
+            // The server passed this on from salt-api.
             None if status == StatusCode::UNAUTHORIZED => {
                 ClientError::Refused { status, detail: status.to_string(), field: None }
             }
-            None => self.strange(status),
+            None => self.not_jobtide(status),
         })
     }
 
@@ -154,8 +154,8 @@ impl Client {
         ClientError::Unreachable { url: self.base.clone(), cause: root_cause(error) }
     }
 
-    fn strange(&self, cause: impl std::fmt::Display) -> ClientError {
-        ClientError::Strange { url: self.base.clone(), cause: text::one_line(&cause.to_string()) }
+    fn not_jobtide(&self, cause: impl std::fmt::Display) -> ClientError {
+        ClientError::NotJobtide { url: self.base.clone(), cause: text::one_line(&cause.to_string()) }
     }
 }
 

@@ -1,22 +1,14 @@
 //! The parts of the server's answers that the commands use. Unknown types and fields are ignored.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 
 use crate::job::{Counts, Jid, JobStatus, MinionId, MinionStatus, Progress, Time};
 
 #[derive(Debug, Deserialize)]
-pub struct Receipt {
+pub struct PushAnswer {
     pub other_returns: usize,
-    timeout: Option<f64>,
-}
-
-impl Receipt {
-    /// The silence that the job allows.
-    pub fn timeout(&self) -> Option<Duration> {
-        Duration::try_from_secs_f64(self.timeout?).ok()
-    }
+    /// The seconds of silence that the job allows.
+    pub timeout: Option<f64>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -31,12 +23,12 @@ pub struct JobSnapshot {
     pub cursor: String,
     pub seq: u64,
     pub finished_seq: Option<u64>,
-    pub minions: Vec<Row>,
+    pub minions: Vec<MinionSnapshot>,
     pub next: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub struct Row {
+pub struct MinionSnapshot {
     pub minion: MinionId,
     pub status: MinionStatus,
     #[serde(default)]
@@ -50,12 +42,15 @@ pub struct Row {
     pub progress: Progress,
 }
 
-#[derive(Debug)]
-pub struct Event {
+#[derive(Debug, Deserialize)]
+pub struct ReceivedEvent {
+    pub id: String,
     pub seq: Option<u64>,
     pub time: Time,
+    #[serde(flatten)]
     pub body: Body,
     /// As the server sent it.
+    #[serde(skip)]
     pub json: String,
 }
 
@@ -77,8 +72,8 @@ pub enum Body {
         #[serde(flatten)]
         progress: Progress,
     },
-    MinionReturned(Row),
-    MinionStopped(Row),
+    MinionReturned(MinionSnapshot),
+    MinionStopped(MinionSnapshot),
     TimedOut {
         minion: MinionId,
         reason: String,
@@ -99,18 +94,4 @@ pub enum Body {
     Heartbeat,
     #[serde(other)]
     Other,
-}
-
-impl Event {
-    /// The event, and its id.
-    pub(super) fn parse(json: &str) -> serde_json::Result<(Self, String)> {
-        #[derive(Deserialize)]
-        struct Envelope {
-            id: String,
-            seq: Option<u64>,
-            time: Time,
-        }
-        let Envelope { id, seq, time } = serde_json::from_str(json)?;
-        Ok((Self { seq, time, body: serde_json::from_str(json)?, json: json.into() }, id))
-    }
 }

@@ -41,7 +41,7 @@ pub struct Demo {
 
 impl Demo {
     pub async fn run(self) -> anyhow::Result<()> {
-        let stop = Daemon::heed_signals()?.stop;
+        let stop = Daemon::handle_signals()?.stop;
         let dir =
             tempfile::Builder::new().prefix("jobtide-demo-").tempdir().context("cannot create a temporary store")?;
         let Self { listen, no_auth } = self;

@@ -2,7 +2,7 @@
 
 pub const WORKERS: &[&str] = &["web1", "web2", "web3", "db1", "cache1"];
 
-/// It hears of jobs like the others, and never answers.
+/// It receives jobs like the others, and never answers.
 pub const SILENT_WORKER: &str = "cache1";
 
 pub struct Sample {

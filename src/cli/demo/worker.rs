@@ -1,4 +1,4 @@
-//! A demo minion: hears of its jobs over WebSocket, runs their steps, and pushes reports.
+//! A demo minion: receives its jobs over WebSocket, runs their steps, and pushes reports.
 
 use std::time::Instant;
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::samples::{SAMPLES, SILENT_WORKER, Sample, SampleStep, pace};
-use crate::cli::Connection;
+use crate::cli::ClientFlags;
 use crate::client::{Body, Client, StreamItem};
 use crate::job::{Jid, MinionId};
 
@@ -16,19 +16,18 @@ use crate::job::{Jid, MinionId};
 pub struct Worker {
     name: MinionId,
     #[command(flatten)]
-    connection: Connection,
+    server: ClientFlags,
 }
 
 impl Worker {
     /// Works until its input is closed, which happens however the demo ends.
     pub async fn run(self) -> anyhow::Result<()> {
-        let client = self.connection.client()?;
-        let (mut input, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
+        let client = self.server.client()?;
         tokio::select! {
-            _ = tokio::io::copy(&mut input, &mut nowhere) => {}
+            _ = async { tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await } => {}
             worked = self.work(&client) => worked?,
         }
-        // The demo gave it a process group of its own, so this ends the step in hand too.
+        // The demo gave it a process group of its own, so this ends the running step too.
         if rustix::process::getpgrp() == rustix::process::getpid() {
             kill_current_process_group(Signal::TERM)?;
         }
@@ -50,20 +49,23 @@ impl Worker {
 
     async fn run_job(&self, client: &Client, jid: &Jid, sample: &Sample) -> anyhow::Result<()> {
         let report = async |kind: &str, mut report: Value| {
-            (report["type"], report["jid"], report["minion"]) = (kind.into(), json!(jid), json!(self.name));
+            report["type"] = kind.into();
+            report["jid"] = json!(jid);
+            report["minion"] = json!(self.name);
             // This fails only once the demo is ending.
             let _ = client.push(&[report]).await;
         };
         report("minion-started", json!({})).await;
-        let (mut steps, mut retcode) = (Vec::new(), 0);
+        let mut steps = Vec::new();
+        let mut retcode = 0;
         for (done, step) in sample.steps.iter().enumerate() {
             if retcode != 0 {
                 steps.push(json!({ "id": step.id, "status": "skipped", "comment": "An earlier step failed" }));
                 continue;
             }
             report("minion-progress", json!({ "step": step.id, "done": done, "total": sample.steps.len() })).await;
-            let result;
-            (result, retcode) = self.run_step(jid, step).await?;
+            let (result, code) = self.run_step(jid, step).await?;
+            retcode = code;
             steps.push(result);
         }
         let summary = if retcode == 0 { "done" } else { "stopped at a failed step" };
@@ -76,7 +78,8 @@ impl Worker {
         let variables = [("MINION", self.name.as_str()), ("PACE", pace(self.name.as_str())), ("JID", jid.as_str())];
         let output = Command::new("sh").args(["-c", step.script]).envs(variables).kill_on_drop(true).output().await?;
         let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        let (succeeded, retcode) = (output.status.success(), output.status.code().unwrap_or(1));
+        let succeeded = output.status.success();
+        let retcode = output.status.code().unwrap_or(1);
         let result = json!({
             "id": step.id,
             "status": if succeeded { "succeeded" } else { "failed" },

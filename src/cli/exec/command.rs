@@ -36,7 +36,7 @@ pub struct Ended {
 
 pub async fn run(words: &[OsString]) -> io::Result<Ended> {
     // Before the command starts, so that no signal can end us and leave it unreported.
-    let signals = Signals::listen()?;
+    let signals = listen_for_signals()?;
     let spawned = Command::new(&words[0]).args(&words[1..]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = match spawned {
         Ok(child) => child,
@@ -53,7 +53,7 @@ pub async fn run(words: &[OsString]) -> io::Result<Ended> {
         pass_on(child.stderr.take(), tokio::io::stderr(), &exited),
         async {
             let _exited = exited.drop_guard_ref();
-            signals.forward_until_exit(&mut child).await
+            forward_until_exit(signals, &mut child).await
         },
     );
     let status = status?;
@@ -69,19 +69,23 @@ async fn pass_on(
 ) -> Capture {
     let mut capture = Capture::default();
     let Some(mut from) = from else { return capture };
-    let (mut buffer, mut bytes_left, mut time_left) = (vec![0; 64 << 10], LINGER_BYTES, LINGER);
+    let mut buffer = vec![0; 64 << 10];
+    let mut bytes_left = LINGER_BYTES;
+    let mut time_left = LINGER;
     while bytes_left > 0 {
-        let (had_exited, began) = (exited.is_cancelled(), Instant::now());
+        let had_exited = exited.is_cancelled();
+        let began = Instant::now();
         let read = tokio::select! {
             biased;
             read = from.read(&mut buffer) => read.unwrap_or(0),
             () = async { exited.cancelled().await; tokio::time::sleep(time_left).await } => break,
         };
         if had_exited {
-            (bytes_left, time_left) = (bytes_left.saturating_sub(read), time_left.saturating_sub(began.elapsed()));
+            bytes_left = bytes_left.saturating_sub(read);
+            time_left = time_left.saturating_sub(began.elapsed());
         }
         capture.push(&buffer[..read]);
-        // If our own output is closed, closing the command's tells it so, as a pipe would.
+        // If our own output is closed, we close the command's too, as a pipe would.
         if read == 0 || to.write_all(&buffer[..read]).await.is_err() || to.flush().await.is_err() {
             return capture;
         }
@@ -93,36 +97,30 @@ async fn pass_on(
     capture
 }
 
-/// Those that we pass on to the command.
-struct Signals(StreamMap<i32, SignalStream>);
-
-impl Signals {
-    /// One that we were started to ignore, as by `nohup`, is left alone, so that the command ignores it too.
-    fn listen() -> io::Result<Self> {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let ignored =
-            status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-        let mut streams = StreamMap::new();
-        for number in [Signal::TERM, Signal::HUP, Signal::INT].map(Signal::as_raw) {
-            if ignored.unwrap_or(0) & (1 << (number - 1)) == 0 {
-                streams.insert(number, SignalStream::new(signal(SignalKind::from_raw(number))?));
-            }
+/// A signal that was ignored when we started, as under `nohup`, is left alone, so that the command ignores it too.
+fn listen_for_signals() -> io::Result<StreamMap<i32, SignalStream>> {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    let mut streams = StreamMap::new();
+    for number in [Signal::TERM, Signal::HUP, Signal::INT].map(Signal::as_raw) {
+        if ignored.unwrap_or(0) & (1 << (number - 1)) == 0 {
+            streams.insert(number, SignalStream::new(signal(SignalKind::from_raw(number))?));
         }
-        Ok(Self(streams))
     }
+    Ok(streams)
+}
 
-    async fn forward_until_exit(mut self, child: &mut Child) -> io::Result<ExitStatus> {
-        loop {
-            let signal = tokio::select! {
-                status = child.wait() => return status,
-                Some((number, ())) = self.0.next() => Signal::from_named_raw(number),
-            };
-            // Ctrl-C has reached the command already, and many take a second one to mean "do not clean up".
-            let signal = signal.filter(|&signal| signal != Signal::INT || !is_in_foreground());
-            if let Some((signal, pid)) = signal.zip(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?))) {
-                // It may have ended just now, which the next round sees.
-                let _ = kill_process(pid, signal);
-            }
+async fn forward_until_exit(mut signals: StreamMap<i32, SignalStream>, child: &mut Child) -> io::Result<ExitStatus> {
+    loop {
+        let signal = tokio::select! {
+            status = child.wait() => return status,
+            Some((number, ())) = signals.next() => Signal::from_named_raw(number),
+        };
+        // Ctrl-C has reached the command already, and many take a second one to mean "do not clean up".
+        let signal = signal.filter(|&signal| signal != Signal::INT || !is_in_foreground());
+        if let Some((signal, pid)) = signal.zip(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?))) {
+            // It may have ended just now, which the next round sees.
+            let _ = kill_process(pid, signal);
         }
     }
 }

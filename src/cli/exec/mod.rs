@@ -10,7 +10,7 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::json;
 
-use super::{Connection, complain};
+use super::{ClientFlags, complain};
 use crate::input::units::parse_timeout;
 use crate::job::{Call, Jid, MinionId, text};
 use crate::system::clock;
@@ -28,7 +28,7 @@ pub struct Exec {
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
     #[command(flatten)]
-    connection: Connection,
+    server: ClientFlags,
     /// The command and its arguments. No shell reads them
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -37,17 +37,12 @@ pub struct Exec {
 impl Exec {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let client =
-            self.connection.client().inspect_err(|error| complain(format_args!("{error:#}; running unreported"))).ok();
+            self.server.client().inspect_err(|error| complain(format_args!("{error:#}; running unreported"))).ok();
         let minion = self.minion.unwrap_or_else(|| MinionId::lossy(&gethostname::gethostname().to_string_lossy()));
-        let jid = self.jid.unwrap_or_else(|| {
-            let jid = Jid::lossy(&format!(
-                "{}-{:06x}",
-                clock::now().timestamp().strftime("%Y%m%d%H%M%S"),
-                fastrand::u32(..1 << 24)
-            ));
-            client.iter().for_each(|client| complain(format_args!("job {jid}, at {}", client.page_url(&jid))));
-            jid
-        });
+        let jid = self.jid.clone().unwrap_or_else(new_jid);
+        if let (None, Some(client)) = (&self.jid, &client) {
+            complain(format_args!("job {jid}, at {}", client.page_url(&jid)));
+        }
         let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
         let published = json!({
             "type": "published",
@@ -62,13 +57,17 @@ impl Exec {
 
         let running = command::run(&self.command);
         let Some(client) = client else { return Ok(running.await?.code.into()) };
-        let mut reporter = Reporter::new(client, published, jid, minion);
+        let mut reporter = Reporter { client, published, jid, minion, has_reached_server: false };
         let ended = tokio::select! {
             biased;
             ended = running => ended?,
-            never = reporter.show_life() => match never {},
+            never = reporter.send_heartbeats() => match never {},
         };
         reporter.report_end(&ended).await;
         Ok(ended.code.into())
     }
+}
+
+fn new_jid() -> Jid {
+    Jid::lossy(&format!("{}-{:06x}", clock::now().timestamp().strftime("%Y%m%d%H%M%S"), fastrand::u32(..1 << 24)))
 }

@@ -1,8 +1,9 @@
-//! Tells the server about a command, as far as the server can be told.
+//! Reports a command to the server, if the server can be reached.
 
 use std::convert::Infallible;
 use std::time::Duration;
 
+use backon::Retryable;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
@@ -20,38 +21,35 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const BRIEF_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Reporter {
-    client: Client,
-    published: Value,
-    jid: Jid,
-    minion: MinionId,
-    was_heard: bool,
+    pub client: Client,
+    pub published: Value,
+    pub jid: Jid,
+    pub minion: MinionId,
+    pub has_reached_server: bool,
 }
 
 impl Reporter {
-    pub fn new(client: Client, published: Value, jid: Jid, minion: MinionId) -> Self {
-        Self { client, published, jid, minion, was_heard: false }
-    }
-
     /// Reports are idempotent, so each request says everything so far, and none depends on an earlier one.
     fn so_far(&self) -> Vec<Value> {
         vec![self.published.clone(), json!({ "type": "minion-started", "jid": self.jid, "minion": self.minion })]
     }
 
-    pub async fn show_life(&mut self) -> Infallible {
+    pub async fn send_heartbeats(&mut self) -> Infallible {
         let mut is_failing = false;
         loop {
             let pushed = self.client.push(&self.so_far()).await;
-            if let (Err(error), false) = (&pushed, is_failing) {
+            if let Err(error) = &pushed
+                && !is_failing
+            {
                 complain(format_args!("{error}; the command goes on"));
             }
             is_failing = pushed.is_err();
-            self.was_heard |= pushed.is_ok();
-            sleep(match pushed {
-                Ok(receipt) => receipt.timeout().map_or(LONGEST_SILENCE, |allowed| (allowed / 4).min(LONGEST_SILENCE)),
-                Err(error) if error.is_transient() => RETRY_AFTER,
-                Err(_) => LONGEST_SILENCE,
-            })
-            .await;
+            self.has_reached_server |= pushed.is_ok();
+            let pause = match pushed {
+                Ok(answer) => answer.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds / 4.0).ok()),
+                Err(error) => error.is_transient().then_some(RETRY_AFTER),
+            };
+            sleep(pause.unwrap_or(LONGEST_SILENCE).min(LONGEST_SILENCE)).await;
         }
     }
 
@@ -70,27 +68,20 @@ impl Reporter {
             "truncated": ended.stdout.is_cut() || ended.stderr.is_cut(),
         }));
 
-        let mut failure: Option<ClientError> = None;
-        let attempts = async {
-            loop {
-                match self.client.push(&reports).await {
-                    Ok(receipt) => return Some(receipt),
-                    Err(error) if error.is_transient() => failure = Some(error),
-                    Err(error) => return failure.replace(error).and(None),
-                }
-                sleep(RETRY_AFTER).await;
-            }
-        };
+        let mut last_error = "the server did not answer".to_owned();
+        let attempts = (|| self.client.push(&reports))
+            .retry(std::iter::repeat(RETRY_AFTER))
+            .when(ClientError::is_transient)
+            .notify(|error, _| last_error = error.to_string());
+        let pushed = timeout(if self.has_reached_server { PATIENCE } else { BRIEF_PATIENCE }, attempts).await;
         let Self { jid, minion, .. } = self;
-        match timeout(if self.was_heard { PATIENCE } else { BRIEF_PATIENCE }, attempts).await {
-            Ok(Some(receipt)) if receipt.other_returns > 0 => complain(format_args!(
+        match pushed {
+            Ok(Ok(answer)) if answer.other_returns > 0 => complain(format_args!(
                 "{minion} had already returned in job {jid}, and that result stands; use a new --jid for each run"
             )),
-            Ok(Some(_)) => {}
-            Ok(None) | Err(_) => {
-                let why = failure.map_or_else(|| "the server did not answer".into(), |error| error.to_string());
-                complain(format_args!("the result of job {jid} was not recorded: {why}"));
-            }
+            Ok(Ok(_)) => {}
+            Ok(Err(error)) => complain(format_args!("the result of job {jid} was not recorded: {error}")),
+            Err(_) => complain(format_args!("the result of job {jid} was not recorded: {last_error}")),
         }
     }
 }

@@ -15,7 +15,8 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn parse(words: &[String]) -> (Vec<Value>, Map<String, Value>) {
-    let (mut positional, mut named) = (Vec::new(), Map::new());
+    let mut positional = Vec::new();
+    let mut named = Map::new();
     for word in words {
         match KEYWORD.captures(word) {
             Some(found) => drop(named.insert(found[1].into(), value(found.get(2).map_or("", |text| text.as_str())))),
@@ -28,8 +29,7 @@ pub fn parse(words: &[String]) -> (Vec<Value>, Map<String, Value>) {
 fn value(word: &str) -> Value {
     match word {
         "None" => Value::Null,
-        "" => word.into(),
-        _ if word.contains(['\t', '\r', '\n']) => word.into(),
+        _ if word.is_empty() || word.contains(['\t', '\r', '\n']) => word.into(),
         _ if word.starts_with(['{', '[', '"', '\'']) => yaml(word).unwrap_or_else(|| word.into()),
         _ => scalar(word),
     }
@@ -43,12 +43,9 @@ fn scalar(word: &str) -> Value {
         "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => return false.into(),
         _ if !NUMBER.is_match(word) => None,
         _ if word.contains('.') => word.parse::<f64>().ok().map(Value::from),
+        _ if let Some(hex) = word.strip_prefix("0x") => i64::from_str_radix(hex, 16).ok().map(Value::from),
         // Leading zeros are dropped, so `mode=0644` is 644 and not octal. A jid is too long, and stays text.
-        _ => word
-            .strip_prefix("0x")
-            .map_or_else(|| word.parse(), |hex| i64::from_str_radix(hex, 16))
-            .ok()
-            .map(Value::from),
+        _ => word.parse::<i64>().ok().map(Value::from),
     };
     number.unwrap_or_else(|| word.into())
 }

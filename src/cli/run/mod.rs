@@ -5,17 +5,18 @@ mod arguments;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use backon::Retryable;
 use clap::Args;
 use reqwest::StatusCode;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::watch::Watching;
-use super::{Connection, Exit, complain, say, say_json};
+use super::{ClientFlags, Exit, complain, say, say_json};
 use crate::access::PasswordLogin;
-use crate::client::ClientError;
+use crate::client::{Client, ClientError};
 
-/// The key makes a retry safe, so a launch that fails in passing is tried this often.
-const ATTEMPTS: u32 = 4;
+/// The idempotency key makes it safe to retry a launch.
+const RETRY_PAUSES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(3)];
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("target_type"))]
@@ -60,27 +61,70 @@ pub struct Run {
     #[command(flatten)]
     watching: Watching,
     #[command(flatten)]
-    connection: Connection,
+    server: ClientFlags,
 }
 
 impl Run {
     pub async fn run(self) -> anyhow::Result<Exit> {
-        let mut client = self.connection.client()?;
+        let client = self.sign_in().await?;
+        let order = self.order();
+        let key = self.idempotency_key.clone().unwrap_or_else(|| format!("run-{:032x}", fastrand::u128(..)));
+
+        let launched = (|| client.launch(&order, &key))
+            .retry(RETRY_PAUSES.into_iter())
+            .when(ClientError::is_transient)
+            .notify(|error, _| complain(format_args!("{error}; trying again")));
+        let jid = match launched.await {
+            Err(ClientError::Refused { status: StatusCode::UNPROCESSABLE_ENTITY, detail, field })
+                if field.as_deref() == Some("tgt") =>
+            {
+                complain(detail);
+                return Ok(Exit::Nothing);
+            }
+            launched => launched?,
+        };
+        if self.is_async {
+            if self.watching.json {
+                say_json(json!({ "jid": jid }))
+            } else {
+                say(jid)
+            }
+            return Ok(Exit::Succeeded);
+        }
+        let exit = self.watching.watch(&client, &jid).await.context(format!(
+            "job {jid} was launched, so do not run it again: `jobtide watch {jid}` goes on. It could not be watched"
+        ))?;
+        if !self.watching.json && !matches!(exit, Exit::StillRunning | Exit::Nothing) {
+            // The exit code is the verdict, even if the output cannot be fetched.
+            match client.groups(&jid).await {
+                Ok(groups) => super::show::print_groups(&groups),
+                Err(error) => complain(error),
+            }
+        }
+        Ok(exit)
+    }
+
+    async fn sign_in(&self) -> anyhow::Result<Client> {
+        let mut client = self.server.client()?;
         // With both a token of ours and a Salt account, Salt's ACL decides what runs.
         match (&self.salt_token, PasswordLogin::from_environment()?) {
             (Some(token), _) => client.use_salt_token(token)?,
             (None, Some(credentials)) if self.idempotency_key.is_none() => {
                 client.use_salt_token(&client.salt_login(&credentials).await?)?;
             }
-            (None, Some(_)) if self.connection.token.is_some() => {
+            (None, Some(_)) if self.server.token.is_some() => {
                 complain("a key belongs to one token, so this launches with --token, and not as SALTAPI_USER");
             }
-            (None, None) if self.connection.token.is_some() => {}
+            (None, None) if self.server.token.is_some() => {}
             (None, Some(_)) => bail!("a key belongs to one token, so --idempotency-key needs --token or --salt-token"),
             (None, None) => bail!(
                 "launching needs a credential: set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH, or pass --salt-token, or a --token with the scope `run`"
             ),
         }
+        Ok(client)
+    }
+
+    fn order(&self) -> Value {
         let flags = [
             (self.list, "list"),
             (self.pcre, "pcre"),
@@ -90,53 +134,9 @@ impl Run {
             (self.compound, "compound"),
         ];
         let tgt_type = flags.into_iter().find_map(|(is_set, name)| is_set.then_some(name)).unwrap_or("glob");
-        let tgt = if self.list {
-            self.tgt.split([',', ' ']).filter(|name| !name.is_empty()).collect()
-        } else {
-            json!(self.tgt)
-        };
+        let names = self.tgt.split([',', ' ']).filter(|name| !name.is_empty());
+        let tgt = if self.list { names.collect() } else { json!(self.tgt) };
         let (arg, kwarg) = arguments::parse(&self.arg);
-        let order = json!({ "tgt": tgt, "tgt_type": tgt_type, "fun": self.fun, "arg": arg, "kwarg": kwarg, "source_name": self.source_name });
-        let key = self.idempotency_key.clone().unwrap_or_else(|| format!("run-{:032x}", fastrand::u128(..)));
-
-        let mut attempt = 1;
-        let jid = loop {
-            match client.launch(&order, &key).await {
-                Ok(jid) => break jid,
-                Err(error) if error.is_transient() && attempt < ATTEMPTS => {
-                    complain(format_args!("{error}; trying again"));
-                    tokio::time::sleep(Duration::from_secs(attempt.into())).await;
-                    attempt += 1;
-                }
-                Err(ClientError::Refused { status: StatusCode::UNPROCESSABLE_ENTITY, detail, field })
-                    if field.as_deref() == Some("tgt") =>
-                {
-                    complain(detail);
-                    return Ok(Exit::Nothing);
-                }
-                Err(error) => return Err(error.into()),
-            }
-        };
-        if self.is_async {
-            if self.watching.json {
-                say_json(&json!({ "jid": jid }).to_string())
-            } else {
-                say(jid)
-            }
-            return Ok(Exit::Succeeded);
-        }
-        let exit = self.watching.watch(&client, &jid).await.with_context(|| {
-            format!(
-                "job {jid} was launched, so do not run it again: `jobtide watch {jid}` goes on. It could not be watched"
-            )
-        })?;
-        if !self.watching.json && !matches!(exit, Exit::StillRunning | Exit::Nothing) {
-            // The verdict is what counts, so it is not given up for output that could not be fetched.
-            match client.get(&format!("{}/groups", jid.href())).await {
-                Ok(groups) => super::show::print_groups(&groups),
-                Err(error) => complain(error),
-            }
-        }
-        Ok(exit)
+        json!({ "tgt": tgt, "tgt_type": tgt_type, "fun": self.fun, "arg": arg, "kwarg": kwarg, "source_name": self.source_name })
     }
 }

@@ -16,9 +16,8 @@ fn read_table(path: &Path) -> anyhow::Result<Table> {
     let source = crate::input::decode_text(&bytes)?;
     // The parser's own message quotes the line, which may hold a password.
     source.parse().map_err(|error: toml::de::Error| {
-        let line =
-            1 + source[..error.span().map_or(0, |span| source.floor_char_boundary(span.start))].matches('\n').count();
-        anyhow!("line {line}: {}", text::one_line(error.message()))
+        let offset = error.span().map_or(0, |span| source.floor_char_boundary(span.start));
+        anyhow!("line {}: {}", 1 + source[..offset].matches('\n').count(), text::one_line(error.message()))
     })
 }
 
@@ -26,22 +25,18 @@ pub fn read_store(path: &Path) -> anyhow::Result<Option<String>> {
     read_table(path)?.remove("store").map(|store| scalar("store", store)).transpose()
 }
 
-/// The file's keys become the flags' defaults, so each is read by its flag's own parser, and none can be forgotten.
+/// The file's keys become the flags' defaults, so every flag has a key, which its own parser reads.
 pub fn read<A: Args>(path: &Path) -> anyhow::Result<(ServerFlags, SourceTables)> {
     let mut table = read_table(path)?;
     let sources = SourceTables::take_from(&mut table)?;
 
     let own = ServerFlags::augment_args(Command::new("jobtide"));
     let known: Vec<_> = own.get_arguments().map(|arg| arg.get_id().as_str()).filter(|&id| id != "config").collect();
+    let keys = format!("{}, and {}", known.join(", "), SourceTables::KEYS);
     let mut command = A::augment_args(Command::new("jobtide"));
     for (key, value) in table {
         let id = key.replace('-', "_");
-        ensure!(
-            known.contains(&id.as_str()),
-            "unknown key `{key}`; the keys are {}, and {}",
-            known.join(", "),
-            SourceTables::KEYS
-        );
+        ensure!(known.contains(&id.as_str()), "unknown key `{key}`; the keys are {keys}");
         let is_list = own.get_arguments().any(|arg| arg.get_id() == &id && arg.get_value_delimiter().is_some());
         let text = match value {
             Value::Array(items) if items.is_empty() && is_list => continue,

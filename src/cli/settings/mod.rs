@@ -1,6 +1,5 @@
-//! What `serve` and `doctor` are told: flags, then `JOBTIDE_*` variables, then the configuration file.
+//! The settings of `serve` and `doctor`. Flags come first, then `JOBTIDE_*` variables, then the configuration file.
 
-mod environment;
 mod file;
 mod store;
 
@@ -13,7 +12,6 @@ use clap::Args;
 use clap::builder::BoolishValueParser;
 use reqwest::Url;
 
-pub use environment::warn_of_unknown_variables;
 pub use store::StoreChoice;
 
 use crate::config::{Config, DEFAULT_LISTEN, LogFormat, parse_listen};
@@ -55,16 +53,16 @@ pub struct ServerFlags {
     #[command(flatten)]
     sources: SourceFlags,
     #[command(flatten)]
-    access: Access,
+    access: AccessFlags,
     #[command(flatten)]
-    redaction: Redaction,
+    redaction: RedactionFlags,
     #[command(flatten)]
-    limits: ConnectionLimits,
+    limits: LimitFlags,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Access")]
-struct Access {
+struct AccessFlags {
     /// Let whoever reaches the port read and push. Launching still needs a credential
     #[arg(long, env = "JOBTIDE_NO_AUTH", value_parser = BoolishValueParser::new())]
     no_auth: bool,
@@ -90,7 +88,7 @@ struct Access {
 
 #[derive(Args)]
 #[command(next_help_heading = "Redaction")]
-struct Redaction {
+struct RedactionFlags {
     /// Further keys whose values are secret
     #[arg(long, env = "JOBTIDE_REDACT_KEYS", value_name = "GLOBS", value_delimiter = ',')]
     redact_keys: Vec<String>,
@@ -110,7 +108,7 @@ struct Redaction {
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits")]
-struct ConnectionLimits {
+struct LimitFlags {
     /// The most connections at once [default: what the limit on open files allows]
     #[arg(long, env = "JOBTIDE_MAX_CONNECTIONS", value_name = "COUNT")]
     max_connections: Option<std::num::NonZeroUsize>,
@@ -123,17 +121,17 @@ struct ConnectionLimits {
 }
 
 impl ServerFlags {
-    /// `A` is the command that these are part of. Its arguments are read again once the file has given new defaults.
+    /// `A` is the command that has these flags. Its arguments are parsed again, with the file's values as defaults.
     pub fn resolve<A: Args>(self) -> anyhow::Result<Config> {
         let (settings, tables) = match &self.config {
             Some(path) => file::read::<A>(path).with_context(|| path.display().to_string())?,
             None => (self, SourceTables::default()),
         };
-        let store = store::checked_store(settings.store.clone())?;
+        let store = store::location_or_default(settings.store.clone())?;
         settings.into_config(store, tables)
     }
 
-    /// As `serve` would have them with no flag, variable or file.
+    /// The configuration of `serve` with no flag, variable or file.
     pub fn defaults(store: Location) -> anyhow::Result<Config> {
         let command = Self::augment_args(clap::Command::new("jobtide")).mut_args(|arg| arg.env(None));
         <Self as clap::FromArgMatches>::from_arg_matches(&command.try_get_matches_from([""])?)?
@@ -142,7 +140,7 @@ impl ServerFlags {
 
     fn into_config(self, store: Location, tables: SourceTables) -> anyhow::Result<Config> {
         let Self { listen, access, redaction, limits, .. } = self;
-        let Access { public_url, mut allowed_hosts, allowed_origins, .. } = access;
+        let AccessFlags { public_url, mut allowed_hosts, allowed_origins, .. } = access;
         if !listen.ip().is_loopback() {
             allowed_hosts.extend(gethostname::gethostname().into_string());
         }

@@ -25,11 +25,11 @@ impl StoreChoice {
             (None, Some(path)) => file::read_store(&path).with_context(|| path.display().to_string())?.map(Into::into),
             (store, _) => store,
         };
-        checked_store(store)
+        location_or_default(store)
     }
 }
 
-pub(super) fn checked_store(store: Option<PathBuf>) -> anyhow::Result<Location> {
+pub(super) fn location_or_default(store: Option<PathBuf>) -> anyhow::Result<Location> {
     Location::parse(store.map_or_else(default_store, Ok)?)
 }
 

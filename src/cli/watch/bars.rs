@@ -6,7 +6,7 @@ use std::time::Duration;
 use console::{Alignment, Term, pad_str};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::client::Row;
+use crate::client::MinionSnapshot;
 use crate::job::text::one_line;
 use crate::job::{MinionId, MinionStatus};
 
@@ -18,7 +18,7 @@ pub struct Bars {
     room: usize,
     shown: BTreeMap<MinionId, ProgressBar>,
     /// Awaited, with no room for a bar yet.
-    hidden: BTreeMap<MinionId, Row>,
+    hidden: BTreeMap<MinionId, MinionSnapshot>,
     ended: BTreeSet<MinionId>,
 }
 
@@ -36,11 +36,11 @@ impl Bars {
         Self { all, job, room, shown: BTreeMap::new(), hidden: BTreeMap::new(), ended: BTreeSet::new() }
     }
 
-    pub fn set_total(&mut self, total: usize) {
+    pub fn set_total(&self, total: usize) {
         self.job.set_length(total as u64);
     }
 
-    pub fn update(&mut self, row: &Row, name_width: usize) {
+    pub fn update(&mut self, row: &MinionSnapshot, name_width: usize) {
         if row.status.is_awaited() {
             self.ended.remove(&row.minion);
             match self.shown.get(&row.minion) {
@@ -57,13 +57,12 @@ impl Bars {
         while self.shown.len() < self.room
             && let Some((minion, row)) = self.hidden.pop_first()
         {
-            // A third of the line each for the name and the bar at most, so that the step has room and nothing wraps.
+            // The name and the bar each get at most a third of the line, so that the step fits and nothing wraps.
             let third = usize::from(Term::stdout().size().1) / 3;
             let template = format!("{{prefix}}  {{bar:{}.cyan/dim}}  {{wide_msg}}", third.min(24));
             let name = pad_str(minion.as_str(), name_width.min(third), Alignment::Left, Some("…")).into_owned();
-            let bar = self
-                .all
-                .insert_before(&self.job, ProgressBar::new(1).with_style(bar_style(&template)).with_prefix(name));
+            let bar = ProgressBar::new(1).with_style(bar_style(&template)).with_prefix(name);
+            let bar = self.all.insert_before(&self.job, bar);
             draw(&bar, &row);
             self.shown.insert(minion, bar);
         }
@@ -78,7 +77,7 @@ impl Bars {
     }
 }
 
-fn draw(bar: &ProgressBar, row: &Row) {
+fn draw(bar: &ProgressBar, row: &MinionSnapshot) {
     if let Some((done, total)) = row.progress.done.zip(row.progress.total) {
         bar.set_length(total);
         bar.set_position(done);

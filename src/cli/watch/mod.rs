@@ -6,9 +6,10 @@ mod screen;
 use std::time::Duration;
 
 use clap::Args;
-use reqwest::StatusCode;
+use tokio::time::error::Elapsed;
+use tokio::time::{Instant, timeout_at};
 
-use super::{Connection, Exit, complain};
+use super::{ClientFlags, Exit, complain, exit_if_not_found};
 use crate::client::{Body, Client, ClientError, StreamItem};
 use crate::input::units::parse_duration;
 use crate::job::{Jid, JobStatus};
@@ -24,7 +25,7 @@ pub struct Watch {
     #[command(flatten)]
     watching: Watching,
     #[command(flatten)]
-    connection: Connection,
+    server: ClientFlags,
 }
 
 #[derive(Args)]
@@ -39,81 +40,58 @@ pub struct Watching {
 
 impl Watch {
     pub async fn run(self) -> anyhow::Result<Exit> {
-        self.watching.watch(&self.connection.client()?, &self.jid).await
+        self.watching.watch(&self.server.client()?, &self.jid).await
     }
 }
 
 impl Watching {
     pub async fn watch(&self, client: &Client, jid: &Jid) -> anyhow::Result<Exit> {
+        let status = match self.follow(client, jid).await {
+            Ok(status) => status,
+            Err(error) => return exit_if_not_found(error.into()),
+        };
+        if status == JobStatus::Running {
+            complain(format_args!("job {jid} is still running; see {}", client.page_url(jid)));
+        }
+        Ok(status.into())
+    }
+
+    async fn follow(&self, client: &Client, jid: &Jid) -> Result<JobStatus, ClientError> {
         let mut screen = Screen::new(self.json);
-        let give_up_at = self.wait.map(|wait| tokio::time::Instant::now() + wait);
-        let watched = follow(client, jid, &mut screen, give_up_at).await;
-        drop(screen);
-        match watched {
-            Ok(JobStatus::Running) => {
-                complain(format_args!("job {jid} is still running; see {}", client.page_url(jid)));
-                Ok(Exit::StillRunning)
+        let give_up_at = self.wait.map(|wait| Instant::now() + wait);
+        'snapshot: loop {
+            let job = until(give_up_at.map(|at| at + FIRST_ANSWER), client.job(jid)).await;
+            let job = job.map_err(|elapsed| client.unreachable(&elapsed))??;
+            screen.snapshot(&job);
+            let has_finished = job.status != JobStatus::Running;
+            if has_finished && !self.json {
+                return Ok(job.status);
             }
-            Ok(status) => Ok(status.into()),
-            Err(ClientError::Refused { status: StatusCode::NOT_FOUND, detail, .. }) => {
-                complain(detail);
-                Ok(Exit::Nothing)
+            // In a replay, an earlier `finished` was revised, and is not the end.
+            let end = job.finished_seq.filter(|_| has_finished).unwrap_or(job.seq + 1);
+            let mut follower = client.follow(&[("jid", jid.as_str())], if self.json { "start" } else { &job.cursor });
+            while let Ok(item) = until(give_up_at.filter(|_| !has_finished), follower.next()).await {
+                match item? {
+                    StreamItem::Interrupted(error) => screen.notice(&format!("{error}; trying again")),
+                    StreamItem::Resumed => screen.notice("connected again"),
+                    StreamItem::Event(event) => match event.body {
+                        Body::Reset => continue 'snapshot,
+                        // The replay is over, and the job's events are no longer kept.
+                        Body::Heartbeat if has_finished => return Ok(job.status),
+                        Body::SourceDown { .. } | Body::SourceUp { .. } if event.time < job.published_at => {}
+                        Body::Finished { status, .. } if event.seq >= Some(end) => {
+                            screen.event(&event);
+                            return Ok(status);
+                        }
+                        _ => screen.event(&event),
+                    },
+                }
             }
-            Err(error) => Err(error.into()),
+            return Ok(JobStatus::Running);
         }
     }
 }
 
-async fn follow(
-    client: &Client,
-    jid: &Jid,
-    screen: &mut Screen,
-    give_up_at: Option<tokio::time::Instant>,
-) -> Result<JobStatus, ClientError> {
-    'snapshot: loop {
-        let job = match give_up_at {
-            Some(at) => tokio::time::timeout_at(at + FIRST_ANSWER, client.job(jid))
-                .await
-                .map_err(|error| client.unreachable(&error))??,
-            None => client.job(jid).await?,
-        };
-        screen.snapshot(&job);
-        let has_finished = job.status != JobStatus::Running;
-        if has_finished && !screen.wants_history() {
-            return Ok(job.status);
-        }
-        // In a replay, an earlier `finished` was revised, and is not the end.
-        let end = job.finished_seq.filter(|_| has_finished).unwrap_or(job.seq + 1);
-        let mut follower =
-            client.follow(&[("jid", jid.as_str())], if screen.wants_history() { "start" } else { &job.cursor });
-        loop {
-            let heard = match give_up_at.filter(|_| !has_finished) {
-                Some(at) => tokio::time::timeout_at(at, follower.next()).await.ok(),
-                None => Some(follower.next().await),
-            };
-            let event = match heard.transpose()? {
-                None => return Ok(JobStatus::Running),
-                Some(StreamItem::Event(event)) => event,
-                Some(StreamItem::Interrupted(error)) => {
-                    screen.notice(&format!("{error}; trying again"));
-                    continue;
-                }
-                Some(StreamItem::Resumed) => {
-                    screen.notice("connected again");
-                    continue;
-                }
-            };
-            match event.body {
-                Body::Reset => continue 'snapshot,
-                // The replay is over, and the job's events are no longer kept.
-                Body::Heartbeat if has_finished => return Ok(job.status),
-                Body::SourceDown { .. } | Body::SourceUp { .. } if event.time < job.published_at => {}
-                Body::Finished { status, .. } if event.seq >= Some(end) => {
-                    screen.event(&event);
-                    return Ok(status);
-                }
-                _ => screen.event(&event),
-            }
-        }
-    }
+async fn until<T>(deadline: Option<Instant>, future: impl Future<Output = T>) -> Result<T, Elapsed> {
+    if let Some(deadline) = deadline { timeout_at(deadline, future).await } else { Ok(future.await) }
 }

@@ -7,37 +7,42 @@ use console::{Alignment, Color, measure_text_width, pad_str, style};
 
 use super::bars::Bars;
 use crate::cli::{complain, say_json};
-use crate::client::{Body, Event, JobSnapshot, Row};
+use crate::client::{Body, JobSnapshot, MinionSnapshot, ReceivedEvent};
 use crate::job::text::one_line;
-use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Progress, text};
+use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Progress};
 
-/// Names longer than this push their line out, and not everyone's.
+/// A longer name shifts only its own line.
 const MAX_NAME_WIDTH: usize = 32;
 
+#[derive(Default)]
 pub struct Screen {
     json: bool,
     bars: Option<Bars>,
     name_width: usize,
-    /// An announcement can list a minion that has already been heard.
-    heard: BTreeSet<MinionId>,
+    /// An announcement can list a minion that has already been shown.
+    shown: BTreeSet<MinionId>,
 }
 
 impl Screen {
     pub fn new(json: bool) -> Self {
         let is_terminal = io::stdout().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        Self { json, bars: (is_terminal && !json).then(Bars::new), name_width: 0, heard: BTreeSet::new() }
-    }
-
-    pub fn plain() -> Self {
-        Self { json: false, bars: None, name_width: 0, heard: BTreeSet::new() }
+        Self { json, bars: (is_terminal && !json).then(Bars::new), ..Self::default() }
     }
 
     /// The job as it stands, finished or not. `ended` prints the minions that are no longer awaited.
     pub fn summary(&mut self, job: &JobSnapshot, ended: impl FnOnce()) {
         self.heading(job);
-        job.minions.iter().filter(|row| row.status.is_awaited()).for_each(|row| self.row(row));
+        for row in job.minions.iter().filter(|row| row.status.is_awaited()) {
+            self.row(row);
+        }
         ended();
         self.verdict(job.status, job.counts, job.reason.as_deref());
+    }
+
+    fn set_total(&self, total: usize) {
+        if let Some(bars) = &self.bars {
+            bars.set_total(total);
+        }
     }
 
     fn heading(&mut self, job: &JobSnapshot) {
@@ -47,56 +52,52 @@ impl Screen {
         self.line(&one_line(&format!("job {}: {}{target}", job.jid, job.fun)));
     }
 
-    pub fn wants_history(&self) -> bool {
-        self.json
-    }
-
     pub fn snapshot(&mut self, job: &JobSnapshot) {
         if self.json {
             return;
         }
         self.heading(job);
-        if let Some(bars) = &mut self.bars {
-            bars.set_total(job.counts.total);
+        self.set_total(job.counts.total);
+        for row in &job.minions {
+            self.row(row);
         }
-        job.minions.iter().for_each(|row| self.row(row));
         if job.status != JobStatus::Running {
             self.verdict(job.status, job.counts, job.reason.as_deref());
         }
     }
 
-    pub fn event(&mut self, event: &Event) {
+    pub fn event(&mut self, event: &ReceivedEvent) {
         if self.json {
             if event.seq.is_some() {
                 say_json(&event.json);
             }
             return;
         }
-        let row = |minion: &MinionId, status, reason: Option<&String>, progress: Progress| Row {
+        let row = |minion: &MinionId, status| MinionSnapshot {
             minion: minion.clone(),
             status,
             changed: false,
-            reason: reason.cloned(),
+            reason: None,
             late: false,
             truncated: false,
-            progress,
+            progress: Progress::default(),
         };
         match &event.body {
             Body::Published { total, minions, .. } => {
-                self.bars.iter_mut().for_each(|bars| bars.set_total(*total));
+                self.set_total(*total);
                 for minion in minions {
-                    if !self.heard.contains(minion) {
-                        self.row(&row(minion, MinionStatus::Pending, None, Progress::default()));
+                    if !self.shown.contains(minion) {
+                        self.row(&row(minion, MinionStatus::Pending));
                     }
                 }
             }
-            Body::MinionStarted { minion } => self.row(&row(minion, MinionStatus::Running, None, Progress::default())),
+            Body::MinionStarted { minion } => self.row(&row(minion, MinionStatus::Running)),
             Body::MinionProgress { minion, progress } => {
-                self.row(&row(minion, MinionStatus::Running, None, progress.clone()))
+                self.row(&MinionSnapshot { progress: progress.clone(), ..row(minion, MinionStatus::Running) })
             }
             Body::MinionReturned(row) | Body::MinionStopped(row) => self.row(row),
             Body::TimedOut { minion, reason } => {
-                self.row(&row(minion, MinionStatus::TimedOut, Some(reason), Progress::default()))
+                self.row(&MinionSnapshot { reason: Some(reason.clone()), ..row(minion, MinionStatus::TimedOut) })
             }
             Body::Finished { status, counts, reason } => self.verdict(*status, *counts, reason.as_deref()),
             Body::SourceDown { source, reason } => self.notice(&format!("{source} is not being heard: {reason}")),
@@ -109,8 +110,8 @@ impl Screen {
         self.above_bars(|| complain(text));
     }
 
-    pub fn row(&mut self, row: &Row) {
-        self.heard.insert(row.minion.clone());
+    pub fn row(&mut self, row: &MinionSnapshot) {
+        self.shown.insert(row.minion.clone());
         self.name_width = self.name_width.max(measure_text_width(row.minion.as_str()).min(MAX_NAME_WIDTH));
         if let Some(bars) = &mut self.bars {
             bars.update(row, self.name_width);
@@ -126,24 +127,18 @@ impl Screen {
         notes.extend(row.late.then(|| "(late)".into()));
         notes.extend(row.truncated.then(|| "(truncated)".into()));
         let status = style(format!("{:9}", row.status.as_str())).fg(colour(row.status));
-        self.line(
-            format!(
-                "{}  {status}  {}",
-                pad_str(row.minion.as_str(), self.name_width, Alignment::Left, None),
-                notes.join(" ")
-            )
-            .trim_end(),
-        );
+        let name = pad_str(row.minion.as_str(), self.name_width, Alignment::Left, None);
+        self.line(format!("{name}  {status}  {}", notes.join(" ")).trim_end());
     }
 
     fn verdict(&mut self, status: JobStatus, counts: Counts, reason: Option<&str>) {
         self.bars = None;
         let colour = if status == JobStatus::Succeeded { Color::Green } else { Color::Red };
-        let reason = reason.map_or_else(String::new, |reason| format!(" ({})", text::one_line(reason)));
+        let reason = reason.map_or_else(String::new, |reason| format!(" ({})", one_line(reason)));
         self.line(&format!("{}: {}{reason}", style(status).fg(colour).bold(), counts.sentence()));
     }
 
-    /// `text` may hold our own colours, so what it quotes must have been made harmless.
+    /// `text` may hold our own colours, so the caller must remove escapes from whatever it quotes.
     fn line(&self, text: &str) {
         self.above_bars(|| drop(writeln!(io::stdout(), "{text}")));
     }
