@@ -26,7 +26,7 @@ pub fn find(name: &str) -> Option<&'static Asset> {
     ASSETS.iter().find(|asset| asset.name == name)
 }
 
-/// It changes with the content, so browsers may keep an asset for good.
+/// The URL changes with the content, so browsers may cache an asset for ever.
 pub(super) fn url(name: &str) -> String {
     format!("/static/{name}?{:x}", find(name).map_or(0, |asset| asset.hash))
 }

@@ -1,5 +1,6 @@
 //! The geometry of the job page's two pictures.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::time::Duration;
 
@@ -23,8 +24,8 @@ pub struct Picture {
     pub rows: usize,
     pub per_cell: usize,
     /// An SVG path for each status, of its runs of cells.
-    pub paths: Vec<(MinionStatus, String)>,
-    /// With its column and row.
+    pub paths: BTreeMap<MinionStatus, String>,
+    /// The minions that get a link, each with its column and row.
     pub marked: Vec<(MinionId, MinionStatus, usize, usize)>,
 }
 
@@ -37,7 +38,8 @@ impl Grid {
         let cells: Vec<_> =
             minions.chunks(per_cell).filter_map(|cell| cell.iter().min_by_key(|(_, minion)| minion.status)).collect();
         let columns = if cells.len() > 1500 { 125 } else { 75 };
-        let (mut paths, mut marked) = (std::collections::BTreeMap::<_, String>::new(), Vec::new());
+        let mut paths = BTreeMap::<_, String>::new();
+        let mut marked = Vec::new();
         for (row, cells) in cells.chunks(columns).enumerate() {
             let mut column = 0;
             for run in cells.chunk_by(|a, b| a.1.status == b.1.status) {
@@ -50,13 +52,7 @@ impl Grid {
                 column += run.len();
             }
         }
-        Self::Picture(Picture {
-            columns,
-            rows: cells.len().div_ceil(columns),
-            per_cell,
-            paths: paths.into_iter().collect(),
-            marked,
-        })
+        Self::Picture(Picture { columns, rows: cells.len().div_ceil(columns), per_cell, paths, marked })
     }
 }
 
@@ -66,8 +62,8 @@ pub struct Plot {
     pub line: String,
     pub returns: usize,
     pub span: String,
-    pub half: String,
-    pub most: String,
+    pub median: String,
+    pub p95: String,
     /// The last to return, slowest first.
     pub stragglers: Vec<(MinionId, String)>,
 }
@@ -86,25 +82,26 @@ impl Plot {
 
         // A little short of the edge, so that the last step shows.
         let x = |after: Duration| after.as_millis() * (Self::WIDTH - 8) / span.as_millis().max(1);
-        let (mut line, mut count) = ("M0 100".to_owned(), 0);
+        let mut line = "M0 100".to_owned();
+        let mut count = 0;
         for column in returns.chunk_by(|a, b| x(a.0) == x(b.0)) {
             count += column.len();
             let _ = write!(line, "H{}V{:.1}", x(column[0].0), 100.0 - 100.0 * count as f64 / minions.len() as f64);
         }
-        let share = |percent: usize| text::duration(returns[(returns.len() * percent).div_ceil(100) - 1].0);
+        let percentile = |percent: usize| text::duration(returns[(returns.len() * percent).div_ceil(100) - 1].0);
         let slowest = returns.iter().rev().take(Self::STRAGGLERS.min(returns.len() / 2));
         Some(Self {
             line: format!("{line}H{}", Self::WIDTH),
             returns: returns.len(),
             span: text::duration(span),
-            half: share(50),
-            most: share(95),
+            median: percentile(50),
+            p95: percentile(95),
             stragglers: slowest.map(|(after, id)| ((*id).clone(), text::duration(*after))).collect(),
         })
     }
 }
 
-/// A mark in a box of 1 by 1, so that a large grid too tells its statuses by more than colour.
+/// A mark in a box of 1 by 1, so that a large grid does not show statuses by colour alone.
 pub fn shape(status: &MinionStatus) -> &'static str {
     match status {
         MinionStatus::Failed => "M0 0h1v1H0z",

@@ -16,7 +16,7 @@ pub fn millis(millis: &f64) -> String {
     text::duration(Duration::try_from_secs_f64(millis / 1000.0).unwrap_or_default())
 }
 
-/// For browsers without JavaScript, which otherwise puts it in the reader's zone.
+/// The page's script replaces this with the reader's local time.
 pub fn utc(time: &Time) -> String {
     time.timestamp().strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }

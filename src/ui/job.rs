@@ -15,11 +15,12 @@ const GROUPS_PER_STATUS: usize = 12;
 const ROWS_PER_PAGE: usize = 100;
 const MAX_CHILDREN: usize = 20;
 
-/// Up to this many minions all keep their progress row until the job ends, so that no row ever moves.
+/// In a job of up to this many minions, all keep their progress row until the job ends, so that no row moves.
 const MAX_AWAITED: usize = 24;
 
-/// A longer target list is a link away.
+/// A longer target list is shown as a link.
 const INLINE_LIST_BYTES: usize = 8 << 10;
+const RETRYABLE: [MinionStatus; 2] = [MinionStatus::Failed, MinionStatus::TimedOut];
 
 /// What the reader has narrowed the page to.
 #[derive(Clone, Default)]
@@ -38,7 +39,8 @@ impl JobPageFilter {
     }
 
     fn matching<'a>(&self, minions: &'a [(MinionId, Minion)]) -> Vec<&'a (MinionId, Minion)> {
-        let (mut keys, wanted) = (GroupKeys::default(), self.q.trim().to_lowercase());
+        let mut keys = GroupKeys::default();
+        let wanted = self.q.trim().to_lowercase();
         let has_text = |text: &str| text.to_lowercase().contains(&wanted);
         let matches = |(id, minion): &&(MinionId, Minion)| {
             self.shows(minion.status)
@@ -87,9 +89,9 @@ impl Targets {
     }
 }
 
-/// A group, with each step that an earlier group has already shown marked so.
 struct ShownGroup {
     group: Group,
+    /// For each step, whether an earlier group has shown it.
     repeats: Vec<bool>,
 }
 
@@ -140,8 +142,8 @@ pub struct JobPage {
     selection: JobPageFilter,
     failures: Vec<ShownGroup>,
     results: Vec<ShownGroup>,
-    /// How many groups, and minions in them, are not shown.
-    left_out: (usize, usize),
+    more_groups: usize,
+    more_minions: usize,
     awaited: Vec<MinionRow>,
     more_awaited: usize,
     grid: Grid,
@@ -151,7 +153,7 @@ pub struct JobPage {
     pages: usize,
     targets: Vec<Targets>,
     may_kill: bool,
-    /// None if it is not on offer; or else why it cannot be done, if it cannot.
+    /// None if it is not offered. The inner value says why it cannot be done.
     run_again: Option<Option<&'static str>>,
 }
 
@@ -164,10 +166,10 @@ impl JobPage {
         mut selection: JobPageFilter,
         can_act: bool,
     ) -> Result<Self> {
-        let (record, call) = (&job.stored.job, job.call()?);
+        let record = &job.stored.job;
+        let call = job.call()?;
         let minions = job.minions(&MinionFilter::default())?;
         let groups = job.groups(&minions, GROUPS_PER_STATUS)?;
-        let left_out = (groups.more_groups, groups.more_minions);
         let (failures, results) = failures_and_results(groups.groups, &selection);
         let awaited = with_progress_rows(&minions, &selection);
         let matching = selection.matching(&minions);
@@ -189,7 +191,8 @@ impl JobPage {
                 .jobs(&JobFilter { parent, limit: MAX_CHILDREN, ..JobFilter::default() }, |_| all_children)?,
             failures,
             results,
-            left_out,
+            more_groups: groups.more_groups,
+            more_minions: groups.more_minions,
             more_awaited: awaited.len().saturating_sub(MAX_AWAITED),
             awaited: job.rows(awaited.into_iter().take(MAX_AWAITED).cloned().collect())?,
             grid: Grid::new(&minions),
@@ -198,10 +201,7 @@ impl JobPage {
             matching: matching.len(),
             pages,
             selection,
-            targets: [MinionStatus::Failed, MinionStatus::TimedOut]
-                .iter()
-                .filter_map(|&status| Targets::of(status, &minions))
-                .collect(),
+            targets: RETRYABLE.iter().filter_map(|&status| Targets::of(status, &minions)).collect(),
             may_kill: can_act && record.counts.awaited() > 0,
             run_again,
             job: header,

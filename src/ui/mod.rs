@@ -35,26 +35,22 @@ pub struct ListForm(pub [(&'static str, String); 8]);
 
 impl ListForm {
     pub const FIELDS: [&str; 8] = ["q", "status", "fun", "minion", "user", "source", "since", "parent"];
+    /// The fields behind "More filters", each with its label and an example.
+    const FURTHER: [(&str, &str, &str); 6] = [
+        ("fun", "Function", "state.*"),
+        ("minion", "Minion", "web*"),
+        ("user", "User", "root"),
+        ("source", "Source", "salt"),
+        ("since", "Since", "2h"),
+        ("parent", "Part of", "jid"),
+    ];
 
     fn get(&self, name: &str) -> &str {
         self.0.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
     }
 
-    /// Those that are behind "More filters", each with its label and an example.
-    fn further(&self) -> impl Iterator<Item = (&str, &str, &str, &str)> {
-        let labels = [
-            ("Function", "state.*"),
-            ("Minion", "web*"),
-            ("User", "root"),
-            ("Source", "salt"),
-            ("Since", "2h"),
-            ("Part of", "jid"),
-        ];
-        self.0[2..].iter().zip(labels).map(|((name, value), (label, example))| (*name, value.as_str(), label, example))
-    }
-
     fn uses_further(&self) -> bool {
-        self.further().any(|(_, value, ..)| !value.is_empty())
+        Self::FURTHER.iter().any(|(name, ..)| !self.get(name).is_empty())
     }
 }
 
@@ -84,7 +80,7 @@ impl MinionPage {
         self.minion.steps.iter().filter_map(|step| step.duration_ms).fold(0.001, f64::max)
     }
 
-    /// In run order. Of very many, those that went wrong are kept first, and then those that changed something.
+    /// In run order. If there are too many, failed steps are kept first, and then those that changed something.
     fn steps(&self) -> Vec<(usize, &crate::job::Step)> {
         let mut steps: Vec<_> = self.minion.steps.iter().enumerate().collect();
         steps.sort_by_key(|(_, step)| (step.status != StepStatus::Failed, !step.is_notable()));
@@ -109,7 +105,7 @@ pub struct HistoryPage {
 #[template(path = "sources.html")]
 pub struct SourcesPage {
     pub frame: Frame,
-    /// The latest of each of the frame's sources, newest first.
+    /// For each of the frame's sources, its latest gaps, newest first.
     pub gaps: Vec<Vec<Gap>>,
     pub cursor: Cursor,
 }

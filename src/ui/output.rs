@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use crate::job::text;
 
-/// The most of one value that a page shows, and the least, however much it has shown before.
+/// A page shows at most this much of one value, and at least this much even when its budget is spent.
 const VALUE_BYTES: usize = 20 << 10;
 const LEAST_BYTES: usize = 120;
 const MAX_FIELDS: usize = 200;
@@ -30,7 +30,7 @@ impl Block {
     }
 }
 
-/// What a page may still show.
+/// The bytes that a page may still show.
 pub struct Budget(Cell<usize>);
 
 impl Budget {
@@ -46,7 +46,7 @@ impl Budget {
         self.0.set(self.0.get().saturating_sub(bytes));
     }
 
-    /// A step's line, which has its markup whatever it holds.
+    /// A step's heading. Its markup counts against the budget too.
     pub fn line(&self, text: &str) -> String {
         let line = text::one_line(text);
         self.spend(line.len() + 4 * MARKUP_BYTES);
@@ -86,7 +86,9 @@ impl Budget {
                 break;
             }
         }
-        block.runs.iter_mut().for_each(|(_, run)| *run = text::printable(run));
+        for (_, run) in &mut block.runs {
+            *run = text::printable(run);
+        }
         block
     }
 
@@ -103,10 +105,8 @@ impl Budget {
             Value::Object(map) if map.len() == 2 && map.contains_key("old") && map.contains_key("new") => {
                 let side =
                     |key, sign| plain(&map[key]).lines().map(|line| format!("{sign}{line}\n")).collect::<String>();
-                blocks.push(Block {
-                    label: text::one_line(label),
-                    ..self.text("diff", &(side("old", "- ") + &side("new", "+ ")))
-                });
+                let diff = side("old", "- ") + &side("new", "+ ");
+                blocks.push(Block { label: text::one_line(label), ..self.text("diff", &diff) });
             }
             Value::Object(map) if label.matches('›').count() < 2 => {
                 for (index, (key, item)) in map.iter().filter(|(key, _)| *key != "pid").enumerate() {
@@ -114,11 +114,8 @@ impl Budget {
                         blocks.push(self.text("…", &format!("{} more fields", map.len() - index)));
                         break;
                     }
-                    self.add_fields(
-                        &if label.is_empty() { key.clone() } else { format!("{label} › {key}") },
-                        item,
-                        blocks,
-                    );
+                    let label = if label.is_empty() { key.clone() } else { format!("{label} › {key}") };
+                    self.add_fields(&label, item, blocks);
                 }
             }
             Value::String(text) if text.trim().is_empty() => {}
