@@ -96,8 +96,9 @@ impl HeatApi {
         let limit = PAGE.to_string();
         let key = path.last().copied().unwrap_or_default();
         for _ in 0..MAX_PAGES {
-            let paging = [("limit", &*limit)].into_iter().chain(marker.as_deref().map(|marker| ("marker", marker)));
-            let page: Vec<T> = self.get(path, &query.iter().copied().chain(paging).collect::<Vec<_>>(), key).await?;
+            let mut query = [query, &[("limit", &limit)]].concat();
+            query.extend(marker.as_deref().map(|marker| ("marker", marker)));
+            let page: Vec<T> = self.get(path, &query, key).await?;
             let next = page.last().filter(|last| page.len() >= PAGE && !is_last(last)).map(|last| id(last).clone());
             all.extend(page);
             if next.is_none() || next == marker {

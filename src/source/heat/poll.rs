@@ -25,8 +25,7 @@ const POLLS_PER_SWEEP: u32 = 10;
 const SWEEP_OVERLAP: Duration = Duration::from_secs(3600);
 /// The key of the bookmark that holds the time of the last sweep.
 const SWEPT: &str = "swept";
-/// How many stacks that cannot be read are named in the source's health.
-const MAX_FAULTS_SHOWN: usize = 20;
+const MAX_UNREADABLE_SHOWN: usize = 20;
 const CONCURRENT_READS: usize = 4;
 const REPORT_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -113,7 +112,7 @@ async fn poll(heat: &Heat, kept: Option<Bookmarks>, is_sweep: bool) -> anyhow::R
         bookmarks.stacks.extend(result?.map(|(json, bookmark)| (bookmark.stack.id.clone(), (json, bookmark))));
     }
     let faults = bookmarks.stacks.values().filter_map(|(_, bookmark)| bookmark.fault.clone());
-    heat.handle.counters.set_unreadable(faults.take(MAX_FAULTS_SHOWN).collect());
+    heat.handle.counters.set_unreadable(faults.take(MAX_UNREADABLE_SHOWN).collect());
     if is_sweep {
         let json = serde_json::to_string(&began_at)?;
         submit(heat, Polled { key: SWEPT.into(), from, to: Some(json.clone()), ..Polled::default() }).await?;

@@ -84,7 +84,6 @@ struct ResourceAction {
     resource: String,
     minion: MinionId,
     name: String,
-    /// Heat's `physical_resource_id`.
     physical: Option<String>,
     began_at: Time,
     ended_at: Option<Time>,
@@ -93,7 +92,12 @@ struct ResourceAction {
 impl StackHistory {
     /// `readings` has the root first, and each nested stack after its owner.
     pub fn translate(&mut self, readings: Vec<StackEvents>, now: Time) -> Vec<Draft> {
-        let drafts = translator::translate(self, readings, now);
+        let mut translator = translator::HeatTranslator { history: self, reports: BTreeMap::new(), now };
+        for reading in readings {
+            translator.read(reading);
+        }
+        translator.give_up_if_overdue();
+        let drafts = translator.drafts();
         self.forget_ended(now);
         drafts
     }

@@ -11,8 +11,7 @@ use crate::job::{
 };
 use crate::source::heat::wire::{CREATE, ROLLBACK, StackEvent, State, Status};
 
-/// Heat's default.
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
+const HEAT_DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 /// An operation that is first read later than this is marked as recovered.
 const LIVE_WITHIN: Duration = Duration::from_secs(60);
 
@@ -26,20 +25,11 @@ pub(super) struct JobReports {
 pub(super) struct HeatTranslator<'a> {
     pub history: &'a mut StackHistory,
     pub reports: BTreeMap<Jid, JobReports>,
-    now: Time,
-}
-
-pub(super) fn translate(history: &mut StackHistory, readings: Vec<StackEvents>, now: Time) -> Vec<Draft> {
-    let mut translator = HeatTranslator { history, reports: BTreeMap::new(), now };
-    for reading in readings {
-        translator.read(reading);
-    }
-    translator.give_up_if_overdue();
-    translator.drafts()
+    pub now: Time,
 }
 
 impl HeatTranslator<'_> {
-    fn read(&mut self, mut reading: StackEvents) {
+    pub fn read(&mut self, mut reading: StackEvents) {
         let mut events = std::mem::take(&mut reading.events);
         if reading.is_root && reading.is_after_gap && !events.is_empty() {
             self.resume_after_gap(&events, &reading);
@@ -134,7 +124,7 @@ impl HeatTranslator<'_> {
 
     fn open(&mut self, jid: Jid, action: &str, began_at: Time, reading: &StackEvents) {
         let timeout = match reading.detail.as_ref().and_then(|detail| detail.timeout_mins.as_ref()?.as_u64()) {
-            None | Some(0) => DEFAULT_TIMEOUT,
+            None | Some(0) => HEAT_DEFAULT_TIMEOUT,
             Some(minutes) => Duration::from_secs(minutes.saturating_mul(60)).min(MAX_TIMEOUT),
         };
         let undone = self.history.operations.last().filter(|_| action == ROLLBACK);
@@ -158,7 +148,6 @@ impl HeatTranslator<'_> {
         });
     }
 
-    /// Gives the current operation its verdict.
     fn close(&mut self, verdict: JobStatus, reason: &str, at: Time) {
         let Some(current) = self.history.operations.last() else { return };
         let closed = Change::Closed { verdict: Some(verdict), reason: (!reason.is_empty()).then(|| reason.into()) };
@@ -166,7 +155,7 @@ impl HeatTranslator<'_> {
     }
 
     /// A stack whose engine has died stays in progress for ever.
-    fn give_up_if_overdue(&mut self) {
+    pub fn give_up_if_overdue(&mut self) {
         let Some(current) = self.history.operations.last_mut() else { return };
         if current.is_awaited() && self.now > current.began_at + current.timeout + GRACE {
             current.is_overdue = true;
@@ -176,7 +165,7 @@ impl HeatTranslator<'_> {
         }
     }
 
-    fn drafts(mut self) -> Vec<Draft> {
+    pub fn drafts(mut self) -> Vec<Draft> {
         let mut drafts = Vec::new();
         for Operation { jid, .. } in &self.history.operations {
             let Some(JobReports { announcement, listed, mut changes }) = self.reports.remove(jid) else { continue };
