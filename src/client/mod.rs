@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use follow::StreamItem;
-pub use wire::{Body, JobSnapshot, MinionSnapshot, PushAnswer, ReceivedEvent};
+pub use wire::{Body, JobSnapshot, MinionSnapshot, MinionUpdate, PushAnswer, ReceivedEvent};
 
 use crate::access::{PasswordLogin, TOKEN_HEADER};
 use crate::job::{Jid, text};
@@ -35,7 +35,6 @@ pub enum ClientError {
 }
 
 impl ClientError {
-    /// Whether the same request may succeed later.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable { .. })
     }

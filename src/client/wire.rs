@@ -42,6 +42,15 @@ pub struct MinionSnapshot {
     pub progress: Progress,
 }
 
+/// An event whose type implies the minion's status.
+#[derive(Clone, Debug, Deserialize)]
+pub struct MinionUpdate {
+    pub minion: MinionId,
+    pub reason: Option<String>,
+    #[serde(flatten)]
+    pub progress: Progress,
+}
+
 #[derive(Debug, Deserialize)]
 pub struct ReceivedEvent {
     pub id: String,
@@ -64,20 +73,11 @@ pub enum Body {
         #[serde(default)]
         minions: Vec<MinionId>,
     },
-    MinionStarted {
-        minion: MinionId,
-    },
-    MinionProgress {
-        minion: MinionId,
-        #[serde(flatten)]
-        progress: Progress,
-    },
+    MinionStarted(MinionUpdate),
+    MinionProgress(MinionUpdate),
+    TimedOut(MinionUpdate),
     MinionReturned(MinionSnapshot),
     MinionStopped(MinionSnapshot),
-    TimedOut {
-        minion: MinionId,
-        reason: String,
-    },
     Finished {
         status: JobStatus,
         counts: Counts,

@@ -12,7 +12,7 @@ use crate::cli::complain;
 use crate::client::{Client, ClientError};
 use crate::job::{Jid, MinionId};
 
-const LONGEST_SILENCE: Duration = Duration::from_secs(15);
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(15);
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
 /// How long the result waits for a server that has answered before, and so is probably restarting.
@@ -30,14 +30,14 @@ pub struct Reporter {
 
 impl Reporter {
     /// Reports are idempotent, so each request says everything so far, and none depends on an earlier one.
-    fn so_far(&self) -> Vec<Value> {
+    fn reports_so_far(&self) -> Vec<Value> {
         vec![self.published.clone(), json!({ "type": "minion-started", "jid": self.jid, "minion": self.minion })]
     }
 
     pub async fn send_heartbeats(&mut self) -> Infallible {
         let mut is_failing = false;
         loop {
-            let pushed = self.client.push(&self.so_far()).await;
+            let pushed = self.client.push(&self.reports_so_far()).await;
             if let Err(error) = &pushed
                 && !is_failing
             {
@@ -49,12 +49,12 @@ impl Reporter {
                 Ok(answer) => answer.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds / 4.0).ok()),
                 Err(error) => error.is_transient().then_some(RETRY_AFTER),
             };
-            sleep(pause.unwrap_or(LONGEST_SILENCE).min(LONGEST_SILENCE)).await;
+            sleep(pause.unwrap_or(HEARTBEAT_INTERVAL).min(HEARTBEAT_INTERVAL)).await;
         }
     }
 
     pub async fn report_end(&self, ended: &Ended) {
-        let mut reports = self.so_far();
+        let mut reports = self.reports_so_far();
         let mut value = json!({ "stdout": ended.stdout.text(), "stderr": ended.stderr.text() });
         if let Some(error) = &ended.error {
             value["error"] = error.as_str().into();

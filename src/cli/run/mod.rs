@@ -10,7 +10,7 @@ use clap::Args;
 use reqwest::StatusCode;
 use serde_json::{Value, json};
 
-use super::watch::Watching;
+use super::watch::WatchFlags;
 use super::{ClientFlags, Exit, complain, say, say_json};
 use crate::access::PasswordLogin;
 use crate::client::{Client, ClientError};
@@ -59,7 +59,7 @@ pub struct Run {
     #[arg(long, env = "JOBTIDE_SALT_TOKEN", value_name = "TOKEN", hide_env_values = true)]
     salt_token: Option<String>,
     #[command(flatten)]
-    watching: Watching,
+    watching: WatchFlags,
     #[command(flatten)]
     server: ClientFlags,
 }

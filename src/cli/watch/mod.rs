@@ -15,21 +15,21 @@ use crate::input::units::parse_duration;
 use crate::job::{Jid, JobStatus};
 pub use screen::Screen;
 
-/// How much longer than `--wait` the server has to say how the job stands. It may itself wait 2 s for the job.
-const FIRST_ANSWER: Duration = Duration::from_secs(5);
+/// The snapshot may take this much longer than `--wait`, as the server may itself wait 2 s for the job.
+const SNAPSHOT_GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 pub struct Watch {
     /// The job's id
     jid: Jid,
     #[command(flatten)]
-    watching: Watching,
+    watching: WatchFlags,
     #[command(flatten)]
     server: ClientFlags,
 }
 
 #[derive(Args)]
-pub struct Watching {
+pub struct WatchFlags {
     /// Stop watching after this long; the job goes on
     #[arg(long, value_name = "SECONDS", value_parser = parse_duration)]
     wait: Option<Duration>,
@@ -44,7 +44,7 @@ impl Watch {
     }
 }
 
-impl Watching {
+impl WatchFlags {
     pub async fn watch(&self, client: &Client, jid: &Jid) -> anyhow::Result<Exit> {
         let status = match self.follow(client, jid).await {
             Ok(status) => status,
@@ -60,7 +60,7 @@ impl Watching {
         let mut screen = Screen::new(self.json);
         let give_up_at = self.wait.map(|wait| Instant::now() + wait);
         'snapshot: loop {
-            let job = until(give_up_at.map(|at| at + FIRST_ANSWER), client.job(jid)).await;
+            let job = until(give_up_at.map(|at| at + SNAPSHOT_GRACE), client.job(jid)).await;
             let job = job.map_err(|elapsed| client.unreachable(&elapsed))??;
             screen.snapshot(&job);
             let has_finished = job.status != JobStatus::Running;

@@ -7,7 +7,7 @@ use console::{Alignment, Color, measure_text_width, pad_str, style};
 
 use super::bars::Bars;
 use crate::cli::{complain, say_json};
-use crate::client::{Body, JobSnapshot, MinionSnapshot, ReceivedEvent};
+use crate::client::{Body, JobSnapshot, MinionSnapshot, MinionUpdate, ReceivedEvent};
 use crate::job::text::one_line;
 use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Progress};
 
@@ -73,37 +73,30 @@ impl Screen {
             }
             return;
         }
-        let row = |minion: &MinionId, status| MinionSnapshot {
-            minion: minion.clone(),
-            status,
-            changed: false,
-            reason: None,
-            late: false,
-            truncated: false,
-            progress: Progress::default(),
-        };
         match &event.body {
             Body::Published { total, minions, .. } => {
                 self.set_total(*total);
                 for minion in minions {
                     if !self.shown.contains(minion) {
-                        self.row(&row(minion, MinionStatus::Pending));
+                        let listed =
+                            MinionUpdate { minion: minion.clone(), reason: None, progress: Progress::default() };
+                        self.update(&listed, MinionStatus::Pending);
                     }
                 }
             }
-            Body::MinionStarted { minion } => self.row(&row(minion, MinionStatus::Running)),
-            Body::MinionProgress { minion, progress } => {
-                self.row(&MinionSnapshot { progress: progress.clone(), ..row(minion, MinionStatus::Running) })
-            }
+            Body::MinionStarted(update) | Body::MinionProgress(update) => self.update(update, MinionStatus::Running),
+            Body::TimedOut(update) => self.update(update, MinionStatus::TimedOut),
             Body::MinionReturned(row) | Body::MinionStopped(row) => self.row(row),
-            Body::TimedOut { minion, reason } => {
-                self.row(&MinionSnapshot { reason: Some(reason.clone()), ..row(minion, MinionStatus::TimedOut) })
-            }
             Body::Finished { status, counts, reason } => self.verdict(*status, *counts, reason.as_deref()),
             Body::SourceDown { source, reason } => self.notice(&format!("{source} is not being heard: {reason}")),
             Body::SourceUp { source } => self.notice(&format!("{source} is heard again")),
             Body::Reset | Body::Heartbeat | Body::Other => {}
         }
+    }
+
+    fn update(&mut self, update: &MinionUpdate, status: MinionStatus) {
+        let MinionUpdate { minion, reason, progress } = update.clone();
+        self.row(&MinionSnapshot { minion, status, reason, progress, changed: false, late: false, truncated: false });
     }
 
     pub fn notice(&self, text: &str) {
