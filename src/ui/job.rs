@@ -81,7 +81,6 @@ struct Targets {
 }
 
 impl Targets {
-    /// None if no minion has this status.
     fn of(status: MinionStatus, minions: &[(MinionId, Minion)]) -> Option<Self> {
         let ids = minions.iter().filter(|(_, minion)| minion.status == status).map(|(id, _)| id);
         let (count, list) = (ids.clone().count(), target_list(ids));
@@ -209,7 +208,6 @@ impl JobPage {
     }
 }
 
-/// The selected groups: those that did not succeed, and those that did.
 fn failures_and_results(groups: Vec<Group>, selection: &JobPageFilter) -> (Vec<ShownGroup>, Vec<ShownGroup>) {
     let mut seen = HashSet::new();
     let shown = groups.into_iter().filter(|group| selection.shows(group.status)).map(|group| {

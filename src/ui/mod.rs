@@ -117,7 +117,6 @@ pub enum Action {
     RunAgain,
 }
 
-/// Asks before an action.
 #[derive(Template)]
 #[template(path = "confirm.html")]
 pub struct ConfirmPage {

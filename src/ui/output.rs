@@ -7,15 +7,14 @@ use serde_json::value::RawValue;
 
 use crate::job::text;
 
-/// A page shows at most this much of one value, and at least this much even when its budget is spent.
-const VALUE_BYTES: usize = 20 << 10;
-const LEAST_BYTES: usize = 120;
+const MAX_VALUE_BYTES: usize = 20 << 10;
+/// A value gets this much even when the page's budget is spent.
+const MIN_VALUE_BYTES: usize = 120;
 const MAX_FIELDS: usize = 200;
 
 /// About what the markup around one line or field takes.
 const MARKUP_BYTES: usize = 40;
 
-/// One labelled piece of output.
 pub struct Block {
     pub label: String,
     /// Runs of lines, each with its class.
@@ -55,7 +54,7 @@ impl Budget {
 
     pub fn text(&self, label: &str, whole: &str) -> Block {
         let is_diff = label.ends_with("diff") || whole.starts_with("--- ") || whole.starts_with("@@ ");
-        let limit = self.0.get().clamp(LEAST_BYTES, VALUE_BYTES);
+        let limit = self.0.get().clamp(MIN_VALUE_BYTES, MAX_VALUE_BYTES);
         let whole = text::cut_middle(whole.trim_end(), limit);
         let mut block = Block { label: text::one_line(label), runs: Vec::new(), more: whole.len() };
         // Usually enough for all of it, with its markup.
@@ -128,7 +127,7 @@ impl Budget {
 
     /// A return as JSON, or as its text if that is all it is.
     pub fn raw(&self, raw: &RawValue) -> Block {
-        let parsed = (raw.get().len() <= 32 * VALUE_BYTES).then(|| serde_json::from_str(raw.get()).ok()).flatten();
+        let parsed = (raw.get().len() <= 32 * MAX_VALUE_BYTES).then(|| serde_json::from_str(raw.get()).ok()).flatten();
         match parsed {
             Some(Value::String(text)) => self.text("", &text),
             Some(value) => self.text("", &format!("{value:#}")),
