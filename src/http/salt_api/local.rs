@@ -11,9 +11,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::answer::JobAnswer;
 use super::forward::{LONGEST_CALL, forward, pass_through, relay};
 use super::{Prefix, yaml_if_accepted};
-use crate::access::Principal;
 use crate::http::problem::Problem;
-use crate::http::{App, auth};
+use crate::http::{Context, auth};
 use crate::job::{Jid, JobStatus};
 use crate::source::salt::api::lowstate::{LocalCall, Lowstates};
 use crate::source::salt::api::{ANSWER_TIMEOUT, ApiAnswer, ApiError};
@@ -25,10 +24,9 @@ use crate::store::MinionFilter;
 const CATCH_UP: Duration = Duration::from_secs(2);
 
 pub struct LocalRequest<'a> {
-    app: &'a App,
+    context: Context,
     master: &'a Master,
     head: &'a Parts,
-    principal: Principal,
     call: LocalCall,
     salt_jid: String,
     jid: Jid,
@@ -47,20 +45,19 @@ enum Reply {
 impl<'a> LocalRequest<'a> {
     /// None if the call's jid is already taken, so that the caller is not shown an earlier job's result.
     pub async fn reserve(
-        app: &'a App,
+        context: Context,
         master: &'a Master,
         head: &'a Parts,
-        principal: Principal,
         call: LocalCall,
     ) -> Result<Option<Self>, Problem> {
         let salt_jid = call.jid.clone().unwrap_or_else(jids::choose);
         let jid = master.jids.ours(&salt_jid);
-        let is_reserved = master.reserve(jid.clone(), Caller::new(&principal)?.launcher).await?;
-        Ok(is_reserved.then_some(Self { app, master, head, principal, call, salt_jid, jid }))
+        let is_reserved = master.reserve(jid.clone(), Caller::new(&context.principal)?.launcher).await?;
+        Ok(is_reserved.then_some(Self { context, master, head, call, salt_jid, jid }))
     }
 
     pub async fn answer(self, sent: Lowstates) -> Result<Response, Problem> {
-        tracing::info!(jid = %self.jid, by = self.principal.name, from = %auth::peer(self.head).0, "launching");
+        tracing::info!(jid = %self.jid, by = self.context.principal.name, from = %auth::peer(self.head).0, "launching");
         let body = sent.asking_for_evidence(&self.salt_jid);
         let response = match Prefix::split(self.head).0 {
             _ if self.call.is_async => pass_through(self.master, self.head, body.into(), true).await.map(relay),
@@ -83,7 +80,9 @@ impl<'a> LocalRequest<'a> {
                 return Err(LaunchError::NoMatch.into());
             }
             Reply::Complete(answer) => return Ok((location, relay(answer)).into_response()),
-            Reply::TooSoon(_) => _ = self.app.queries.await_end(self.principal.grants(), &self.jid, until).await?,
+            Reply::TooSoon(_) => {
+                _ = self.context.app.queries.await_end(self.context.principal.grants(), &self.jid, until).await?
+            }
             Reply::Missing => {}
         }
         Ok((StatusCode::SEE_OTHER, location, Json(self.read_job().await?)).into_response())
@@ -100,7 +99,7 @@ impl<'a> LocalRequest<'a> {
             Reply::TooSoon(answer) => Some(answer),
             Reply::Missing => None,
         };
-        self.app.queries.await_end(self.principal.grants(), &self.jid, until).await?;
+        self.context.app.queries.await_end(self.context.principal.grants(), &self.jid, until).await?;
         let job = self.read_job().await?;
         if job.status == JobStatus::Running {
             let salt_jid = &self.salt_jid;
@@ -117,12 +116,13 @@ impl<'a> LocalRequest<'a> {
         let prefix = Prefix::split(self.head).0;
         let query = if self.call.full_return { "?full_return=true" } else { "" };
         let path = format!("{prefix}/jobs/{}{query}", Jid::lossy(&self.salt_jid).in_url());
-        HeaderValue::try_from(self.app.link(path)).map_err(|_| Problem::parameter("jid", "cannot be part of a URL"))
+        HeaderValue::try_from(self.context.app.link(path))
+            .map_err(|_| Problem::parameter("jid", "cannot be part of a URL"))
     }
 
     async fn read_job(&self) -> Result<JobAnswer, Problem> {
         let full_return = self.call.full_return;
-        let found = JobAnswer::find(self.app, &self.principal, self.jid.clone(), self.salt_jid.clone(), full_return);
+        let found = JobAnswer::find(&self.context, self.jid.clone(), self.salt_jid.clone(), full_return);
         found.await?.ok_or_else(|| Problem::no_such_job(&self.jid))
     }
 
@@ -157,13 +157,18 @@ impl<'a> LocalRequest<'a> {
 
     /// Whether the job is in the store within this time.
     async fn await_job(&self, time: Duration) -> Result<bool, Problem> {
-        Ok(self.app.queries.await_job(self.principal.grants(), &self.jid, Instant::now() + time).await?)
+        Ok(self
+            .context
+            .app
+            .queries
+            .await_job(self.context.principal.grants(), &self.jid, Instant::now() + time)
+            .await?)
     }
 
     /// Ends early if we are connected and the master does not publish the job. The master is then hung, not just slow.
     async fn wait_until(&self, until: Instant) -> Result<(), Problem> {
         let is_published = self.await_job(ANSWER_TIMEOUT).await?;
-        let sources = self.app.read(&self.principal, |view| Ok(view.sources()?)).await?;
+        let sources = self.context.read(|view| Ok(view.sources()?)).await?;
         let is_connected =
             sources.iter().any(|one| one.source == self.master.handle.source && one.state.outage().is_none());
         if is_published || !is_connected {
@@ -186,7 +191,7 @@ impl<'a> LocalRequest<'a> {
 
     async fn is_any_minion_at_work(&self) -> Result<bool, Problem> {
         let jid = self.jid.clone();
-        let read = self.app.read(&self.principal, move |view| {
+        let read = self.context.read(move |view| {
             let Some(job) = view.job(&jid)?.filter(|job| job.stored.job.counts.awaited() > 0) else { return Ok(false) };
             Ok(job.minions(&MinionFilter::awaited())?.iter().any(|(_, minion)| minion.is_at_work()))
         });

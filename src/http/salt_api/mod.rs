@@ -21,11 +21,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, json};
 
-use super::auth::{self, Asking};
+use super::auth;
 use super::body::{Received, Sender};
 use super::params::{FlagParam, Ids, Params};
 use super::problem::Problem;
-use super::{App, Shared};
+use super::{App, Context, Shared};
 use crate::access::{Attempt, Credential, Scope};
 use crate::job::{Jid, JobStatus};
 use crate::source::LaunchError;
@@ -92,7 +92,7 @@ pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Respons
         Some(token) => Some(app.authenticator.provider_token(token, None, auth::peer(&head)).await?),
         None => None,
     };
-    let sender = if principal.is_some() { Sender::Known } else { Sender::Stranger };
+    let sender = if principal.is_some() { Sender::Known } else { Sender::Anonymous };
     let (body, parsed) = read(&app, &head, body, sender).await?;
     // This frees the body's share of the memory budget, as a call can last for hours.
     let bytes = { body }.bytes;
@@ -106,7 +106,8 @@ pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Respons
     }
     if let Some((principal, parsed)) = principal.zip(parsed)
         && let Some(call) = parsed.local_call(route == "minions")
-        && let Some(request) = LocalRequest::reserve(&app, &master, &head, principal, call).await?
+        && let Some(request) =
+            LocalRequest::reserve(Context { app: app.clone(), principal }, &master, &head, call).await?
     {
         return request.answer(parsed).await;
     }
@@ -128,7 +129,7 @@ async fn with_password(
 
 pub async fn login(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
     let master = master(&app)?;
-    let (body, parsed) = read(&app, &head, body, Sender::Stranger).await?;
+    let (body, parsed) = read(&app, &head, body, Sender::Anonymous).await?;
     let answer = with_password(&app, &head, parsed, pass_through(&master, &head, body.bytes, true)).await?;
     if let Some(session) = answer.session() {
         tracing::info!(account = session.account.to_string(), from = %auth::peer(&head).0, "signed in");
@@ -138,7 +139,7 @@ pub async fn login(State(app): Shared, head: Parts, body: Body) -> Result<Respon
 }
 
 pub async fn logout(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
-    let body = app.bodies.read(&head.headers, body, Sender::Stranger).await?;
+    let body = app.bodies.read(&head.headers, body, Sender::Anonymous).await?;
     if let Some(token) = auth::provider_token(&head) {
         app.authenticator.sign_out(&Credential::Provider(token.into())).await?;
     }
@@ -146,9 +147,9 @@ pub async fn logout(State(app): Shared, head: Parts, body: Body) -> Result<Respo
 }
 
 /// salt-api lists every job to any token, so this leaves out those that the caller may not read.
-pub async fn jobs(State(app): Shared, principal: Asking, mut head: Parts) -> Result<Response, Problem> {
-    let master = master(&app)?;
-    if principal.has(Scope::Read) {
+pub async fn jobs(context: Context, mut head: Parts) -> Result<Response, Problem> {
+    let master = master(&context.app)?;
+    if context.principal.has(Scope::Read) {
         return pass_through(&master, &head, Bytes::new(), false).await.map(relay);
     }
     let accept = head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
@@ -158,7 +159,7 @@ pub async fn jobs(State(app): Shared, principal: Asking, mut head: Parts) -> Res
     if !answer.status.is_success() {
         return Ok(relay(answer));
     }
-    let own = app.read(&principal, move |view| {
+    let own = context.read(move |view| {
         let mut own = Map::new();
         let all = answer.json();
         for (salt_jid, job) in all["return"][0].as_object().into_iter().flatten() {
@@ -185,18 +186,17 @@ pub struct SaltJobParams {
 
 /// From our store if the job is there: 202 while it runs, and 200 once it has finished.
 pub async fn job(
-    State(app): Shared,
-    principal: Asking,
+    context: Context,
     Ids(salt_jid): Ids<Jid>,
     params: Params,
     mut head: Parts,
 ) -> Result<Response, Problem> {
-    let master = master(&app)?;
+    let master = master(&context.app)?;
     let jid = master.jids.ours(salt_jid.as_str());
-    auth::require_job(&app, &principal, jid.clone()).await?;
+    auth::require_job(&context, jid.clone()).await?;
     let full_return = params.parse::<SaltJobParams>()?.full_return.is_some_and(|flag| flag.0);
     head.method = Method::GET;
-    let Some(job) = JobAnswer::find(&app, &principal, jid, salt_jid.to_string(), full_return).await? else {
+    let Some(job) = JobAnswer::find(&context, jid, salt_jid.to_string(), full_return).await? else {
         let answer = pass_through(&master, &head, Bytes::new(), false).await?;
         return if answer.knows_no_job() { Err(Problem::no_such_job(&salt_jid)) } else { Ok(relay(answer)) };
     };

@@ -8,11 +8,11 @@ use crate::http::route::Route;
 pub fn all() -> Vec<Route> {
     let calls = [
         Route::post("/salt", Need::Forwarded, call, "As salt-api's, but a slow call gets 303")
-            .gives(303, Content::SALTS),
+            .gives(303, Content::FROM_SALT_API),
         Route::post("/salt/wait", Need::Forwarded, call, "As salt-api's: a call ends when its job does"),
     ];
     let all = under("/salt").into_iter().chain(calls).chain(under("/salt/wait"));
-    all.map(|route| route.gives(200, Content::SALTS)).collect()
+    all.map(|route| route.gives(200, Content::FROM_SALT_API)).collect()
 }
 
 /// salt-api's routes that are the same under both prefixes.
@@ -22,9 +22,9 @@ fn under(prefix: &str) -> Vec<Route> {
     let at = |path: &str| format!("{prefix}{path}");
     let gets = ["", "/login", "/minions", "/minions/{minion}"];
     let gets = gets.map(|path| Route::get(&at(path), Need::Forwarded, call, AS_SALT));
-    let of_job = |route: Route| route.query::<SaltJobParams>().gives(202, Content::SALTS);
+    let of_job = |route: Route| route.query::<SaltJobParams>().gives(202, Content::FROM_SALT_API);
     let others = [
-        Route::post(&at("/minions"), Need::Forwarded, call, AS_SALT).gives(202, Content::SALTS),
+        Route::post(&at("/minions"), Need::Forwarded, call, AS_SALT).gives(202, Content::FROM_SALT_API),
         Route::post(&at("/run"), Need::Forwarded, call, AS_SALT),
         Route::post(&at("/login"), Need::Forwarded, login, AS_SALT),
         Route::post(&at("/logout"), Need::Forwarded, logout, AS_SALT),
