@@ -62,7 +62,7 @@ impl Show {
         }
         Screen::default().row(&MinionSnapshot::deserialize(&detail)?);
         let steps = Vec::<Step>::deserialize(&detail["steps"])?;
-        steps.iter().for_each(print_step);
+        print_steps(&steps);
         if steps.is_empty()
             && let Some(value) = detail.get("return")
         {
@@ -84,7 +84,7 @@ pub fn print_groups(groups: &Groups) {
         if let Some(reason) = &group.reason {
             say(format_args!("  {reason}"));
         }
-        group.steps.iter().for_each(print_step);
+        print_steps(&group.steps);
         if let Some(value) = &group.value {
             print_value(value, 4);
         }
@@ -101,11 +101,14 @@ pub fn print_groups(groups: &Groups) {
 }
 
 /// A step that succeeded and changed nothing gets one line.
-fn print_step(step: &Step) {
-    say(format_args!("  {:12} {}{}", step.status, one_line(&step.id), if step.changed { " (changed)" } else { "" }));
-    if step.is_notable() {
-        print_value(&step.comment.as_str().into(), 6);
-        print_value(&step.changes, 6);
+fn print_steps(steps: &[Step]) {
+    for step in steps {
+        let changed = if step.changed { " (changed)" } else { "" };
+        say(format_args!("  {:12} {}{changed}", step.status, one_line(&step.id)));
+        if step.is_notable() {
+            print_value(&step.comment.as_str().into(), 6);
+            print_value(&step.changes, 6);
+        }
     }
 }
 
@@ -126,9 +129,21 @@ fn print_value(value: &Value, indent: usize) {
         }
     };
     match value {
-        Value::Object(map) => map.iter().for_each(|(key, item)| entry(format!("{}:", one_line(key)), item)),
-        Value::Array(items) => items.iter().for_each(|item| entry("-".into(), item)),
-        Value::String(text) => text.lines().for_each(|line| say(format_args!("{pad}{line}"))),
+        Value::Object(map) => {
+            for (key, item) in map {
+                entry(format!("{}:", one_line(key)), item);
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                entry("-".into(), item);
+            }
+        }
+        Value::String(text) => {
+            for line in text.lines() {
+                say(format_args!("{pad}{line}"));
+            }
+        }
         other => say(format_args!("{pad}{other}")),
     }
 }

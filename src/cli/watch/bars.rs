@@ -90,6 +90,8 @@ fn draw(bar: &ProgressBar, row: &MinionSnapshot) {
 
 impl Drop for Bars {
     fn drop(&mut self) {
-        self.shown.values().chain([&self.job]).for_each(ProgressBar::finish_and_clear);
+        for bar in self.shown.values().chain([&self.job]) {
+            bar.finish_and_clear();
+        }
     }
 }
