@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::bail;
 
 use crate::http::site::Site;
 use crate::http::{Limits, TlsFiles};
@@ -48,12 +48,10 @@ impl Config {
         for (index, config) in self.sources.iter().enumerate() {
             config.check()?;
             let source = config.source();
-            ensure!(
-                self.sources[..index].iter().all(|earlier| earlier.source() != source),
-                "two {} masters are both called `{source}`; give each [[{}]] table its own `name`",
-                config.title(),
-                source.kind
-            );
+            if self.sources[..index].iter().any(|earlier| earlier.source() == source) {
+                let (title, kind) = (config.title(), source.kind);
+                bail!("two {title} masters are both called `{source}`; give each [[{kind}]] table its own `name`");
+            }
         }
         Ok(())
     }

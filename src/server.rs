@@ -71,8 +71,9 @@ impl Server {
         let limits = Limits { connections: config.limits.connections.min(raise_file_limit()), ..config.limits };
         let listener = Arc::new(HttpListener { limits, tls, permits: Arc::new(Semaphore::new(limits.connections)) });
         let (core, journal) = start_core(&config, &stop).await?;
-        let connect =
-            |source: &Arc<dyn SourceConfig>| source.connector(Core { redactor: core.redactor.apart(), ..core.clone() });
+        let connect = |source: &Arc<dyn SourceConfig>| {
+            source.connector(Core { redactor: core.redactor.with_own_memory(), ..core.clone() })
+        };
         let connectors = config.sources.iter().map(connect).collect::<anyhow::Result<Vec<_>>>()?;
         let socket = listen(config.listen).await?;
 
@@ -86,11 +87,8 @@ impl Server {
         let handles = connectors.iter().map(|connector| connector.handle().clone()).collect();
         let launchers = connectors.into_iter().filter_map(|connector| connector.launcher()).collect();
         let launchers = Launchers::new(launchers, list::LAUNCHING, core.reader.clone());
-        let policy = AccessPolicy {
-            is_open: config.no_auth,
-            required_because: config.needs_sign_in(),
-            readers: config.salt_readers,
-        };
+        let required_because = config.needs_sign_in();
+        let policy = AccessPolicy { is_open: config.no_auth, required_because, readers: config.salt_readers };
         let providers = launchers.providers();
         let authenticator = Authenticator::new(policy, &core.reader, core.journal.clone(), providers, stop.clone());
         let authenticator = Arc::new(authenticator);
@@ -140,9 +138,9 @@ async fn start_core(config: &Config, stop: &CancellationToken) -> anyhow::Result
     let store = retry_for(HANDOVER, anyhow::Error::is::<StoreInUse>, open).await?;
     let settings = JournalSettings {
         job_timeout: config.job_timeout,
-        listening: config.sources.iter().map(|source| source.source()).collect(),
+        connected: config.sources.iter().map(|source| source.source()).collect(),
         node: Node(fastrand::u32(..)),
-        is_alone: store.shared().is_none(),
+        is_single_node: store.shared().is_none(),
         retention: config.retention,
         root: config.site.root().into(),
         policies: list::policies(),

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::provider_tokens::TokenChecks;
 use super::throttle::Throttle;
 use super::{
-    AccessError, Attempt, Credential, CredentialWatch, Holder, Peer, Principal, Provider, Scope, SignIn, Token,
+    AccessError, Attempt, Credential, CredentialWatch, Holder, Peer, Principal, Provider, Result, Scope, SignIn, Token,
     TokenStatus,
 };
 use crate::input::glob::Globs;
@@ -62,7 +62,7 @@ impl Authenticator {
     }
 
     /// Why sign-in is required, if it is.
-    pub async fn why_required(&self) -> Result<Option<&str>, AccessError> {
+    pub async fn why_required(&self) -> Result<Option<&str>> {
         Ok(match &self.policy.required_because {
             _ if self.policy.is_open => None,
             Some(why) => Some(why),
@@ -71,12 +71,7 @@ impl Authenticator {
     }
 
     /// Takes the first valid credential. `to_launch` needs one even where sign-in is not required.
-    pub async fn admit(
-        &self,
-        credentials: Vec<Credential>,
-        peer: Peer,
-        to_launch: bool,
-    ) -> Result<Principal, AccessError> {
+    pub async fn admit(&self, credentials: Vec<Credential>, peer: Peer, to_launch: bool) -> Result<Principal> {
         let mut first_error = None;
         for credential in credentials {
             let identified = match &credential {
@@ -105,7 +100,7 @@ impl Authenticator {
     }
 
     /// By the store alone, without asking any provider.
-    pub(super) async fn identify(&self, credential: Credential) -> Result<Principal, AccessError> {
+    pub(super) async fn identify(&self, credential: Credential) -> Result<Principal> {
         let holder = match credential {
             Credential::Token(_) => Holder::Token(credential.digest()),
             Credential::Cookie(_) | Credential::Provider(_) => {
@@ -118,12 +113,12 @@ impl Authenticator {
             Holder::Token(digest) => {
                 token_principal(self.reader.read(move |store| store.record(digest)).await?, credential)
             }
-            Holder::Provider { source, account } => Ok(self.account_principal(&source, account.as_ref(), credential)),
+            Holder::Provider { source, account } => Ok(self.principal_of(credential, &source, account.as_ref())),
         }
     }
 
     /// A token typed into the sign-in form. A good one is never throttled, so others' failures lock nobody out.
-    pub async fn typed_token(&self, token: &str, peer: Peer) -> Result<Principal, AccessError> {
+    pub async fn typed_token(&self, token: &str, peer: Peer) -> Result<Principal> {
         let identified = self.identify(Credential::Token(token.into())).await;
         if identified.as_ref().is_err_and(AccessError::is_refusal) {
             let attempt = Attempt { peer, user: None };
@@ -134,7 +129,7 @@ impl Authenticator {
     }
 
     /// Gives a new cookie's value, and how long it lasts.
-    pub async fn sign_in(&self, holder: Holder, until: Option<Time>) -> Result<(String, Duration), AccessError> {
+    pub async fn sign_in(&self, holder: Holder, until: Option<Time>) -> Result<(String, Duration)> {
         let secret = Credential::new_secret().map_err(AccessError::NoRandomNumbers)?;
         let now = clock::now();
         let life = until.map_or(SIGN_IN_LIFE, |until| until.since(now).min(SIGN_IN_LIFE));
@@ -142,7 +137,7 @@ impl Authenticator {
         Ok((secret, life))
     }
 
-    pub async fn sign_out(&self, credential: &Credential) -> Result<(), AccessError> {
+    pub async fn sign_out(&self, credential: &Credential) -> Result<()> {
         // A read first, so that made-up credentials cost no write.
         if let Some(sign_in) = self.stored_sign_in(credential).await? {
             self.journal.edit(move |store| store.remove::<SignIn>(sign_in.digest)).await?;
@@ -150,17 +145,12 @@ impl Authenticator {
         Ok(())
     }
 
-    pub(super) async fn stored_sign_in(&self, credential: &Credential) -> Result<Option<SignIn>, AccessError> {
+    pub(super) async fn stored_sign_in(&self, credential: &Credential) -> Result<Option<SignIn>> {
         let digest = credential.digest();
         Ok(self.reader.read(move |store| store.record(digest)).await?)
     }
 
-    pub(super) async fn store_sign_in(
-        &self,
-        credential: &Credential,
-        expires_at: Time,
-        holder: Holder,
-    ) -> Result<(), AccessError> {
+    pub(super) async fn store_sign_in(&self, credential: &Credential, expires_at: Time, holder: Holder) -> Result<()> {
         let sign_in = SignIn { digest: credential.digest(), expires_at, holder };
         Ok(self.journal.edit(move |store| store.put(sign_in.digest.as_str(), &sign_in)).await?)
     }
@@ -192,7 +182,7 @@ impl Authenticator {
         }
     }
 
-    async fn check_again(&self, credential: Option<Credential>) -> Result<Principal, AccessError> {
+    async fn check_again(&self, credential: Option<Credential>) -> Result<Principal> {
         let Some(Credential::Provider(token)) = credential else {
             return self.admit(Vec::from_iter(credential), Peer::UNKNOWN, false).await;
         };
@@ -202,7 +192,7 @@ impl Authenticator {
     }
 }
 
-fn token_principal(token: Option<Token>, credential: Credential) -> Result<Principal, AccessError> {
+fn token_principal(token: Option<Token>, credential: Credential) -> Result<Principal> {
     let refusal = match token.map(|token| (token.status(clock::now()), token)) {
         Some((TokenStatus::Active, Token { name, scopes, digest, .. })) => {
             let launcher = Some(LauncherId(digest));

@@ -7,7 +7,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 
 use super::sha256;
-use crate::job::{LauncherId, Source, Time};
+use crate::job::{LauncherId, Source, Time, words};
 use crate::store::{Param, Record, Snapshot, StoreError, Table, params, tables};
 
 #[derive(
@@ -69,13 +69,8 @@ pub struct Token {
     pub revoked_at: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum TokenStatus {
-    Active,
-    Expired,
-    Revoked,
+words! {
+    TokenStatus { Active, Expired, Revoked }
 }
 
 impl Token {
@@ -111,13 +106,13 @@ pub enum Holder {
     Provider {
         #[serde(rename = "master")]
         source: Source,
-        account: Option<ProviderAccount>,
+        account: Option<ExternalAccount>,
     },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, derive_more::Display)]
 #[display("{eauth}:{user}")]
-pub struct ProviderAccount {
+pub struct ExternalAccount {
     pub eauth: String,
     pub user: String,
 }
@@ -134,7 +129,7 @@ impl Record for SignIn {
     }
 }
 
-impl ProviderAccount {
+impl ExternalAccount {
     pub fn launcher_id(&self, provider: &Source) -> LauncherId {
         LauncherId(sha256(&[&provider.to_string(), &self.eauth, &self.user]))
     }

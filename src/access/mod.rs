@@ -14,7 +14,7 @@ mod watch;
 use std::collections::BTreeSet;
 
 pub use authenticator::{AccessPolicy, Authenticator};
-pub use credential::{Credential, Holder, ProviderAccount, Scope, SignIn, Token, TokenStatus};
+pub use credential::{Credential, ExternalAccount, Holder, Scope, SignIn, Token, TokenStatus};
 pub use digest::sha256;
 pub use provider::{PasswordLogin, Provider, ProviderSession, TOKEN_HEADER, UNKNOWN_TOKEN};
 pub use throttle::{Attempt, Peer};
@@ -24,6 +24,8 @@ use crate::job::LauncherId;
 use crate::journal::SubmitError;
 use crate::store::StoreError;
 use crate::system::net::RemoteError;
+
+type Result<T, E = AccessError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AccessError {

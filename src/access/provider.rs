@@ -3,7 +3,7 @@
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
 
-use super::ProviderAccount;
+use super::ExternalAccount;
 use crate::job::{Source, Time};
 use crate::system::net::RemoteError;
 use crate::system::variable;
@@ -31,7 +31,7 @@ pub trait Provider: Send + Sync {
 /// What a login gives.
 pub struct ProviderSession {
     pub token: String,
-    pub account: ProviderAccount,
+    pub account: ExternalAccount,
     pub expires_at: Time,
 }
 

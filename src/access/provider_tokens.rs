@@ -9,8 +9,8 @@ use tokio::time::{Instant, timeout};
 
 use super::authenticator::SIGN_IN_LIFE;
 use super::{
-    AccessError, Attempt, Authenticator, Credential, Holder, PasswordLogin, Peer, Principal, Provider, ProviderAccount,
-    ProviderSession, Scope, SignIn, UNKNOWN_TOKEN,
+    AccessError, Attempt, Authenticator, Credential, ExternalAccount, Holder, PasswordLogin, Peer, Principal, Provider,
+    ProviderSession, Result, Scope, SignIn, UNKNOWN_TOKEN,
 };
 use crate::job::{LauncherId, Source};
 use crate::system::clock;
@@ -49,19 +49,14 @@ fn is_refused<T>(answer: &Result<T, RemoteError>) -> bool {
 
 impl Authenticator {
     /// A token that is new to us is shown only to `provider`, or else to the first one.
-    pub async fn provider_token(
-        &self,
-        token: &str,
-        provider: Option<&dyn Provider>,
-        peer: Peer,
-    ) -> Result<Principal, AccessError> {
+    pub async fn provider_token(&self, token: &str, provider: Option<&dyn Provider>, peer: Peer) -> Result<Principal> {
         let credential = Credential::Provider(token.into());
         match self.stored_sign_in(&credential).await? {
             Some(SignIn { expires_at, holder: Holder::Provider { source, account }, .. })
                 if expires_at > clock::now() =>
             {
                 self.confirm(&source, &credential).await?;
-                Ok(self.account_principal(&source, account.as_ref(), credential))
+                Ok(self.principal_of(credential, &source, account.as_ref()))
             }
             // The provider told us at the login when it would expire.
             Some(SignIn { holder: Holder::Provider { account: Some(_), .. }, .. }) => Err(unknown_token()),
@@ -70,14 +65,14 @@ impl Authenticator {
                     || AccessError::Unauthenticated("this server has no salt-api to vouch for that token".into());
                 let provider = provider.or(self.providers.first().map(AsRef::as_ref)).ok_or_else(none)?;
                 self.check_new_token(provider, &credential, peer).await?;
-                Ok(self.account_principal(provider.source(), None, credential))
+                Ok(self.principal_of(credential, provider.source(), None))
             }
         }
     }
 
     /// For a launch or a kill. A new token must go only to the provider that the request is for, and with several that
     /// is not known yet. The principal then has no scope and no grant until the handler has called [`Self::verify`].
-    pub async fn launching_token(&self, token: &str, peer: Peer) -> Result<Principal, AccessError> {
+    pub async fn launching_token(&self, token: &str, peer: Peer) -> Result<Principal> {
         let credential = Credential::Provider(token.into());
         if self.providers.len() == 1 || self.identify(credential.clone()).await.is_ok() {
             return self.provider_token(token, None, peer).await;
@@ -85,24 +80,14 @@ impl Authenticator {
         Ok(Principal { credential: Some(credential), ..Principal::default() })
     }
 
-    pub async fn verify(
-        &self,
-        principal: Principal,
-        provider: &dyn Provider,
-        peer: Peer,
-    ) -> Result<Principal, AccessError> {
+    pub async fn verify(&self, principal: Principal, provider: &dyn Provider, peer: Peer) -> Result<Principal> {
         match (&principal.credential, &principal.launcher) {
             (Some(Credential::Provider(token)), None) => self.provider_token(token, Some(provider), peer).await,
             _ => Ok(principal),
         }
     }
 
-    async fn check_new_token(
-        &self,
-        provider: &dyn Provider,
-        credential: &Credential,
-        peer: Peer,
-    ) -> Result<(), AccessError> {
+    async fn check_new_token(&self, provider: &dyn Provider, credential: &Credential, peer: Peer) -> Result<()> {
         // A script that polls with a stale token fails once, and does not get its neighbours throttled.
         let asked = (provider.source().clone(), credential.digest());
         if self.checks.rejected.lock().contains(&asked) {
@@ -123,7 +108,7 @@ impl Authenticator {
     }
 
     /// A token stays good while its provider cannot be asked, which is when people most want to see their jobs.
-    async fn confirm(&self, source: &Source, credential: &Credential) -> Result<(), AccessError> {
+    async fn confirm(&self, source: &Source, credential: &Credential) -> Result<()> {
         let digest = credential.digest();
         if self.checks.confirmed.lock().get(&digest).is_some_and(|at| at.elapsed() < CONFIRMED_FOR) {
             return Ok(());
@@ -140,11 +125,11 @@ impl Authenticator {
         Ok(())
     }
 
-    pub(super) fn account_principal(
+    pub fn principal_of(
         &self,
-        source: &Source,
-        account: Option<&ProviderAccount>,
         credential: Credential,
+        source: &Source,
+        account: Option<&ExternalAccount>,
     ) -> Principal {
         let is_reader = account.zip(self.policy.readers.as_ref()).is_some_and(|(account, readers)| {
             // A user who is named `ldap:ann` must not match the entry for `ann` of the eauth `ldap`.
@@ -165,7 +150,7 @@ impl Authenticator {
         attempt: Attempt<'_>,
         call: impl Future<Output = T>,
         is_refused: fn(&T) -> bool,
-    ) -> Result<T, AccessError> {
+    ) -> Result<T> {
         let turn = self.checks.logins.acquire().await;
         self.throttle.check(attempt)?;
         let mut call = std::pin::pin!(call);
@@ -182,17 +167,12 @@ impl Authenticator {
         Ok(answer)
     }
 
-    pub async fn log_in(
-        &self,
-        provider: &dyn Provider,
-        login: &PasswordLogin,
-        peer: Peer,
-    ) -> Result<ProviderSession, AccessError> {
+    pub async fn log_in(&self, provider: &dyn Provider, login: &PasswordLogin, peer: Peer) -> Result<ProviderSession> {
         Ok(self.throttled(Attempt { peer, user: Some(&login.user) }, provider.log_in(login), is_refused).await??)
     }
 
     /// Records the account behind a token that a provider has just given out.
-    pub async fn note_login(&self, source: &Source, session: ProviderSession) -> Result<(), AccessError> {
+    pub async fn note_login(&self, source: &Source, session: ProviderSession) -> Result<()> {
         let holder = Holder::Provider { source: source.clone(), account: Some(session.account) };
         self.store_sign_in(&Credential::Provider(session.token), session.expires_at, holder).await
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::{AccessError, sha256};
+use super::{AccessError, Result, sha256};
 
 /// The penalty from which attempts are refused: five failures for an account, and ten for an address.
 const LIMIT: Duration = Duration::from_secs(54);
@@ -54,7 +54,7 @@ impl Attempt<'_> {
 pub struct Throttle(Mutex<HashMap<Guesser, Instant>>);
 
 impl Throttle {
-    pub fn check(&self, attempt: Attempt<'_>) -> Result<(), AccessError> {
+    pub fn check(&self, attempt: Attempt<'_>) -> Result<()> {
         let (penalties, limit) = (self.0.lock(), Instant::now() + LIMIT);
         let latest = attempt.guessers().filter_map(|(guesser, _)| penalties.get(&guesser).copied()).max();
         let Some(wait) = latest.and_then(|ends_at| ends_at.checked_duration_since(limit)) else { return Ok(()) };

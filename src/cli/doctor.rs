@@ -23,7 +23,7 @@ impl Doctor {
         super::warn_of_unknown_variables();
         let mut sources = self.settings.resolve::<Self>()?.sources;
         if sources.is_empty() {
-            sources.push(list::likeliest());
+            sources.push(list::default_source());
         }
         let mut as_json = Vec::new();
         let mut has_failed = false;

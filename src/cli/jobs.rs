@@ -96,7 +96,7 @@ impl Jobs {
 
 fn cells(job: &JobListEntry) -> [String; 6] {
     let started = TimeZone::system().to_datetime(job.published_at.timestamp()).strftime("%F %T").to_string();
-    let call = one_line(&format!("{} {}", job.fun, job.arg.as_deref().map_or("…".into(), arguments)));
+    let call = one_line(&format!("{} {}", job.fun, arguments(&job.arg)));
     let target = cut(&one_line(&job.tgt), 20).into();
-    [job.jid.to_string(), started, job.status.to_string(), cut(&call, 40).into(), target, job.counts.sentence()]
+    [job.jid.to_string(), started, job.status.to_string(), cut(&call, 40).into(), target, job.counts.summary()]
 }

@@ -90,7 +90,7 @@ pub fn print_groups(groups: &Groups) {
         }
         if group.shortened {
             say(format_args!("  (shortened; add the name {} for all of it)", group.sample));
-        } else if group.reason.is_none() && group.steps.is_empty() && group.value.is_none() && !group.changed {
+        } else if group.is_unchanged() {
             say("  no changes");
         }
     }

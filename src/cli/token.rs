@@ -64,14 +64,10 @@ impl Tokens {
         match self.action {
             TokenAction::Create { name, scope, expires } => {
                 let secret = Credential::new_secret().map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
-                let token = Token {
-                    digest: Credential::Token(secret.clone()).digest(),
-                    name,
-                    scopes: scope.into_iter().collect(),
-                    created_at: now,
-                    expires_at: expires.map(|life| now + life),
-                    revoked_at: None,
-                };
+                let digest = Credential::Token(secret.clone()).digest();
+                let scopes = scope.into_iter().collect();
+                let expires_at = expires.map(|life| now + life);
+                let token = Token { digest, name, scopes, created_at: now, expires_at, revoked_at: None };
                 edit(&*store, |store| {
                     let name = &token.name;
                     let tokens = Token::all(store)?;

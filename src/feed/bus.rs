@@ -9,7 +9,6 @@ use async_broadcast::{InactiveReceiver, Receiver, Sender};
 use parking_lot::Mutex;
 use prometheus_client::metrics::gauge::Gauge;
 
-use super::GaugeGuard;
 use super::batch::EventBatch;
 use crate::job::Jid;
 use crate::store::{Cursor, Seq};
@@ -53,6 +52,12 @@ pub struct BusReceiver {
 struct ChannelGuard {
     bus: Arc<Bus>,
     job: Option<Jid>,
+}
+
+/// Counts one in the gauge until the result is dropped.
+pub fn count_in(gauge: &Gauge) -> impl Drop + use<> {
+    gauge.inc();
+    scopeguard::guard(gauge.clone(), |gauge| _ = gauge.dec())
 }
 
 impl Channel {
@@ -118,7 +123,7 @@ impl Bus {
 impl BusReceiver {
     /// The next batch, unless events after `seq` were missed before it.
     pub async fn next(&mut self, seq: Seq) -> Option<Arc<EventBatch>> {
-        let _waiting = GaugeGuard::new(&self.waiting);
+        let _waiting = count_in(&self.waiting);
         let received = self.receiver.recv_direct().await;
         self.batches += 1;
         // A job's channel skips other jobs' events, so a jump there is no gap.

@@ -6,18 +6,12 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::batch::{write_sse, write_websocket};
-use crate::job::Time;
+use crate::job::{Time, words};
 use crate::store::Cursor;
 use crate::system::clock;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames, Serialize, JsonSchema)]
-#[strum(serialize_all = "kebab-case")]
-#[serde(rename_all = "kebab-case")]
-pub enum ControlType {
-    Ready,
-    Reset,
-    Heartbeat,
-    StreamError,
+words! {
+    ControlType { Ready, Reset, Heartbeat, StreamError }
 }
 
 #[derive(Clone, Debug)]
@@ -41,8 +35,8 @@ pub struct ControlBody<'a> {
 
 impl Control {
     fn json(&self) -> String {
-        json!(ControlBody { id: self.id, r#type: self.kind, time: clock::now(), reason: self.reason.as_deref() })
-            .to_string()
+        let reason = self.reason.as_deref();
+        json!(ControlBody { id: self.id, r#type: self.kind, time: clock::now(), reason }).to_string()
     }
 
     pub fn websocket(&self) -> Bytes {

@@ -7,7 +7,6 @@ mod batch;
 mod bus;
 mod control;
 mod filter;
-mod gauge;
 mod replays;
 mod rosters;
 mod subscription;
@@ -20,13 +19,13 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+pub use bus::count_in;
 pub use control::{Control, ControlBody, ControlType};
 pub use filter::Filter;
-pub use gauge::GaugeGuard;
-pub use subscription::{Delivery, HEARTBEAT_AFTER, Subscription};
+pub use subscription::{Delivery, HEARTBEAT_AFTER, Subscriber, Subscription};
 
 use crate::access::CredentialWatch;
-use crate::store::{self, Cursor, Reader, Seq};
+use crate::store::{Cursor, Reader, Result, Seq};
 use bus::Bus;
 use replays::Replays;
 use rosters::Rosters;
@@ -60,11 +59,7 @@ impl FromStr for Start {
 
 impl Feed {
     /// Starts the tailer, which `committed` wakes. `stop` ends the tailer and every subscription.
-    pub async fn start(
-        reader: Reader,
-        committed: watch::Receiver<Seq>,
-        stop: CancellationToken,
-    ) -> store::Result<Self> {
+    pub async fn start(reader: Reader, committed: watch::Receiver<Seq>, stop: CancellationToken) -> Result<Self> {
         let head = reader.read(|store| store.head()).await?.cursor;
         let feed = Arc::new(FeedState {
             rosters: Rosters::new(reader.clone()),

@@ -29,18 +29,22 @@ pub enum Delivery {
     Events(SelectedEvents),
 }
 
+pub struct Subscriber {
+    pub grants: Grants,
+    pub watch: CredentialWatch,
+}
+
 pub struct Subscription {
     feed: Arc<FeedState>,
     /// Boxed, as an idle stream holds room for several copies of this struct.
     filter: Box<Filter>,
-    grants: Grants,
+    pub subscriber: Subscriber,
     /// Everything up to here was delivered or filtered out.
     position: Cursor,
     /// None while behind, so that it keeps no batches on the bus.
     bus: Option<BusReceiver>,
     /// At most `ready` and `reset`.
     opening: VecDeque<Control>,
-    credential_watch: CredentialWatch,
     stop: CancellationToken,
     heartbeat_at: Instant,
     ended: bool,
@@ -57,13 +61,7 @@ pub(super) fn reset_reason(store: &Snapshot, head: &Head, cursor: Cursor) -> Res
 }
 
 impl Feed {
-    pub async fn subscribe(
-        &self,
-        grants: Grants,
-        start: Start,
-        filter: Filter,
-        credential_watch: CredentialWatch,
-    ) -> Result<Subscription> {
+    pub async fn subscribe(&self, subscriber: Subscriber, start: Start, filter: Filter) -> Result<Subscription> {
         let feed = self.0.clone();
         // The bus first, then the store: whatever the read misses is then on the bus.
         let bus = feed.bus.receiver(filter.only_job());
@@ -83,12 +81,11 @@ impl Feed {
         Ok(Subscription {
             feed,
             filter: filter.into(),
-            grants,
             position,
             bus: (position == head.cursor).then_some(bus),
             opening,
-            stop: credential_watch.token(),
-            credential_watch,
+            stop: subscriber.watch.token(),
+            subscriber,
             heartbeat_at: Instant::now() + HEARTBEAT_AFTER,
             ended: false,
         })
@@ -135,7 +132,7 @@ impl Subscription {
             self.move_to(position);
         }
         if self.ended {
-            return Some(self.error(format!("{}; resume from this id", self.credential_watch.reason())));
+            return Some(self.error(format!("{}; resume from this id", self.subscriber.watch.reason())));
         }
         Some(Delivery::Control(Control { kind: ControlType::Heartbeat, id: self.position, reason: None }))
     }
@@ -192,13 +189,13 @@ impl Subscription {
     }
 
     async fn select(&mut self, batch: &EventBatch, unseen: Range<usize>) -> Result<Vec<Range<usize>>> {
-        if self.grants == Grants::Everything && self.filter.passes_all() {
+        if self.subscriber.grants == Grants::Everything && self.filter.passes_all() {
             return Ok(Vec::from_iter((!unseen.is_empty()).then_some(unseen)));
         }
         let mut runs: Vec<Range<usize>> = Vec::new();
         for index in unseen {
             let event = &batch.entries[index].event;
-            let is_granted = event.job.as_ref().is_none_or(|job| self.grants.include(job.launcher.as_ref()));
+            let is_granted = event.job.as_ref().is_none_or(|job| self.subscriber.grants.include(job.launcher.as_ref()));
             let is_wanted = is_granted && self.filter.passes(event, &self.feed.rosters).await?;
             match runs.last_mut() {
                 Some(run) if is_wanted && run.end == index => run.end += 1,

@@ -2,7 +2,7 @@
 
 use tokio::time::{Instant, timeout_at};
 
-use super::{Feed, Filter, Start};
+use super::{Feed, Filter, Start, Subscriber};
 use crate::access::Grants;
 use crate::input::glob::Globs;
 use crate::job::{EventType, Jid};
@@ -19,11 +19,9 @@ impl Feed {
         is_ready: impl Fn(&StoredJob) -> bool,
     ) -> Result<Option<StoredJob>> {
         // Subscribe before the first check, so that a change in between is not missed.
-        let filter = Filter {
-            kind: Some(Globs::any_of(&[EventType::Published, EventType::Finished].map(EventType::as_str))),
-            ..Filter::job(jid)
-        };
-        let mut subscription = self.subscribe(grants.clone(), Start::Live, filter, self.0.until_stop.clone()).await?;
+        let kind = Some(Globs::any_of(&[EventType::Published, EventType::Finished].map(EventType::as_str)));
+        let subscriber = Subscriber { grants: grants.clone(), watch: self.0.until_stop.clone() };
+        let mut subscription = self.subscribe(subscriber, Start::Live, Filter { kind, ..Filter::job(jid) }).await?;
         let mut is_last_look = false;
         loop {
             let job = self.0.reader.job(jid).await?.filter(|stored| grants.include(stored.launcher.as_ref()));

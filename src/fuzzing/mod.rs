@@ -64,7 +64,7 @@ fn reports(bytes: &[u8]) -> bool {
 }
 
 fn puppet(bytes: &[u8]) -> bool {
-    puppet::read(bytes, None).is_ok_and(|draft| are_recorded(&[Redactor::default().seal(draft)]))
+    puppet::read(bytes, None).is_ok_and(|draft| are_recorded(&[Redactor::default().redact(draft)]))
 }
 
 fn cursor(bytes: &[u8]) -> bool {

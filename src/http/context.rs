@@ -6,8 +6,7 @@ use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 
-use super::App;
-use super::problem::Problem;
+use super::{App, Problem, Result};
 use crate::access::Principal;
 use crate::job::Jid;
 use crate::query::{View, VisibleJob};
@@ -28,10 +27,7 @@ impl<S: Sync> FromRequestParts<S> for Context {
 }
 
 impl Context {
-    pub async fn read<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(&View) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
+    pub async fn read<T: Send + 'static>(&self, read: impl FnOnce(&View) -> Result<T> + Send + 'static) -> Result<T> {
         self.app.queries.read(self.principal.grants(), read).await
     }
 
@@ -39,13 +35,13 @@ impl Context {
     pub async fn read_job<T: Send + 'static>(
         &self,
         jid: &Jid,
-        read: impl FnOnce(VisibleJob) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
+        read: impl FnOnce(VisibleJob) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let jid = jid.clone();
         self.read(move |view| read(find_job(view, &jid)?)).await
     }
 }
 
-pub fn find_job<'a>(view: &View<'a>, jid: &Jid) -> Result<VisibleJob<'a>, Problem> {
+pub fn find_job<'a>(view: &View<'a>, jid: &Jid) -> Result<VisibleJob<'a>> {
     view.job(jid)?.ok_or_else(|| Problem::no_such_job(jid))
 }

@@ -6,9 +6,8 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::Shared;
-use super::problem::Problem;
 use super::site::Site;
+use super::{AppState, Problem, Result};
 use crate::job::text;
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -16,7 +15,7 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 
 const ALLOWED_HEADERS: &str = "authorization, content-type, idempotency-key, last-event-id, x-auth-token";
 
-pub async fn check_host_and_origin(State(app): Shared, mut request: Request, next: Next) -> Result<Response, Problem> {
+pub async fn check_host_and_origin(State(app): AppState, mut request: Request, next: Next) -> Result {
     let allowed = other_site(&app.site, &request)?;
     if let Some(routed) = app.site.routed(request.uri()) {
         *request.uri_mut() = routed;
@@ -35,24 +34,19 @@ pub async fn check_host_and_origin(State(app): Shared, mut request: Request, nex
 }
 
 /// The origin of a request from another site, which must be an allowed one.
-fn other_site(site: &Site, request: &Request) -> Result<Option<HeaderValue>, Problem> {
+fn other_site(site: &Site, request: &Request) -> Result<Option<HeaderValue>> {
     let header = |name| request.headers().get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
     // HTTP/2 has it in the URI.
     let host = request.uri().authority().map(Authority::as_str).or_else(|| header(header::HOST));
-    if let Some(host) = host.filter(|host| !site.answers_to(host)) {
-        let detail = format!(
-            "the Host header says `{}`, which is no name of this server; use its address, or give it that name with --public-url or --allowed-hosts",
-            text::one_line(host)
-        );
-        return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+    let forbidden = |detail| Err(Problem::new(StatusCode::FORBIDDEN, detail));
+    if let Some(host) = host.filter(|host| !site.answers_to(host)).map(text::one_line) {
+        let advice = "use its address, or give it that name with --public-url or --allowed-hosts";
+        return forbidden(format!("the Host header says `{host}`, which is no name of this server; {advice}"));
     }
     let foreign = header(header::ORIGIN).filter(|origin| !site.is_own(origin, host));
     if let Some(origin) = foreign.filter(|origin| !site.allowed_origins.iter().any(|allowed| allowed == origin)) {
-        let detail = format!(
-            "the Origin header names another site, `{}`; if that is this server's proxy set --public-url, and else see --allowed-origins",
-            text::one_line(origin)
-        );
-        return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+        let advice = "if that is this server's proxy set --public-url, and else see --allowed-origins";
+        return forbidden(format!("the Origin header names another site, `{}`; {advice}", text::one_line(origin)));
     }
     Ok(foreign.and_then(|_| request.headers().get(header::ORIGIN).cloned()))
 }

@@ -33,6 +33,8 @@ use crate::redact::Redactor;
 use crate::source::Launchers;
 use auth::Need;
 use context::Context;
+use params::{Ids, NoQuery};
+use problem::{Problem, Result};
 use site::Site;
 
 /// What the server gives its handlers. The store is not among these: a handler reads only through `queries`.
@@ -58,7 +60,7 @@ pub struct App {
     subscribers: api::metrics::Subscribers,
 }
 
-type Shared = axum::extract::State<Arc<App>>;
+type AppState = axum::extract::State<Arc<App>>;
 
 impl App {
     /// A path of ours, with the public URL's path before it.

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use strum::VariantNames;
 
-use super::problem::Problem;
+use super::{Problem, Result};
 use crate::feed::Start;
 use crate::input::fields::{self, Converted, as_list, field_types, from_pairs, string};
 use crate::input::glob::Globs;
@@ -54,12 +54,12 @@ impl Params {
         form_urlencoded::Serializer::new(String::new()).extend_pairs(others).append_pair(name, value).finish()
     }
 
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         parse_object(from_pairs(self.0.clone()))
     }
 }
 
-pub fn parse_object<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T, Problem> {
+pub fn parse_object<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T> {
     Ok(fields::read(Value::Object(object), "is not a parameter here; this takes")?)
 }
 
@@ -84,7 +84,7 @@ pub struct NoParams {}
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let Ok(params) = Params::from_request_parts(parts, state).await;
         params.parse().map(Self)
     }
@@ -96,7 +96,7 @@ pub struct Ids<T>(pub T);
 impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Ids<T> {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         match Path::from_request_parts(parts, state).await {
             Ok(Path(ids)) => Ok(Self(ids)),
             Err(_) => {

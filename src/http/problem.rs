@@ -15,6 +15,8 @@ use crate::source::LaunchError;
 use crate::store::StoreError;
 use crate::system::net::RemoteError;
 
+pub type Result<T = Response, E = Problem> = std::result::Result<T, E>;
+
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub status: StatusCode,

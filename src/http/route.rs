@@ -11,6 +11,7 @@ use super::App;
 use super::auth::Need;
 use super::content::{Content, request_schema};
 
+#[derive(Default)]
 pub struct Route {
     pub method: &'static str,
     pub path: String,
@@ -27,17 +28,7 @@ pub struct Route {
 
 impl Route {
     pub fn get<T: 'static>(path: &str, need: Need, handler: impl Handler<T, Arc<App>>, summary: &'static str) -> Self {
-        Self {
-            method: "get",
-            path: path.into(),
-            need,
-            handler: get(handler),
-            is_live_page: false,
-            summary,
-            query: None,
-            body: None,
-            answers: Vec::new(),
-        }
+        Self { method: "get", path: path.into(), need, handler: get(handler), summary, ..Self::default() }
     }
 
     pub fn post<T: 'static>(path: &str, need: Need, handler: impl Handler<T, Arc<App>>, summary: &'static str) -> Self {

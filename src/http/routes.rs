@@ -10,7 +10,8 @@ use super::content::Content;
 use super::pages::{self, actions, sign_in};
 use super::route::Route;
 use super::stream::{StreamParams, sse, ws};
-use super::{Shared, openapi, salt_api};
+use super::{AppState, openapi, salt_api};
+use crate::journal::Receipt;
 use crate::query::{Groups, JobList, JobView, MinionDetail};
 
 pub fn all() -> Vec<Route> {
@@ -50,17 +51,18 @@ fn api() -> Vec<Route> {
             .gives(200, Content::json::<Groups>()),
         Route::post("/api/v1/reports", Push, reports::push, "Push reports: one, an array, or one per line")
             .takes(Content::REPORTS)
-            .gives(200, Content::json::<reports::Receipt>()),
+            .gives(200, Content::json::<Receipt>()),
         Route::post("/api/v1/puppet", PushOnce, reports::puppet, "Take the report of one Puppet run")
             .query::<reports::PuppetParams>()
             .takes(Content::PUPPET)
-            .gives(200, Content::json::<reports::Receipt>()),
+            .gives(200, Content::json::<Receipt>()),
         Route::get("/api/v1/sources", ReadOwn, health::sources, "Say whether each source is heard")
             .gives(200, Content::json::<health::Sources>()),
     ]
 }
 
 fn pages() -> Vec<Route> {
+    let action = "/jobs/{jid}/do/{action}";
     let form = |route: Route| route.takes(Content::FORM).gives(303, Content::NONE);
     vec![
         Route::get("/", ReadOwn, pages::list, "The job list").query::<jobs::ListParams>().live_page(),
@@ -74,14 +76,8 @@ fn pages() -> Vec<Route> {
         Route::get("/jobs/{jid}/targets", ReadJob, pages::targets, "A job's minions, as a list for `salt -L`")
             .query::<pages::TargetsParams>()
             .gives(200, Content::TEXT),
-        Route::get("/jobs/{jid}/do/{action}", ReadJob, actions::ask, "Ask before `kill` or `run-again`")
-            .gives(200, Content::HTML),
-        form(Route::post(
-            "/jobs/{jid}/do/{action}",
-            ReadJob,
-            actions::act,
-            "Do it, with the scope `run` or a Salt password",
-        )),
+        Route::get(action, ReadJob, actions::ask, "Ask before `kill` or `run-again`").gives(200, Content::HTML),
+        form(Route::post(action, ReadJob, actions::act, "Do it, with the scope `run` or a Salt password")),
         Route::get("/minions/{minion}", ReadOwn, pages::history, "One minion's jobs")
             .query::<pages::HistoryParams>()
             .live_page(),
@@ -103,6 +99,6 @@ fn operations() -> Vec<Route> {
     ]
 }
 
-async fn document(State(app): Shared) -> Json<Value> {
+async fn document(State(app): AppState) -> Json<Value> {
     Json(openapi::describe(&all(), app.site.root_path()))
 }

@@ -52,13 +52,8 @@ struct Builder {
 
 /// One document. `plain` reads an unquoted scalar, on which the versions and users of YAML disagree.
 pub fn parse(text: &str, plain: fn(&str) -> Value) -> Result<Value, YamlError> {
-    let mut builder = Builder {
-        open: vec![Open::default()],
-        anchors: HashMap::new(),
-        size: ContentSize::default(),
-        copied_bytes: 0,
-        plain,
-    };
+    let (anchors, size) = Default::default();
+    let mut builder = Builder { open: vec![Open::default()], anchors, size, copied_bytes: 0, plain };
     for parsed in Parser::new_from_str(text) {
         let (event, span) =
             parsed.map_err(|error| YamlError { line: error.marker().line(), fault: text::one_line(error.info()) })?;

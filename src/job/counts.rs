@@ -49,7 +49,7 @@ impl Counts {
     }
 
     /// Such as "3 failed, 2 timed-out, 995 succeeded, 41 changed".
-    pub fn sentence(self) -> String {
+    pub fn summary(self) -> String {
         let mut parts: Vec<_> = self.by_status().map(|(status, count)| format!("{count} {status}")).collect();
         if self.changed > 0 {
             parts.push(format!("{} changed", self.changed));

@@ -43,9 +43,8 @@ fn repair(text: &str) -> String {
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
-        #[derive(derive_more::Display)]
-        #[serde(try_from = "String")]
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, schemars::JsonSchema)]
+        #[derive(derive_more::Display, serde_with::DeserializeFromStr)]
         pub struct $name(Arc<str>);
 
         impl $name {
@@ -69,14 +68,6 @@ macro_rules! id {
 
             fn from_str(text: &str) -> Result<Self, IdError> {
                 check(text).map(|()| Self(text.into()))
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = IdError;
-
-            fn try_from(text: String) -> Result<Self, IdError> {
-                text.parse()
             }
         }
     };

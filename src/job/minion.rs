@@ -142,7 +142,7 @@ impl Minion {
     }
 
     /// When last heard from, it was running the job.
-    pub fn is_at_work(&self) -> bool {
+    pub fn is_known_running(&self) -> bool {
         self.status.is_awaited() && self.heard_at.is_some() && self.wait == Wait::Silence && self.unanswered.is_empty()
     }
 

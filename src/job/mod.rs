@@ -39,6 +39,7 @@ pub use outcome::{Blocked, Outcome, Output, Return, ReturnRole, Step};
 pub use record::{Call, Job, Origin, Parent, Unreadable};
 pub use report::{Announcement, Change, Draft, IfUnknown, Report};
 pub use source::{ConnectionChange, OutageCause, Source, SourceKind, SourcePolicy, SourceState};
+pub(crate) use status::words;
 pub use status::{Cause, Evidence, JobStatus, MinionStatus, StepStatus, Stop};
 pub use time::Time;
 

@@ -56,7 +56,7 @@ pub struct Outcome {
     /// A failure that the source found in `value`. It overrides `retcode` and `success`.
     pub error: Option<String>,
     /// The source found a valid answer in `value`, so `retcode` and `success` are ignored.
-    pub waives_code: bool,
+    pub ignores_retcode: bool,
     pub blocked: Option<Blocked>,
     /// Who cut part of `value` away, and why.
     pub truncated: Option<String>,
@@ -81,7 +81,7 @@ impl Outcome {
     fn failure_by_code(&self) -> Option<String> {
         let cause = || cause_in_value(&self.value);
         match (self.retcode.filter(|&code| code != 0), self.success) {
-            _ if self.waives_code => None,
+            _ if self.ignores_retcode => None,
             (Some(code), _) => {
                 Some(cause().map_or(format!("exit code {code}"), |cause| format!("exit code {code}: {cause}")))
             }

@@ -43,7 +43,7 @@ impl Call {
     }
 
     /// Why the stored call must not be run again, if so.
-    pub fn why_not_again(&self) -> Option<&'static str> {
+    pub fn rerun_refusal(&self) -> Option<&'static str> {
         (self.altered || self.fun.is_empty()).then_some("its arguments were not stored exactly as they were given")
     }
 

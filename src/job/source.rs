@@ -1,9 +1,9 @@
 //! Where reports come from, and whether we are connected to it.
 
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use derive_more::Display;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,10 +22,11 @@ pub enum SourcePolicy {
     /// We listen to it. What we miss in an outage is fetched afterwards, and deadlines wait for that.
     Streams,
     /// We read its history. It counts as up only once we have caught up.
-    IsPolled,
+    Polled,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display)]
+#[display("{kind}{}", name.as_ref().map_or_else(String::new, |name| format!("/{name}")))]
 pub struct Source {
     #[serde(rename = "source")]
     pub kind: SourceKind,
@@ -40,15 +41,6 @@ impl From<SourceKind> for Source {
     }
 }
 
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.name {
-            Some(name) => write!(f, "{}/{name}", self.kind),
-            None => write!(f, "{}", self.kind),
-        }
-    }
-}
-
 impl FromStr for Source {
     type Err = strum::ParseError;
 
@@ -58,17 +50,12 @@ impl FromStr for Source {
     }
 }
 
-/// A change in our connection to a source.
+/// A change in our connection to a source. `Up` says that everything up to `at` has been reported. It is sent
+/// repeatedly, so that a crash can be dated.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ConnectionChange {
-    /// Everything up to `at` has been reported. Sent repeatedly, so that a crash can be dated.
-    Up {
-        at: Time,
-    },
-    Down {
-        at: Time,
-        reason: OutageCause,
-    },
+    Up { at: Time },
+    Down { at: Time, reason: OutageCause },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -89,9 +76,9 @@ pub enum SourceState {
 }
 
 /// Why a source was down. The store and the API have it as text.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_more::Display)]
+#[derive(Clone, Debug, PartialEq, Eq, serde_with::SerializeDisplay, Deserialize, JsonSchema, Display)]
 #[display("{}", self.as_str())]
-#[serde(from = "String", into = "String")]
+#[serde(from = "String")]
 #[schemars(with = "String", inline, description = "")]
 pub enum OutageCause {
     /// The fault was ours, and the source itself may have been well.
@@ -111,12 +98,6 @@ impl OutageCause {
 impl From<String> for OutageCause {
     fn from(text: String) -> Self {
         if text == Self::NotRunning.as_str() { Self::NotRunning } else { Self::Other(text) }
-    }
-}
-
-impl From<OutageCause> for String {
-    fn from(cause: OutageCause) -> Self {
-        cause.as_str().into()
     }
 }
 

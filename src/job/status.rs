@@ -18,7 +18,7 @@ macro_rules! words {
         }
     };
 }
-pub(super) use words;
+pub(crate) use words;
 
 words! {
     /// Declared worst first, which is the order in which people want to read about them.

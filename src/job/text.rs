@@ -51,8 +51,9 @@ pub fn first_line(text: &str) -> Option<&str> {
     text.lines().map(str::trim).find(|line| !line.is_empty())
 }
 
-/// Arguments much as they were typed.
-pub fn arguments(arg: &RawValue) -> String {
+/// Arguments much as they were typed, or an ellipsis if they were left out.
+pub fn arguments(arg: &Option<Box<RawValue>>) -> String {
+    let Some(arg) = arg else { return "…".into() };
     let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
     let mut words = Vec::new();
     for value in serde_json::from_str::<Vec<Value>>(arg.get()).unwrap_or_default() {

@@ -118,7 +118,7 @@ impl<'a> WriteBatch<'a> {
     }
 
     fn holds_retention(&mut self) -> Result<bool> {
-        Ok(self.settings.is_alone || lease::take(&mut self.store, "retention", self.settings.node, self.now)?)
+        Ok(self.settings.is_single_node || lease::take(&mut self.store, "retention", self.settings.node, self.now)?)
     }
 
     /// Returns the new head, once it is durable.
@@ -186,7 +186,7 @@ impl<'a> WriteBatch<'a> {
         receipt.accepted += usize::from(effect.news);
         receipt.duplicates += usize::from(!effect.news);
         receipt.other_returns += effect.returns.iter().filter(|kept| kept.role == ReturnRole::Other).count();
-        let timeout = loaded.machine.job.timeout;
+        let timeout = loaded.machine.job.timeout.as_secs_f64();
         receipt.timeout = Some(receipt.timeout.map_or(timeout, |shortest| shortest.min(timeout)));
         loaded.record(effect, &mut self.log)
     }

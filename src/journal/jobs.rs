@@ -65,12 +65,7 @@ impl LoadedJobs {
         Ok(self.0.get_mut(jid).and_then(Option::as_mut))
     }
 
-    pub fn begin(
-        &mut self,
-        machine: Machine,
-        launcher: Option<LauncherId>,
-        log: &mut LogAppender<'_>,
-    ) -> &mut LoadedJob {
+    pub fn begin(&mut self, machine: Machine, launcher: Option<LauncherId>, log: &mut LogAppender) -> &mut LoadedJob {
         let Machine { job, call, minions } = machine;
         let jid = job.jid.clone();
         let stored = StoredJob { key: log.next_job_key(), job, start: log.head.cursor, finished_seq: None, launcher };
@@ -92,16 +87,8 @@ impl LoadedJobs {
 impl From<StoredJob> for LoadedJob {
     fn from(StoredJob { key, job, start, finished_seq, launcher }: StoredJob) -> Self {
         let machine = Machine { job, call: None, minions: BTreeMap::new() };
-        Self {
-            key,
-            start,
-            finished_seq,
-            launcher,
-            machine,
-            has_all_minions: false,
-            absent: HashSet::new(),
-            unsaved: None,
-        }
+        let absent = HashSet::new();
+        Self { key, start, finished_seq, launcher, machine, has_all_minions: false, absent, unsaved: None }
     }
 }
 
@@ -139,7 +126,7 @@ impl LoadedJob {
         Ok(())
     }
 
-    pub fn record(&mut self, effect: Effect, log: &mut LogAppender<'_>) -> Result<()> {
+    pub fn record(&mut self, effect: Effect, log: &mut LogAppender) -> Result<()> {
         for event in effect.events {
             let kind = event.body.kind();
             let seq = log.append_of_job(self.key, &self.machine.job, event)?;

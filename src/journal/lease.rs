@@ -24,7 +24,7 @@ pub(super) fn take(store: &mut Transaction, name: &str, node: Node, now: Time) -
 impl Journal {
     /// Starts `work` whenever this node gets the lease, and cancels it as soon as the lease may have expired.
     pub async fn while_leased<F: Future<Output = ()>>(&self, name: String, work: impl Fn() -> F) {
-        if self.is_alone {
+        if self.is_single_node {
             return work().await;
         }
         loop {

@@ -62,16 +62,10 @@ impl<'a> LogAppender<'a> {
         let kind = body.kind();
         let (jid, job_status) = job.map(|(_, jid, status)| (jid, status)).unzip();
         let envelope = Envelope { id: cursor, seq: cursor.seq, kind, time: self.now, source, jid, job_status, body };
-        self.events.push(NewEvent {
-            cursor,
-            time: self.now,
-            job: job.map(|(key, ..)| key),
-            source: source.clone(),
-            kind,
-            minion: body.minion().cloned(),
-            status: body.status(),
-            json: serde_json::to_string(&envelope).map_err(StoreError::failed)?,
-        });
+        let json = serde_json::to_string(&envelope).map_err(StoreError::failed)?;
+        let job = job.map(|(key, ..)| key);
+        let (minion, status) = (body.minion().cloned(), body.status());
+        self.events.push(NewEvent { cursor, time: self.now, job, source: source.clone(), kind, minion, status, json });
         self.head.cursor = cursor;
         Ok(cursor.seq)
     }

@@ -48,10 +48,10 @@ pub struct JournalSettings {
     /// The silence allowed per minion, for jobs that set none.
     pub job_timeout: Duration,
     /// The sources that this server connects to. Their jobs' deadlines wait while they are down.
-    pub listening: Vec<Source>,
+    pub connected: Vec<Source>,
     pub node: Node,
     /// No other server can open the store.
-    pub is_alone: bool,
+    pub is_single_node: bool,
     pub retention: Retention,
     /// The public URL's path, for the links in events.
     pub root: String,
@@ -107,16 +107,17 @@ pub struct Polled {
     pub loss: Option<(Time, String)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// The reports are durable.
+#[derive(Clone, Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Receipt {
     pub accepted: usize,
     pub duplicates: usize,
-    /// Returns that differ from the minion's first, and were kept beside it.
+    // Returns that differ from the minion's first, and were kept beside it.
     pub other_returns: usize,
-    /// After the last event that the submission made.
+    // After the last event that the submission made.
     pub cursor: Cursor,
-    /// The shortest timeout of the jobs reported on. It tells a sender how often to send a sign of life.
-    pub timeout: Option<Duration>,
+    // The shortest timeout of the jobs reported on, in seconds. It tells a sender how often to send a sign of life.
+    pub timeout: Option<f64>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -152,7 +153,7 @@ pub struct Journal {
     queue: mpsc::Sender<Message>,
     room: Arc<Semaphore>,
     node: Node,
-    is_alone: bool,
+    is_single_node: bool,
     /// In microseconds.
     lag: Arc<AtomicU64>,
     committed: watch::Receiver<Seq>,
@@ -169,21 +170,22 @@ impl Journal {
     /// Records the time that the server was down, then starts writing. Blocks.
     pub fn start(store: Arc<dyn Store>, settings: JournalSettings) -> anyhow::Result<(Self, JournalThread)> {
         let (queue, messages) = mpsc::channel();
-        let JournalSettings { node, is_alone, .. } = settings;
+        let JournalSettings { node, is_single_node, .. } = settings;
         let writer = Writer::new(store, settings);
         let committed = writer.committed.subscribe();
         let last_write = writer.last_write.subscribe();
         writer.write(batch::WriteBatch::resume)?;
         let thread = std::thread::Builder::new().name("journal".into()).spawn(move || writer.run(&messages))?;
         let room = Arc::new(Semaphore::new(QUEUE_BYTES as usize));
-        let journal = Self { queue: queue.clone(), room, lag: Arc::default(), node, is_alone, committed, last_write };
+        let journal =
+            Self { queue: queue.clone(), room, lag: Arc::default(), node, is_single_node, committed, last_write };
         Ok((journal, JournalThread { queue, thread }))
     }
 
     /// Returns once the submission is durable.
     pub async fn submit(&self, submission: Submission) -> Result<Receipt, SubmitError> {
         // A local store that takes long is only busy with a large batch.
-        if !self.is_alone && matches!(self.failure(), Some(StoreError::Silent)) {
+        if !self.is_single_node && matches!(self.failure(), Some(StoreError::Silent)) {
             return Err(StoreError::Silent.into());
         }
         let began = Instant::now();
@@ -215,10 +217,8 @@ impl Journal {
     async fn make_room(&self, weight: usize) -> Result<OwnedSemaphorePermit, SubmitError> {
         // A submission that is larger than the whole queue gets the queue to itself.
         let room = self.room.clone().acquire_many_owned(u32::try_from(weight).unwrap_or(u32::MAX).min(QUEUE_BYTES));
-        tokio::time::timeout(QUEUE_WAIT, room)
-            .await
-            .map_err(|_| SubmitError::Overloaded)?
-            .map_err(|_| SubmitError::Stopping)
+        let room = tokio::time::timeout(QUEUE_WAIT, room).await.map_err(|_| SubmitError::Overloaded)?;
+        room.map_err(|_| SubmitError::Stopping)
     }
 
     /// The newest event that this journal has committed. Closes if the journal's thread ends.

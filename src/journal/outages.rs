@@ -18,11 +18,11 @@ const SHORTEST_SHARED_GAP: Duration = Duration::from_secs(3);
 impl WriteBatch<'_> {
     /// The first write of a server. Unless other nodes run, no source is connected yet.
     pub fn resume(&mut self) -> Result<()> {
-        let JournalSettings { listening, node, is_alone, .. } = self.settings;
-        let mut sources: BTreeMap<_, _> = listening.iter().map(|source| (source.clone(), None)).collect();
+        let JournalSettings { connected, node, is_single_node, .. } = self.settings;
+        let mut sources: BTreeMap<_, _> = connected.iter().map(|source| (source.clone(), None)).collect();
         sources.extend(self.store.sources()?.into_iter().map(|(source, state)| (source, Some(state))));
         for (source, state) in sources {
-            let connections = if *is_alone { Connections::default() } else { self.store.source(&source)?.1 };
+            let connections = if *is_single_node { Connections::default() } else { self.store.source(&source)?.1 };
             if !connections.none_connected(*node, self.now) {
                 // Store format 1 has no clocks, and the node that seems connected may be this one, before its upgrade.
                 if let Some(SourceState::Up { heard_at }) = state {
@@ -34,9 +34,9 @@ impl WriteBatch<'_> {
             self.store.put_source(&source, &state, &connections)?;
             // A clock that ran on while its source was not configured stops only now.
             let has_run_on = self.clocks.is_stored(&source) && self.clocks.of(&source).is_serving();
-            let last_heard = state.outage().filter(|_| !has_run_on).map_or(self.now, |(since, _)| since);
-            self.clocks.of(&source).stop(last_heard);
-            if !listening.contains(&source) {
+            let last_read_at = state.outage().filter(|_| !has_run_on).map_or(self.now, |(since, _)| since);
+            self.clocks.of(&source).stop(last_read_at);
+            if !connected.contains(&source) {
                 let reason = OutageCause::Other("it is no longer configured".into());
                 self.change_connection(&source, &ConnectionChange::Down { at: self.now, reason })?;
                 self.clocks.of(&source).run_unconfigured(self.now);
@@ -47,7 +47,7 @@ impl WriteBatch<'_> {
 
     /// Stops the clocks for the part of `pause` in which no other node took reports either. Returns that part.
     pub fn record_pause(&mut self, pause: Pause) -> Result<Pause> {
-        let JournalSettings { listening, is_alone, .. } = self.settings;
+        let JournalSettings { connected, is_single_node, .. } = self.settings;
         let (now, alive_at) = (self.now, self.log.head.alive_at);
         let is_start = pause.cause == PauseCause::NotRunning;
         let is_new_store = alive_at == Time::default();
@@ -60,14 +60,14 @@ impl WriteBatch<'_> {
         for (source, clock) in self.clocks.all() {
             if clock.is_serving() {
                 clock.skip(unserved_since, now);
-            } else if listening.contains(source) && !is_start {
+            } else if connected.contains(source) && !is_start {
                 clock.skip(pause.since, now);
             }
         }
 
         // On a full disk our own small commits went on through the pause.
-        let since = if *is_alone && !is_start { pause.since } else { unserved_since };
-        let shortest = match (is_alone, is_start) {
+        let since = if *is_single_node && !is_start { pause.since } else { unserved_since };
+        let shortest = match (is_single_node, is_start) {
             (false, _) => SHORTEST_SHARED_GAP,
             (true, false) => SHORTEST_GAP,
             (true, true) => Duration::ZERO,
@@ -100,8 +100,8 @@ impl WriteBatch<'_> {
         self.store.add_gap(source, &gap)?;
         self.log.append_of_source(source, &EventBody::SourceDown { reason: reason.into() })?;
         if !matches!(self.store.source(source)?.0, SourceState::Down { .. }) {
-            self.log
-                .append_of_source(source, &EventBody::SourceUp { reason: "read on after the loss".into(), since })?;
+            let up = EventBody::SourceUp { reason: "read on after the loss".into(), since };
+            self.log.append_of_source(source, &up)?;
         }
         Ok(())
     }
@@ -112,7 +112,7 @@ impl WriteBatch<'_> {
         let policy = self.settings.policies.get(&source.kind).copied();
         for change in connections.apply(self.settings.node, own.clone(), &state, self.now) {
             if let (Some((since, reason)), ConnectionChange::Up { at }) = (state.outage(), &change) {
-                let recovered = policy == Some(SourcePolicy::IsPolled);
+                let recovered = policy == Some(SourcePolicy::Polled);
                 self.store.add_gap(source, &Gap { since, until: Some(*at), reason: reason.clone(), recovered })?;
                 if policy == Some(SourcePolicy::Streams) {
                     self.clocks.of(source).await_recovery(*at);

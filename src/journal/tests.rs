@@ -20,12 +20,12 @@ struct Bench {
 }
 
 impl Bench {
-    fn new(listening: &[SourceKind]) -> Self {
+    fn new(connected: &[SourceKind]) -> Self {
         let settings = JournalSettings {
             job_timeout: TIMEOUT,
-            listening: listening.iter().map(|&kind| kind.into()).collect(),
+            connected: connected.iter().map(|&kind| kind.into()).collect(),
             node: Node(1),
-            is_alone: true,
+            is_single_node: true,
             retention: Retention { age: Duration::from_secs(3600), bytes: None },
             root: String::new(),
             policies: crate::source::list::policies(),
@@ -278,7 +278,7 @@ fn our_own_downtime_does_not_count_against_those_who_push() {
 fn jobs_of_a_source_that_is_no_longer_configured_still_end() {
     let mut bench = Bench::new(&[Salt]);
     bench.report(Salt, "j", [announced("a")]);
-    bench.settings.listening.clear();
+    bench.settings.connected.clear();
     bench.start();
     bench.wait(TIMEOUT);
     assert_eq!(bench.job("j")["status"], "timed-out");
@@ -290,7 +290,7 @@ fn retention_is_one_nodes_until_its_lease_lapses_and_spares_a_job_that_still_awa
     let judged = closed(Some(JobStatus::Failed));
     bench.report(Push, "done", [announced("a"), returned("a", 0)]);
     bench.report(Push, "awaits", [announced("a"), started("a"), judged]);
-    bench.settings.is_alone = false;
+    bench.settings.is_single_node = false;
     let mut kept_after = |node, seconds| {
         bench.settings.node = Node(node);
         bench.advance(Duration::from_secs(seconds));
@@ -306,7 +306,7 @@ fn retention_is_one_nodes_until_its_lease_lapses_and_spares_a_job_that_still_awa
 fn a_node_that_joins_others_lists_no_gap() {
     let mut bench = Bench::new(&[]);
     bench.report(Push, "j", [announced("a")]);
-    bench.settings.is_alone = false;
+    bench.settings.is_single_node = false;
     bench.advance(Duration::from_secs(2));
     bench.start();
     assert_eq!(bench.job("j")["gaps"], json!([]));
@@ -315,7 +315,7 @@ fn a_node_that_joins_others_lists_no_gap() {
 #[test]
 fn a_pause_that_two_nodes_both_record_is_left_out_once() {
     let mut bench = Bench::new(&[]);
-    bench.settings.is_alone = false;
+    bench.settings.is_single_node = false;
     bench.report(Push, "j", [announced("a")]);
     let began = bench.now;
     for _ in 0..2 {

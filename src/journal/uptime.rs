@@ -149,10 +149,8 @@ mod tests {
         let mut uptime = running();
         assert!(!uptime.tick(at(400)));
         assert!(uptime.tick(at(1200)));
-        assert_eq!(
-            write(&mut uptime, 1200),
-            Some(Pause { since: at(500), cause: PauseCause::Frozen, is_ongoing: false })
-        );
+        let pause = Pause { since: at(500), cause: PauseCause::Frozen, is_ongoing: false };
+        assert_eq!(write(&mut uptime, 1200), Some(pause));
         assert_eq!(write(&mut uptime, 1300), None);
     }
 

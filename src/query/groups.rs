@@ -155,6 +155,11 @@ impl Group {
         Some((group, sample))
     }
 
+    /// A job with steps, none of which had anything to do.
+    pub fn is_unchanged(&self) -> bool {
+        self.reason.is_none() && self.steps.is_empty() && self.value.is_none() && !self.shortened && !self.changed
+    }
+
     /// Sorts by status, and then the largest first.
     fn by_size(&self) -> impl Ord {
         (self.status, Reverse(self.count), self.since, &self.sample)

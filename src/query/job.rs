@@ -17,6 +17,7 @@ const RETURN_BYTES_PER_PAGE: usize = 32 << 20;
 const MAX_GAPS: usize = 100;
 
 /// What the list and the job's own view both say of it.
+#[serde_with::apply(bool => #[serde(skip_serializing_if = "is_false")])]
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct JobHeader {
     pub jid: Jid,
@@ -25,14 +26,12 @@ pub struct JobHeader {
     pub fun: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arg: Option<Box<RawValue>>,
-    #[serde(skip_serializing_if = "is_false")]
     pub arg_omitted: bool,
     pub tgt: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tgt_type: Option<String>,
     pub user: Option<String>,
     pub parent: Option<Jid>,
-    #[serde(skip_serializing_if = "is_false")]
     pub parent_inferred: bool,
     pub origin: Option<Origin>,
     pub status: JobStatus,
@@ -44,9 +43,7 @@ pub struct JobHeader {
     pub reason: Option<String>,
     /// In seconds.
     pub timeout: f64,
-    #[serde(skip_serializing_if = "is_false")]
     pub truncated: bool,
-    #[serde(skip_serializing_if = "is_false")]
     pub recovered: bool,
     pub href: String,
 }
@@ -80,10 +77,9 @@ impl JobHeader {
 }
 
 impl From<ListedJob> for JobHeader {
-    fn from(listed: ListedJob) -> Self {
-        let ListedJob { job, fun, user, tgt, tgt_type, arg, .. } = listed;
-        let call = Call { fun, tgt, tgt_type, user, ..Call::default() };
-        Self { arg_omitted: arg.is_none(), arg, ..Self::new(&job, call) }
+    fn from(ListedJob { job, call, arg_omitted, .. }: ListedJob) -> Self {
+        let header = Self::new(&job, call);
+        Self { arg_omitted, arg: header.arg.filter(|_| !arg_omitted), ..header }
     }
 }
 
@@ -163,15 +159,10 @@ impl VisibleJob<'_> {
         let has_more = rows.len() > shown;
         rows.truncate(shown);
         let cursor = self.store.head()?.cursor;
-        Ok(JobView {
-            header: self.header()?,
-            gaps: self.gaps()?,
-            cursor,
-            seq: cursor.seq,
-            finished_seq: self.stored.finished_seq,
-            next: rows.last().filter(|_| has_more).map(|last| format!("{path}?{}", range.query_after(&last.minion))),
-            minions: rows,
-        })
+        let next = rows.last().filter(|_| has_more).map(|last| format!("{path}?{}", range.query_after(&last.minion)));
+        let finished_seq = self.stored.finished_seq;
+        let header = self.header()?;
+        Ok(JobView { header, gaps: self.gaps()?, cursor, seq: cursor.seq, finished_seq, minions: rows, next })
     }
 
     /// The periods during the job in which its source was down, or could not be asked about it.

@@ -28,11 +28,8 @@ impl View<'_> {
         };
         let has_more = jobs.len() > filter.limit;
         jobs.truncate(filter.limit);
-        Ok(JobList {
-            next: jobs.last().filter(|_| has_more).map(|last| link(last.key)),
-            jobs: jobs.into_iter().map(Into::into).collect(),
-            cursor: self.cursor()?,
-        })
+        let next = jobs.last().filter(|_| has_more).map(|last| link(last.key));
+        Ok(JobList { jobs: jobs.into_iter().map(Into::into).collect(), next, cursor: self.cursor()? })
     }
 
     /// A job can name a parent that was never reported, or is no longer kept.

@@ -14,10 +14,12 @@ use crate::job::{
 use crate::store::{Cursor, Result};
 use crate::system::clock;
 
+#[serde_with::apply(bool => #[serde(skip_serializing_if = "is_false")])]
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct MinionRow {
     pub minion: MinionId,
     pub status: MinionStatus,
+    #[serde_with(skip_apply)]
     pub changed: bool,
     pub reason: Option<String>,
     pub retcode: Option<i64>,
@@ -33,13 +35,9 @@ pub struct MinionRow {
     pub heard_at: Option<Time>,
     pub ended_at: Option<Time>,
     pub deadline: Option<Time>,
-    #[serde(skip_serializing_if = "is_false")]
     pub late: bool,
-    #[serde(skip_serializing_if = "is_false")]
     pub recovered: bool,
-    #[serde(skip_serializing_if = "is_false")]
     pub unexpected: bool,
-    #[serde(skip_serializing_if = "is_false")]
     pub truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub truncated_reason: Option<String>,

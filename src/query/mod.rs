@@ -19,8 +19,8 @@ pub use list::JobList;
 pub use minion::{MinionDetail, MinionRow};
 pub use source::SourceHealth;
 
-use crate::access::{CredentialWatch, Grants};
-use crate::feed::{Feed, Filter, Start, Subscription};
+use crate::access::Grants;
+use crate::feed::{Feed, Filter, Start, Subscriber, Subscription};
 use crate::job::{Jid, JobStatus};
 use crate::source::SourceHandle;
 use crate::store::{Cursor, Launch, Reader, Result, Snapshot, StoreError, StoreSize};
@@ -47,14 +47,8 @@ impl Queries {
         self.reader.read(move |store| Ok(read(&View { store, grants, sources: &sources }))).await?
     }
 
-    pub async fn subscribe(
-        &self,
-        grants: Grants,
-        start: Start,
-        filter: Filter,
-        watch: CredentialWatch,
-    ) -> Result<Subscription> {
-        self.feed.subscribe(grants, start, filter, watch).await
+    pub async fn subscribe(&self, subscriber: Subscriber, start: Start, filter: Filter) -> Result<Subscription> {
+        self.feed.subscribe(subscriber, start, filter).await
     }
 
     /// False if the job is still unknown at `until`.

@@ -73,18 +73,18 @@ impl Redactor {
     }
 
     /// A redactor with its own memory, so that two sources that use one jid do not affect each other.
-    pub fn apart(&self) -> Self {
+    pub fn with_own_memory(&self) -> Self {
         Self { rules: self.rules.clone(), memory: Arc::default() }
     }
 
-    pub fn seal(&self, mut draft: Draft) -> Report {
+    pub fn redact(&self, mut draft: Draft) -> Report {
         if !self.rules.is_off {
-            self.redact(&mut draft);
+            self.remove_secrets(&mut draft);
         }
         draft.seal()
     }
 
-    fn redact(&self, draft: &mut Draft) {
+    fn remove_secrets(&self, draft: &mut Draft) {
         let Draft { jid, change, if_unknown, knew_secrets, .. } = draft;
         if let IfUnknown::AwaitAnnouncement(call) | IfUnknown::MinionInitiated(call) = if_unknown {
             self.call(jid, call, None);

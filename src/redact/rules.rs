@@ -23,11 +23,11 @@ const MAX_KEY_BYTES: usize = 128;
 #[derive(Clone, Debug)]
 pub struct SecretFunctions {
     /// Their whole return is secret.
-    pub giving: Globs,
+    pub returns_secrets: Globs,
     /// They take a secret as a plain argument, after the name of what it is for.
-    pub taking: Globs,
+    pub takes_secrets: Globs,
     /// They call the function that one of their first two arguments names.
-    pub wrapping: Globs,
+    pub wrappers: Globs,
     /// What may stand before a function's name without making it another function.
     pub prefixes: &'static [&'static str],
     /// A map with this key holds keyword arguments.
@@ -61,16 +61,17 @@ impl Rules {
         let bare = self.bare(fun);
         let is_listed = |globs| matches_any(globs, fun) || matches_any(globs, bare);
         let is_look_up = fun.ends_with(".get") || fun.ends_with(".option");
-        let is_known = self.of_sources.iter().any(|source| source.giving.matches(bare));
+        let is_known = self.of_sources.iter().any(|source| source.returns_secrets.matches(bare));
         !is_listed(&self.kept_funs) && (is_known || is_listed(&self.funs) || (is_look_up && names_secret))
     }
 
     pub fn wraps_another(&self, fun: &str) -> bool {
-        self.of_sources.iter().any(|source| source.wrapping.matches(self.bare(fun)))
+        self.of_sources.iter().any(|source| source.wrappers.matches(self.bare(fun)))
     }
 
     pub fn takes_secrets(&self, fun: &str) -> bool {
-        self.of_sources.iter().any(|source| source.taking.matches(self.bare(fun))) && !matches_any(&self.kept_funs, fun)
+        self.of_sources.iter().any(|source| source.takes_secrets.matches(self.bare(fun)))
+            && !matches_any(&self.kept_funs, fun)
     }
 
     pub fn holds_keywords(&self, argument: &Value) -> bool {

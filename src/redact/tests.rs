@@ -11,14 +11,14 @@ fn usual_rules() -> Rules {
 fn announce(redactor: &Redactor, fun: &str, args: Value) -> Call {
     let call = Call::new(fun, args.as_array().unwrap(), "*".into(), None);
     let draft = Report::new(Jid::lossy("j"), Change::Announced(Announcement { call, ..Announcement::default() }));
-    let Change::Announced(announcement) = redactor.seal(draft).change else { unreachable!() };
+    let Change::Announced(announcement) = redactor.redact(draft).change else { unreachable!() };
     announcement.call
 }
 
 fn stored(redactor: &Redactor, value: Value) -> Value {
     let outcome = Outcome { value, ..Outcome::default() };
     let draft = Report::new(Jid::lossy("j"), Change::Returned(MinionId::lossy("a"), outcome.into()));
-    let Change::Returned(_, returned) = redactor.seal(draft).change else { unreachable!() };
+    let Change::Returned(_, returned) = redactor.redact(draft).change else { unreachable!() };
     serde_json::from_str(Output::unpack(&returned.packed).unwrap().value.get()).unwrap()
 }
 

@@ -4,14 +4,11 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Verdict {
-    Ok,
-    /// It works, but less well than it could.
-    Warning,
-    Failed,
+use crate::job::words;
+
+words! {
+    /// `Warning` means that it works, but less well than it could.
+    Verdict { Ok, Warning, Failed }
 }
 
 #[derive(Debug, Serialize)]

@@ -51,6 +51,6 @@ impl SourceTables {
 }
 
 /// What `jobtide doctor` checks when no source is configured.
-pub fn likeliest() -> Arc<dyn SourceConfig> {
+pub fn default_source() -> Arc<dyn SourceConfig> {
     Arc::new(salt::MasterConfig::on_this_machine())
 }

@@ -12,10 +12,11 @@ pub mod puppet;
 pub mod push;
 pub mod salt;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -86,15 +87,6 @@ pub struct SourceCounters {
     /// Lost because the store did not keep up, or refused them. Each run of these is a blind period.
     pub dropped: AtomicU64,
     /// Parts of the source that cannot be read just now, although the rest is, each with the cause.
-    unreadable: Mutex<Vec<String>>,
-}
-
-impl SourceCounters {
-    pub fn unreadable(&self) -> Vec<String> {
-        self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    pub fn set_unreadable(&self, faults: Vec<String>) {
-        *self.unreadable.lock().unwrap_or_else(PoisonError::into_inner) = faults;
-    }
+    #[schemars(with = "Vec<String>")]
+    pub unreadable: Mutex<Vec<String>>,
 }

@@ -136,7 +136,7 @@ const CHANGING: &[&str] = &["status", "parent", "published_at", "deadline", "fin
 impl Transaction<'_> {
     pub fn save_jobs(&mut self, jobs: &[JobChanges]) -> Result<()> {
         let same_call = jobs.iter().filter(|changes| changes.call.is_none());
-        self.db.upsert(&tables::JOBS, same_call.map(|changes| job_row(&changes.stored, None)), CHANGING)?;
+        self.db.upsert(&tables::JOBS, &mut same_call.map(|changes| job_row(&changes.stored, None)), CHANGING)?;
         self.save_calls(&jobs.iter().filter_map(|changes| Some((&changes.stored, changes.call?))).collect::<Vec<_>>())?;
 
         let minions = jobs.iter().flat_map(|JobChanges { stored, minions, .. }| {
@@ -158,8 +158,8 @@ impl Transaction<'_> {
 
     /// Writes these jobs with their calls, and what the list's filters need to know of those.
     fn save_calls(&mut self, calls: &[(&StoredJob, &Call)]) -> Result<()> {
-        let jobs = calls.iter().map(|&(stored, call)| job_row(stored, Some(call)));
-        self.db.upsert(&tables::JOBS, jobs, &[CHANGING, &["fun", r#""user""#]].concat())?;
+        let mut jobs = calls.iter().map(|&(stored, call)| job_row(stored, Some(call)));
+        self.db.upsert(&tables::JOBS, &mut jobs, &[CHANGING, &["fun", r#""user""#]].concat())?;
 
         let searches: Vec<_> = calls.iter().map(|(stored, call)| search_text(&stored.job.jid, call)).collect();
         let rows = calls.iter().zip(&searches).map(|((stored, Call { altered, tgt_type, tgt, arg, .. }), search)| {

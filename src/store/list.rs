@@ -5,6 +5,8 @@ use super::{JobFilter, ListedJob, Param, Result, Snapshot, params};
 use crate::input::glob::Globs;
 use crate::job::{Call, INLINE_LIMIT, Jid, JobStatus, text};
 
+type Matcher = fn(&Globs, &str) -> bool;
+
 /// What `q` looks in.
 pub fn search_text(jid: &Jid, call: &Call) -> String {
     let (tgt, arg) = (text::cut(&call.tgt, INLINE_LIMIT), text::cut(call.arg.get(), INLINE_LIMIT));
@@ -45,12 +47,7 @@ impl Snapshot<'_> {
     }
 
     /// The values that occur in a column of `jobs` and match, so that a glob is tried once on each and not on every job.
-    fn names(
-        &self,
-        column: &str,
-        globs: &Option<Globs>,
-        matches: fn(&Globs, &str) -> bool,
-    ) -> Result<Option<Vec<String>>> {
+    fn names(&self, column: &str, globs: &Option<Globs>, matches: Matcher) -> Result<Option<Vec<String>>> {
         let Some(globs) = globs else { return Ok(None) };
         let mut names: Vec<String> =
             self.db.all("SELECT name FROM names WHERE kind = $1", &params![column], |row| row.get(0))?;
@@ -120,6 +117,9 @@ impl Conditions {
 
 pub fn listed_job(row: &Row) -> Result<ListedJob> {
     let tgt = text::cut(&row.get::<Option<String>>(4)?.unwrap_or_default(), INLINE_LIMIT).into_owned();
-    let (fun, user, tgt_type) = (row.get(2)?, row.get(3)?, row.get(5)?);
-    Ok(ListedJob { key: row.get(0)?, job: row.json(1)?, fun, user, tgt, tgt_type, arg: row.json(6)? })
+    let arg: Option<_> = row.json(6)?;
+    let arg_omitted = arg.is_none();
+    let arg = arg.unwrap_or_default();
+    let call = Call { fun: row.get(2)?, user: row.get(3)?, tgt, tgt_type: row.get(5)?, arg, altered: true };
+    Ok(ListedJob { key: row.get(0)?, job: row.json(1)?, call, arg_omitted })
 }

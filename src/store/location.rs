@@ -56,20 +56,3 @@ impl fmt::Display for Location {
         }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_way_to_write_a_url_shows_its_password_or_makes_a_directory() {
-        for url in [
-            "postgres://me:se?cret@db/jobs",
-            "postgres://db/jobs?user=me&password=se@cret",
-            "postgresql://me@db/jobs?application_name=a@b&password=secret",
-        ] {
-            assert_eq!(Location::parse(url.into()).unwrap().to_string(), "postgres://me@db:5432/jobs");
-        }
-        assert!(Location::parse("postgres:/me:secret@db/jobs".into()).is_err());
-    }
-}

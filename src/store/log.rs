@@ -58,13 +58,8 @@ impl Snapshot<'_> {
         let condition = (self.db.dialect().is_in)("key", "$1");
         let sql = format!(r#"SELECT key, jid, fun, "user", launcher FROM jobs WHERE {condition}"#);
         let jobs = self.db.all(&sql, &[Param::list(keys)], |row| {
-            Ok(EventJob {
-                key: row.get(0)?,
-                jid: row.get(1)?,
-                fun: row.get(2)?,
-                user: row.get(3)?,
-                launcher: row.get(4)?,
-            })
+            let launcher = row.get(4)?;
+            Ok(EventJob { key: row.get(0)?, jid: row.get(1)?, fun: row.get(2)?, user: row.get(3)?, launcher })
         })?;
         Ok(jobs.into_iter().map(|job| (job.key, Arc::new(job))).collect())
     }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use super::{Cursor, Seq};
-use crate::job::{EventType, Functions, Jid, Job, LauncherId, MinionId, Node, OutageCause, Source, Time};
+use crate::job::{Call, EventType, Functions, Jid, Job, LauncherId, MinionId, Node, OutageCause, Source, Time};
 
 /// The store's own number for a job. Unlike jids these ascend, which keeps inserts cheap. It is also a
 /// position in the job list, which stays valid while newer jobs arrive.
@@ -63,11 +62,8 @@ impl StoredJob {
 pub struct ListedJob {
     pub key: JobKey,
     pub job: Job,
-    pub fun: Functions,
-    pub user: Option<String>,
-    pub tgt: String,
-    pub tgt_type: Option<String>,
-    pub arg: Option<Box<RawValue>>,
+    pub call: Call,
+    pub arg_omitted: bool,
 }
 
 #[derive(Debug)]
@@ -135,6 +131,13 @@ pub struct Launch {
     pub first_sent_at: Time,
     /// Until then someone is sending it, and nobody else may.
     pub sending_until: Time,
+}
+
+impl Launch {
+    pub fn unsent(jid: Jid, launcher: LauncherId, now: Time) -> Self {
+        let (key, credential, request) = Default::default();
+        Self { jid, launcher, key, credential, request, first_sent_at: now, sending_until: now }
+    }
 }
 
 /// The room that a store takes.

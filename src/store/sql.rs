@@ -83,20 +83,15 @@ impl dyn Session + '_ {
     }
 
     /// Inserts the rows. Where a row's key exists already, it sets the `updated` columns.
-    pub fn upsert<'p>(
-        &self,
-        table: &Table,
-        mut rows: impl Iterator<Item = Vec<Param<'p>>>,
-        updated: &[&str],
-    ) -> Result<()> {
+    pub fn upsert(&self, table: &Table, rows: &mut dyn Iterator<Item = Vec<Param>>, updated: &[&str]) -> Result<()> {
         let updates: Vec<_> = updated.iter().map(|column| format!("{column} = excluded.{column}")).collect();
         let on_conflict = format!("ON CONFLICT ({}) DO UPDATE SET {}", table.key.join(", "), updates.join(", "));
-        self.insert(table, &mut rows, &on_conflict)
+        self.insert(table, rows, &on_conflict)
     }
 
     /// Inserts the rows, or replaces those with the same keys.
     pub fn put<'p>(&self, table: &Table, rows: impl IntoIterator<Item = Vec<Param<'p>>>) -> Result<()> {
-        self.upsert(table, rows.into_iter(), table.values)
+        self.upsert(table, &mut rows.into_iter(), table.values)
     }
 }
 

@@ -4,12 +4,13 @@
 #[path = "../../tests/suite/support/postgres.rs"]
 mod postgres;
 
-use std::ops::Deref;
 use std::sync::Arc;
 
 use super::{Location, Store};
 
+#[derive(derive_more::Deref)]
 pub struct TestStore {
+    #[deref(forward)]
     store: Arc<dyn Store>,
     _homes: (tempfile::TempDir, Option<postgres::Database>),
 }
@@ -19,13 +20,5 @@ impl TestStore {
         let (dir, database) = (tempfile::tempdir().unwrap(), postgres::Database::if_chosen());
         let location = database.as_ref().map_or_else(|| dir.path().into(), |database| database.url.clone().into());
         Self { store: Location::parse(location).unwrap().open().unwrap(), _homes: (dir, database) }
-    }
-}
-
-impl Deref for TestStore {
-    type Target = dyn Store;
-
-    fn deref(&self) -> &Self::Target {
-        &*self.store
     }
 }

@@ -30,9 +30,8 @@ fn add_job(store: &dyn Store, jid: &str, call: &Call, minions: &[&str], bytes: u
         write.save_jobs(&[JobChanges { stored: stored.clone(), call: Some(call), minions, returns }]).unwrap();
     }
     let (kind, json) = (EventType::Finished, "x".repeat(bytes));
-    write
-        .add_events(&[NewEvent { cursor, time: NOW, job: Some(key), source, kind, minion: None, status: None, json }])
-        .unwrap();
+    let event = NewEvent { cursor, time: NOW, job: Some(key), source, kind, minion: None, status: None, json };
+    write.add_events(&[event]).unwrap();
     write.commit(&Head { cursor, last_job: key, ..before }).unwrap();
     stored
 }
@@ -68,20 +67,10 @@ fn any_text_comes_back_the_same_and_is_found_and_names_sort_by_their_bytes() {
     for (word, count) in [("'É\\", 1), ("%_", 1), ("%x", 0), ("l\0", 0), ("\"$1\"", 1)] {
         assert_eq!(found(JobFilter { words: vec![word.into()], ..JobFilter::default() }), count, "{word:?}");
     }
-    for (glob, count) in [
-        ("?", 2),
-        ("a.?", 1),
-        ("a\\.?,z", 2),
-        ("[à-ë]", 1),
-        ("[!A-z]", 1),
-        ("[\\]]", 1),
-        ("b.*", 0),
-        ("\0*,\0", 0),
-        ("(a|z)*", 0),
-        ("\\w*", 0),
-    ] {
-        assert_eq!(found(JobFilter { minion: Some(glob.parse().unwrap()), ..JobFilter::default() }), count, "{glob:?}");
-    }
+    let found_by = |glob: &str| found(JobFilter { minion: Some(glob.parse().unwrap()), ..JobFilter::default() });
+    assert_eq!(["?", "a\\.?,z"].map(found_by), [2; 2]);
+    assert_eq!(["a.?", "[à-ë]", "[!A-z]", "[\\]]"].map(found_by), [1; 4]);
+    assert_eq!(["b.*", "\0*,\0", "(a|z)*", "\\w*"].map(found_by), [0; 4]);
 }
 
 #[test]
@@ -107,42 +96,27 @@ fn pruning_takes_a_job_with_all_that_hangs_on_it_and_the_size_falls_back() {
     let stored = add_job(&*store, "j", &Call::new("f", &[], "t".repeat(90_000), None), &["a", "b", "c"], 90_000);
     let mut write = store.write().unwrap();
     assert!(write.size().unwrap().used > empty + 180_000);
-    let (source, later) = (Source::from(SourceKind::Salt), NOW + Duration::from_secs(1));
-    for jid in ["j", "never-published"].map(Jid::lossy) {
-        let (credential, request, launcher) = (String::new(), String::new(), LauncherId("t".into()));
-        write
-            .put(
-                &jid.clone(),
-                &Launch { jid, launcher, key: None, credential, request, first_sent_at: NOW, sending_until: NOW },
-            )
-            .unwrap();
+    let source = Source::from(SourceKind::Salt);
+    let later = NOW + Duration::from_secs(1);
+    for jid in ["j", "never-published"] {
+        write.put(jid, &Launch::unsent(Jid::lossy(jid), LauncherId("t".into()), NOW)).unwrap();
     }
     write.put("d", &SignIn { digest: "d".into(), expires_at: NOW, holder: Holder::Token("t".into()) }).unwrap();
-    write
-        .add_gap(&source, &Gap { since: NOW, until: Some(NOW), reason: OutageCause::NotRunning, recovered: false })
-        .unwrap();
-    write.tidy(Cutoffs { retention: later, lapsed: later }).unwrap();
-    assert!(
-        write.record::<Launch>(&stored.job.jid).unwrap().is_some()
-            && !write.gaps(&source, Time::from_millis(0), None, 1).unwrap().is_empty()
-    );
-    assert!(
-        write.record::<Launch>(&Jid::lossy("never-published")).unwrap().is_none()
-            && write.record::<SignIn>("d").unwrap().is_none()
-    );
+    let gap = Gap { since: NOW, until: Some(NOW), reason: OutageCause::NotRunning, recovered: false };
+    write.add_gap(&source, &gap).unwrap();
+    let launches_and_gaps_after_tidying = |write: &mut Transaction| {
+        write.tidy(Cutoffs { retention: later, lapsed: later }).unwrap();
+        (write.records::<Jid, Launch>().unwrap().len(), write.gaps(&source, Time::default(), None, 1).unwrap().len())
+    };
+    assert_eq!(launches_and_gaps_after_tidying(&mut write), (1, 1));
+    assert!(write.record::<Launch>("j").unwrap().is_some() && write.record::<SignIn>("d").unwrap().is_none());
 
     assert_eq!((write.prune_events(0, NOW, 9).unwrap(), write.discard_jobs(0, 9).unwrap()), (None, false));
     assert_eq!((write.prune_events(0, later, 9).unwrap().unwrap().seq, write.discard_jobs(1, 9).unwrap()), (1, true));
     assert_eq!(std::iter::from_fn(|| write.sweep(2).unwrap().then_some(())).count(), 3);
-    write.tidy(Cutoffs { retention: later, lapsed: later }).unwrap();
-    assert!(
-        write.roster(stored.key).unwrap().is_empty()
-            && write.returns(stored.key, &MinionId::lossy("c")).unwrap().is_empty()
-    );
-    assert!(
-        write.record::<Launch>(&stored.job.jid).unwrap().is_none()
-            && write.gaps(&source, Time::from_millis(0), None, 1).unwrap().is_empty()
-    );
+    assert_eq!(launches_and_gaps_after_tidying(&mut write), (0, 0));
+    assert!(write.roster(stored.key).unwrap().is_empty());
+    assert!(write.returns(stored.key, &MinionId::lossy("c")).unwrap().is_empty());
     // SQLite's search index keeps a page or two.
     assert!((empty..empty + 20_000).contains(&write.size().unwrap().used));
 }
@@ -161,6 +135,18 @@ fn a_postgres_url_is_never_shown_with_its_password() {
             .map_or_else(|error| format!("{error:#}"), |location| format!("{location} {location:?}"));
         assert!(!shown.contains("s3c") && !shown.contains("ret@"), "{shown}");
     }
+}
+
+#[test]
+fn a_postgres_url_is_shown_in_one_form() {
+    for url in [
+        "postgres://me:se?cret@db/jobs",
+        "postgres://db/jobs?user=me&password=se@cret",
+        "postgresql://me@db/jobs?application_name=a@b&password=secret",
+    ] {
+        assert_eq!(Location::parse(url.into()).unwrap().to_string(), "postgres://me@db:5432/jobs");
+    }
+    assert!(Location::parse("postgres:/me:secret@db/jobs".into()).is_err(), "it must not become a directory");
 }
 
 #[test]

@@ -3,8 +3,6 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use serde_json::value::RawValue;
-
 use crate::input::glob::Globs;
 use crate::job::{Counts, MinionStatus, Time, text};
 
@@ -19,10 +17,6 @@ pub fn millis(millis: &f64) -> String {
 /// The page's script replaces this with the reader's local time.
 pub fn utc(time: &Time) -> String {
     time.timestamp().strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
-}
-
-pub fn arguments(arg: &Option<Box<RawValue>>) -> String {
-    arg.as_deref().map_or("…".into(), text::arguments)
 }
 
 pub fn minions(count: &usize) -> String {

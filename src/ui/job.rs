@@ -103,19 +103,13 @@ impl ShownGroup {
         self.group.steps.iter().filter(|step| step.status == StepStatus::Skipped).collect()
     }
 
-    /// A job with steps, none of which had anything to do.
-    fn is_unchanged(&self) -> bool {
-        let Group { reason, steps, value, shortened, changed, .. } = &self.group;
-        reason.is_none() && steps.is_empty() && value.is_none() && !shortened && !changed
-    }
-
     fn title(&self) -> String {
         let Group { reason, steps, value, .. } = &self.group;
         let ids =
             || text::cut(&steps.iter().map(|step| step.id.as_str()).collect::<Vec<_>>().join(", "), 120).into_owned();
         text::one_line(&match (reason, value) {
             (Some(reason), _) => reason.clone(),
-            _ if self.is_unchanged() => "no changes".into(),
+            _ if self.group.is_unchanged() => "no changes".into(),
             (_, Some(value)) => {
                 format!("returned {}", text::cut(&value.as_str().map_or_else(|| value.to_string(), Into::into), 100))
             }
@@ -178,7 +172,7 @@ impl JobPage {
 
         let parent = Some(Globs::literal(record.jid.as_str()));
         let all_children = format!("{}/?{}", frame.root, format::filter("parent", record.jid.as_str()));
-        let run_again = (can_act && record.counts.failed > 0).then(|| call.why_not_again());
+        let run_again = (can_act && record.counts.failed > 0).then(|| call.rerun_refusal());
         let header = JobHeader::new(record, call);
         Ok(Self {
             frame,
@@ -215,7 +209,7 @@ fn failures_and_results(groups: Vec<Group>, selection: &JobPageFilter) -> (Vec<S
         ShownGroup { repeats: group.steps.iter().map(is_repeat).collect(), group }
     });
     let (failures, mut results): (_, Vec<_>) = shown.partition(|shown| shown.group.status != MinionStatus::Succeeded);
-    results.sort_by_key(ShownGroup::is_unchanged);
+    results.sort_by_key(|shown| shown.group.is_unchanged());
     (failures, results)
 }
 

@@ -128,7 +128,7 @@ impl Screen {
         self.bars = None;
         let colour = if status == JobStatus::Succeeded { Color::Green } else { Color::Red };
         let reason = reason.map_or_else(String::new, |reason| format!(" ({})", one_line(reason)));
-        self.line(&format!("{}: {}{reason}", style(status).fg(colour).bold(), counts.sentence()));
+        self.line(&format!("{}: {}{reason}", style(status).fg(colour).bold(), counts.summary()));
     }
 
     /// `text` may hold our own colours, so the caller must remove escapes from whatever it quotes.

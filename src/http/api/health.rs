@@ -6,9 +6,7 @@ use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::http::params::NoQuery;
-use crate::http::problem::Problem;
-use crate::http::{App, Context, Shared};
+use crate::http::{App, AppState, Context, NoQuery, Problem, Result};
 use crate::query::SourceHealth;
 
 #[derive(Serialize, JsonSchema)]
@@ -32,7 +30,7 @@ pub fn fault(app: &App) -> Option<String> {
     full.or_else(|| app.journal.failure().map(|error| error.to_string()))
 }
 
-pub async fn ready(State(app): Shared) -> Result<Json<Health>, Problem> {
+pub async fn ready(State(app): AppState) -> Result<Json<Health>> {
     match fault(&app) {
         None => Ok(alive().await),
         Some(why) => {
@@ -41,6 +39,6 @@ pub async fn ready(State(app): Shared) -> Result<Json<Health>, Problem> {
     }
 }
 
-pub async fn sources(context: Context, _: NoQuery) -> Result<Json<Sources>, Problem> {
+pub async fn sources(context: Context, _: NoQuery) -> Result<Json<Sources>> {
     context.read(|view| Ok(Json(Sources { sources: view.sources()? }))).await
 }

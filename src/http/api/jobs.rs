@@ -8,12 +8,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use crate::http::Context;
 use crate::http::params::{
     FlagParam, GlobsParam, Ids, JobStatuses, Limit, ListPosition, MinionParam, MinionStatuses, NoQuery, Params, Query,
     TimeParam, Wait, Words,
 };
-use crate::http::problem::Problem;
+use crate::http::{Context, Problem, Result};
 use crate::job::{Jid, MinionId};
 use crate::query::{Groups, JobList, JobView, MinionDetail, MinionRange, VisibleJob};
 use crate::store::{JobFilter, MinionFilter};
@@ -50,11 +49,11 @@ pub struct ListParams {
     before: Option<ListPosition>,
 }
 
-pub async fn list(context: Context, uri: Uri, params: Params) -> Result<Json<JobList>, Problem> {
+pub async fn list(context: Context, uri: Uri, params: Params) -> Result<Json<JobList>> {
     read_list(&context, uri.path(), params).await.map(Json)
 }
 
-pub async fn read_list(context: &Context, path: &str, params: Params) -> Result<JobList, Problem> {
+pub async fn read_list(context: &Context, path: &str, params: Params) -> Result<JobList> {
     let asked: ListParams = params.parse()?;
     let filter = JobFilter {
         status: asked.status.map(|globs| globs.0),
@@ -92,7 +91,7 @@ pub struct JobParams {
     after_minion: Option<MinionParam>,
 }
 
-pub async fn job(context: Context, Ids(jid): Ids<Jid>, uri: Uri, params: Params) -> Result<Json<JobView>, Problem> {
+pub async fn job(context: Context, Ids(jid): Ids<Jid>, uri: Uri, params: Params) -> Result<Json<JobView>> {
     let JobParams { wait, returns, status, after_minion } = params.parse()?;
     let began = Instant::now();
     if let Some(Wait(wait)) = wait
@@ -100,20 +99,12 @@ pub async fn job(context: Context, Ids(jid): Ids<Jid>, uri: Uri, params: Params)
     {
         context.app.queries.await_end(context.principal.grants(), &jid, began + wait).await?;
     }
-    let range = MinionRange {
-        returns: returns.is_some_and(|flag| flag.0),
-        status: status.map(|globs| globs.0),
-        after: after_minion.map(|minion| minion.0),
-    };
+    let returns = returns.is_some_and(|flag| flag.0);
+    let range = MinionRange { returns, status: status.map(|globs| globs.0), after: after_minion.map(|id| id.0) };
     read_with_minions(&context, &jid, range, uri.path()).await.map(Json)
 }
 
-pub async fn read_with_minions(
-    context: &Context,
-    jid: &Jid,
-    range: MinionRange,
-    path: &str,
-) -> Result<JobView, Problem> {
+pub async fn read_with_minions(context: &Context, jid: &Jid, range: MinionRange, path: &str) -> Result<JobView> {
     let path = context.app.link(path);
     let mut job = context.read_job(jid, move |job| Ok(job.with_minions(&range, &path)?)).await?;
     job.header.href = context.app.link(&job.header.href);
@@ -127,25 +118,18 @@ pub struct GroupsParams {
     limit: Option<Limit>,
 }
 
-pub async fn groups(
-    context: Context,
-    Ids(jid): Ids<Jid>,
-    Query(asked): Query<GroupsParams>,
-) -> Result<Json<Groups>, Problem> {
+pub async fn groups(context: Context, Ids(jid): Ids<Jid>, Query(asked): Query<GroupsParams>) -> Result<Json<Groups>> {
     let per_status = asked.limit.map_or(DEFAULT_LIMIT, |limit| limit.0);
     let read = move |job: VisibleJob| Ok(Json(job.groups(&job.minions(&MinionFilter::default())?, per_status)?));
     context.read_job(&jid, read).await
 }
 
-pub async fn minion(
-    context: Context,
-    Ids((jid, minion)): Ids<(Jid, MinionId)>,
-    _: NoQuery,
-) -> Result<Json<MinionDetail>, Problem> {
+pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, _: NoQuery) -> Result<Json<MinionDetail>> {
+    let Ids((jid, minion)) = ids;
     context.read_job(&jid, move |job| find_minion(&job, &minion).map(Json)).await
 }
 
-pub fn find_minion(job: &VisibleJob, minion: &MinionId) -> Result<MinionDetail, Problem> {
+pub fn find_minion(job: &VisibleJob, minion: &MinionId) -> Result<MinionDetail> {
     let detail = format!("job `{}` has no minion `{minion}`; the job lists those that it has", job.stored.job.jid);
     job.minion_detail(minion)?.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, detail))
 }

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -15,8 +15,7 @@ use tokio::time::Instant;
 use super::jobs;
 use crate::http::body::Sender;
 use crate::http::params::{self, Ids, NoQuery};
-use crate::http::problem::Problem;
-use crate::http::{Context, auth};
+use crate::http::{Context, Problem, Result, auth};
 use crate::input::fields::{
     self, Arguments, Converted, Object, Text, field_types, from_object, must_be, one_of, one_or_list,
 };
@@ -54,13 +53,13 @@ pub struct LaunchRequest {
 }
 
 impl LaunchRequest {
-    fn parse(body: &[u8]) -> Result<Self, Problem> {
+    fn parse(body: &[u8]) -> Result<Self> {
         let invalid = |invalid: Invalid| Problem::new(StatusCode::BAD_REQUEST, invalid.to_string());
         let text = decode_text(body).map_err(invalid)?;
         Ok(from_object(parse_object::<Object>(&text).map_err(invalid)?)?)
     }
 
-    fn into_order(self, idempotency_key: Option<String>) -> Result<Order, Problem> {
+    fn into_order(self, idempotency_key: Option<String>) -> Result<Order> {
         let (Names(tgt), Names(fun)) = (self.tgt, self.fun);
         let tgt_type = self.tgt_type.map_or_else(|| if tgt.is_array() { "list" } else { "glob" }.into(), |kind| kind.0);
         if tgt.is_array() && tgt_type != "list" {
@@ -70,10 +69,8 @@ impl LaunchRequest {
         if let Some(funs) = fun.as_array()
             && (self.kwarg.is_some() || funs.len() != arg.len() || !arg.iter().all(Value::is_array))
         {
-            return Err(Problem::parameter(
-                "arg",
-                "must hold one list of arguments for each function, and there can be no `kwarg`",
-            ));
+            let fault = "must hold one list of arguments for each function, and there can be no `kwarg`";
+            return Err(Problem::parameter("arg", fault));
         }
         let kwarg = Some(self.kwarg.map(|kwarg| kwarg.0).unwrap_or_default());
         Ok(Order { tgt, tgt_type, fun, arg: arg.into(), kwarg, idempotency_key })
@@ -89,7 +86,7 @@ pub struct Killed {
     kill_jid: Jid,
 }
 
-pub async fn launch(context: Context, _: NoQuery, head: Parts, body: Body) -> Result<Response, Problem> {
+pub async fn launch(context: Context, _: NoQuery, head: Parts, body: Body) -> Result {
     let Context { app, principal } = context;
     let began = Instant::now();
     let peer = auth::peer(&head);
@@ -127,7 +124,7 @@ pub async fn launch(context: Context, _: NoQuery, head: Parts, body: Body) -> Re
     Ok((status, location, Json(job)).into_response())
 }
 
-pub async fn kill(context: Context, Ids(jid): Ids<Jid>, _: NoQuery, head: Parts) -> Result<Response, Problem> {
+pub async fn kill(context: Context, Ids(jid): Ids<Jid>, _: NoQuery, head: Parts) -> Result {
     let Context { app, principal } = context;
     let launcher = app.launchers.for_job(&jid).await;
     // The caller is verified before anything is said of the job, even that there is none.
@@ -140,7 +137,7 @@ pub async fn kill(context: Context, Ids(jid): Ids<Jid>, _: NoQuery, head: Parts)
 }
 
 /// The standard has it in quotes, and most clients send it bare.
-fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
+fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {
     let Some(key) = headers.get("idempotency-key") else { return Ok(None) };
     let key = key.to_str().ok().map(|key| key.trim_matches('"')).filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len()));
     let fault = || Problem::parameter("Idempotency-Key", format!("must be 1 to {MAX_KEY_BYTES} characters of ASCII"));

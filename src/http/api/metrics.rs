@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
@@ -12,8 +12,7 @@ use prometheus_client::registry::{Metric, Registry};
 use strum::VariantArray;
 
 use crate::access::Scope;
-use crate::http::Context;
-use crate::http::problem::Problem;
+use crate::http::{Context, Problem, Result};
 use crate::job::{JobStatus, SourceState};
 use crate::query::{SourceHealth, Totals};
 use crate::system::clock;
@@ -28,7 +27,7 @@ pub struct Subscribers {
     pub websocket: Gauge,
 }
 
-pub async fn scrape(context: Context) -> Result<Response, Problem> {
+pub async fn scrape(context: Context) -> Result {
     let app = &context.app;
     let (totals, sources) = context.read(|view| Ok((view.totals()?, view.sources()?))).await?;
     let Totals { jobs: counts, events, size } = totals.ok_or_else(|| context.principal.lacks(Scope::Read))?;

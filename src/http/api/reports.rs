@@ -6,38 +6,20 @@ use axum::extract::State;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::http::body::{ONE_SHOT_WAIT, Sender};
 use crate::http::params::{NoQuery, Params, TextParam};
-use crate::http::problem::Problem;
-use crate::http::{App, Shared, auth};
+use crate::http::{App, AppState, Problem, Result, auth};
 use crate::job::SourceKind;
-use crate::journal::{self, Submission};
+use crate::journal::{Receipt, Submission};
 use crate::source::{puppet, push};
-use crate::store::Cursor;
 use crate::system::retry::retry_for;
 
-/// The reports are durable.
-#[derive(Serialize, JsonSchema)]
-pub struct Receipt {
-    accepted: usize,
-    duplicates: usize,
-    other_returns: usize,
-    cursor: Cursor,
-    timeout: Option<f64>,
-}
-
-impl From<journal::Receipt> for Receipt {
-    fn from(journal::Receipt { accepted, duplicates, other_returns, cursor, timeout }: journal::Receipt) -> Self {
-        Self { accepted, duplicates, other_returns, cursor, timeout: timeout.map(|timeout| timeout.as_secs_f64()) }
-    }
-}
-
-pub async fn push(State(app): Shared, _: NoQuery, headers: HeaderMap, body: Body) -> Result<Json<Receipt>, Problem> {
+pub async fn push(State(app): AppState, _: NoQuery, headers: HeaderMap, body: Body) -> Result<Json<Receipt>> {
     let body = app.bodies.read(&headers, body, Sender::Known).await?;
     let reports = body.parse(|bytes| push::parse(bytes, &app.redactor)).await?;
-    Ok(Json(app.journal.submit(Submission::Reports(SourceKind::Push.into(), reports.into())).await?.into()))
+    Ok(Json(app.journal.submit(Submission::Reports(SourceKind::Push.into(), reports.into())).await?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -48,19 +30,19 @@ pub struct PuppetParams {
 }
 
 /// Puppet never sends a report again, and shows a refusal only in the node's own log. So it is logged here too.
-pub async fn puppet(State(app): Shared, params: Params, head: Parts, body: Body) -> Result<Json<Receipt>, Problem> {
+pub async fn puppet(State(app): AppState, params: Params, head: Parts, body: Body) -> Result<Json<Receipt>> {
     let log = |problem: &Problem| {
         tracing::warn!(from = %auth::peer(&head).0, "a Puppet report was refused: {}", problem.detail);
     };
     take_puppet_report(&app, params, &head.headers, body).await.map(Json).inspect_err(log)
 }
 
-async fn take_puppet_report(app: &App, params: Params, headers: &HeaderMap, body: Body) -> Result<Receipt, Problem> {
+async fn take_puppet_report(app: &App, params: Params, headers: &HeaderMap, body: Body) -> Result<Receipt> {
     let job = params.without_blanks().parse::<PuppetParams>()?.job.map(|job| job.0);
     let body = app.bodies.read(headers, body, Sender::OneShot).await?;
-    let report = body.parse(|bytes| puppet::read(bytes, job.as_deref()).map(|draft| app.redactor.seal(draft))).await;
+    let report = body.parse(|bytes| puppet::read(bytes, job.as_deref()).map(|draft| app.redactor.redact(draft))).await;
     let report = report.map_err(|fault| Problem::new(StatusCode::BAD_REQUEST, fault.to_string()))?;
     let submission = Submission::Reports(SourceKind::Puppet.into(), [report].into());
     let submit = || async { app.journal.submit(submission.clone()).await.map_err(Problem::from) };
-    Ok(retry_for(ONE_SHOT_WAIT, Problem::is_transient, submit).await?.into())
+    retry_for(ONE_SHOT_WAIT, Problem::is_transient, submit).await
 }

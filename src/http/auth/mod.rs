@@ -5,27 +5,26 @@ mod presented;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Extension;
 use axum::extract::{FromRequestParts, RawPathParams, Request, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 
 pub use presented::{COOKIE, SALT_COOKIE, cookie, peer, provider_token};
 
 use super::body::ONE_SHOT_WAIT;
-use super::problem::Problem;
-use super::{App, Context};
-use crate::access::{Credential, CredentialWatch, Principal, Scope};
+use super::{App, Context, Problem, Result};
+use crate::access::{Credential, Principal, Scope};
 use crate::job::Jid;
 use crate::system::retry::retry_for;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Need {
     Nothing,
     /// The request goes to salt-api, which decides.
     Forwarded,
+    #[default]
     Read,
     /// `read`; or else the handler shows only what the principal launched.
     ReadOwn,
@@ -38,14 +37,7 @@ pub enum Need {
     Run,
 }
 
-/// On routes that read, and so may stream.
-pub type Watched = Extension<CredentialWatch>;
-
-pub async fn admit(
-    State((app, need)): State<(Arc<App>, Need)>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Problem> {
+pub async fn admit(State((app, need)): State<(Arc<App>, Need)>, request: Request, next: Next) -> Result {
     let (mut head, body) = request.into_parts();
     let principal = authenticate(&app, need, &head).await?;
     let answer = async {
@@ -57,7 +49,6 @@ pub async fn admit(
         }
         // A long poll must not outlive its credential either.
         let watch = app.authenticator.watch(&principal);
-        head.extensions.insert(watch.clone());
         tokio::select! {
             response = next.run(Request::from_parts(head, body)) => Ok(response),
             reason = watch.withdrawn() => Err(Problem::new(StatusCode::UNAUTHORIZED, reason)),
@@ -69,7 +60,7 @@ pub async fn admit(
     Ok(response)
 }
 
-async fn authenticate(app: &App, need: Need, head: &Parts) -> Result<Principal, Problem> {
+async fn authenticate(app: &App, need: Need, head: &Parts) -> Result<Principal> {
     if let (Need::Run, Some(token)) = (need, provider_token(head)) {
         return Ok(app.authenticator.launching_token(token, peer(head)).await?);
     }
@@ -79,7 +70,7 @@ async fn authenticate(app: &App, need: Need, head: &Parts) -> Result<Principal, 
     retry_for(limit, Problem::is_transient, admit).await
 }
 
-async fn authorize(context: &Context, need: Need, head: &mut Parts) -> Result<(), Problem> {
+async fn authorize(context: &Context, need: Need, head: &mut Parts) -> Result<()> {
     let principal = &context.principal;
     let scope = match need {
         Need::Nothing | Need::Forwarded => return Ok(()),
@@ -99,7 +90,7 @@ async fn jid_in_path(head: &mut Parts) -> Option<Jid> {
 }
 
 /// Someone else's job gets the same answer as one that does not exist, so the answer reveals nothing.
-pub async fn require_job(context: &Context, jid: Jid) -> Result<(), Problem> {
+pub async fn require_job(context: &Context, jid: Jid) -> Result<()> {
     let may_see = context.principal.has(Scope::Read) || context.read(move |view| Ok(view.may_see(&jid)?)).await?;
     if may_see { Ok(()) } else { Err(context.principal.lacks(Scope::Read).into()) }
 }

@@ -24,7 +24,7 @@ use tokio_util::task::TaskTracker;
 
 pub use tls::{Tls, TlsFiles};
 
-use super::problem::Problem;
+use super::Problem;
 use crate::access::Peer;
 use crate::job::text;
 use socket::Socket;
@@ -57,14 +57,14 @@ impl HttpListener {
     /// Returns, with the port closed, as soon as `stop` is cancelled. Connections then finish in `tasks`.
     pub async fn serve(
         self: Arc<Self>,
-        listener: TcpListener,
+        socket: TcpListener,
         router: Router,
         tasks: TaskTracker,
         stop: CancellationToken,
     ) {
         let refusals = Arc::new(Semaphore::new(REFUSALS));
         let refuser = self.refuser();
-        while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
+        while let Some(accepted) = stop.run_until_cancelled(socket.accept()).await {
             let Ok((stream, from)) = accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept a connection"))
             else {
                 sleep(ACCEPT_RETRY).await;
@@ -85,10 +85,8 @@ impl HttpListener {
     }
 
     fn refuser(&self) -> Router {
-        let detail = format!(
-            "this server already has its {} connections; try again, or raise its limit on open files or --max-connections",
-            self.limits.connections
-        );
+        let advice = "try again, or raise its limit on open files or --max-connections";
+        let detail = format!("this server already has its {} connections; {advice}", self.limits.connections);
         let problem = Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail);
         Router::new().fallback(async || ([(header::CONNECTION, "close")], problem).into_response())
     }
@@ -147,10 +145,8 @@ impl Accepted {
         tracing::debug!(%error, "a connection ended badly");
         // One that was merely idle is closed in silence.
         if let Some(parts) = connection.into_parts().filter(|parts| error.is_timeout() && !parts.read_buf.is_empty()) {
-            let detail = format!(
-                "the request's headers did not arrive within {}",
-                text::duration(listener.limits.header_timeout)
-            );
+            let limit = text::duration(listener.limits.header_timeout);
+            let detail = format!("the request's headers did not arrive within {limit}");
             Box::pin(refuse(&mut parts.io.into_inner(), StatusCode::REQUEST_TIMEOUT, &detail)).await;
         }
     }
@@ -198,10 +194,8 @@ fn with_peer<B>(mut request: Request<B>, peer: Peer) -> Request<B> {
 async fn refuse(stream: &mut impl Stream, status: StatusCode, detail: &str) {
     let body = Problem::new(status, detail).into_response().into_body();
     let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
-    let head = format!(
-        "HTTP/1.1 {status}\r\ncontent-type: application/problem+json\r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
-        body.len()
-    );
+    let headers = format!("content-type: application/problem+json\r\ncontent-length: {}\r\n", body.len());
+    let head = format!("HTTP/1.1 {status}\r\n{headers}connection: close\r\n\r\n");
     let answer = async {
         stream.write_all(&[head.as_bytes(), &body].concat()).await?;
         stream.shutdown().await?;

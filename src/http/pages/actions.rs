@@ -5,14 +5,12 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Redirect};
 
 use super::render;
 use super::sign_in::Form;
 use crate::access::{Peer, ProviderSession, Scope, sha256};
-use crate::http::params::{Ids, NoQuery};
-use crate::http::problem::Problem;
-use crate::http::{Context, auth};
+use crate::http::{Context, Ids, NoQuery, Problem, Result, auth};
 use crate::job::{Call, Jid, Job, MinionId, MinionStatus};
 use crate::query::{JobHeader, VisibleJob};
 use crate::source::{Caller, Launcher, Order};
@@ -29,7 +27,7 @@ struct Plan {
 }
 
 impl Plan {
-    async fn make(context: &Context, jid: &Jid, action: Action) -> Result<Self, Problem> {
+    async fn make(context: &Context, jid: &Jid, action: Action) -> Result<Self> {
         if !context.principal.may_act() {
             return Err(context.principal.lacks(Scope::Run).into());
         }
@@ -45,7 +43,7 @@ impl Plan {
             _ if !launcher.runs_on_minions(&call) => Some("this job runs on the master, and not on minions"),
             Action::Kill => minions.is_empty().then_some("no minion still runs this job"),
             Action::RunAgain => {
-                call.why_not_again().or(minions.is_empty().then_some("no minion has failed in this job"))
+                call.rerun_refusal().or(minions.is_empty().then_some("no minion has failed in this job"))
             }
         };
         match obstacle {
@@ -59,7 +57,7 @@ impl Plan {
     }
 
     /// The page that asks for confirmation. `sent` is a form that has failed, with the reason.
-    async fn ask(self, context: &Context, sent: Option<(&Form, String)>) -> Result<Response, Problem> {
+    async fn ask(self, context: &Context, sent: Option<(&Form, String)>) -> Result {
         let principal = &context.principal;
         let (user, eauth, nonce) = match &sent {
             Some((form, _)) => (form.field("user").into(), form.field("eauth").into(), form.field("nonce").into()),
@@ -80,7 +78,7 @@ impl Plan {
     }
 
     /// Gives the job to look at afterwards.
-    async fn carry_out(&self, context: &Context, form: &Form, peer: Peer) -> Result<Jid, Problem> {
+    async fn carry_out(&self, context: &Context, form: &Form, peer: Peer) -> Result<Jid> {
         let Context { app, principal } = context;
         let provider = self.launcher.provider()?;
         let nonce = form.field("nonce");
@@ -109,16 +107,11 @@ impl Plan {
     }
 }
 
-pub async fn ask(context: Context, Ids((jid, action)): Ids<(Jid, Action)>, _: NoQuery) -> Result<Response, Problem> {
+pub async fn ask(context: Context, Ids((jid, action)): Ids<(Jid, Action)>, _: NoQuery) -> Result {
     Plan::make(&context, &jid, action).await?.ask(&context, None).await
 }
 
-pub async fn act(
-    context: Context,
-    Ids((jid, action)): Ids<(Jid, Action)>,
-    head: Parts,
-    body: Body,
-) -> Result<Response, Problem> {
+pub async fn act(context: Context, Ids((jid, action)): Ids<(Jid, Action)>, head: Parts, body: Body) -> Result {
     let plan = Plan::make(&context, &jid, action).await?;
     let form = Form::read(&context.app, &head.headers, body).await?;
     if !(1..=255).contains(&form.field("nonce").len()) {

@@ -17,7 +17,7 @@ use super::api::jobs;
 use super::context::find_job;
 use super::params::{Ids, ListPosition, MinionStatuses, NoQuery, Params, Query, TextParam, once};
 use super::problem::{Problem, no_such_route};
-use super::{App, Context, Shared};
+use super::{App, AppState, Context, Result};
 use crate::access::{Credential, Principal, Scope};
 use crate::input::fields::field_types;
 use crate::input::glob::Globs;
@@ -53,8 +53,8 @@ fn frame(app: &App, principal: Option<&Principal>) -> Frame {
 /// Builds a page from one snapshot, and renders it, off the async threads.
 async fn render<T: Template>(
     context: &Context,
-    build: impl FnOnce(&View, Frame) -> Result<T, Problem> + Send + 'static,
-) -> Result<Response, Problem> {
+    build: impl FnOnce(&View, Frame) -> Result<T> + Send + 'static,
+) -> Result {
     let frame = frame(&context.app, Some(&context.principal));
     let html = context.read(move |view| {
         let frame = Frame { sources: view.sources()?, now: clock::now(), ..frame };
@@ -68,7 +68,7 @@ fn vary_by_accept(mut response: Response) -> Response {
     response
 }
 
-pub async fn list(context: Context, params: Params) -> Result<Response, Problem> {
+pub async fn list(context: Context, params: Params) -> Result {
     let params = params.without_blanks();
     let form = ListForm(ListForm::FIELDS.map(|name| (name, params.get(name).unwrap_or("").to_owned())));
     let is_filtered = !params.0.is_empty();
@@ -92,7 +92,7 @@ struct JobPageParams {
     page: Option<PageNumber>,
 }
 
-pub async fn job(context: Context, Ids(jid): Ids<Jid>, head: Parts, params: Params) -> Result<Response, Problem> {
+pub async fn job(context: Context, Ids(jid): Ids<Jid>, head: Parts, params: Params) -> Result {
     if !wants_html(&head.headers) {
         return Ok(vary_by_accept(jobs::job(context, Ids(jid), head.uri, params).await?.into_response()));
     }
@@ -121,22 +121,13 @@ pub struct TargetsParams {
 }
 
 /// The minions of one status, as a list for `salt -L`.
-pub async fn targets(
-    context: Context,
-    Ids(jid): Ids<Jid>,
-    Query(asked): Query<TargetsParams>,
-) -> Result<String, Problem> {
+pub async fn targets(context: Context, Ids(jid): Ids<Jid>, Query(asked): Query<TargetsParams>) -> Result<String> {
     let filter = MinionFilter::with_status(asked.status.map(|globs| globs.0).as_ref());
     let minions = context.read_job(&jid, move |job| Ok(job.minions(&filter)?)).await?;
     Ok(ui::target_list(minions.iter().map(|(id, _)| id)) + "\n")
 }
 
-pub async fn minion(
-    context: Context,
-    ids: Ids<(Jid, MinionId)>,
-    headers: HeaderMap,
-    query: NoQuery,
-) -> Result<Response, Problem> {
+pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, headers: HeaderMap, query: NoQuery) -> Result {
     if !wants_html(&headers) {
         return Ok(vary_by_accept(jobs::minion(context, ids, query).await?.into_response()));
     }
@@ -155,18 +146,10 @@ pub struct HistoryParams {
     before: Option<ListPosition>,
 }
 
-pub async fn history(
-    context: Context,
-    Ids(minion): Ids<MinionId>,
-    Query(asked): Query<HistoryParams>,
-) -> Result<Response, Problem> {
+pub async fn history(context: Context, Ids(minion): Ids<MinionId>, Query(asked): Query<HistoryParams>) -> Result {
     let before = asked.before.map(|position| position.0);
-    let filter = JobFilter {
-        minion: Some(Globs::literal(minion.as_str())),
-        before,
-        limit: HISTORY_PER_PAGE,
-        ..JobFilter::default()
-    };
+    let of_minion = Some(Globs::literal(minion.as_str()));
+    let filter = JobFilter { minion: of_minion, before, limit: HISTORY_PER_PAGE, ..JobFilter::default() };
     let build = move |view: &View, frame| {
         let JobList { jobs, next, cursor } = view.jobs(&filter, |key| format!("?before={key}"))?;
         let mut parts = Vec::new();
@@ -178,7 +161,7 @@ pub async fn history(
     render(&context, build).await
 }
 
-pub async fn sources(context: Context, _: NoQuery) -> Result<Response, Problem> {
+pub async fn sources(context: Context, _: NoQuery) -> Result {
     let build = |view: &View, frame: Frame| {
         let gaps = frame.sources.iter().map(|health| view.latest_gaps(&health.source, GAPS_PER_SOURCE));
         Ok(SourcesPage { gaps: gaps.collect::<Result<_, _>>()?, frame, cursor: view.cursor()? })
@@ -186,7 +169,7 @@ pub async fn sources(context: Context, _: NoQuery) -> Result<Response, Problem> 
     render(&context, build).await
 }
 
-pub async fn asset(Path(name): Path<String>, uri: Uri) -> Result<Response, Problem> {
+pub async fn asset(Path(name): Path<String>, uri: Uri) -> Result {
     let Some(asset) = ui::assets::find(&name) else { return Err(no_such_route(uri).await) };
     // Pages link to it with a hash of its content.
     let headers = [(header::CONTENT_TYPE, asset.content_type), (header::CACHE_CONTROL, "max-age=31536000, immutable")];
@@ -194,7 +177,7 @@ pub async fn asset(Path(name): Path<String>, uri: Uri) -> Result<Response, Probl
 }
 
 /// Shows a browser a page in place of a problem's JSON: the sign-in page, if that is what it lacks.
-pub async fn render_problems(State(app): Shared, request: Request, next: Next) -> Response {
+pub async fn render_problems(State(app): AppState, request: Request, next: Next) -> Response {
     let asked_for = wants_html(request.headers()).then(|| (request.method().clone(), request.uri().clone()));
     let mut response = next.run(request).await;
     let Some(problem) = response.extensions_mut().remove::<Problem>() else { return response };

@@ -7,15 +7,14 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, header};
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::response::{Html, IntoResponse, Redirect};
 use cookie::{Cookie, SameSite};
 
 use crate::access::{Credential, Holder, PasswordLogin, Peer, Scope};
 use crate::http::auth::{self, COOKIE};
 use crate::http::body::Sender;
 use crate::http::params::Params;
-use crate::http::problem::Problem;
-use crate::http::{App, Shared};
+use crate::http::{App, AppState, Result};
 use crate::ui::SignInPage;
 
 pub struct Form(Params);
@@ -25,7 +24,7 @@ impl Form {
         Self(Params(vec![("next".into(), next.into())]))
     }
 
-    pub async fn read(app: &App, headers: &HeaderMap, body: Body) -> Result<Self, Problem> {
+    pub async fn read(app: &App, headers: &HeaderMap, body: Body) -> Result<Self> {
         Ok(Self(Params::from_form(&app.bodies.read(headers, body, Sender::Anonymous).await?)))
     }
 
@@ -61,11 +60,11 @@ pub fn page(app: &App, form: &Form, error: Option<&str>) -> askama::Result<Strin
     .render()
 }
 
-pub async fn ask(State(app): Shared) -> Result<Html<String>, Problem> {
+pub async fn ask(State(app): AppState) -> Result<Html<String>> {
     Ok(Html(page(&app, &Form::leading_to("/"), None)?))
 }
 
-pub async fn sign_in(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
+pub async fn sign_in(State(app): AppState, head: Parts, body: Body) -> Result {
     let form = Form::read(&app, &head.headers, body).await?;
     let signed_in = match form.field("user") {
         "" => with_token(&app, form.field("token"), auth::peer(&head)).await,
@@ -80,7 +79,7 @@ pub async fn sign_in(State(app): Shared, head: Parts, body: Body) -> Result<Resp
     })
 }
 
-async fn with_token(app: &App, token: &str, peer: Peer) -> Result<(String, Duration), Problem> {
+async fn with_token(app: &App, token: &str, peer: Peer) -> Result<(String, Duration)> {
     let principal = app.authenticator.typed_token(token, peer).await?;
     if !principal.has(Scope::Read) && !principal.has(Scope::Run) {
         return Err(principal.lacks(Scope::Read).into());
@@ -90,7 +89,7 @@ async fn with_token(app: &App, token: &str, peer: Peer) -> Result<(String, Durat
 }
 
 /// The provider's token is given back at once. What is kept can only read.
-async fn with_password(app: &App, form: &Form, peer: Peer) -> Result<(String, Duration), Problem> {
+async fn with_password(app: &App, form: &Form, peer: Peer) -> Result<(String, Duration)> {
     let provider = app.launchers.named(Some(form.field("source_name")).filter(|name| !name.is_empty()))?.provider()?;
     let session = app.authenticator.log_in(&*provider, &form.password_login(), peer).await?;
     provider.log_out(&session.token).await;
@@ -99,7 +98,7 @@ async fn with_password(app: &App, form: &Form, peer: Peer) -> Result<(String, Du
     Ok(app.authenticator.sign_in(holder, Some(session.expires_at)).await?)
 }
 
-pub async fn sign_out(State(app): Shared, headers: HeaderMap) -> Result<Response, Problem> {
+pub async fn sign_out(State(app): AppState, headers: HeaderMap) -> Result {
     if let Some(secret) = auth::cookie(&headers, COOKIE) {
         app.authenticator.sign_out(&Credential::Cookie(secret.into())).await?;
     }

@@ -6,8 +6,7 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use crate::http::Context;
-use crate::http::problem::Problem;
+use crate::http::{self, Context};
 use crate::job::{Counts, Jid, JobStatus, Minion, MinionId, MinionStatus, SourceKind};
 use crate::query::VisibleJob;
 use crate::source::salt::api::ApiAnswer;
@@ -83,12 +82,7 @@ impl JobAnswer {
     }
 
     /// `salt_jid` is the jid as the caller knows it. With `full_return`, each value comes with its exit code.
-    pub async fn find(
-        context: &Context,
-        jid: Jid,
-        salt_jid: String,
-        full_return: bool,
-    ) -> Result<Option<Self>, Problem> {
+    pub async fn find(context: &Context, jid: Jid, salt_jid: String, full_return: bool) -> http::Result<Option<Self>> {
         let read = context.read(move |view| {
             let job = view.job(&jid)?.filter(|job| job.stored.job.source.kind == SourceKind::Salt);
             Ok(job.map(|job| Self::read(&job, &salt_jid, full_return)).transpose()?)

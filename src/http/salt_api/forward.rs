@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 use super::Prefix;
 use crate::access::TOKEN_HEADER;
 use crate::http::auth::{SALT_COOKIE, cookie};
-use crate::http::problem::Problem;
+use crate::http::{Problem, Result};
 use crate::source::salt::Master;
 use crate::source::salt::api::{ANSWER_TIMEOUT, ApiAnswer, ApiError};
 
@@ -21,14 +21,9 @@ pub const LONGEST_CALL: Duration = Duration::from_secs(86_400);
 const PASSED_ON: [HeaderName; 3] = [header::ACCEPT, header::CONTENT_TYPE, HeaderName::from_static(TOKEN_HEADER)];
 const PASSED_BACK: [&str; 5] = ["content-type", TOKEN_HEADER, "set-cookie", "www-authenticate", "x-salt-version"];
 
-pub async fn pass_through(
-    master: &Master,
-    head: &Parts,
-    bytes: Bytes,
-    answers_at_once: bool,
-) -> Result<ApiAnswer, Problem> {
+pub async fn pass_through(master: &Master, head: &Parts, bytes: Bytes, is_quick: bool) -> Result<ApiAnswer> {
     let answer = tokio::select! {
-        answer = forward(master, head, bytes, if answers_at_once { ANSWER_TIMEOUT } else { LONGEST_CALL })? => answer,
+        answer = forward(master, head, bytes, if is_quick { ANSWER_TIMEOUT } else { LONGEST_CALL })? => answer,
         error = master.hangs() => Err(error),
     };
     let may_publish = head.method == Method::POST && !head.uri.path().contains("/log");
@@ -45,7 +40,7 @@ pub fn forward(
     head: &Parts,
     bytes: Bytes,
     limit: Duration,
-) -> Result<impl Future<Output = Result<ApiAnswer, ApiError>>, Problem> {
+) -> Result<impl Future<Output = Result<ApiAnswer, ApiError>>> {
     let api = master.api()?;
     let path = Prefix::split(head).1;
     // The HTTP client would resolve dots and backslashes, and so reach routes that we do not offer.

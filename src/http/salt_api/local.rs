@@ -11,8 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::answer::JobAnswer;
 use super::forward::{LONGEST_CALL, forward, pass_through, relay};
 use super::{Prefix, yaml_if_accepted};
-use crate::http::problem::Problem;
-use crate::http::{Context, auth};
+use crate::http::{Context, Problem, Result, auth};
 use crate::job::{Jid, JobStatus};
 use crate::source::salt::api::lowstate::{LocalCall, Lowstates};
 use crate::source::salt::api::{ANSWER_TIMEOUT, ApiAnswer, ApiError};
@@ -49,14 +48,14 @@ impl<'a> LocalRequest<'a> {
         master: &'a Master,
         head: &'a Parts,
         call: LocalCall,
-    ) -> Result<Option<Self>, Problem> {
+    ) -> Result<Option<Self>> {
         let salt_jid = call.jid.clone().unwrap_or_else(jids::choose);
         let jid = master.jids.ours(&salt_jid);
         let is_reserved = master.reserve(jid.clone(), Caller::new(&context.principal)?.launcher).await?;
         Ok(is_reserved.then_some(Self { context, master, head, call, salt_jid, jid }))
     }
 
-    pub async fn answer(self, sent: Lowstates) -> Result<Response, Problem> {
+    pub async fn answer(self, sent: Lowstates) -> Result {
         tracing::info!(jid = %self.jid, by = self.context.principal.name, from = %auth::peer(self.head).0, "launching");
         let body = sent.asking_for_evidence(&self.salt_jid);
         let response = match Prefix::split(self.head).0 {
@@ -71,7 +70,7 @@ impl<'a> LocalRequest<'a> {
     }
 
     /// Under `/salt/`: a job that outlasts the caller's timeout gets a redirect.
-    async fn redirect_if_slow(&self, body: Vec<u8>) -> Result<Response, Problem> {
+    async fn redirect_if_slow(&self, body: Vec<u8>) -> Result {
         let until = Instant::now() + self.call.timeout.unwrap_or(self.master.config.redirect_after).min(LONGEST_CALL);
         let location = [(header::LOCATION, self.location()?)];
         match self.send(body, until).await? {
@@ -89,7 +88,7 @@ impl<'a> LocalRequest<'a> {
     }
 
     /// Under `/salt/wait/`: waits for the job, and adds the returns that salt-api's answer lacks.
-    async fn wait_for_end(&self, body: Vec<u8>) -> Result<Response, Problem> {
+    async fn wait_for_end(&self, body: Vec<u8>) -> Result {
         let until = Instant::now() + LONGEST_CALL;
         let location = [(header::LOCATION, self.location()?)];
         let partial = match self.send(body, until).await? {
@@ -112,7 +111,7 @@ impl<'a> LocalRequest<'a> {
         Ok((location, content_type, Json(job.completing(partial.as_ref())?)).into_response())
     }
 
-    fn location(&self) -> Result<HeaderValue, Problem> {
+    fn location(&self) -> Result<HeaderValue> {
         let prefix = Prefix::split(self.head).0;
         let query = if self.call.full_return { "?full_return=true" } else { "" };
         let path = format!("{prefix}/jobs/{}{query}", Jid::lossy(&self.salt_jid).in_url());
@@ -120,13 +119,13 @@ impl<'a> LocalRequest<'a> {
             .map_err(|_| Problem::parameter("jid", "cannot be part of a URL"))
     }
 
-    async fn read_job(&self) -> Result<JobAnswer, Problem> {
+    async fn read_job(&self) -> Result<JobAnswer> {
         let full_return = self.call.full_return;
         let found = JobAnswer::find(&self.context, self.jid.clone(), self.salt_jid.clone(), full_return);
         found.await?.ok_or_else(|| Problem::no_such_job(&self.jid))
     }
 
-    async fn send(&self, body: Vec<u8>, until: Instant) -> Result<Reply, Problem> {
+    async fn send(&self, body: Vec<u8>, until: Instant) -> Result<Reply> {
         let began = Instant::now();
         let answer = tokio::select! {
             answer = forward(self.master, self.head, body.into(), LONGEST_CALL)? => answer,
@@ -156,7 +155,7 @@ impl<'a> LocalRequest<'a> {
     }
 
     /// Whether the job is in the store within this time.
-    async fn await_job(&self, time: Duration) -> Result<bool, Problem> {
+    async fn await_job(&self, time: Duration) -> Result<bool> {
         Ok(self
             .context
             .app
@@ -166,7 +165,7 @@ impl<'a> LocalRequest<'a> {
     }
 
     /// Ends early if we are connected and the master does not publish the job. The master is then hung, not just slow.
-    async fn wait_until(&self, until: Instant) -> Result<(), Problem> {
+    async fn wait_until(&self, until: Instant) -> Result<()> {
         let is_published = self.await_job(ANSWER_TIMEOUT).await?;
         let sources = self.context.read(|view| Ok(view.sources()?)).await?;
         let is_connected =
@@ -178,7 +177,7 @@ impl<'a> LocalRequest<'a> {
     }
 
     /// Salt says "did not return" of a minion that is only queued. The caller would then run the job again.
-    async fn gave_up_too_soon(&self) -> Result<bool, Problem> {
+    async fn gave_up_too_soon(&self) -> Result<bool> {
         let give_up_at = Instant::now() + CATCH_UP;
         while self.is_any_minion_at_work().await? {
             if Instant::now() >= give_up_at {
@@ -189,11 +188,11 @@ impl<'a> LocalRequest<'a> {
         Ok(false)
     }
 
-    async fn is_any_minion_at_work(&self) -> Result<bool, Problem> {
+    async fn is_any_minion_at_work(&self) -> Result<bool> {
         let jid = self.jid.clone();
         let read = self.context.read(move |view| {
             let Some(job) = view.job(&jid)?.filter(|job| job.stored.job.counts.awaited() > 0) else { return Ok(false) };
-            Ok(job.minions(&MinionFilter::awaited())?.iter().any(|(_, minion)| minion.is_at_work()))
+            Ok(job.minions(&MinionFilter::awaited())?.iter().any(|(_, minion)| minion.is_known_running()))
         });
         read.await
     }

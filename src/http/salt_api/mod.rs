@@ -16,16 +16,14 @@ use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, json};
 
-use super::auth;
 use super::body::{Received, Sender};
 use super::params::{FlagParam, Ids, Params};
-use super::problem::Problem;
-use super::{App, Context, Shared};
+use super::{App, AppState, Context, Problem, Result, auth};
 use crate::access::{Attempt, Credential, Scope};
 use crate::job::{Jid, JobStatus};
 use crate::source::LaunchError;
@@ -59,12 +57,7 @@ impl Prefix {
     }
 }
 
-async fn read<'a>(
-    app: &'a App,
-    head: &Parts,
-    body: Body,
-    sender: Sender,
-) -> Result<(Received<'a>, Option<Lowstates>), Problem> {
+async fn read<'a>(app: &'a App, head: &Parts, body: Body, sender: Sender) -> Result<(Received<'a>, Option<Lowstates>)> {
     let body = app.bodies.read(&head.headers, body, sender).await?;
     let content_type = head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or("");
     let parsed = body.parse(|bytes| Lowstates::parse(content_type, bytes)).await;
@@ -84,7 +77,7 @@ fn master(app: &App) -> Result<Arc<Master>, LaunchError> {
 }
 
 /// Any route that has no handler of its own.
-pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
+pub async fn call(State(app): AppState, head: Parts, body: Body) -> Result {
     let master = master(&app)?;
     let route = Prefix::split(&head).1.trim_matches('/');
     let is_post = head.method == Method::POST;
@@ -96,11 +89,11 @@ pub async fn call(State(app): Shared, head: Parts, body: Body) -> Result<Respons
     let (body, parsed) = read(&app, &head, body, sender).await?;
     // This frees the body's share of the memory budget, as a call can last for hours.
     let bytes = { body }.bytes;
-    let answers_at_once = match route {
+    let is_quick = match route {
         "" | "run" if is_post => parsed.as_ref().is_some_and(Lowstates::is_async),
         _ => is_post || matches!(route, "" | "login"),
     };
-    let send_unchanged = pass_through(&master, &head, bytes, answers_at_once);
+    let send_unchanged = pass_through(&master, &head, bytes, is_quick);
     if route == "run" {
         return with_password(&app, &head, parsed, send_unchanged).await.map(relay);
     }
@@ -119,15 +112,15 @@ async fn with_password(
     app: &App,
     head: &Parts,
     parsed: Option<Lowstates>,
-    send: impl Future<Output = Result<ApiAnswer, Problem>>,
-) -> Result<ApiAnswer, Problem> {
+    send: impl Future<Output = Result<ApiAnswer>>,
+) -> Result<ApiAnswer> {
     let attempt = Attempt { peer: auth::peer(head), user: parsed.as_ref().and_then(Lowstates::username) };
     let is_refused =
         |sent: &Result<ApiAnswer, _>| sent.as_ref().is_ok_and(|sent| sent.status == StatusCode::UNAUTHORIZED);
     app.authenticator.throttled(attempt, send, is_refused).await?
 }
 
-pub async fn login(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
+pub async fn login(State(app): AppState, head: Parts, body: Body) -> Result {
     let master = master(&app)?;
     let (body, parsed) = read(&app, &head, body, Sender::Anonymous).await?;
     let answer = with_password(&app, &head, parsed, pass_through(&master, &head, body.bytes, true)).await?;
@@ -138,7 +131,7 @@ pub async fn login(State(app): Shared, head: Parts, body: Body) -> Result<Respon
     Ok(relay(answer))
 }
 
-pub async fn logout(State(app): Shared, head: Parts, body: Body) -> Result<Response, Problem> {
+pub async fn logout(State(app): AppState, head: Parts, body: Body) -> Result {
     let body = app.bodies.read(&head.headers, body, Sender::Anonymous).await?;
     if let Some(token) = auth::provider_token(&head) {
         app.authenticator.sign_out(&Credential::Provider(token.into())).await?;
@@ -147,7 +140,7 @@ pub async fn logout(State(app): Shared, head: Parts, body: Body) -> Result<Respo
 }
 
 /// salt-api lists every job to any token, so this leaves out those that the caller may not read.
-pub async fn jobs(context: Context, mut head: Parts) -> Result<Response, Problem> {
+pub async fn jobs(context: Context, mut head: Parts) -> Result {
     let master = master(&context.app)?;
     if context.principal.has(Scope::Read) {
         return pass_through(&master, &head, Bytes::new(), false).await.map(relay);
@@ -185,12 +178,7 @@ pub struct SaltJobParams {
 }
 
 /// From our store if the job is there: 202 while it runs, and 200 once it has finished.
-pub async fn job(
-    context: Context,
-    Ids(salt_jid): Ids<Jid>,
-    params: Params,
-    mut head: Parts,
-) -> Result<Response, Problem> {
+pub async fn job(context: Context, Ids(salt_jid): Ids<Jid>, params: Params, mut head: Parts) -> Result {
     let master = master(&context.app)?;
     let jid = master.jids.ours(salt_jid.as_str());
     auth::require_job(&context, jid.clone()).await?;

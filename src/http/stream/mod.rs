@@ -9,11 +9,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use strum::VariantNames;
 
-use super::Context;
 use super::params::{GlobsParam, StartParam, globs_over};
-use super::problem::Problem;
-use crate::access::CredentialWatch;
-use crate::feed::{ControlType, Filter, Start, Subscription};
+use super::{Context, Result};
+use crate::feed::{ControlType, Filter, Start, Subscriber, Subscription};
 use crate::input::fields::field_types;
 use crate::input::glob::Globs;
 use crate::job::{EventType, JobStatus, MinionStatus};
@@ -64,7 +62,8 @@ impl StreamParams {
 }
 
 impl Context {
-    async fn subscribe(&self, start: Start, filter: Filter, watch: CredentialWatch) -> Result<Subscription, Problem> {
-        Ok(self.app.queries.subscribe(self.principal.grants(), start, filter, watch).await?)
+    async fn subscribe(&self, start: Start, filter: Filter) -> Result<Subscription> {
+        let watch = self.app.authenticator.watch(&self.principal);
+        Ok(self.app.queries.subscribe(Subscriber { grants: self.principal.grants(), watch }, start, filter).await?)
     }
 }

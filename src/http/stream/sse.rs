@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 
-use axum::Extension;
 use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -11,23 +10,16 @@ use serde::Deserialize;
 use tokio_stream::{Stream, StreamExt};
 
 use super::StreamParams;
-use crate::feed::{Control, ControlType, Delivery, Filter, GaugeGuard, Start, Subscription};
-use crate::http::auth::Watched;
+use crate::feed::{Control, ControlType, Delivery, Filter, Start, Subscription, count_in};
 use crate::http::params::{Ids, Query, StartParam};
-use crate::http::problem::Problem;
-use crate::http::{App, Context};
+use crate::http::{App, Context, Problem, Result};
 use crate::job::{EventType, Jid};
 use crate::store::Seq;
 
-pub async fn events(
-    context: Context,
-    Extension(watch): Watched,
-    headers: HeaderMap,
-    Query(asked): Query<StreamParams>,
-) -> Result<Response, Problem> {
+pub async fn events(context: Context, headers: HeaderMap, Query(asked): Query<StreamParams>) -> Result {
     let (start, filter) = asked.into_parts();
     let start = last_event_id(&headers)?.unwrap_or(start);
-    Ok(respond(&context.app, context.subscribe(start, filter, watch).await?.into_stream()))
+    Ok(respond(&context.app, context.subscribe(start, filter).await?.into_stream()))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -41,18 +33,16 @@ pub struct JobEventsParams {
 pub async fn job_events(
     context: Context,
     Ids(jid): Ids<Jid>,
-
-    Extension(watch): Watched,
     headers: HeaderMap,
     Query(asked): Query<JobEventsParams>,
-) -> Result<Response, Problem> {
+) -> Result {
     let after = asked.after.map(|start| start.0);
     let first = context.read_job(&jid, |job| Ok(job.stored.start)).await?;
     let start = match last_event_id(&headers)?.or(after) {
         Some(resumed @ Start::After(_)) => resumed,
         _ => Start::After(first),
     };
-    let subscription = context.subscribe(start, Filter::job(&jid), watch).await?;
+    let subscription = context.subscribe(start, Filter::job(&jid)).await?;
     let stream = JobStream { context: context.clone(), jid, subscription };
 
     // Read again, now that the position is fixed: if the job had ended by then, there are no events left to send.
@@ -75,7 +65,7 @@ impl JobStream {
     }
 
     /// None while the job runs.
-    async fn job_end(&self) -> Result<Option<Seq>, Problem> {
+    async fn job_end(&self) -> Result<Option<Seq>> {
         self.context.read_job(&self.jid, |job| Ok(job.stored.end())).await
     }
 
@@ -101,13 +91,13 @@ impl JobStream {
     }
 }
 
-fn last_event_id(headers: &HeaderMap) -> Result<Option<Start>, Problem> {
+fn last_event_id(headers: &HeaderMap) -> Result<Option<Start>> {
     let id = headers.get("last-event-id").map(|id| String::from_utf8_lossy(id.as_bytes())).filter(|id| !id.is_empty());
     id.map(|id| id.parse()).transpose().map_err(|fault| Problem::parameter("Last-Event-ID", fault))
 }
 
 fn respond(app: &App, deliveries: impl Stream<Item = Delivery> + Send + 'static) -> Response {
-    let counted = GaugeGuard::new(&app.subscribers.sse);
+    let counted = count_in(&app.subscribers.sse);
     let frames = deliveries.map(move |delivery| {
         let _counted = &counted;
         Ok::<_, Infallible>(match delivery {

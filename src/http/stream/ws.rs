@@ -5,10 +5,9 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use axum::Extension;
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use bytes::Bytes;
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use hyper::upgrade::Upgraded;
@@ -22,12 +21,9 @@ use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig
 use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::StreamParams;
-use crate::access::CredentialWatch;
-use crate::feed::{Delivery, GaugeGuard, Subscription};
-use crate::http::Context;
-use crate::http::auth::Watched;
+use crate::feed::{Delivery, Subscription, count_in};
 use crate::http::params::{Query, parse_object};
-use crate::http::problem::Problem;
+use crate::http::{Context, Problem, Result};
 use crate::job::text;
 
 /// Clients send only `subscribe`, and the default buffer would cost every idle socket 128 KiB.
@@ -41,26 +37,21 @@ const CLOSE_WAIT: Duration = Duration::from_secs(1);
 
 type WebSocket = WebSocketStream<TokioIo<Upgraded>>;
 
-pub async fn upgrade(
-    context: Context,
-    Extension(watch): Watched,
-    Query(asked): Query<StreamParams>,
-    mut request: Request,
-) -> Result<Response, Problem> {
+pub async fn upgrade(context: Context, Query(asked): Query<StreamParams>, mut request: Request) -> Result {
     let (start, filter) = asked.into_parts();
     let accept = accept_key(request.headers()).map_err(|fault| {
         let detail = format!("this is a WebSocket, and the request is no handshake ({fault}); for curl, use /events");
         Problem::new(StatusCode::BAD_REQUEST, detail)
     })?;
-    let subscription = context.subscribe(start, filter, watch.clone()).await?;
+    let subscription = context.subscribe(start, filter).await?;
     let upgraded = hyper::upgrade::on(&mut request);
-    let counted = GaugeGuard::new(&context.app.subscribers.websocket);
+    let counted = count_in(&context.app.subscribers.websocket);
     context.app.tasks.clone().spawn(async move {
         let Ok(upgraded) = upgraded.await else { return };
         let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES).write_buffer_size(0);
         let config = config.max_frame_size(Some(MAX_MESSAGE_BYTES)).max_message_size(Some(MAX_MESSAGE_BYTES));
         let mut socket = Box::pin(WebSocket::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config))).await;
-        if let Err(error) = serve(&mut socket, subscription, &context, &watch).await {
+        if let Err(error) = serve(&mut socket, subscription, &context).await {
             tracing::debug!(%error, "a WebSocket ended badly");
         }
         drop(counted);
@@ -93,12 +84,7 @@ enum SocketEvent {
 }
 
 /// The rare steps are boxed, so that an idle socket does not carry their size.
-async fn serve(
-    socket: &mut WebSocket,
-    mut subscription: Subscription,
-    context: &Context,
-    watch: &CredentialWatch,
-) -> Result<(), Error> {
+async fn serve(socket: &mut WebSocket, mut subscription: Subscription, context: &Context) -> Result<(), Error> {
     let (code, reason) = loop {
         let (code, fault) = match next_event(socket, &mut subscription).await {
             Ok(SocketEvent::Deliver(delivery)) => {
@@ -106,13 +92,15 @@ async fn serve(
                 continue;
             }
             Ok(SocketEvent::Request(request)) => {
-                match Box::pin(resubscribe(&request, context, watch.clone())).await {
+                match Box::pin(resubscribe(&request, context)).await {
+                    // A withdrawn credential must not get a fresh watch by subscribing again.
+                    Ok(_) if subscription.subscriber.watch.token().is_cancelled() => {}
                     Ok(new) => subscription = new,
                     Err(problem) => send(socket, subscription.error(problem.detail)).await?,
                 }
                 continue;
             }
-            Ok(SocketEvent::End) => break (CloseCode::Away, watch.reason().into()),
+            Ok(SocketEvent::End) => break (CloseCode::Away, subscription.subscriber.watch.reason().into()),
             Ok(SocketEvent::Closed) => return socket.flush().await,
             Err(Error::Capacity(_)) => {
                 (CloseCode::Size, format!("a message may have {} KiB at most; use globs", MAX_MESSAGE_BYTES >> 10))
@@ -174,7 +162,7 @@ async fn close(socket: &mut WebSocket, code: CloseCode, reason: &str) -> Result<
     Ok(drained.map_err(std::io::Error::from)?.map(drop)?)
 }
 
-async fn resubscribe(request: &[u8], context: &Context, watch: CredentialWatch) -> Result<Subscription, Problem> {
+async fn resubscribe(request: &[u8], context: &Context) -> Result<Subscription> {
     let expected = r#"send {"op":"subscribe"} with any of the query's keys"#;
     let mut request: Map<String, Value> = serde_json::from_slice(request).map_err(|error| {
         Problem::new(StatusCode::BAD_REQUEST, format!("the message is not a JSON object ({error}); {expected}"))
@@ -184,5 +172,5 @@ async fn resubscribe(request: &[u8], context: &Context, watch: CredentialWatch) 
     }
     request.retain(|_, value| !value.is_null());
     let (start, filter) = parse_object::<StreamParams>(request)?.into_parts();
-    context.subscribe(start, filter, watch).await
+    context.subscribe(start, filter).await
 }

@@ -1,6 +1,5 @@
 //! Logging in to Keystone v3, and finding Heat in its catalog.
 
-use std::fmt;
 use std::time::Duration;
 
 use reqwest::header::HeaderValue;
@@ -13,7 +12,8 @@ use super::answer::{HeatError, HttpAnswer, append_path};
 use crate::job::Time;
 use crate::system::net::parse_url;
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("an account at {url}")]
 pub struct KeystoneAccount {
     pub url: Url,
     /// The request's `auth` object, secret and all.
@@ -22,12 +22,6 @@ pub struct KeystoneAccount {
     pub interface: String,
     /// Used in place of the catalog's URL.
     pub heat_url: Option<Url>,
-}
-
-impl fmt::Debug for KeystoneAccount {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "an account at {}", self.url)
-    }
 }
 
 #[derive(Clone)]

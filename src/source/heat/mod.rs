@@ -29,7 +29,7 @@ use crate::job::{Source, SourceKind, SourcePolicy};
 use api::HeatApi;
 use config::HeatConfig;
 
-pub const POLICY: SourcePolicy = SourcePolicy::IsPolled;
+pub const POLICY: SourcePolicy = SourcePolicy::Polled;
 
 struct Heat {
     handle: SourceHandle,

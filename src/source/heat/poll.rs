@@ -112,7 +112,7 @@ async fn poll(heat: &Heat, kept: Option<Bookmarks>, is_sweep: bool) -> anyhow::R
         bookmarks.stacks.extend(result?.map(|(json, bookmark)| (bookmark.stack.id.clone(), (json, bookmark))));
     }
     let faults = bookmarks.stacks.values().filter_map(|(_, bookmark)| bookmark.fault.clone());
-    heat.handle.counters.set_unreadable(faults.take(MAX_UNREADABLE_SHOWN).collect());
+    *heat.handle.counters.unreadable.lock() = faults.take(MAX_UNREADABLE_SHOWN).collect();
     if is_sweep {
         let json = serde_json::to_string(&began_at)?;
         submit(heat, Polled { key: SWEPT.into(), from, to: Some(json.clone()), ..Polled::default() }).await?;
@@ -150,7 +150,7 @@ async fn poll_stack(
     }
     let json = serde_json::to_string(&bookmark)?;
     if from.as_ref() != Some(&json) {
-        let reports = new.drafts.into_iter().map(|draft| heat.core.redactor.seal(draft)).collect();
+        let reports = new.drafts.into_iter().map(|draft| heat.core.redactor.redact(draft)).collect();
         submit(heat, Polled { key, from, to: Some(json.clone()), reports, loss: new.loss }).await?;
         heat.handle.counters.received.fetch_add(new.event_count as u64, Relaxed);
     }

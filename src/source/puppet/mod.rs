@@ -129,14 +129,8 @@ fn outcome(report: &Value, status: &str) -> Result<Outcome, NoPuppetReport> {
     value.insert("logs".into(), lines.collect());
 
     let error = failure(report, status, &logs);
-    Ok(Outcome {
-        changed: word(&report["status"]) == "changed",
-        success: Some(error.is_none()),
-        value: value.into(),
-        steps,
-        error,
-        ..Outcome::default()
-    })
+    let changed = word(&report["status"]) == "changed";
+    Ok(Outcome { changed, success: Some(error.is_none()), value: value.into(), steps, error, ..Outcome::default() })
 }
 
 /// Why the run has failed, if it has. A failed resource is the better reason, where there is one.

@@ -62,15 +62,10 @@ fn step(id: &str, resource: &Value, logs: &[&LogLine<'_>]) -> Step {
         changes.insert(key.into(), output.join("\n").into());
     }
     let seconds = fields::scalar::<f64>(resource["evaluation_time"].clone(), "a number").ok();
-    Step {
-        id: id.into(),
-        name: resource["title"].as_str().unwrap_or(id).into(),
-        status,
-        changed: resource["changed"] == true,
-        comment: comments.join("\n"),
-        changes: changes.into(),
-        duration_ms: seconds.map(|seconds| (seconds * 1e6).round() / 1e3).filter(|ms| ms.is_finite()),
-    }
+    let name = resource["title"].as_str().unwrap_or(id).into();
+    let changed = resource["changed"] == true;
+    let duration_ms = seconds.map(|seconds| (seconds * 1e6).round() / 1e3).filter(|ms| ms.is_finite());
+    Step { id: id.into(), name, status, changed, comment: comments.join("\n"), changes: changes.into(), duration_ms }
 }
 
 /// Puppet holds a file's new checksum as bytes, and so writes it in Base64, unlike the old one.

@@ -25,7 +25,7 @@ pub fn parse(body: &[u8], redactor: &Redactor) -> Result<Vec<Report>, Invalid> {
             return Err(invalid(line, format!("the body holds more than {MAX_REPORTS} reports; send fewer at a time")));
         }
         let in_field = |error: FieldError| Invalid { line, field: Some(error.field), fault: error.fault };
-        reports.push(redactor.seal(report::read(object).map_err(in_field)?));
+        reports.push(redactor.redact(report::read(object).map_err(in_field)?));
         Ok(())
     })?;
     Ok(reports)

@@ -14,17 +14,11 @@ use crate::input::fields::{
 };
 use crate::job::{
     Announcement, Call, Change, Draft, Evidence, JobStatus, MAX_MINIONS, MAX_TIMEOUT, Outcome, Parent, Progress,
-    Report, Step, StepStatus,
+    Report, Step, StepStatus, words,
 };
 
-#[derive(Clone, Copy, strum::Display, strum::EnumString, strum::VariantNames)]
-#[strum(serialize_all = "kebab-case")]
-pub enum ReportType {
-    Published,
-    MinionStarted,
-    MinionProgress,
-    MinionReturned,
-    Closed,
+words! {
+    ReportType { Published, MinionStarted, MinionProgress, MinionReturned, Closed }
 }
 
 const VERDICTS: [&str; 4] = ["succeeded", "failed", "timed-out", "superseded"];
@@ -158,14 +152,11 @@ impl Published {
         let fun = self.fun.map(|fun| fun.0).unwrap_or_default();
         let arg = self.arg.map(|arg| arg.0).unwrap_or_default();
         let tgt = self.tgt.map(|tgt| tgt.0).unwrap_or_default();
-        let announcement = Announcement {
-            call: Call::new(&fun, &arg, tgt, self.user.map(|user| user.0)),
-            minions,
-            parent: self.parent.map(|jid| Parent { jid: jid.0, inferred: false }),
-            open: is_set(self.open),
-            timeout: self.timeout.map(|timeout| timeout.0),
-            ..Announcement::default()
-        };
+        let call = Call::new(&fun, &arg, tgt, self.user.map(|user| user.0));
+        let parent = self.parent.map(|jid| Parent { jid: jid.0, inferred: false });
+        let timeout = self.timeout.map(|timeout| timeout.0);
+        let announcement =
+            Announcement { call, minions, parent, open: is_set(self.open), timeout, ..Announcement::default() };
         Ok((self.jid, Change::Announced(announcement)))
     }
 }
@@ -213,15 +204,10 @@ fn step(object: Object) -> Result<Step, FieldError> {
         (Some(Text(only)), None) | (None, Some(Text(only))) => (only.clone(), only),
         (None, None) => return Err(FieldError::new("id", "is missing; a step needs `id` or `name`")),
     };
-    Ok(Step {
-        id,
-        name,
-        status,
-        changed: is_set(changed) && status != StepStatus::WouldChange,
-        comment: comment.map(|comment| comment.0).unwrap_or_default(),
-        changes: changes.map_or_else(|| Map::new().into(), |changes| changes.0),
-        duration_ms: duration_ms.map(|duration| duration.0),
-    })
+    let changed = is_set(changed) && status != StepStatus::WouldChange;
+    let comment = comment.map(|comment| comment.0).unwrap_or_default();
+    let changes = changes.map_or_else(|| Map::new().into(), |changes| changes.0);
+    Ok(Step { id, name, status, changed, comment, changes, duration_ms: duration_ms.map(|duration| duration.0) })
 }
 
 fn timeout(value: Value) -> Converted<Duration> {

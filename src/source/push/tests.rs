@@ -35,35 +35,22 @@ fn bodies_are_read_as_people_save_them() {
 
 #[test]
 fn an_error_names_its_line_and_field() {
-    let deep = |levels| {
-        format!(
-            r#"{{"type":"minion-returned","jid":"j","minion":"a","retcode":0,"return":{}{}}}"#,
-            "[".repeat(levels),
-            "]".repeat(levels)
-        )
-    };
+    let returned = |fields: &str| format!(r#"{{"type":"minion-returned","jid":"j","minion":"a",{fields}}}"#);
+    let published = |fields: &str| format!(r#"{{"type":"published","jid":"j",{fields}}}"#);
+    let deep = |levels| returned(&format!(r#""retcode":0,"return":{}{}"#, "[".repeat(levels), "]".repeat(levels)));
     assert!(parse(deep(100).as_bytes()).is_ok());
     for (third_line, expected) in [
         (r#"{"jid":"j"}"#, "line 3: field `type` is missing"),
         (r#"{"type":"started","jid":"j"}"#, "line 3: field `type` must be one of published, minion-started,"),
         (r#"{"type":"closed","jid":".."}"#, "line 3: field `jid` must not be `.` or `..`"),
-        (
-            r#"{"type":"published","jid":"j","minions":["a",{}]}"#,
-            "line 3: field `minions[1]` must be text, not an object",
-        ),
-        (r#"{"type":"published","jid":"j","minions":"a"}"#, "line 3: field `minions` must be a list"),
-        (r#"{"type":"published","jid":"j","timeout":-1}"#, "line 3: field `timeout` must be a number of seconds"),
-        (r#"{"type":"published","jid":"j","timout":5}"#, "line 3: field `timout` is unknown"),
+        (&published(r#""minions":["a",{}]"#), "line 3: field `minions[1]` must be text, not an object"),
+        (&published(r#""minions":"a""#), "line 3: field `minions` must be a list"),
+        (&published(r#""timeout":-1"#), "line 3: field `timeout` must be a number of seconds"),
+        (&published(r#""timout":5"#), "line 3: field `timout` is unknown"),
         (r#"{"type":"minion-progress","jid":"j","minion":"a","done":4,"total":3}"#, "line 3: field `done` is 4, above"),
         (r#"{"type":"minion-returned","jid":"j","minion":"a"}"#, "line 3: field `retcode` is missing"),
-        (
-            r#"{"type":"minion-returned","jid":"j","minion":"a","retcode":"ok"}"#,
-            "line 3: field `retcode` must be a whole",
-        ),
-        (
-            r#"{"type":"minion-returned","jid":"j","minion":"a","retcode":0,"steps":[{"id":"x"}]}"#,
-            "line 3: field `steps[0].status`",
-        ),
+        (&returned(r#""retcode":"ok""#), "line 3: field `retcode` must be a whole"),
+        (&returned(r#""retcode":0,"steps":[{"id":"x"}]"#), "line 3: field `steps[0].status`"),
         (&deep(101), "line 3: field `return` has nesting deeper than 100"),
         (&deep(100_000), "line 3: field `return` has nesting deeper than 100"),
         (&format!(r#"{{"arg":[{}0]}}"#, "0,".repeat(1_000_001)), "line 3: it holds more than 1000000 values"),

@@ -116,7 +116,7 @@ impl Master {
             if store.job(&jid)?.is_some() || store.record::<Launch>(&jid)?.is_some() {
                 return Ok(false);
             }
-            let launch = unsent_launch(jid, launcher);
+            let launch = Launch::unsent(jid, launcher, clock::now());
             store.put(&launch.jid, &launch).map(|()| true)
         });
         Ok(reserved.await?)
@@ -135,7 +135,7 @@ impl Master {
             key: order.idempotency_key,
             credential: caller.digest(""),
             request: caller.digest(&format!("{} {sorted}", self.handle.source)),
-            ..unsent_launch(self.jids.ours(&jids::choose()), caller.launcher.clone())
+            ..Launch::unsent(self.jids.ours(&jids::choose()), caller.launcher.clone(), clock::now())
         };
         let give_up_at = Instant::now() + 2 * LEASE;
         let (launch, is_first) = loop {
@@ -228,19 +228,6 @@ impl Master {
         call.extend([("arg".into(), arg.into()), ("minions".into(), json!(minions(&published["minions"])))]);
         let event = BusEvent::new(format!("salt/job/{jid}/new"), call);
         Ok(self.report(self.translate(vec![event])).await?)
-    }
-}
-
-fn unsent_launch(jid: Jid, launcher: LauncherId) -> Launch {
-    let now = clock::now();
-    Launch {
-        jid,
-        launcher,
-        key: None,
-        credential: String::new(),
-        request: String::new(),
-        first_sent_at: now,
-        sending_until: now,
     }
 }
 

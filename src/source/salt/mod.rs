@@ -52,13 +52,13 @@ pub const POLICY: SourcePolicy = SourcePolicy::Streams;
 pub fn secret_functions() -> SecretFunctions {
     let globs = |text: &str| text.parse().expect("valid globs");
     SecretFunctions {
-        giving: globs(
+        returns_secrets: globs(
             "pillar.*, sdb.get*, vault.*, cache.pillar, config.items, config.values, key.gen*, auth.mk_token, auth.get_token, \
              nacl.*, gpg.decrypt, gpg.export_key, x509.create_private_key, x509.encode_private_key, ssh.user_keys, \
              ssh.host_keys, shadow.gen_password, random.get_str",
         ),
-        taking: globs("*.*password*, *.*chpass, sdb.set, nacl.*, vault.write*, gpg.encrypt"),
-        wrapping: globs("salt.cmd, salt.execute, saltutil.runner, saltutil.wheel, saltutil.cmd"),
+        takes_secrets: globs("*.*password*, *.*chpass, sdb.set, nacl.*, vault.write*, gpg.encrypt"),
+        wrappers: globs("salt.cmd, salt.execute, saltutil.runner, saltutil.wheel, saltutil.cmd"),
         prefixes: &ON_MASTER,
         keyword_mark: "__kwarg__",
     }

@@ -79,11 +79,8 @@ impl Prober<'_> {
         let longest = (2 * master.config.probe_after).min(job.stored.job.timeout / 2);
         let first = master.config.probe_after.min(longest);
         let age = clock::now().since(job.stored.job.published_at);
-        let schedule = self.schedules.entry(jid.clone()).or_insert(Schedule {
-            round_at: now + first.saturating_sub(age),
-            follow_up_at: None,
-            interval: first,
-        });
+        let initial = Schedule { round_at: now + first.saturating_sub(age), follow_up_at: None, interval: first };
+        let schedule = self.schedules.entry(jid.clone()).or_insert(initial);
 
         let is_round = schedule.round_at <= now;
         if is_round {

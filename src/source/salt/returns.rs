@@ -85,7 +85,7 @@ fn read_several(funs: &[Value], event: &BusEvent, value: &Value) -> Outcome {
         all.retcode = all.retcode.filter(|&code| code != 0).or(one.retcode).or(all.retcode);
         all.success = [all.success, one.success].into_iter().flatten().min();
         all.blocked = all.blocked.or(one.blocked);
-        all.waives_code |= one.waives_code;
+        all.ignores_retcode |= one.ignores_retcode;
         all.steps.extend(one.steps);
     }
     all
@@ -102,9 +102,9 @@ fn overwritten(funs: &[Value], value: &Value) -> Option<String> {
 }
 
 fn read(function: Function<'_>, retcode: &Value, success: &Value, value: &Value) -> Outcome {
-    let waives_code = function.is_answered_by(value);
+    let ignores_retcode = function.is_answered_by(value);
     let mut outcome =
-        Outcome { retcode: retcode.as_i64(), success: success.as_bool(), waives_code, ..Outcome::default() };
+        Outcome { retcode: retcode.as_i64(), success: success.as_bool(), ignores_retcode, ..Outcome::default() };
     match function.name {
         _ if value == TRIMMED => {}
         // `salt.cmd` runs a minion's function on the master, and returns its result.
@@ -118,7 +118,7 @@ fn read(function: Function<'_>, retcode: &Value, success: &Value, value: &Value)
             outcome.error = function.failure(value).or_else(|| failure_in_answers(function, value))
         }
         _ if function.runs_states() => read_state_run(&mut outcome, function, value),
-        _ if waives_code => {}
+        _ if ignores_retcode => {}
         _ => {
             outcome.steps = value.as_object().map(|map| steps(map, false)).unwrap_or_default();
             outcome.error = function.failure(value).or_else(|| salt_error_message(function, &outcome, value));
@@ -286,15 +286,9 @@ fn step(key: &str, state: &Value) -> Step {
     }
     let changes = stage_summary(state).or_else(|| state.get("changes").cloned()).unwrap_or_else(|| Map::new().into());
     let has_changes = changes.as_object().map_or(!changes.is_null(), |changes| !changes.is_empty());
-    Step {
-        id: field("__id__", 1),
-        name: field("name", 2),
-        status,
-        changed: has_changes && status != StepStatus::WouldChange,
-        comment,
-        changes,
-        duration_ms: state["duration"].as_f64(),
-    }
+    let changed = has_changes && status != StepStatus::WouldChange;
+    let duration_ms = state["duration"].as_f64();
+    Step { id: field("__id__", 1), name: field("name", 2), status, changed, comment, changes, duration_ms }
 }
 
 /// Some states only call a function, and succeed whatever it returns.

@@ -65,11 +65,10 @@ fn garbage_between_frames_loses_no_frame(
 ) {
     let (bytes, _) = recording(&version, "ping");
     let clean = split(&bytes.repeat(2), piece);
-let damaged = split(&[&bytes[..], &garbage, &bytes].concat(), piece);
+    let damaged = split(&[&bytes[..], &garbage, &bytes].concat(), piece);
     prop_assert_eq!(tags(&damaged), tags(&clean));
     prop_assert_eq!(damaged.len(), clean.len() + 1);
 }
-
 }
 
 #[test]
@@ -206,7 +205,7 @@ async fn drain(backlog: &Backlog) -> Vec<String> {
         match next {
             Taken::Frames(frames) => taken.extend(frames.iter().map(|frame| frame.tag().to_owned())),
             Taken::Change(ConnectionChange::Up { .. }) => taken.push("up".into()),
-            Taken::Change(ConnectionChange::Down { reason, .. }) => taken.push(reason.into()),
+            Taken::Change(ConnectionChange::Down { reason, .. }) => taken.push(reason.to_string()),
         }
     }
     taken
@@ -236,21 +235,17 @@ async fn then_it_pauses_for_less_than_the_master_allows_and_only_then_drops_and_
     assert_eq!((began.elapsed(), counters.dropped.load(Relaxed)), (Duration::from_secs(40), 98));
     assert!(matches!(backlog.take().await, Some(Taken::Frames(frames)) if frames.len() == 2));
     backlog.push(frame("salt/job/j/ret/after", 5000)).await;
-    assert_eq!(
-        drain(&backlog).await,
-        ["events were dropped, because the store did not keep up", "up", "salt/job/j/ret/after"]
-    );
+    let expected = ["events were dropped, because the store did not keep up", "up", "salt/job/j/ret/after"];
+    assert_eq!(drain(&backlog).await, expected);
 }
 
 #[tokio::test]
 async fn a_flapping_connection_does_not_grow_the_backlog() {
     let (backlog, _) = small_backlog();
     for millis in 0..1000 {
-        backlog.push_change(ConnectionChange::Down {
-            at: Time::from_millis(millis),
-            reason: format!("down {millis}").into(),
-        });
-        backlog.push_change(ConnectionChange::Up { at: Time::from_millis(millis) });
+        let at = Time::from_millis(millis);
+        backlog.push_change(ConnectionChange::Down { at, reason: format!("down {millis}").into() });
+        backlog.push_change(ConnectionChange::Up { at });
     }
     assert_eq!(drain(&backlog).await, ["down 0", "up"]);
 }

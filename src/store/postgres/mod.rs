@@ -16,7 +16,7 @@ use anyhow::Context;
 use deadpool_postgres::{Manager, Pool};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::watch;
-use tokio_postgres::AsyncMessage;
+use tokio_postgres::{AsyncMessage, Config, Error};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 pub use address::Address;
@@ -116,11 +116,7 @@ impl Store for Postgres {
     }
 }
 
-async fn listen(
-    config: &tokio_postgres::Config,
-    tls: MakeRustlsConnect,
-    commits: &watch::Sender<Seq>,
-) -> Result<(), tokio_postgres::Error> {
+async fn listen(config: &Config, tls: MakeRustlsConnect, commits: &watch::Sender<Seq>) -> Result<(), Error> {
     let (client, mut connection) = config.connect(tls).await?;
     let receive = async {
         while let Some(message) = std::future::poll_fn(|cx| connection.poll_message(cx)).await {

@@ -137,15 +137,17 @@ impl HeatTranslator<'_> {
             recovered_from: (self.now.since(began_at) > LIVE_WITHIN).then_some(began_at),
             ..Announcement::default()
         });
-        self.history.operations.push(Operation {
+        let status = Status { action: action.into(), state: State::InProgress };
+        let operation = Operation {
             jid,
-            status: Status { action: action.into(), state: State::InProgress },
+            status,
             began_at,
             last_event_at: began_at,
             timeout,
             is_overdue: false,
             returns: BTreeMap::new(),
-        });
+        };
+        self.history.operations.push(operation);
     }
 
     fn close(&mut self, verdict: JobStatus, reason: &str, at: Time) {

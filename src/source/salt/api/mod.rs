@@ -18,7 +18,7 @@ pub use account::Account;
 pub use error::ApiError;
 
 use super::bus::json;
-use crate::access::{PasswordLogin, Provider, ProviderAccount, ProviderSession, TOKEN_HEADER};
+use crate::access::{ExternalAccount, PasswordLogin, Provider, ProviderSession, TOKEN_HEADER};
 use crate::input::yaml;
 use crate::job::text::one_line;
 use crate::job::{Source, Time};
@@ -74,10 +74,8 @@ impl SaltApi {
     pub fn new(url: &Url, ca: Option<&Path>) -> anyhow::Result<Self> {
         // No pooling: a publish on a connection that salt-api has closed fails without showing whether the job ran.
         let builder = net::client(url, ca)?.pool_max_idle_per_host(0).tcp_keepalive(Duration::from_secs(15));
-        Ok(Self {
-            base: url.as_str().trim_end_matches('/').into(),
-            http: builder.build().context("cannot set up TLS for salt-api")?,
-        })
+        let http = builder.build().context("cannot set up TLS for salt-api")?;
+        Ok(Self { base: url.as_str().trim_end_matches('/').into(), http })
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -194,7 +192,7 @@ async fn within<T>(limit: Duration, future: impl Future<Output = T>) -> Result<T
 fn read_session(answer: Value) -> Option<ProviderSession> {
     let text = |key| answer[key].as_str().map(String::from);
     let expires_at = Time::from_millis((answer["expire"].as_f64()? * 1000.0) as i64);
-    let account = ProviderAccount { eauth: text("eauth")?, user: text("user")? };
+    let account = ExternalAccount { eauth: text("eauth")?, user: text("user")? };
     Some(ProviderSession { token: text("token")?, account, expires_at })
 }
 

@@ -66,10 +66,8 @@ impl Backlog {
             if timeout_at(give_up_at, self.taken.notified()).await.is_err() {
                 tracing::error!("dropping Salt events: the store has taken none for {MAX_PAUSE:?}");
                 let mut queue = self.queue.lock();
-                queue.push_change(ConnectionChange::Down {
-                    at: clock::now(),
-                    reason: OutageCause::Other(OVERLOADED.into()),
-                });
+                let reason = OutageCause::Other(OVERLOADED.into());
+                queue.push_change(ConnectionChange::Down { at: clock::now(), reason });
                 queue.dropping = true;
             }
         }

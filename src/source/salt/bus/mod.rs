@@ -47,13 +47,8 @@ const BACKLOG_BYTES: usize = 64 << 20;
 pub async fn run(master: Arc<Master>, stop: CancellationToken) {
     let counters = master.handle.counters.clone();
     let backlog = Arc::new(Backlog::new(BACKLOG_BYTES, counters.clone()));
-    let reader = BusReader {
-        backlog: backlog.clone(),
-        counters,
-        fault: None,
-        last_heartbeat: None,
-        next_heartbeat: Instant::now(),
-    };
+    let next_heartbeat = Instant::now();
+    let reader = BusReader { backlog: backlog.clone(), counters, fault: None, last_heartbeat: None, next_heartbeat };
     let reading = tokio::spawn(read(reader, master.clone(), stop));
     write(&backlog, &master).await;
     reading.abort();

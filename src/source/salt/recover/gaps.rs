@@ -184,18 +184,13 @@ fn reaches_back(listing: &Listing, since: Time, last_known: Option<Time>) -> boo
 
 /// When the last job before `since` was published, if the cache should still have it.
 fn last_published(store: &Snapshot, source: &Source, since: Time) -> Result<Option<Time>, StoreError> {
-    let query = JobFilter {
-        source: Some(Globs::literal(source.name.as_deref().unwrap_or(source.kind.as_str()))),
-        since: Some(clock::now() - CACHE_LIFE / 2),
-        until: Some(since),
-        limit: FIRST_LISTING,
-        ..JobFilter::default()
-    };
+    let name = Some(Globs::literal(source.name.as_deref().unwrap_or(source.kind.as_str())));
+    let (since, until) = (Some(clock::now() - CACHE_LIFE / 2), Some(since));
+    let query = JobFilter { source: name, since, until, limit: FIRST_LISTING, ..JobFilter::default() };
     // Salt lists no runner that has not returned, and never the duplicate job of a wheel call.
-    let published = store
-        .jobs(&query)?
-        .into_iter()
-        .filter(|listed| listed.job.source == *source && listed.job.is_announced() && !runs_on_master(&listed.fun));
+    let published = store.jobs(&query)?.into_iter().filter(|listed| {
+        listed.job.source == *source && listed.job.is_announced() && !runs_on_master(&listed.call.fun)
+    });
     Ok(published.map(|listed| listed.job.published_at).max())
 }
 
@@ -208,13 +203,10 @@ fn may_lack_events(job: &Job) -> bool {
 
 /// Recent jobs with a minion that timed out, or whose wave we did not see, and that may have answered since.
 fn ended_unanswered(store: &Snapshot, since: Time) -> Result<Vec<Jid>, StoreError> {
-    let query = JobFilter {
-        status: Some(Globs::any_of(&[JobStatus::Failed, JobStatus::TimedOut].map(JobStatus::as_str))),
-        source: SourceKind::Salt.as_str().parse().ok(),
-        since: Some(since - CACHE_LIFE),
-        limit: MAX_EARLIER_JOBS,
-        ..JobFilter::default()
-    };
+    let status = Some(Globs::any_of(&[JobStatus::Failed, JobStatus::TimedOut].map(JobStatus::as_str)));
+    let source = SourceKind::Salt.as_str().parse().ok();
+    let since = Some(since - CACHE_LIFE);
+    let query = JobFilter { status, source, since, limit: MAX_EARLIER_JOBS, ..JobFilter::default() };
     let jobs = store.jobs(&query)?.into_iter().map(|listed| listed.job);
     Ok(jobs.filter(|job| job.counts.timed_out + job.counts.skipped > 0).map(|job| job.jid).collect())
 }

@@ -122,7 +122,7 @@ impl Translator {
                 self.out.started(parent, master(), Evidence::Progress);
             }
         }
-        self.out.reports.extend(self.out.drafts.drain(..).map(|draft| self.redactor.seal(draft)));
+        self.out.reports.extend(self.out.drafts.drain(..).map(|draft| self.redactor.redact(draft)));
         Ok(())
     }
 
