@@ -10,16 +10,16 @@
 //! | `input` | reads JSON, YAML, globs and units as people write them |
 //! | `redact` | takes secrets out of reports, before anything else sees them |
 //! | `store` | keeps jobs and the log, in SQLite or PostgreSQL |
-//! | `journal` | runs the rules inside the store's transactions, and fires deadlines |
+//! | `journal` | runs the rules inside the store's transactions, fires deadlines, and removes old jobs |
 //! | `access` | finds out who is asking, and what they may see |
 //! | `feed` | gives each subscriber its events, once and in order |
 //! | `source` | translates what Salt, Heat, Puppet and scripts say into reports, and launches jobs |
 //! | `query` | reads the store for a request, within the reader's grants |
 //! | `ui`, `http` | pages and routes |
 //! | `config`, `server` | starts and stops all of the above |
-//! | `client`, `cli` | the commands, which use the HTTP API like anyone else |
+//! | `client`, `cli` | the commands; those about jobs use the HTTP API like anyone else |
 //!
-//! Each module uses only those above it, and its `mod.rs` says what its files do. `docs/architecture.md` follows a
+//! Each module uses only those above it, and each file starts by saying what it does. `docs/architecture.md` follows a
 //! report through them. The stable interfaces are the HTTP API and the command line. As a library, this crate offers
 //! only [`main`].
 

@@ -138,7 +138,7 @@ async fn start_core(config: &Config, stop: &CancellationToken) -> anyhow::Result
     let store = retry_for(HANDOVER, anyhow::Error::is::<StoreInUse>, open).await?;
     let settings = JournalSettings {
         job_timeout: config.job_timeout,
-        connected: config.sources.iter().map(|source| source.source()).collect(),
+        configured: config.sources.iter().map(|source| source.source()).collect(),
         node: Node(fastrand::u32(..)),
         is_single_node: store.shared().is_none(),
         retention: config.retention,

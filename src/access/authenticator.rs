@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use super::credential::SIGN_IN_LIFE;
 use super::provider_tokens::TokenChecks;
 use super::throttle::Throttle;
 use super::{
@@ -20,8 +21,6 @@ use crate::journal::Journal;
 use crate::store::Reader;
 use crate::system::clock;
 
-/// How long a browser stays signed in, and how long Salt's tokens last by default.
-pub(super) const SIGN_IN_LIFE: Duration = Duration::from_secs(12 * 3600);
 /// How often the credential of an open stream is looked at again.
 const RECHECK: Duration = Duration::from_millis(500);
 /// What anyone may do where no sign-in is required.

@@ -1,6 +1,7 @@
 //! Tokens and sign-ins, as they are stored: never the secret itself, only its digest.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -9,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::sha256;
 use crate::job::{LauncherId, Source, Time, words};
 use crate::store::{Param, Record, Snapshot, StoreError, Table, params, tables};
+
+/// How long a browser stays signed in, and how long Salt's tokens last by default.
+pub const SIGN_IN_LIFE: Duration = Duration::from_secs(12 * 3600);
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 
-use super::authenticator::SIGN_IN_LIFE;
+use super::credential::SIGN_IN_LIFE;
 use super::{
     AccessError, Attempt, Authenticator, Credential, ExternalAccount, Holder, PasswordLogin, Peer, Principal, Provider,
     ProviderSession, Result, Scope, SignIn, UNKNOWN_TOKEN,

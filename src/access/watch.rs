@@ -38,7 +38,7 @@ impl CredentialWatch {
     }
 
     /// One for each waiter, so that they do not contend for one lock.
-    pub fn token(&self) -> CancellationToken {
+    pub fn cancellation(&self) -> CancellationToken {
         self.0.over.child_token()
     }
 

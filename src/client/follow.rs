@@ -17,7 +17,7 @@ use super::{Client, ClientError, ReceivedEvent};
 /// After two missed heartbeats the connection counts as lost.
 const SILENCE: Duration = Duration::from_secs(40);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(600);
-/// Each is up to twice as long at random, so that watchers do not all come back at once.
+/// Pauses between reconnections, with jitter, so that watchers do not all come back at once.
 const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(50))
     .with_max_delay(Duration::from_secs(1))

@@ -53,12 +53,9 @@ pub struct Client {
 impl Client {
     pub fn new(url: &Url, token: Option<&str>, ca: Option<&Path>) -> anyhow::Result<Self> {
         let token = token.map(str::trim).filter(|token| !token.is_empty());
-        Ok(Self {
-            base: url.as_str().trim_end_matches('/').into(),
-            origin: url.origin().ascii_serialization(),
-            http: net::client(url, ca)?.build()?,
-            credential: token.map(|token| secret(header::AUTHORIZATION, &format!("Bearer {token}"))).transpose()?,
-        })
+        let credential = token.map(|token| secret(header::AUTHORIZATION, &format!("Bearer {token}"))).transpose()?;
+        let base = url.as_str().trim_end_matches('/').into();
+        Ok(Self { base, origin: url.origin().ascii_serialization(), http: net::client(url, ca)?.build()?, credential })
     }
 
     /// Replaces the jobtide token.

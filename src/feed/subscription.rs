@@ -84,7 +84,7 @@ impl Feed {
             position,
             bus: (position == head.cursor).then_some(bus),
             opening,
-            stop: subscriber.watch.token(),
+            stop: subscriber.watch.cancellation(),
             subscriber,
             heartbeat_at: Instant::now() + HEARTBEAT_AFTER,
             ended: false,

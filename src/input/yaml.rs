@@ -52,7 +52,7 @@ struct Builder {
 
 /// One document. `plain` reads an unquoted scalar, on which the versions and users of YAML disagree.
 pub fn parse(text: &str, plain: fn(&str) -> Value) -> Result<Value, YamlError> {
-    let (anchors, size) = Default::default();
+    let (anchors, size) = (HashMap::new(), ContentSize::default());
     let mut builder = Builder { open: vec![Open::default()], anchors, size, copied_bytes: 0, plain };
     for parsed in Parser::new_from_str(text) {
         let (event, span) =

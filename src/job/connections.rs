@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::ConnectionChange::{self as Change, Down, Up};
+use super::ConnectionChange::{self, Down, Up};
 use super::{OutageCause, SourceState, Time};
 
 /// A connected node reports each second. After this long without a report, it no longer counts.
@@ -29,7 +29,13 @@ struct Connection {
 
 impl Connections {
     /// Turns a change in one node's connection into changes of the source's `state`.
-    pub fn apply(&mut self, node: Node, change: Change, state: &SourceState, now: Time) -> Vec<Change> {
+    pub fn apply(
+        &mut self,
+        node: Node,
+        change: ConnectionChange,
+        state: &SourceState,
+        now: Time,
+    ) -> Vec<ConnectionChange> {
         self.0.retain(|_, connection| now.since(connection.seen_at) < KEPT_FOR);
         let own = self.0.remove(&node);
         if let Up { at } = change {

@@ -3,16 +3,14 @@
 //! It guarantees that a repeated report makes no event, that every minion which was asked to run has a deadline
 //! until it ends, and that whenever a job is not running, its latest `finished` event matches its state.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use bytes::Bytes;
-
 use super::text::one_line;
-use super::transition::Transition;
+use super::transition::{Effect, Transition};
 use super::{
-    Call, Change, ClockTime, Event, IfUnknown, Jid, Job, MAX_MINIONS, Minion, MinionId, Now, Origin, Progress, Report,
-    ReturnRole, Source, SourceKind,
+    Call, Change, ClockTime, IfUnknown, Jid, Job, MAX_MINIONS, Minion, MinionId, Now, Origin, Progress, Report, Source,
+    SourceKind,
 };
 
 /// One job, and as many of its minions as the work in hand needs.
@@ -25,25 +23,6 @@ pub struct Machine {
     /// Needed only for an announcement, and when the job's own deadline is due.
     pub call: Option<Call>,
     pub minions: BTreeMap<MinionId, Minion>,
-}
-
-/// What the caller must store after a transition, besides the job itself.
-#[derive(Debug, Default)]
-pub struct Effect {
-    pub events: Vec<Event>,
-    pub touched: BTreeSet<MinionId>,
-    pub returns: Vec<KeptReturn>,
-    pub call_changed: bool,
-    /// The report was not a repeat, even if it made no event.
-    pub news: bool,
-}
-
-#[derive(Debug)]
-pub struct KeptReturn {
-    pub minion: MinionId,
-    pub ordinal: usize,
-    pub role: ReturnRole,
-    pub packed: Bytes,
 }
 
 /// Why a whole submission is refused.

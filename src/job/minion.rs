@@ -1,6 +1,6 @@
 //! One minion's part in one job, and the rules that concern it alone.
 //!
-//! A status only moves forward, with two exceptions. Any evidence replaces a timeout. A return replaces any status that
+//! A status only moves forward, with three exceptions. Any evidence replaces a timeout. A return replaces any status that
 //! did not come from a return, as the minion knows best. A further action (see [`ReturnRole::Further`]) goes through
 //! `running` and ends again.
 

@@ -1,6 +1,7 @@
 //! What a job is, and how reports move it along.
 //!
-//! Nothing here does I/O or reads a clock: time is an argument. Start at [`machine`], which holds the rules.
+//! Nothing here does I/O or reads a clock: time is an argument. Start at [`machine`], which applies the rules of
+//! `transition` (for a job) and `minion` (for one minion).
 
 mod clock;
 mod connections;
@@ -33,7 +34,7 @@ pub use digest::{ResultDigest, without_own_name};
 pub use event::{Event, EventBody, EventType, INLINE_LIMIT};
 pub use functions::Functions;
 pub use id::{Jid, LauncherId, MinionId};
-pub use machine::{Effect, KeptReturn, Machine, Refusal};
+pub use machine::{Machine, Refusal};
 pub use minion::{Minion, Progress};
 pub use outcome::{Blocked, Outcome, Output, Return, ReturnRole, Step};
 pub use record::{Call, Job, Origin, Parent, Unreadable};
@@ -42,6 +43,7 @@ pub use source::{ConnectionChange, OutageCause, Source, SourceKind, SourcePolicy
 pub(crate) use status::words;
 pub use status::{Cause, Evidence, JobStatus, MinionStatus, StepStatus, Stop};
 pub use time::Time;
+pub use transition::{Effect, KeptReturn};
 
 pub const MAX_MINIONS: usize = 100_000;
 

@@ -11,7 +11,7 @@ use super::text::printable;
 /// Only this much of the end of a text is read. A program seldom prints more after it fails.
 const MAX_BYTES: usize = 256 << 10;
 
-/// The keys of a map under which programs say what went wrong, the default_source first.
+/// The keys of a map under which programs say what went wrong, the likeliest first.
 const KEYS: &[&str] =
     &["error", "errors", "stderr", "message", "msg", "reason", "comment", "detail", "stdout", "output"];
 
@@ -157,7 +157,7 @@ fn cause(texts: &[(String, Kind)]) -> Option<String> {
     best_line(texts).map(|(_, line)| line)
 }
 
-/// `texts` has the default_source first. A later text wins only with a clear error, or if the earlier ones say nothing.
+/// `texts` has the likeliest first. A later text wins only with a clear error, or if the earlier ones say nothing.
 fn best_line(texts: &[(String, Kind)]) -> Option<(Rank, String)> {
     let weight = |rank: Rank| match rank {
         Rank::Noise => 0,

@@ -150,12 +150,9 @@ impl Report {
     /// An announcement and a return for the job `own_jid`, if there is one.
     pub fn as_own_job(&self) -> Option<[Self; 2]> {
         let (jid, minion) = (self.own_jid.clone()?, self.change.minions().next()?);
-        let announcement = Announcement {
-            call: Call { tgt: minion.to_string(), ..self.if_unknown.call()?.clone() },
-            minions: vec![minion.clone()],
-            parent: Some(Parent { jid: self.jid.clone(), inferred: false }),
-            ..Announcement::default()
-        };
+        let call = Call { tgt: minion.to_string(), ..self.if_unknown.call()?.clone() };
+        let parent = Some(Parent { jid: self.jid.clone(), inferred: false });
+        let announcement = Announcement { call, minions: vec![minion.clone()], parent, ..Announcement::default() };
         Some([Self::new(jid.clone(), Change::Announced(announcement)), Self { jid, own_jid: None, ..self.clone() }])
     }
 

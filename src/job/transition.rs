@@ -1,17 +1,36 @@
 //! One step of the state machine: the rules that tie minions to their job, and the events that they make.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use bytes::Bytes;
 use serde_json::value::RawValue;
 
-use super::machine::{Effect, KeptReturn, Machine};
 use super::minion::Wait;
 use super::outcome::raw;
 use super::record::Hold;
 use super::{
-    Announcement, Call, Event, EventBody, Evidence, INLINE_LIMIT, Job, JobStatus, MAX_MINIONS, Minion, MinionId,
-    MinionStatus, Now, Origin, Parent, Progress, Return, ReturnRole, Stop, Time, Unreadable,
+    Announcement, Call, Event, EventBody, Evidence, INLINE_LIMIT, Job, JobStatus, MAX_MINIONS, Machine, Minion,
+    MinionId, MinionStatus, Now, Origin, Parent, Progress, Return, ReturnRole, Stop, Time, Unreadable,
 };
+
+/// What the caller must store after a transition, besides the job itself.
+#[derive(Debug, Default)]
+pub struct Effect {
+    pub events: Vec<Event>,
+    pub touched: BTreeSet<MinionId>,
+    pub returns: Vec<KeptReturn>,
+    pub call_changed: bool,
+    /// The report was not a repeat, even if it made no event.
+    pub news: bool,
+}
+
+#[derive(Debug)]
+pub struct KeptReturn {
+    pub minion: MinionId,
+    pub ordinal: usize,
+    pub role: ReturnRole,
+    pub packed: Bytes,
+}
 
 pub(super) struct Transition<'a> {
     job: &'a mut Job,

@@ -96,12 +96,10 @@ impl LoadedJob {
     fn changes(&self) -> Option<JobChanges<'_>> {
         let Self { key, start, finished_seq, ref machine, .. } = *self;
         let unsaved = self.unsaved.as_ref()?;
-        Some(JobChanges {
-            stored: StoredJob { key, job: machine.job.clone(), start, finished_seq, launcher: self.launcher.clone() },
-            call: machine.call.as_ref().filter(|_| unsaved.call_changed),
-            minions: unsaved.touched.iter().map(|id| (id, &machine.minions[id])).collect(),
-            returns: &unsaved.returns,
-        })
+        let stored = StoredJob { key, job: machine.job.clone(), start, finished_seq, launcher: self.launcher.clone() };
+        let minions = unsaved.touched.iter().map(|id| (id, &machine.minions[id])).collect();
+        let call = machine.call.as_ref().filter(|_| unsaved.call_changed);
+        Some(JobChanges { stored, call, minions, returns: &unsaved.returns })
     }
 
     fn lacks(&self, id: &MinionId) -> bool {

@@ -1,7 +1,7 @@
 //! Turns reports into events, durably. Nothing is acknowledged, and no reader is woken, before its commit.
 //!
 //! One thread takes whatever is waiting and writes it in one transaction, so a busy server pays for one sync per
-//! batch and an idle one answers at once. The same thread acts on deadlines. It keeps no state between batches.
+//! batch and an idle one answers at once. The same thread acts on deadlines. It keeps no job between batches.
 
 mod batch;
 mod clocks;
@@ -48,7 +48,7 @@ pub struct JournalSettings {
     /// The silence allowed per minion, for jobs that set none.
     pub job_timeout: Duration,
     /// The sources that this server connects to. Their jobs' deadlines wait while they are down.
-    pub connected: Vec<Source>,
+    pub configured: Vec<Source>,
     pub node: Node,
     /// No other server can open the store.
     pub is_single_node: bool,
@@ -107,6 +107,7 @@ pub struct Polled {
     pub loss: Option<(Time, String)>,
 }
 
+// Its fields have plain comments, because doc comments would enter the OpenAPI document.
 /// The reports are durable.
 #[derive(Clone, Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Receipt {
@@ -184,7 +185,7 @@ impl Journal {
 
     /// Returns once the submission is durable.
     pub async fn submit(&self, submission: Submission) -> Result<Receipt, SubmitError> {
-        // A local store that takes long is only busy with a large batch.
+        // Fail fast only on a shared store: a slow local one is just busy with a large batch.
         if !self.is_single_node && matches!(self.failure(), Some(StoreError::Silent)) {
             return Err(StoreError::Silent.into());
         }

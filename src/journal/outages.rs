@@ -18,8 +18,8 @@ const SHORTEST_SHARED_GAP: Duration = Duration::from_secs(3);
 impl WriteBatch<'_> {
     /// The first write of a server. Unless other nodes run, no source is connected yet.
     pub fn resume(&mut self) -> Result<()> {
-        let JournalSettings { connected, node, is_single_node, .. } = self.settings;
-        let mut sources: BTreeMap<_, _> = connected.iter().map(|source| (source.clone(), None)).collect();
+        let JournalSettings { configured, node, is_single_node, .. } = self.settings;
+        let mut sources: BTreeMap<_, _> = configured.iter().map(|source| (source.clone(), None)).collect();
         sources.extend(self.store.sources()?.into_iter().map(|(source, state)| (source, Some(state))));
         for (source, state) in sources {
             let connections = if *is_single_node { Connections::default() } else { self.store.source(&source)?.1 };
@@ -36,7 +36,7 @@ impl WriteBatch<'_> {
             let has_run_on = self.clocks.is_stored(&source) && self.clocks.of(&source).is_serving();
             let last_read_at = state.outage().filter(|_| !has_run_on).map_or(self.now, |(since, _)| since);
             self.clocks.of(&source).stop(last_read_at);
-            if !connected.contains(&source) {
+            if !configured.contains(&source) {
                 let reason = OutageCause::Other("it is no longer configured".into());
                 self.change_connection(&source, &ConnectionChange::Down { at: self.now, reason })?;
                 self.clocks.of(&source).run_unconfigured(self.now);
@@ -47,7 +47,7 @@ impl WriteBatch<'_> {
 
     /// Stops the clocks for the part of `pause` in which no other node took reports either. Returns that part.
     pub fn record_pause(&mut self, pause: Pause) -> Result<Pause> {
-        let JournalSettings { connected, is_single_node, .. } = self.settings;
+        let JournalSettings { configured, is_single_node, .. } = self.settings;
         let (now, alive_at) = (self.now, self.log.head.alive_at);
         let is_start = pause.cause == PauseCause::NotRunning;
         let is_new_store = alive_at == Time::default();
@@ -60,12 +60,12 @@ impl WriteBatch<'_> {
         for (source, clock) in self.clocks.all() {
             if clock.is_serving() {
                 clock.skip(unserved_since, now);
-            } else if connected.contains(source) && !is_start {
+            } else if configured.contains(source) && !is_start {
                 clock.skip(pause.since, now);
             }
         }
 
-        // On a full disk our own small commits went on through the pause.
+        // On a full disk small commits still moved `alive_at`, so a single node uses the pause's own start.
         let since = if *is_single_node && !is_start { pause.since } else { unserved_since };
         let shortest = match (is_single_node, is_start) {
             (false, _) => SHORTEST_SHARED_GAP,

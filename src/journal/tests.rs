@@ -20,10 +20,10 @@ struct Bench {
 }
 
 impl Bench {
-    fn new(connected: &[SourceKind]) -> Self {
+    fn new(configured: &[SourceKind]) -> Self {
         let settings = JournalSettings {
             job_timeout: TIMEOUT,
-            connected: connected.iter().map(|&kind| kind.into()).collect(),
+            configured: configured.iter().map(|&kind| kind.into()).collect(),
             node: Node(1),
             is_single_node: true,
             retention: Retention { age: Duration::from_secs(3600), bytes: None },
@@ -278,7 +278,7 @@ fn our_own_downtime_does_not_count_against_those_who_push() {
 fn jobs_of_a_source_that_is_no_longer_configured_still_end() {
     let mut bench = Bench::new(&[Salt]);
     bench.report(Salt, "j", [announced("a")]);
-    bench.settings.connected.clear();
+    bench.settings.configured.clear();
     bench.start();
     bench.wait(TIMEOUT);
     assert_eq!(bench.job("j")["status"], "timed-out");

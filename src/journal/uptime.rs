@@ -34,7 +34,7 @@ pub struct Pause {
 }
 
 impl Pause {
-    /// Why reports pushed during the pause may be lost, if they may.
+    /// Why reports pushed during the pause may be lost. None if it lost none, or is not over.
     pub fn loss(&self) -> Option<OutageCause> {
         match &self.cause {
             _ if self.is_ongoing => None,
@@ -48,7 +48,7 @@ impl Pause {
 
 #[derive(Default)]
 pub struct Uptime {
-    /// Reports were being taken until then.
+    /// When the latest round ran.
     running_at: Time,
     committed_at: Time,
     /// A pause that has begun.

@@ -155,7 +155,7 @@ impl Group {
         Some((group, sample))
     }
 
-    /// A job with steps, none of which had anything to do.
+    /// Whether its minions ran steps, none of which had anything to do.
     pub fn is_unchanged(&self) -> bool {
         self.reason.is_none() && self.steps.is_empty() && self.value.is_none() && !self.shortened && !self.changed
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Rules, text};
 use crate::job::{Call, Outcome};
@@ -120,7 +120,7 @@ impl Secrets {
 
 /// Rewrites the keys, if any `needs` it. Keys that become equal are numbered, so that no entry is lost.
 fn rewrite_keys(
-    map: &mut serde_json::Map<String, Value>,
+    map: &mut Map<String, Value>,
     needs: impl Fn(&str) -> bool,
     mut rewrite: impl FnMut(&mut String),
 ) -> bool {

@@ -1,7 +1,7 @@
 //! The job list: what its filters mean, as SQL for both databases. Users' text is only ever a parameter.
 
-use super::sql::{Dialect, Row};
-use super::{JobFilter, ListedJob, Param, Result, Snapshot, params};
+use super::sql::{Conditions, Row};
+use super::{JobFilter, ListedJob, Result, Snapshot, params};
 use crate::input::glob::Globs;
 use crate::job::{Call, INLINE_LIMIT, Jid, JobStatus, text};
 
@@ -56,39 +56,7 @@ impl Snapshot<'_> {
     }
 }
 
-/// Conditions that are joined by AND, with their parameters.
-#[derive(Clone)]
-pub struct Conditions {
-    dialect: &'static Dialect,
-    pub sql: String,
-    pub params: Vec<Param<'static>>,
-}
-
 impl Conditions {
-    pub fn new(dialect: &'static Dialect) -> Self {
-        Self { dialect, sql: "true".into(), params: Vec::new() }
-    }
-
-    /// Gives the value's placeholder.
-    pub fn bind(&mut self, value: impl Into<Param<'static>>) -> String {
-        self.params.push(value.into());
-        format!("${}", self.params.len())
-    }
-
-    /// `condition` has a `?` for the value.
-    pub fn add(&mut self, condition: &str, value: impl Into<Param<'static>>) {
-        let condition = condition.replace('?', &self.bind(value));
-        self.sql += &format!(" AND {condition}");
-    }
-
-    pub fn add_one_of(&mut self, column: &str, mut values: Vec<String>) {
-        match values.len() {
-            // An index gives the rows of one value already in order.
-            1 => self.add(&format!("{column} = ?"), values.remove(0)),
-            _ => self.add(&(self.dialect.is_in)(column, "?"), Param::list(values)),
-        }
-    }
-
     /// Adds the filters that reach beyond the listed columns of `jobs`, and gives the query for [`listed_job`].
     /// `matches` makes the condition that a column of ids matches globs.
     pub fn select(&mut self, filter: &JobFilter, matches: fn(&mut Self, &str, &Globs) -> String, from: &str) -> String {
@@ -120,6 +88,7 @@ pub fn listed_job(row: &Row) -> Result<ListedJob> {
     let arg: Option<_> = row.json(6)?;
     let arg_omitted = arg.is_none();
     let arg = arg.unwrap_or_default();
+    // It counts as altered, because a list may cut the target and leave the arguments out.
     let call = Call { fun: row.get(2)?, user: row.get(3)?, tgt, tgt_type: row.get(5)?, arg, altered: true };
     Ok(ListedJob { key: row.get(0)?, job: row.json(1)?, call, arg_omitted })
 }

@@ -7,7 +7,7 @@ use tokio::sync::{Semaphore, watch};
 use super::{Result, Seq, Snapshot, Store, StoreError, StoredJob};
 use crate::job::Jid;
 
-/// Reads at once. The rest wait in order, so many resuming subscribers cost no threads.
+/// How many reads run at once. The rest queue, so many resuming subscribers cost no threads.
 const CONCURRENT_READS: usize = 4;
 
 #[derive(Clone)]

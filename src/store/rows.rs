@@ -135,7 +135,7 @@ pub struct Launch {
 
 impl Launch {
     pub fn unsent(jid: Jid, launcher: LauncherId, now: Time) -> Self {
-        let (key, credential, request) = Default::default();
+        let (key, credential, request) = (None, String::new(), String::new());
         Self { jid, launcher, key, credential, request, first_sent_at: now, sending_until: now }
     }
 }

@@ -9,7 +9,6 @@ use std::ops::ControlFlow;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::list::Conditions;
 use super::{Cursor, Head, JobFilter, JobKey, ListedJob, Result, StoreError, StoreSize, Table, Tag};
 use crate::job::{EventType, Functions, Jid, JobStatus, LauncherId, MinionId, ReturnRole, Source, Time};
 
@@ -92,6 +91,40 @@ impl dyn Session + '_ {
     /// Inserts the rows, or replaces those with the same keys.
     pub fn put<'p>(&self, table: &Table, rows: impl IntoIterator<Item = Vec<Param<'p>>>) -> Result<()> {
         self.upsert(table, &mut rows.into_iter(), table.values)
+    }
+}
+
+/// Conditions that are joined by AND, with their parameters.
+#[derive(Clone)]
+pub struct Conditions {
+    pub dialect: &'static Dialect,
+    pub sql: String,
+    pub params: Vec<Param<'static>>,
+}
+
+impl Conditions {
+    pub fn new(dialect: &'static Dialect) -> Self {
+        Self { dialect, sql: "true".into(), params: Vec::new() }
+    }
+
+    /// Gives the value's placeholder.
+    pub fn bind(&mut self, value: impl Into<Param<'static>>) -> String {
+        self.params.push(value.into());
+        format!("${}", self.params.len())
+    }
+
+    /// `condition` has a `?` for the value.
+    pub fn add(&mut self, condition: &str, value: impl Into<Param<'static>>) {
+        let condition = condition.replace('?', &self.bind(value));
+        self.sql += &format!(" AND {condition}");
+    }
+
+    pub fn add_one_of(&mut self, column: &str, mut values: Vec<String>) {
+        match values.len() {
+            // An index gives the rows of one value already in order.
+            1 => self.add(&format!("{column} = ?"), values.remove(0)),
+            _ => self.add(&(self.dialect.is_in)(column, "?"), Param::list(values)),
+        }
     }
 }
 

@@ -34,7 +34,7 @@ pub struct Cutoffs {
     pub lapsed: Time,
 }
 
-/// The room that a row is reckoned to take, indexes included. PostgreSQL's files do not shrink, so that store counts.
+/// The room that a row is reckoned to take, indexes included. PostgreSQL adds these up, as its files never shrink.
 pub enum RowBytes {
     Negligible,
     Fixed(u32),
@@ -114,6 +114,7 @@ pub const SIGN_INS: Table = Table {
 };
 
 pub const DISCARDED: Table = small("discarded", &["job"], &[]);
+/// `ears` holds the nodes' `Connections`.
 pub const SOURCES: Table = small("sources", &["source_path"], &["state", "ears"]);
 pub const CLOCKS: Table = small("clocks", &["source_path"], &["state"]);
 pub const BOOKMARKS: Table = small("bookmarks", &["source_path", "key"], &["state"]);

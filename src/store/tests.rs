@@ -138,7 +138,7 @@ fn a_postgres_url_is_never_shown_with_its_password() {
 }
 
 #[test]
-fn a_postgres_url_is_shown_in_one_form() {
+fn a_postgres_url_is_shown_in_one_form_without_its_password() {
     for url in [
         "postgres://me:se?cret@db/jobs",
         "postgres://db/jobs?user=me&password=se@cret",

@@ -90,14 +90,10 @@ impl Plot {
         }
         let percentile = |percent: usize| text::duration(returns[(returns.len() * percent).div_ceil(100) - 1].0);
         let slowest = returns.iter().rev().take(Self::STRAGGLERS.min(returns.len() / 2));
-        Some(Self {
-            line: format!("{line}H{}", Self::WIDTH),
-            returns: returns.len(),
-            span: text::duration(span),
-            median: percentile(50),
-            p95: percentile(95),
-            stragglers: slowest.map(|(after, id)| ((*id).clone(), text::duration(*after))).collect(),
-        })
+        let line = format!("{line}H{}", Self::WIDTH);
+        let stragglers = slowest.map(|(after, id)| ((*id).clone(), text::duration(*after))).collect();
+        let span = text::duration(span);
+        Some(Self { line, returns: returns.len(), span, median: percentile(50), p95: percentile(95), stragglers })
     }
 }
 

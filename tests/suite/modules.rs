@@ -60,9 +60,14 @@ fn each_module_uses_only_those_above_it() {
 #[test]
 fn only_query_reads_the_store_for_a_handler() {
     // `Journal::edit` lends out a transaction, which can read too.
-    for path in files_with(r"\b(Reader|Snapshot|Transaction|Store|Feed|Core)\b|\.(reader|feed)\b|\.edit\(") {
+    for path in files_with(r"\b(Reader|Snapshot|Transaction|Feed|Core|dyn Store)\b|\.(reader|feed)\b|\.edit\(") {
         assert!(!is_in(&path, &["http/", "ui/"]), "{path} must read through `query`");
     }
+}
+
+#[test]
+fn only_the_redactor_turns_drafts_into_reports() {
+    assert_eq!(files_with(r"\.seal\(\)"), ["redact/mod.rs"]);
 }
 
 #[test]

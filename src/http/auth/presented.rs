@@ -9,7 +9,7 @@ use cookie::Cookie;
 use crate::access::{Credential, Peer, TOKEN_HEADER};
 
 pub const COOKIE: &str = "jobtide_sign_in";
-/// salt-api's, which holds its token.
+/// salt-api's cookie, which holds a salt-api token.
 pub const SALT_COOKIE: &str = "session_id";
 
 /// In the order in which to try them. A proxy may add its own `Authorization`, so the next is tried if one fails.
@@ -19,6 +19,7 @@ pub fn credentials(head: &Parts) -> Vec<Credential> {
     [token(&head.headers).map(Credential::Token), of_provider, cookie].into_iter().flatten().collect()
 }
 
+/// A bearer token, or the password of `Basic`, whose user is ignored.
 fn token(headers: &HeaderMap) -> Option<String> {
     let (scheme, value) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     if scheme.eq_ignore_ascii_case("basic") {

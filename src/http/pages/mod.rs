@@ -97,12 +97,10 @@ pub async fn job(context: Context, Ids(jid): Ids<Jid>, head: Parts, params: Para
         return Ok(vary_by_accept(jobs::job(context, Ids(jid), head.uri, params).await?.into_response()));
     }
     let asked: JobPageParams = params.without_blanks().parse()?;
-    let filter = JobPageFilter {
-        status: asked.status.map(|globs| globs.0),
-        group: asked.group.map(|group| group.0),
-        q: asked.q.map(|q| q.0).unwrap_or_default(),
-        page: asked.page.map_or(1, |page| page.0),
-    };
+    let q = asked.q.map(|q| q.0).unwrap_or_default();
+    let page = asked.page.map_or(1, |page| page.0);
+    let filter =
+        JobPageFilter { status: asked.status.map(|globs| globs.0), group: asked.group.map(|group| group.0), q, page };
     let Context { app, principal } = context.clone();
     let build = move |view: &View, frame| {
         let job = find_job(view, &jid)?;

@@ -127,7 +127,7 @@ impl JobAnswer {
     }
 }
 
-/// Salt itself puts text in place of a missing result, and text fails a client's check of the states.
+/// Text, as Salt gives for a missing result, so that a client which checks the states sees a failure.
 fn in_place_of_return(jid: &Jid, salt_jid: &str, id: &MinionId, minion: &Minion) -> String {
     if minion.status.is_awaited() {
         format!("No result yet: still running as job {salt_jid}. Do not run it again; ask for jobs/{salt_jid}")

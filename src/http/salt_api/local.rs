@@ -12,7 +12,8 @@ use super::answer::JobAnswer;
 use super::forward::{LONGEST_CALL, forward, pass_through, relay};
 use super::{Prefix, yaml_if_accepted};
 use crate::http::{Context, Problem, Result, auth};
-use crate::job::{Jid, JobStatus};
+use crate::job::{Jid, JobStatus, Minion};
+use crate::query::View;
 use crate::source::salt::api::lowstate::{LocalCall, Lowstates};
 use crate::source::salt::api::{ANSWER_TIMEOUT, ApiAnswer, ApiError};
 use crate::source::salt::{Master, jids};
@@ -177,23 +178,26 @@ impl<'a> LocalRequest<'a> {
     }
 
     /// Salt says "did not return" of a minion that is only queued. The caller would then run the job again.
+    /// A minion's answer to a probe may be on its way just now, so this looks for a while.
     async fn gave_up_too_soon(&self) -> Result<bool> {
         let give_up_at = Instant::now() + CATCH_UP;
-        while self.is_any_minion_at_work().await? {
-            if Instant::now() >= give_up_at {
-                return Ok(true);
+        let mut has_seen_one_running = false;
+        loop {
+            let started = self.started_minions().await?;
+            has_seen_one_running |= started.iter().any(Minion::is_known_running);
+            if started.is_empty() || Instant::now() >= give_up_at {
+                return Ok(has_seen_one_running && !started.is_empty());
             }
             sleep(CATCH_UP / 100).await;
         }
-        Ok(false)
     }
 
-    async fn is_any_minion_at_work(&self) -> Result<bool> {
+    /// Those that have shown a sign of life, and have not ended.
+    async fn started_minions(&self) -> Result<Vec<Minion>> {
         let jid = self.jid.clone();
-        let read = self.context.read(move |view| {
-            let Some(job) = view.job(&jid)?.filter(|job| job.stored.job.counts.awaited() > 0) else { return Ok(false) };
-            Ok(job.minions(&MinionFilter::awaited())?.iter().any(|(_, minion)| minion.is_known_running()))
-        });
-        read.await
+        let read =
+            move |view: &View| Ok(view.job(&jid)?.map(|job| job.minions(&MinionFilter::awaited())).transpose()?);
+        let awaited = self.context.read(read).await?.into_iter().flatten().map(|(_, minion)| minion);
+        Ok(awaited.filter(|minion| minion.heard_at.is_some()).collect())
     }
 }

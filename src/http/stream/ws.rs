@@ -94,7 +94,7 @@ async fn serve(socket: &mut WebSocket, mut subscription: Subscription, context: 
             Ok(SocketEvent::Request(request)) => {
                 match Box::pin(resubscribe(&request, context)).await {
                     // A withdrawn credential must not get a fresh watch by subscribing again.
-                    Ok(_) if subscription.subscriber.watch.token().is_cancelled() => {}
+                    Ok(_) if subscription.subscriber.watch.cancellation().is_cancelled() => {}
                     Ok(new) => subscription = new,
                     Err(problem) => send(socket, subscription.error(problem.detail)).await?,
                 }

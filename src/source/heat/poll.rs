@@ -121,13 +121,16 @@ async fn poll(heat: &Heat, kept: Option<Bookmarks>, is_sweep: bool) -> anyhow::R
     Ok(bookmarks)
 }
 
+/// A bookmark, with its JSON as the store has it.
+type Saved = (String, Bookmark);
+
 /// Reads one stack if need be. Returns its new bookmark, or None if the stack is forgotten.
 async fn poll_stack(
     heat: &Heat,
-    stored: Option<(String, Bookmark)>,
+    stored: Option<Saved>,
     listed: Option<&Stack>,
     horizon: Time,
-) -> anyhow::Result<Option<(String, Bookmark)>> {
+) -> anyhow::Result<Option<Saved>> {
     let (from, known) = stored.unzip();
     let mut bookmark = match (known, listed) {
         (Some(known), _) => known,

@@ -1,4 +1,4 @@
-//! Salt. Nothing outside this module knows what a Salt payload looks like.
+//! Salt. Only this module and `http::salt_api` know what a Salt payload looks like.
 //!
 //! [`bus`] reads the master's events and [`translate`] turns them into reports. [`recover`] fetches missed ones from
 //! the job cache. With salt-api, [`launch`] publishes jobs; with an account as well, [`probe`] checks silent minions.
@@ -105,10 +105,9 @@ impl SourceConfig for MasterConfig {
     }
 
     fn check(&self) -> anyhow::Result<()> {
-        anyhow::ensure!(
-            self.socket.is_some() || self.credentials.is_some(),
-            "without --salt-socket, events come through salt-api, which needs an account: set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH"
-        );
+        let fault = "without --salt-socket, events come through salt-api, which needs an account";
+        let has_events = self.socket.is_some() || self.credentials.is_some();
+        anyhow::ensure!(has_events, "{fault}: set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH");
         Ok(())
     }
 

@@ -94,11 +94,9 @@ fn read_several(funs: &[Value], event: &BusEvent, value: &Value) -> Outcome {
 /// Salt keeps results by the function's name, unless the minion has `multifunc_ordered`.
 fn overwritten(funs: &[Value], value: &Value) -> Option<String> {
     let mut repeats = funs.iter().enumerate().filter(|&(index, fun)| funs[..index].contains(fun));
-    let (_, fun) = repeats.next().filter(|_| value.is_object())?;
-    Some(format!(
-        "A result was overwritten: the job calls {} more than once, and Salt keeps only the last, so an earlier failure would not show",
-        plain(fun)
-    ))
+    let fun = plain(repeats.next().filter(|_| value.is_object())?.1);
+    let why = "Salt keeps only the last, so an earlier failure would not show";
+    Some(format!("A result was overwritten: the job calls {fun} more than once, and {why}"))
 }
 
 fn read(function: Function<'_>, retcode: &Value, success: &Value, value: &Value) -> Outcome {

@@ -5,8 +5,8 @@ use tokio_postgres::types::Type;
 use super::session::PostgresSession;
 use super::values::cells;
 use crate::input::glob::Globs;
-use crate::store::list::{Conditions, listed_job};
-use crate::store::sql::{Dialect, Session, TakeRow};
+use crate::store::list::listed_job;
+use crate::store::sql::{Conditions, Dialect, Session, TakeRow};
 use crate::store::tables::{self, RowBytes};
 use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, StoreSize, Table, params};
 

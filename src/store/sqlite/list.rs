@@ -10,8 +10,8 @@ use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
 
 use crate::input::glob::{GlobError, Globs};
-use crate::store::list::{Conditions, listed_job};
-use crate::store::sql::Session;
+use crate::store::list::listed_job;
+use crate::store::sql::{Conditions, Session};
 use crate::store::{JobFilter, JobKey, ListedJob, Param, Result, params};
 
 /// The keys that a scan gives at a time.

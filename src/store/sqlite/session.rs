@@ -5,8 +5,7 @@ use rusqlite::types::{Assign, ToSql, ValueRef};
 use rusqlite::{Connection, Statement, params_from_iter};
 use serde_json::Value;
 
-use crate::store::list::Conditions;
-use crate::store::sql::{Cell, Dialect, Row, Session, TakeRow};
+use crate::store::sql::{Cell, Conditions, Dialect, Row, Session, TakeRow};
 use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, StoreSize, Table, params};
 
 /// Idle connections. Callers bound their own number: one journal, and a few reads at once.

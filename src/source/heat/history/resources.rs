@@ -159,10 +159,12 @@ impl HeatTranslator<'_> {
 fn outcome(event: &StackEvent, began_at: Time) -> Outcome {
     let name = event.action().to_lowercase();
     let has_failed = event.state() == State::Failed;
+    let status = if has_failed { StepStatus::Failed } else { StepStatus::Succeeded };
+    let changed = !has_failed && !matches!(&*name, "check" | "snapshot");
     let step = Step {
         id: name.clone(),
-        status: if has_failed { StepStatus::Failed } else { StepStatus::Succeeded },
-        changed: !has_failed && !matches!(&*name, "check" | "snapshot"),
+        status,
+        changed,
         name,
         comment: if event.reason() == "state changed" { String::new() } else { event.reason().into() },
         changes: json!({}),

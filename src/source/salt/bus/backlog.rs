@@ -128,7 +128,7 @@ impl Backlog {
 }
 
 impl Queue {
-    /// Changes with no frame between them are merged, so that the number of frames bounds theirs.
+    /// Connection changes with no frame between them are merged, so that they cannot pile up.
     fn push_change(&mut self, change: ConnectionChange) {
         let is_down = |item: Option<&Item>| matches!(item, Some(Item::Change(ConnectionChange::Down { .. })));
         let is_up = matches!(change, ConnectionChange::Up { .. });

@@ -84,9 +84,9 @@ impl Orchestrations {
     /// Gives the stage's orchestration. `run_jid` is the jid in the event.
     pub fn begin_stage(&mut self, run_jid: &Jid, event: &Map<String, Value>, now: Time) -> Option<Jid> {
         let known = self.0.iter().position(|one| one.jid == *run_jid || one.run.jid.as_ref() == Some(run_jid));
-        // Jids are times, so the default_source is the last that began before this run did.
-        let default_source = || self.0.iter().rposition(|one| one.run.jid.is_none() && one.jid < *run_jid);
-        let index = known.or_else(default_source)?;
+        // Jids are times, so the likeliest is the last that began before this run did.
+        let likeliest = || self.0.iter().rposition(|one| one.run.jid.is_none() && one.jid < *run_jid);
+        let index = known.or_else(likeliest)?;
         let orchestration = &mut self.0[index];
         let jid = orchestration.jid.clone();
         let guessed_wrong = orchestration.run.jid.as_ref().is_some_and(|taken| taken != run_jid);
@@ -99,7 +99,7 @@ impl Orchestrations {
         Some(jid)
     }
 
-    /// Moves a run that was matched to the wrong orchestration to the next default_source one.
+    /// Moves a run that was matched to the wrong orchestration to the next likeliest one.
     fn reassign(&mut self, run: StateRun) {
         if let Some(next) = self.0.iter_mut().rfind(|one| one.run.jid.is_none() && Some(&one.jid) < run.jid.as_ref()) {
             next.run = run;

@@ -185,13 +185,12 @@ fn reaches_back(listing: &Listing, since: Time, last_known: Option<Time>) -> boo
 /// When the last job before `since` was published, if the cache should still have it.
 fn last_published(store: &Snapshot, source: &Source, since: Time) -> Result<Option<Time>, StoreError> {
     let name = Some(Globs::literal(source.name.as_deref().unwrap_or(source.kind.as_str())));
-    let (since, until) = (Some(clock::now() - CACHE_LIFE / 2), Some(since));
-    let query = JobFilter { source: name, since, until, limit: FIRST_LISTING, ..JobFilter::default() };
+    let from = Some(clock::now() - CACHE_LIFE / 2);
+    let query = JobFilter { source: name, since: from, until: Some(since), limit: FIRST_LISTING, ..Default::default() };
     // Salt lists no runner that has not returned, and never the duplicate job of a wheel call.
-    let published = store.jobs(&query)?.into_iter().filter(|listed| {
-        listed.job.source == *source && listed.job.is_announced() && !runs_on_master(&listed.call.fun)
-    });
-    Ok(published.map(|listed| listed.job.published_at).max())
+    let is_listed = |job: &Job, fun| job.source == *source && job.is_announced() && !runs_on_master(fun);
+    let jobs = store.jobs(&query)?;
+    Ok(jobs.iter().filter(|one| is_listed(&one.job, &one.call.fun)).map(|one| one.job.published_at).max())
 }
 
 fn may_lack_events(job: &Job) -> bool {
