@@ -195,7 +195,7 @@ fn token_principal(token: Option<Token>, credential: Credential) -> Result<Princ
     let refusal = match token.map(|token| (token.status(clock::now()), token)) {
         Some((TokenStatus::Active, Token { name, scopes, digest, .. })) => {
             let launcher = Some(LauncherId(digest));
-            return Ok(Principal { credential: Some(credential), name, scopes, launcher, is_provider_account: false });
+            return Ok(Principal { credential: Some(credential), name, scopes, launcher, ..Principal::default() });
         }
         Some((TokenStatus::Expired, token)) => format!("the token `{}` has expired; use a new one", token.name),
         Some((TokenStatus::Revoked, token)) => format!("the token `{}` was revoked; use a new one", token.name),

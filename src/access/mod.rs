@@ -81,6 +81,8 @@ pub struct Principal {
     /// Present once a credential has been verified.
     pub launcher: Option<LauncherId>,
     pub is_provider_account: bool,
+    /// Known only if the login went through us.
+    pub account: Option<ExternalAccount>,
 }
 
 impl Principal {

@@ -141,6 +141,7 @@ impl Authenticator {
             launcher: Some(account.map_or_else(|| LauncherId(credential.digest()), |one| one.launcher_id(source))),
             credential: Some(credential),
             is_provider_account: true,
+            account: account.cloned(),
         }
     }
 

@@ -5,7 +5,8 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{ClientFlags, complain, say_json, say_table};
+use super::sign_in::SignInFlags;
+use super::{complain, say_json, say_table};
 use crate::job::text::{arguments, cut, one_line};
 use crate::job::{Counts, Jid, JobStatus, Time};
 
@@ -42,7 +43,7 @@ pub struct Jobs {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    server: ClientFlags,
+    server: SignInFlags,
 }
 
 #[derive(Deserialize)]
@@ -79,7 +80,8 @@ impl Jobs {
         let query = form_urlencoded::Serializer::new(String::new())
             .extend_pairs(pairs.into_iter().filter_map(|(key, value)| Some((key, value?))))
             .finish();
-        let answer: Box<RawValue> = server.client()?.get(&format!("/api/v1/jobs?{query}")).await?;
+        let answer: Box<RawValue> =
+            server.reader_of("/api/v1/jobs?limit=1").await?.get(&format!("/api/v1/jobs?{query}")).await?;
         if json {
             say_json(answer);
             return Ok(());

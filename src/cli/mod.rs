@@ -7,10 +7,14 @@ mod demo;
 mod doctor;
 mod exec;
 mod jobs;
+mod kill;
+mod launch;
+mod rerun;
 mod run;
 mod serve;
 mod settings;
 mod show;
+mod sign_in;
 mod token;
 mod watch;
 
@@ -62,6 +66,11 @@ enum Command {
     Backup(backup::Backup),
     /// Copy a store into PostgreSQL, with its cursors and tokens
     Copy(copy::Copy),
+    /// Run a Salt job again on the minions where it failed, once
+    #[command(after_help = Exit::HELP)]
+    Rerun(rerun::Rerun),
+    /// Stop a Salt job, as far as Salt can
+    Kill(kill::Kill),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -96,6 +105,8 @@ enum Exit {
     TimedOut = 3,
     Nothing = 4,
     StillRunning = 5,
+    /// Only with `--detailed-exit-codes`.
+    LostFromSight = 6,
 }
 
 impl Exit {
@@ -146,6 +157,8 @@ impl Command {
             Self::Demo(demo) => block_on(demo.run()).map(done),
             Self::Watch(watch) => block_on(watch.run()).map(Into::into),
             Self::Run(run) => block_on(run.run()).map(Into::into),
+            Self::Rerun(rerun) => block_on(rerun.run()).map(Into::into),
+            Self::Kill(kill) => block_on(kill.run()).map(Into::into),
             Self::Jobs(jobs) => block_on(jobs.run()).map(done),
             Self::Show(show) => block_on(show.run()).map(Into::into),
             Self::Doctor(doctor) => block_on(doctor.run()).map(Into::into),
@@ -193,6 +206,17 @@ fn say_table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [Stri
 
 fn complain(line: impl Display) {
     let _ = writeln!(io::stderr(), "jobtide: {}", text::printable(&line.to_string()));
+}
+
+/// Asks on a terminal. A script has already decided.
+fn confirm(question: &str) -> anyhow::Result<()> {
+    if io::stdin().is_terminal() && io::stderr().is_terminal() {
+        write!(io::stderr(), "{question} [y/N] ")?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        anyhow::ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was done");
+    }
+    Ok(())
 }
 
 fn start_logging(default: &str, format: LogFormat) {

@@ -4,10 +4,11 @@ use clap::Args;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::sign_in::SignInFlags;
 use super::watch::Screen;
-use super::{ClientFlags, Exit, complain, exit_if_not_found, say, say_json};
+use super::{Exit, complain, exit_if_not_found, say, say_json};
 use crate::client::{Client, MinionSnapshot};
-use crate::job::text::one_line;
+use crate::job::text::{names, one_line};
 use crate::job::{Jid, MinionId, Step};
 use crate::query::Groups;
 
@@ -21,12 +22,12 @@ pub struct Show {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    server: ClientFlags,
+    sign_in: SignInFlags,
 }
 
 impl Show {
     pub async fn run(self) -> anyhow::Result<Exit> {
-        let client = self.server.client()?;
+        let client = self.sign_in.reader_of(&self.jid.href()).await?;
         let shown = match &self.minion {
             Some(minion) => self.minion(&client, minion).await,
             None => self.job(&client).await,
@@ -76,11 +77,8 @@ impl Show {
 }
 
 pub fn print_groups(groups: &Groups) {
-    const NAMED: usize = 10;
     for group in &groups.groups {
-        let mut names: Vec<_> = group.minions.iter().take(NAMED).map(MinionId::to_string).collect();
-        names.extend((group.count > NAMED).then(|| format!("and {} more", group.count - NAMED)));
-        say(format_args!("\n{} {}: {}", group.count, group.status, names.join(", ")));
+        say(format_args!("\n{} {}: {}", group.count, group.status, names(&group.minions)));
         if let Some(reason) = &group.reason {
             say(format_args!("  {reason}"));
         }

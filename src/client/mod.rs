@@ -21,15 +21,15 @@ use crate::job::{Jid, text};
 use crate::system::net::{self, root_cause};
 
 /// Longer than the server's own waits for salt-api, so that we get its answer.
-const LAUNCH_TIMEOUT: Duration = Duration::from_secs(120);
+const LAUNCH_TIMEOUT: Duration = Duration::from_secs(180);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
     #[error("cannot reach jobtide at {url}: {cause}")]
-    Unreachable { url: String, cause: String },
+    Unreachable { url: String, cause: String, was_sent: bool },
     #[error("{detail}")]
-    Refused { status: StatusCode, detail: String, field: Option<String> },
+    Refused { status: StatusCode, detail: String, field: Option<String>, may_have_run: bool },
     #[error("{url} does not answer as jobtide does ({cause}); check --url")]
     NotJobtide { url: String, cause: String },
 }
@@ -37,6 +37,15 @@ pub enum ClientError {
 impl ClientError {
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable { .. })
+    }
+
+    /// Whether a launch that failed in this way may have started its job all the same.
+    pub fn may_have_run(&self) -> bool {
+        match *self {
+            Self::Unreachable { was_sent, .. } => was_sent,
+            Self::Refused { may_have_run, .. } => may_have_run,
+            Self::NotJobtide { .. } => true,
+        }
     }
 }
 
@@ -76,9 +85,18 @@ impl Client {
         Ok(answer?["return"][0]["token"].as_str().ok_or_else(|| self.not_jobtide("a login without a token"))?.into())
     }
 
-    pub async fn launch(&self, order: &Value, key: &str) -> Result<Jid, ClientError> {
-        let request = self.request(Method::POST, "/api/v1/jobs").header("idempotency-key", key).timeout(LAUNCH_TIMEOUT);
-        Ok(self.json::<JobSnapshot>(request.json(order)).await?.jid)
+    /// A launch, a re-run or a kill.
+    pub async fn act<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &Value,
+        key: Option<&str>,
+    ) -> Result<T, ClientError> {
+        let mut request = self.request(Method::POST, path).timeout(LAUNCH_TIMEOUT).json(body);
+        if let Some(key) = key {
+            request = request.header("idempotency-key", key);
+        }
+        self.json(request).await
     }
 
     pub fn page_url(&self, jid: &Jid) -> String {
@@ -135,19 +153,25 @@ impl Client {
         let problem = response.json::<Value>().await.unwrap_or_default();
         Err(match problem["detail"].as_str().map(text::printable) {
             detail if status == StatusCode::SERVICE_UNAVAILABLE || (status.is_server_error() && detail.is_none()) => {
-                ClientError::Unreachable { url: self.base.clone(), cause: detail.unwrap_or_else(|| status.to_string()) }
+                let cause = detail.unwrap_or_else(|| status.to_string());
+                ClientError::Unreachable { url: self.base.clone(), cause, was_sent: true }
             }
-            Some(detail) => ClientError::Refused { status, detail, field: problem["field"].as_str().map(Into::into) },
+            Some(detail) => {
+                let field = problem["field"].as_str().map(Into::into);
+                ClientError::Refused { status, detail, field, may_have_run: problem["may_have_run"] == true }
+            }
             // The server passed this on from salt-api.
             None if status == StatusCode::UNAUTHORIZED => {
-                ClientError::Refused { status, detail: status.to_string(), field: None }
+                ClientError::Refused { status, detail: status.to_string(), field: None, may_have_run: false }
             }
             None => self.not_jobtide(status),
         })
     }
 
     pub fn unreachable(&self, error: &(dyn Error + 'static)) -> ClientError {
-        ClientError::Unreachable { url: self.base.clone(), cause: root_cause(error) }
+        let is_unsent =
+            error.downcast_ref::<reqwest::Error>().is_some_and(|error| error.is_connect() || error.is_builder());
+        ClientError::Unreachable { url: self.base.clone(), cause: root_cause(error), was_sent: !is_unsent }
     }
 
     fn not_jobtide(&self, cause: impl std::fmt::Display) -> ClientError {

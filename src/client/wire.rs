@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::job::{Counts, Jid, JobStatus, MinionId, MinionStatus, Progress, Time};
+use crate::job::{Counts, Jid, JobStatus, MinionId, MinionStatus, Progress, Rerun, Time};
 
 #[derive(Debug, Deserialize)]
 pub struct PushAnswer {
@@ -25,6 +25,19 @@ pub struct JobSnapshot {
     pub finished_seq: Option<u64>,
     pub minions: Vec<MinionSnapshot>,
     pub next: Option<String>,
+    #[serde(default)]
+    pub replayed: bool,
+    pub launched_by: Option<String>,
+    pub rerun_of: Option<Jid>,
+    #[serde(default)]
+    pub reruns: Vec<Rerun>,
+    pub kill: Option<KillSnapshot>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct KillSnapshot {
+    pub by: String,
+    pub unconfirmed: Vec<MinionId>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -89,6 +102,9 @@ pub enum Body {
     },
     SourceUp {
         source: String,
+    },
+    KillSent {
+        by: String,
     },
     Reset,
     Heartbeat,

@@ -104,6 +104,8 @@ fn simplify(schema: &mut Value) {
         for property in properties.values_mut() {
             simplify(property);
         }
-        *schema = json!({ "type": "object", "required": schema["required"], "properties": properties, "additionalProperties": false });
+        let required = schema.get("required").cloned().unwrap_or_else(|| json!([]));
+        *schema =
+            json!({ "type": "object", "required": required, "properties": properties, "additionalProperties": false });
     }
 }

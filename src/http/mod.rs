@@ -33,7 +33,7 @@ use crate::redact::Redactor;
 use crate::source::Launchers;
 use auth::Need;
 use context::Context;
-use params::{Ids, NoQuery};
+use params::{Ids, NoQuery, Query};
 use problem::{Problem, Result};
 use site::Site;
 

@@ -21,7 +21,7 @@ use crate::feed::Start;
 use crate::input::fields::{self, Converted, as_list, field_types, from_pairs, string};
 use crate::input::glob::Globs;
 use crate::input::units::parse_duration;
-use crate::job::{JobStatus, MinionId, MinionStatus, Time, text};
+use crate::job::{Jid, JobStatus, MinionId, MinionStatus, Time, text};
 use crate::store::JobKey;
 use crate::system::clock;
 
@@ -113,6 +113,7 @@ field_types! {
     GlobsParam(Globs) = globs, { "type": "string" };
     JobStatuses(Globs) = |value| globs_over(value, JobStatus::VARIANTS), { "type": "string" };
     MinionStatuses(Globs) = |value| globs_over(value, MinionStatus::VARIANTS), { "type": "string" };
+    JidParam(Jid) = parsed, { "type": "string" };
     MinionParam(MinionId) = parsed, { "type": "string" };
     ListPosition(JobKey) = parsed, { "type": "string" };
     StartParam(Start) = parsed, { "type": "string" };

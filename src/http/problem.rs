@@ -23,15 +23,16 @@ pub struct Problem {
     pub detail: String,
     line: Option<usize>,
     field: Option<String>,
-    /// The job that may have been published.
+    /// The job that it is about, which may have been published.
     pub jid: Option<Jid>,
+    may_have_run: bool,
     retry_after: Option<u64>,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
         let retry_after = (status == StatusCode::SERVICE_UNAVAILABLE).then_some(1);
-        Self { status, detail: detail.into(), line: None, field: None, jid: None, retry_after }
+        Self { status, detail: detail.into(), line: None, field: None, jid: None, may_have_run: false, retry_after }
     }
 
     /// `fault` goes on from the parameter's name, as in "must be a number".
@@ -74,6 +75,9 @@ pub struct ProblemBody<'a> {
     /// A job that may have been published.
     jid: Option<&'a Jid>,
     field: Option<&'a str>,
+    /// Salt may have started the job although the request failed.
+    #[serde(skip_serializing_if = "crate::job::is_false")]
+    may_have_run: bool,
 }
 
 impl IntoResponse for Problem {
@@ -86,6 +90,7 @@ impl IntoResponse for Problem {
             line: self.line,
             jid: self.jid.as_ref(),
             field: self.field.as_deref(),
+            may_have_run: self.may_have_run,
         });
         let content_type = [(header::CONTENT_TYPE, "application/problem+json")];
         let retry_after = self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds)]);
@@ -163,11 +168,17 @@ impl From<LaunchError> for Problem {
             LaunchError::NoSuchJob(jid) => Self::no_such_job(&jid),
             LaunchError::NoMatch => about("tgt"),
             LaunchError::KeyOfAnother | LaunchError::KeyReused => about("Idempotency-Key"),
-            LaunchError::NothingToKill(_) | LaunchError::OtherSource(..) => Self::new(StatusCode::CONFLICT, detail),
-            LaunchError::Unclear { jid, cause: RemoteError::Silent(_) } => {
-                Self::new(StatusCode::GATEWAY_TIMEOUT, detail).about_job(jid)
+            LaunchError::NothingToKill(_) | LaunchError::CannotRerun(_) | LaunchError::OtherSource(..) => {
+                Self::new(StatusCode::CONFLICT, detail)
             }
-            LaunchError::Unclear { jid, .. } => Self::new(StatusCode::BAD_GATEWAY, detail).about_job(jid),
+            LaunchError::BadOrder(field, fault) => Self::parameter(field, fault),
+            LaunchError::SourceDown { .. } => Self::new(StatusCode::BAD_GATEWAY, detail),
+            LaunchError::RunnerUnclear(cause) => Self { detail, may_have_run: true, ..cause.into() },
+            LaunchError::Unclear { jid, cause } => {
+                let is_silent = matches!(cause, RemoteError::Silent(_));
+                let status = if is_silent { StatusCode::GATEWAY_TIMEOUT } else { StatusCode::BAD_GATEWAY };
+                Self { may_have_run: true, ..Self::new(status, detail).about_job(jid) }
+            }
             LaunchError::Remote(error) => error.into(),
             LaunchError::Read(_) | LaunchError::Write(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, detail),
         }

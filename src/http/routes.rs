@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use serde_json::Value;
 
-use super::api::{health, jobs, launch, metrics, reports};
+use super::api::{health, jobs, kill, launch, metrics, reports, rerun};
 use super::auth::Need::{Nothing, Push, PushOnce, Read, ReadJob, ReadOwn, Run};
 use super::content::Content;
 use super::pages::{self, actions, sign_in};
@@ -13,6 +13,7 @@ use super::stream::{StreamParams, sse, ws};
 use super::{AppState, openapi, salt_api};
 use crate::journal::Receipt;
 use crate::query::{Groups, JobList, JobView, MinionDetail};
+use crate::source::KillPlan;
 
 pub fn all() -> Vec<Route> {
     [api(), salt_api::routes::all(), pages(), operations()].into_iter().flatten().collect()
@@ -38,8 +39,8 @@ fn api() -> Vec<Route> {
         Route::get("/api/v1/jobs/{jid}", ReadJob, jobs::job, "Read a job, or wait for its end")
             .query::<jobs::JobParams>()
             .gives(200, job),
-        Route::post("/api/v1/jobs/{jid}/kill", Run, launch::kill, "Stop a job on the minions that still run it")
-            .gives(202, Content::json::<launch::Killed>()),
+        Route::post("/api/v1/jobs/{jid}/kill", Run, kill::kill, "Stop a job on the minions that still run it")
+            .gives(202, Content::json::<kill::Killed>()),
         Route::get("/api/v1/jobs/{jid}/events", ReadJob, sse::job_events, "Stream one job from its start to its end")
             .query::<sse::JobEventsParams>()
             .gives(200, Content::EVENTS)
@@ -58,6 +59,21 @@ fn api() -> Vec<Route> {
             .gives(200, Content::json::<Receipt>()),
         Route::get("/api/v1/sources", ReadOwn, health::sources, "Say whether each source is heard")
             .gives(200, Content::json::<health::Sources>()),
+        Route::get("/api/v1/jobs/{jid}/kill", ReadJob, kill::plan, "Say what a kill could stop, and what it could not")
+            .gives(200, Content::json::<KillPlan>()),
+        Route::get(
+            "/api/v1/jobs/{jid}/rerun",
+            ReadJob,
+            rerun::plan,
+            "Say what running the failed minions again would do",
+        )
+        .query::<rerun::RerunParams>()
+        .gives(200, Content::json::<rerun::RerunPlan>()),
+        Route::post("/api/v1/jobs/{jid}/rerun", Run, rerun::rerun, "Run a job again on its failed minions, once")
+            .takes(Content::request::<rerun::RerunRequest>())
+            .gives(200, job)
+            .gives(202, job)
+            .gives(303, job),
     ]
 }
 
@@ -76,7 +92,9 @@ fn pages() -> Vec<Route> {
         Route::get("/jobs/{jid}/targets", ReadJob, pages::targets, "A job's minions, as a list for `salt -L`")
             .query::<pages::TargetsParams>()
             .gives(200, Content::TEXT),
-        Route::get(action, ReadJob, actions::ask, "Ask before `kill` or `run-again`").gives(200, Content::HTML),
+        Route::get(action, ReadJob, actions::ask, "Ask before `kill` or `run-again`")
+            .query::<rerun::RerunParams>()
+            .gives(200, Content::HTML),
         form(Route::post(action, ReadJob, actions::act, "Do it, with the scope `run` or a Salt password")),
         Route::get("/minions/{minion}", ReadOwn, pages::history, "One minion's jobs")
             .query::<pages::HistoryParams>()

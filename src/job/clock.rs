@@ -96,6 +96,11 @@ impl SourceClock {
         }
     }
 
+    /// Whether every report from before `time` has been read, or recovered as far as it can be.
+    pub fn is_read_until(&self, time: Time) -> bool {
+        self.due_until(time).is_some() && self.counted_until >= time
+    }
+
     pub fn is_serving(&self) -> bool {
         self.mode == Mode::Serving
     }

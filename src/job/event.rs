@@ -22,6 +22,7 @@ pub struct Event {
 words! {
     EventType {
         Published, MinionStarted, MinionProgress, MinionReturned, TimedOut, MinionStopped, Finished, SourceDown, SourceUp,
+        KillSent, Rerun,
     }
 }
 
@@ -103,6 +104,14 @@ pub enum EventBody {
         reason: String,
         since: Time,
     },
+    KillSent {
+        by: String,
+        total: usize,
+    },
+    Rerun {
+        rerun: Jid,
+        by: Option<String>,
+    },
 }
 
 impl EventBody {
@@ -117,6 +126,8 @@ impl EventBody {
             Self::Finished { .. } => EventType::Finished,
             Self::SourceDown { .. } => EventType::SourceDown,
             Self::SourceUp { .. } => EventType::SourceUp,
+            Self::KillSent { .. } => EventType::KillSent,
+            Self::Rerun { .. } => EventType::Rerun,
         }
     }
 
@@ -127,7 +138,7 @@ impl EventBody {
             | Self::MinionReturned { minion, .. }
             | Self::TimedOut { minion, .. }
             | Self::MinionStopped { minion, .. } => Some(minion),
-            Self::Published { .. } | Self::Finished { .. } | Self::SourceDown { .. } | Self::SourceUp { .. } => None,
+            _ => None,
         }
     }
 

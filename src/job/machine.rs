@@ -100,6 +100,7 @@ impl Machine {
             Change::Denied { minion, restarted_at } => next.deny(minion, *restarted_at),
             Change::Resumed { minion, returns } => next.resume(minion, *returns),
             Change::Closed { verdict, reason } => next.close(*verdict, reason.as_deref()),
+            Change::Acted(action) => next.record_action(action),
             Change::Linked(parent) => next.link(parent),
             Change::Managed(minions) => next.mark_managed(minions),
             Change::Unreadable(reason) => next.set_unreadable(reason.as_deref()),

@@ -86,6 +86,9 @@ pub struct Minion {
     pub truncated: Option<String>,
     #[serde(rename = "likeness")]
     pub result_digest: Option<u64>,
+    /// The jid under which it was asked to run, if that is not its job's.
+    pub wave: Option<Jid>,
+    pub(super) kill_sent: bool,
     /// An announcement named it.
     #[serde_with(skip_apply)]
     pub(super) listed: bool,
@@ -123,6 +126,21 @@ impl Minion {
 
     pub fn awaits_turn(&self) -> bool {
         self.status == MinionStatus::Pending && self.wait == Wait::Turn
+    }
+
+    /// It is not known to have been asked to run, and its batch may still ask it.
+    pub(super) fn has_no_wave(&self) -> bool {
+        self.wave.is_none() && !self.has_returned() && !self.was_left_out()
+    }
+
+    /// It was told to kill the job, and may still be running it.
+    pub fn has_unconfirmed_kill(&self) -> bool {
+        self.kill_sent && self.may_run()
+    }
+
+    /// It may be waiting in the minion's queue, where nothing can kill it.
+    pub fn may_be_queued(&self, job: &Job) -> bool {
+        job.queued && !self.begun && self.may_be_killed()
     }
 
     /// Its batch left it out, so it surely did not run the job.

@@ -3,6 +3,8 @@
 //! Nothing here does I/O or reads a clock: time is an argument. Start at [`machine`], which applies the rules of
 //! `transition` (for a job) and `minion` (for one minion).
 
+mod action;
+mod batch;
 mod clock;
 mod connections;
 mod counts;
@@ -27,6 +29,8 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
+pub use action::{Action, Actions, Kill, Rerun};
+pub use batch::{Batch, BatchSize, Pacing};
 pub use clock::{ClockTime, Now, SourceClock};
 pub use connections::{Connections, Node};
 pub use counts::Counts;

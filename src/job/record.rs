@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::outcome::raw;
 use super::status::words;
-use super::{Change, ClockTime, Counts, Functions, Jid, JobStatus, Now, Source, Time};
+use super::{Actions, Batch, Change, ClockTime, Counts, Functions, Jid, JobStatus, Now, Pacing, Source, Time};
 
 /// How long to wait for the announcement of a job that a minion reported first.
 const ANNOUNCEMENT_WAIT: Duration = Duration::from_secs(2);
@@ -40,11 +40,6 @@ impl Call {
     pub fn replace_arg(&mut self, arg: &[Value]) {
         self.arg = raw(&arg);
         self.altered = true;
-    }
-
-    /// Why the stored call must not be run again, if so.
-    pub fn rerun_refusal(&self) -> Option<&'static str> {
-        (self.altered || self.fun.is_empty()).then_some("its arguments were not stored exactly as they were given")
     }
 
     pub(super) fn weight(&self) -> usize {
@@ -118,6 +113,10 @@ pub struct Job {
     /// How long its source waits between waves.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) wave_pause: Option<Duration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch: Option<Batch>,
+    #[serde(default, skip_serializing_if = "Actions::is_empty")]
+    pub actions: Actions,
     /// Minions past the limit were left out.
     pub truncated: bool,
     /// Its announcement was missed, and fetched afterwards.
@@ -161,6 +160,8 @@ impl Job {
             reason: None,
             timeout,
             wave_pause: None,
+            batch: None,
+            actions: Actions::default(),
             truncated: false,
             recovered: false,
             recovered_until: None,
@@ -182,7 +183,7 @@ impl Job {
         match self.hold {
             _ if self.origin.is_none() => JobStatus::Running,
             Hold::Judged(verdict) => verdict,
-            Hold::Open => JobStatus::Running,
+            Hold::Open if self.expects_more() => JobStatus::Running,
             _ if counts.awaited() > 0 || self.gathering_until.is_some() => JobStatus::Running,
             Hold::Lapsed => JobStatus::TimedOut,
             Hold::CutShort if counts.skipped > 0 => JobStatus::Failed,
@@ -195,8 +196,14 @@ impl Job {
 
     /// Why the job has its status, where its minions' statuses do not say.
     pub fn reason(&self) -> Option<String> {
-        let Counts { skipped, total, .. } = self.counts;
+        let Counts { skipped, failed, total, .. } = self.counts;
         match self.hold {
+            Hold::CutShort if skipped > 0 && failed > 0 && self.pacing().is_some_and(|pacing| pacing.failhard) => {
+                Some(format!("the batch stopped at a failure, and never ran on {skipped} of its {total} minions"))
+            }
+            Hold::Lapsed if self.is_our_batch() => {
+                Some("the batch seems to have been cut short: no further wave came, and none will be sent".into())
+            }
             Hold::CutShort if skipped > 0 => {
                 Some(format!("the batch was interrupted, and never ran on {skipped} of its {total} minions"))
             }
@@ -211,11 +218,31 @@ impl Job {
                 Some(self.announcement_due.unwrap_or(ClockTime(self.published_at + ANNOUNCEMENT_WAIT)))
             }
             _ if self.gathering_until.is_some() => self.gathering_until,
-            Hold::Open if self.counts.running == 0 => {
-                Some(self.quiet_since + self.wave_pause.unwrap_or_default() + self.timeout)
+            Hold::Open if self.counts.running == 0 && self.expects_more() => {
+                // The source may wait that long for a minion that has died, before it sends our batch's next wave.
+                let stall = if self.is_our_batch() { self.timeout } else { Duration::ZERO };
+                Some(self.quiet_since + self.wave_pause.unwrap_or_default() + stall + self.timeout)
             }
             _ => None,
         }
+    }
+
+    /// All minions of our own batch are known, so it ends with them even if nothing closes it.
+    fn expects_more(&self) -> bool {
+        !self.is_our_batch() || self.counts.awaited() > 0
+    }
+
+    pub fn is_our_batch(&self) -> bool {
+        self.batch.as_ref().is_some_and(|batch| batch.is_ours)
+    }
+
+    pub fn pacing(&self) -> Option<Pacing> {
+        self.batch.as_ref()?.pacing
+    }
+
+    /// Whether its source has ever said that more minions may follow, or has closed it.
+    pub fn was_held_open(&self) -> bool {
+        self.hold != Hold::None
     }
 
     pub fn is_open(&self) -> bool {

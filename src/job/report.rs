@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::text::one_line;
-use super::{Call, Evidence, Jid, JobStatus, MinionId, Outcome, Parent, Progress, Return, Stop, Time};
+use super::{Action, Batch, Call, Evidence, Jid, JobStatus, MinionId, Outcome, Parent, Progress, Return, Stop, Time};
 
 #[derive(Clone, Debug)]
 pub struct Report<R = Return> {
@@ -80,6 +80,7 @@ pub enum Change<R = Return> {
     Unreadable(Option<String>),
     /// The job's returns have been fetched for the outages that had ended by then.
     RecoveredUntil(Time),
+    Acted(Action),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -101,6 +102,9 @@ pub struct Announcement {
     pub open: bool,
     /// How long the source waits between waves. This does not count as silence.
     pub wave_pause: Option<Duration>,
+    pub batch: Option<Batch>,
+    /// The jid under which `minions` run the job, if that is not the job's own.
+    pub wave: Option<Jid>,
     /// More announcements may follow for this long, and nothing marks the last one.
     pub gather: Option<Duration>,
     /// It was missed and fetched afterwards; the job began at this time.
@@ -138,6 +142,7 @@ impl Draft {
             Change::Resumed { minion, returns } => Change::Resumed { minion, returns },
             Change::Closed { verdict, reason } => Change::Closed { verdict, reason: reason.as_deref().map(one_line) },
             Change::Linked(parent) => Change::Linked(parent),
+            Change::Acted(action) => Change::Acted(action),
             Change::Managed(minions) => Change::Managed(minions),
             Change::Unreadable(reason) => Change::Unreadable(reason.as_deref().map(one_line)),
             Change::RecoveredUntil(time) => Change::RecoveredUntil(time),
@@ -156,12 +161,18 @@ impl Report {
         Some([Self::new(jid.clone(), Change::Announced(announcement)), Self { jid, own_jid: None, ..self.clone() }])
     }
 
+    /// What it says of its job's call, if anything.
+    pub fn call(&self) -> Option<&Call> {
+        if let Change::Announced(announcement) = &self.change {
+            Some(&announcement.call)
+        } else {
+            self.if_unknown.call()
+        }
+    }
+
     /// Roughly the bytes that this report holds, for bounding queues.
     pub fn weight(&self) -> usize {
-        let call = match &self.change {
-            Change::Announced(announcement) => announcement.call.weight(),
-            _ => self.if_unknown.call().map_or(0, Call::weight),
-        };
+        let call = self.call().map_or(0, Call::weight);
         let returned = if let Change::Returned(_, returned) = &self.change { returned.weight() } else { 0 };
         size_of::<Self>() + call + returned + self.change.minions().map(|id| 32 + id.as_str().len()).sum::<usize>()
     }
@@ -173,14 +184,18 @@ impl<R> Change<R> {
             Self::Announced(Announcement { minions, later, missing, left_out, .. }) => {
                 [minions, later, missing, left_out]
             }
-            Self::Probed { minions, .. } | Self::Managed(minions) => [minions, &[], &[], &[]],
+            Self::Probed { minions, .. } | Self::Managed(minions) | Self::Acted(Action::KillSent { minions, .. }) => {
+                [minions, &[], &[], &[]]
+            }
             Self::Started(minion, _)
             | Self::Progressed(minion, _)
             | Self::Returned(minion, _)
             | Self::Resumed { minion, .. }
             | Self::Stopped { minion, .. }
             | Self::Denied { minion, .. } => [std::slice::from_ref(minion), &[], &[], &[]],
-            Self::Closed { .. } | Self::Linked(_) | Self::Unreadable(_) | Self::RecoveredUntil(_) => [&[]; 4],
+            Self::Closed { .. } | Self::Linked(_) | Self::Unreadable(_) | Self::RecoveredUntil(_) | Self::Acted(_) => {
+                [&[]; 4]
+            }
         };
         lists.into_iter().flatten()
     }

@@ -6,6 +6,8 @@ use std::time::Duration;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::MinionId;
+
 /// The most bytes in a `reason` or a step's name in a progress event.
 const LINE_LIMIT: usize = 300;
 
@@ -65,6 +67,30 @@ pub fn arguments(arg: &Option<Box<RawValue>>) -> String {
         }
     }
     one_line(&words.join(" "))
+}
+
+/// Every argument in full, each on a line of its own and as JSON, so that `"1"` and `1` differ.
+pub fn whole_arguments(arg: &RawValue) -> Vec<String> {
+    let mut lines = Vec::new();
+    for value in serde_json::from_str::<Vec<Value>>(arg.get()).unwrap_or_default() {
+        match value.as_object().filter(|named| named.contains_key("__kwarg__")) {
+            Some(named) => {
+                let named = named.iter().filter(|(key, _)| *key != "__kwarg__");
+                lines.extend(named.map(|(key, value)| format!("{}={value}", key.escape_debug())));
+            }
+            None => lines.push(value.to_string()),
+        }
+    }
+    lines
+}
+
+/// Such as "a, b, c, and 5 more".
+pub fn names(minions: &[MinionId]) -> String {
+    let named: Vec<_> = minions.iter().take(10).map(MinionId::as_str).collect();
+    match minions.len() - named.len() {
+        0 => named.join(", "),
+        more => format!("{}, and {more} more", named.join(", ")),
+    }
 }
 
 /// A length of time in its two largest units, such as `450 ms`, `2.5 s` or `3 min 20 s`.

@@ -9,8 +9,8 @@ use super::minion::Wait;
 use super::outcome::raw;
 use super::record::Hold;
 use super::{
-    Announcement, Call, Event, EventBody, Evidence, INLINE_LIMIT, Job, JobStatus, MAX_MINIONS, Machine, Minion,
-    MinionId, MinionStatus, Now, Origin, Parent, Progress, Return, ReturnRole, Stop, Time, Unreadable,
+    Action, Announcement, Call, Event, EventBody, Evidence, INLINE_LIMIT, Job, JobStatus, Kill, MAX_MINIONS, Machine,
+    Minion, MinionId, MinionStatus, Now, Origin, Parent, Progress, Rerun, Return, ReturnRole, Stop, Time, Unreadable,
 };
 
 /// What the caller must store after a transition, besides the job itself.
@@ -53,6 +53,16 @@ impl<'a> Transition<'a> {
         }
         if let Some(parent) = &announcement.parent {
             self.link(parent);
+        }
+
+        if let Some(announced) = &announcement.batch {
+            let batch = self.job.batch.get_or_insert_with(|| announced.clone());
+            batch.stop_jid = batch.stop_jid.take().or_else(|| announced.stop_jid.clone());
+        }
+        if let Some(wave) = &announcement.wave {
+            for id in &announcement.minions {
+                self.update(id, |minion, _| minion.wave = Some(wave.clone()));
+            }
         }
 
         // A batch's waves have exact targets, so only its list of left-out minions shows that it guessed.
@@ -246,8 +256,9 @@ impl<'a> Transition<'a> {
 
     fn skip_those_never_to_run(&mut self) {
         let never_to_run = match self.job.hold {
-            Hold::Judged(_) => self.select(|minion| minion.status == MinionStatus::Pending),
-            Hold::Closed | Hold::CutShort => self.select(Minion::awaits_turn),
+            Hold::Judged(_) if self.job.batch.is_none() => self.select(|minion| minion.status == MinionStatus::Pending),
+            // The minions of a wave that has been sent run the job, although they may not have said so yet.
+            Hold::Judged(_) | Hold::Closed | Hold::CutShort => self.select(Minion::awaits_turn),
             Hold::None | Hold::Open | Hold::Lapsed => return,
         };
         if self.job.hold == Hold::Closed && !never_to_run.is_empty() {
@@ -263,6 +274,29 @@ impl<'a> Transition<'a> {
         if is_better && parent.jid != self.job.jid {
             self.job.parent = Some(parent.clone());
             self.effect.news = true;
+        }
+    }
+
+    pub fn record_action(&mut self, action: &Action) {
+        let at = self.now.wall;
+        let actions = &mut self.job.actions;
+        match action.clone() {
+            Action::Launched { by, rerun_of } => {
+                actions.launched_by = by;
+                actions.rerun_of = rerun_of;
+            }
+            Action::RunAgain { rerun, .. } if actions.reruns.iter().any(|known| known.jid == rerun) => {}
+            Action::RunAgain { by, rerun } => {
+                actions.reruns.push(Rerun { jid: rerun.clone(), by: by.clone(), at });
+                self.emit(EventBody::Rerun { rerun, by });
+            }
+            Action::KillSent { by, minions, warnings } => {
+                actions.kill = Some(Kill { by: by.clone(), at, warnings });
+                for id in &minions {
+                    self.update_known(id, |minion, _| minion.kill_sent = true);
+                }
+                self.emit(EventBody::KillSent { by, total: minions.len() });
+            }
         }
     }
 

@@ -5,12 +5,14 @@ use std::iter::empty;
 
 use super::clocks::Clocks;
 use super::jobs::{LoadedJob, LoadedJobs};
+use super::launches::KnownWaves;
 use super::log::LogAppender;
 use super::{JournalSettings, Receipt, Submission, lease};
 use crate::job::{
-    Change, Effect, EventBody, Jid, MAX_MINIONS, Machine, MinionId, Refusal, Report, Return, ReturnRole, Source, Time,
+    Action, Change, Effect, EventBody, Jid, MAX_MINIONS, Machine, MinionId, Refusal, Report, Return, ReturnRole,
+    Source, SourcePolicy, Time,
 };
-use crate::store::{Cursor, Due, Launch, Result, Transaction};
+use crate::store::{Cursor, Due, Result, Transaction};
 
 /// Deadlines acted on in one transaction. The rest follow in the next, with reports taken in between.
 const DEADLINES_PER_BATCH: usize = 10_000;
@@ -20,7 +22,8 @@ pub struct WriteBatch<'a> {
     pub(super) settings: &'a JournalSettings,
     pub(super) now: Time,
     pub(super) log: LogAppender<'a>,
-    jobs: LoadedJobs,
+    pub(super) jobs: LoadedJobs,
+    pub(super) waves: KnownWaves,
     pub(super) clocks: Clocks,
 }
 
@@ -45,7 +48,7 @@ impl<'a> WriteBatch<'a> {
     pub fn begin(store: Transaction<'a>, settings: &'a JournalSettings, now: Time) -> Result<Self> {
         let log = LogAppender::new(store.head()?, now, &settings.root);
         let clocks = Clocks::load(&store)?;
-        Ok(Self { store, settings, now, log, jobs: LoadedJobs::default(), clocks })
+        Ok(Self { store, settings, now, log, jobs: LoadedJobs::default(), waves: KnownWaves::new(), clocks })
     }
 
     /// Returns one answer for each submission. Their jobs are loaded together.
@@ -162,6 +165,9 @@ impl<'a> WriteBatch<'a> {
             self.apply(source, &announced, &mut receipt.clone())?;
             return self.apply(source, &returned, receipt);
         }
+        let is_streamed = self.settings.policies.get(&source.kind) == Some(&SourcePolicy::Streams);
+        let redirected = if is_streamed { self.without_waves(source, report)? } else { None };
+        let report = redirected.as_ref().unwrap_or(report);
         let jid = self.jid_for(source, &report.jid)?;
         let has_unknown_blocker = match &report.change {
             Change::Returned(_, Return { blocked_by: Some(blocker), .. }) => !self.is_known(blocker)?,
@@ -169,6 +175,8 @@ impl<'a> WriteBatch<'a> {
         };
         if !self.is_known(&jid)? {
             self.begin_job(source, &jid, report)?;
+        } else if let Change::Acted(Action::Launched { .. }) = report.change {
+            self.adopt_launch(&jid)?;
         }
         let Some(loaded) = self.jobs.get(&self.store, &jid, report.change.minions())? else { return Ok(()) };
         if matches!(report.change, Change::Announced(_)) {
@@ -195,12 +203,12 @@ impl<'a> WriteBatch<'a> {
         let now = self.clocks.of(source).now(self.now);
         let begun = Machine::begin(jid, report, source, self.settings.job_timeout, now);
         let Some((machine, effect)) = begun else { return Ok(()) };
+        self.jobs.begin(machine, &mut self.log).record(effect, &mut self.log)?;
         // A pushed job gets no launcher, because its sender could claim any jid.
-        let launch = if self.settings.pushes(source.kind) { None } else { self.store.record::<Launch>(jid)? };
-        self.jobs.begin(machine, launch.map(|launch| launch.launcher), &mut self.log).record(effect, &mut self.log)
+        if self.settings.pushes(source.kind) { Ok(()) } else { self.adopt_launch(jid) }
     }
 
-    fn is_known(&mut self, jid: &Jid) -> Result<bool> {
+    pub(super) fn is_known(&mut self, jid: &Jid) -> Result<bool> {
         Ok(self.jobs.get(&self.store, jid, empty())?.is_some())
     }
 

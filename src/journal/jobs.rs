@@ -14,7 +14,7 @@ pub struct LoadedJob {
     key: JobKey,
     start: Cursor,
     finished_seq: Option<Seq>,
-    launcher: Option<LauncherId>,
+    pub launcher: Option<LauncherId>,
     pub machine: Machine,
     has_all_minions: bool,
     /// Looked for in the store, and not there.
@@ -65,10 +65,11 @@ impl LoadedJobs {
         Ok(self.0.get_mut(jid).and_then(Option::as_mut))
     }
 
-    pub fn begin(&mut self, machine: Machine, launcher: Option<LauncherId>, log: &mut LogAppender) -> &mut LoadedJob {
+    pub fn begin(&mut self, machine: Machine, log: &mut LogAppender) -> &mut LoadedJob {
         let Machine { job, call, minions } = machine;
         let jid = job.jid.clone();
-        let stored = StoredJob { key: log.next_job_key(), job, start: log.head.cursor, finished_seq: None, launcher };
+        let stored =
+            StoredJob { key: log.next_job_key(), job, start: log.head.cursor, finished_seq: None, launcher: None };
         let loaded = self.0.entry(jid).or_default().insert(stored.into());
         loaded.machine.call = call;
         loaded.machine.minions = minions;

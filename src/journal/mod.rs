@@ -6,6 +6,7 @@
 mod batch;
 mod clocks;
 mod jobs;
+mod launches;
 mod lease;
 mod log;
 mod outages;

@@ -7,9 +7,10 @@ use serde_json::value::RawValue;
 use super::MinionRow;
 use crate::input::glob::Globs;
 use crate::job::{
-    Call, Counts, Jid, Job, JobStatus, Minion, MinionId, Origin, OutageCause, Output, Source, Time, is_false,
+    Call, Counts, Jid, Job, JobStatus, Kill, Minion, MinionId, Origin, OutageCause, Output, Pacing, Rerun, Source,
+    Time, is_false,
 };
-use crate::store::{Cursor, Gap, ListedJob, MinionFilter, Result, Seq, Snapshot, StoredJob};
+use crate::store::{Cursor, Gap, ListedJob, MinionFilter, Result, Seq, Snapshot, StoredJob, WholeJob};
 
 const MINIONS_PER_PAGE: usize = 1000;
 /// A page with returns ends early once it holds this much, so that its size is bounded too.
@@ -46,6 +47,13 @@ pub struct JobHeader {
     pub truncated: bool,
     pub recovered: bool,
     pub href: String,
+    /// The token or account that launched it through jobtide.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launched_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rerun_of: Option<Jid>,
+    #[serde(flatten)]
+    pub pacing: Option<Pacing>,
 }
 
 impl JobHeader {
@@ -72,6 +80,9 @@ impl JobHeader {
             truncated: job.truncated,
             recovered: job.recovered,
             href: job.jid.href(),
+            launched_by: job.actions.launched_by.clone(),
+            rerun_of: job.actions.rerun_of.clone(),
+            pacing: job.pacing(),
         }
     }
 }
@@ -114,6 +125,23 @@ pub struct JobView {
     pub finished_seq: Option<Seq>,
     pub minions: Vec<MinionRow>,
     pub next: Option<String>,
+    /// Oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reruns: Vec<Rerun>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kill: Option<KillView>,
+    /// This request launched nothing: an earlier one had launched the job.
+    #[serde(skip_serializing_if = "is_false")]
+    pub replayed: bool,
+}
+
+/// The latest kill that was sent through jobtide.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct KillView {
+    #[serde(flatten)]
+    pub sent: Kill,
+    /// The minions that were told to kill the job, and may still be running it.
+    pub unconfirmed: Vec<MinionId>,
 }
 
 /// A job that the reader may see. Everything about a job is read through this.
@@ -134,6 +162,10 @@ impl VisibleJob<'_> {
     /// By name.
     pub fn minions(&self, filter: &MinionFilter) -> Result<Vec<(MinionId, Minion)>> {
         self.store.minions(self.stored.key, filter)
+    }
+
+    pub fn whole(&self) -> Result<WholeJob> {
+        self.store.whole_job(&self.stored, &MinionFilter::default())
     }
 
     pub fn standing_return(&self, minion: &MinionId) -> Result<Option<Output>> {
@@ -162,7 +194,25 @@ impl VisibleJob<'_> {
         let next = rows.last().filter(|_| has_more).map(|last| format!("{path}?{}", range.query_after(&last.minion)));
         let finished_seq = self.stored.finished_seq;
         let header = self.header()?;
-        Ok(JobView { header, gaps: self.gaps()?, cursor, seq: cursor.seq, finished_seq, minions: rows, next })
+        Ok(JobView {
+            header,
+            gaps: self.gaps()?,
+            cursor,
+            seq: cursor.seq,
+            finished_seq,
+            minions: rows,
+            next,
+            reruns: self.stored.job.actions.reruns.clone(),
+            kill: self.kill()?,
+            replayed: false,
+        })
+    }
+
+    pub fn kill(&self) -> Result<Option<KillView>> {
+        let Some(sent) = self.stored.job.actions.kill.clone() else { return Ok(None) };
+        let minions = self.minions(&MinionFilter::default())?.into_iter();
+        let unconfirmed = minions.filter(|(_, minion)| minion.has_unconfirmed_kill()).map(|(id, _)| id).collect();
+        Ok(Some(KillView { sent, unconfirmed }))
     }
 
     /// The periods during the job in which its source was down, or could not be asked about it.

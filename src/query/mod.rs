@@ -14,7 +14,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 pub use groups::{Group, GroupKeys, Groups};
-pub use job::{JobHeader, JobView, MinionRange, VisibleJob};
+pub use job::{JobHeader, JobView, KillView, MinionRange, VisibleJob};
 pub use list::JobList;
 pub use minion::{MinionDetail, MinionRow};
 pub use source::SourceHealth;
@@ -23,7 +23,7 @@ use crate::access::Grants;
 use crate::feed::{Feed, Filter, Start, Subscriber, Subscription};
 use crate::job::{Jid, JobStatus};
 use crate::source::SourceHandle;
-use crate::store::{Cursor, Launch, Reader, Result, Snapshot, StoreError, StoreSize};
+use crate::store::{Cursor, Launch, Reader, Result, Snapshot, StoreError, StoreSize, Wave};
 
 #[derive(Clone)]
 pub struct Queries {
@@ -96,6 +96,12 @@ impl<'a> View<'a> {
     pub fn job(&self, jid: &Jid) -> Result<Option<VisibleJob<'a>>> {
         let stored = self.store.job(jid)?.filter(|stored| self.grants.include(stored.launcher.as_ref()));
         Ok(stored.map(|stored| VisibleJob { store: self.store, stored }))
+    }
+
+    /// The batch of which the source's job `jid` was a wave, if the reader may see that.
+    pub fn batch_of(&self, jid: &Jid) -> Result<Option<Jid>> {
+        let Some(Wave { batch }) = self.store.record(jid)? else { return Ok(None) };
+        Ok(self.job(&batch)?.map(|_| batch))
     }
 
     /// Whether the reader may see the job of this jid, which may have been launched but not yet recorded.

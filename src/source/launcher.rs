@@ -4,13 +4,15 @@ use std::any::Any;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use crate::access::{Principal, Provider};
-use crate::job::{Call, Jid, LauncherId, MinionId, Source, SourceKind};
+use crate::access::{Peer, Principal, Provider, ProviderSession};
+use crate::job::text::one_line;
+use crate::job::{Jid, LauncherId, MinionId, Pacing, Source, SourceKind, Time};
 use crate::journal::SubmitError;
-use crate::store::{Reader, StoreError};
+use crate::store::{Reader, StoreError, WholeJob};
 use crate::system::net::RemoteError;
 
 #[async_trait]
@@ -20,39 +22,73 @@ pub trait Launcher: Any + Send + Sync {
     /// Whose accounts may launch here. An error if this source is not set up for launching.
     fn provider(&self) -> Result<Arc<dyn Provider>, LaunchError>;
 
+    /// Whether it can act for a caller who has no token of the provider.
+    fn has_account(&self) -> bool;
+
     /// Launchers of one kind with the same prefix share their jobs.
     fn jid_prefix(&self) -> &str;
 
-    /// Whether the call runs on minions, and so can be killed there or run there again.
-    fn runs_on_minions(&self, call: &Call) -> bool;
+    /// Starts the job at most once for its key. Returns once the job is in the store.
+    async fn launch(self: Arc<Self>, caller: Caller, order: Order) -> Result<Launched, LaunchError>;
 
-    /// Publishes the job at most once for its key. Gives the jid once the job is in the store.
-    async fn launch(self: Arc<Self>, caller: Caller, order: Order) -> Result<Jid, LaunchError>;
+    /// The order that repeats the job on its failed minions, or why there can be none.
+    fn plan_rerun(&self, job: &WholeJob) -> Result<Order, LaunchError>;
 
-    /// Tells the minions that may still run a job to kill it. Gives the kill job's jid, and those minions.
-    async fn kill(&self, caller: &Caller, jid: &Jid) -> Result<(Jid, Vec<MinionId>), LaunchError>;
+    /// What a kill could stop, or why there is nothing that it could. Nothing is sent.
+    fn plan_kill(&self, job: &WholeJob) -> Result<KillPlan, LaunchError>;
+
+    /// Stops what can be stopped. Gives the jid of the job that does so, and what was really done.
+    async fn kill(self: Arc<Self>, caller: Caller, jid: Jid) -> Result<(Jid, KillPlan), LaunchError>;
 }
 
-/// A job to launch. `tgt` and `fun` are each a name, or a list of names.
-#[derive(Serialize)]
+/// A job to launch. `fun` is a name, or a list of names.
+#[derive(Clone, Serialize)]
 pub struct Order {
-    pub tgt: Value,
-    pub tgt_type: String,
+    /// None for a runner, which runs on the master.
+    #[serde(flatten)]
+    pub target: Option<Target>,
     pub fun: Value,
     pub arg: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kwarg: Option<Map<String, Value>>,
+    #[serde(flatten)]
+    pub pacing: Option<Pacing>,
     #[serde(skip)]
     pub idempotency_key: Option<String>,
+    #[serde(skip)]
+    pub rerun_of: Option<Jid>,
+}
+
+/// `tgt` is an expression, or a list of names.
+#[derive(Clone, Serialize)]
+pub struct Target {
+    pub tgt: Value,
+    pub tgt_type: String,
 }
 
 impl Order {
-    /// A stored call, aimed at these minions.
-    pub fn again(call: &Call, minions: &[MinionId], key: String) -> Self {
-        let fun = call.fun.only().map_or_else(|| call.fun.iter().collect(), Value::from);
-        let idempotency_key = Some(key);
-        Self { tgt: json!(minions), tgt_type: "list".into(), fun, arg: json!(call.arg), kwarg: None, idempotency_key }
+    /// Makes it the re-run of `original` that follows the re-run `after`. There is one such, whoever asks for it.
+    pub fn into_rerun(self, original: &Jid, after: Option<&Jid>) -> Self {
+        // A caller's own key cannot hold a line break, and a jid cannot either.
+        let key = format!("rerun\n{original}\n{}", after.map_or("", Jid::as_str));
+        Self { idempotency_key: Some(key), rerun_of: Some(original.clone()), ..self }
     }
+}
+
+pub struct Launched {
+    pub jid: Jid,
+    /// An earlier request had launched it.
+    pub replayed: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct KillPlan {
+    /// Those that are told to kill it.
+    pub minions: Vec<MinionId>,
+    /// How many minions of a batch are still waiting for their wave, and are kept from running it.
+    pub spared: usize,
+    /// What the kill cannot stop.
+    pub warnings: Vec<String>,
 }
 
 /// Who launches or kills.
@@ -60,20 +96,55 @@ impl Order {
 pub struct Caller {
     /// Their own token of the provider, whose ACL then decides. Without one, the server's account is used.
     pub token: Option<String>,
-    /// Who owns an idempotency key: usually the credential, but the account for a form, which logs in anew each time.
-    /// It is never stored.
-    pub identity: String,
+    /// Their credential. It is never stored.
+    pub secret: String,
     pub launcher: LauncherId,
+    /// The name of their token or account.
+    pub name: String,
+    /// Their name at the provider, if they have a token of its and we saw the login.
+    pub user: Option<String>,
+    pub peer: Peer,
+    _log_out: Option<Arc<LogOutOnDrop>>,
+}
+
+/// A batch needs its token until its last wave, which is long after the request that launched it.
+struct LogOutOnDrop(Arc<dyn Provider>, String);
+
+impl Drop for LogOutOnDrop {
+    fn drop(&mut self) {
+        let Self(provider, token) = self;
+        let (provider, token) = (provider.clone(), token.clone());
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            runtime.spawn(async move { provider.log_out(&token).await });
+        }
+    }
 }
 
 impl Caller {
     /// Only a principal with a verified credential can be one.
-    pub fn new(principal: &Principal) -> Result<Self, LaunchError> {
+    pub fn new(principal: &Principal, peer: Peer) -> Result<Self, LaunchError> {
         let (Some(credential), Some(launcher)) = (&principal.credential, principal.launcher.clone()) else {
             return Err(RemoteError::BadCredential("launching needs a credential".into()).into());
         };
-        let identity = credential.secret().to_owned();
-        Ok(Self { token: principal.is_provider_account.then(|| identity.clone()), identity, launcher })
+        let secret = credential.secret().to_owned();
+        let token = principal.is_provider_account.then(|| secret.clone());
+        let user = principal.account.as_ref().map(|account| account.user.clone());
+        let name = if token.is_some() && user.is_none() { "a Salt token".into() } else { one_line(&principal.name) };
+        Ok(Self { token, secret, launcher, name, user, peer, _log_out: None })
+    }
+
+    /// Someone who has logged in for this one action. They are logged out once it is over.
+    pub fn for_one_action(provider: Arc<dyn Provider>, session: ProviderSession, peer: Peer) -> Self {
+        let ProviderSession { token, account, .. } = session;
+        Self {
+            token: Some(token.clone()),
+            secret: token.clone(),
+            launcher: account.launcher_id(provider.source()),
+            name: one_line(&account.user),
+            user: Some(account.user),
+            peer,
+            _log_out: Some(Arc::new(LogOutOnDrop(provider, token))),
+        }
     }
 }
 
@@ -88,13 +159,22 @@ pub enum LaunchError {
     #[error("no minion matched the target, so nothing was run")]
     NoMatch,
     #[error(
-        "this Idempotency-Key was first used with another credential. This request ran nothing, but that one may have: look at the job list before you use a new key"
+        "this Idempotency-Key was first used with another credential, which is not of the same account. This request ran nothing, but that one may have: look at the job list before you use a new key"
     )]
     KeyOfAnother,
     #[error("this Idempotency-Key was first used with another request. This one ran nothing, but that one may have")]
     KeyReused,
     #[error("{0}")]
-    NothingToKill(&'static str),
+    NothingToKill(String),
+    #[error("it cannot be run again from here: {0}")]
+    CannotRerun(&'static str),
+    /// With the field of the order, and what is wrong with it.
+    #[error("`{0}` {1}")]
+    BadOrder(&'static str, &'static str),
+    #[error("the master has been down since {since} ({cause}), so nothing was sent")]
+    SourceDown { since: Time, cause: String },
+    #[error("{0}. The runner may or may not have started, and is never sent twice, so look for it in the job list")]
+    RunnerUnclear(RemoteError),
     #[error("{cause}. Job {jid} may or may not have been published, so look for it before you run it again")]
     Unclear { jid: Jid, cause: RemoteError },
     #[error("names no master of this server; /api/v1/sources lists them")]

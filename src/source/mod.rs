@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use finding::{Finding, Verdict};
-pub use launcher::{Caller, LaunchError, Launcher, Launchers, Order};
+pub use launcher::{Caller, KillPlan, LaunchError, Launched, Launcher, Launchers, Order, Target};
 
 use crate::feed::Feed;
 use crate::job::Source;

@@ -22,6 +22,7 @@ pub struct JobFilter {
     pub user: Option<Globs>,
     pub source: Option<Globs>,
     pub parent: Option<Globs>,
+    pub launched_by: Option<Globs>,
     pub launcher: Option<LauncherId>,
     /// Words that must all occur in the jid, function, user, target or arguments, in any case.
     pub words: Vec<String>,

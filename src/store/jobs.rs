@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::list::search_text;
 use super::{
-    Due, JobKey, MinionFilter, Param, Result, Snapshot, StoreError, StoreSize, StoredJob, Transaction, params, tables,
+    Due, JobKey, MinionFilter, Param, Result, Snapshot, StoreError, StoreSize, StoredJob, Transaction, WholeJob,
+    params, tables,
 };
 use crate::job::{Call, ClockTime, Jid, JobStatus, KeptReturn, Minion, MinionId, Output, ReturnRole, Source};
 
@@ -43,6 +44,15 @@ impl Snapshot<'_> {
         let statuses = Param::list(filter.statuses.iter().flatten().map(|status| status.as_str()));
         let params = params![job, after, filter.limit.unwrap_or(usize::MAX), statuses];
         self.db.all(&sql, &params, |row| Ok((row.get(0)?, row.json(1)?)))
+    }
+
+    /// With only those of its minions that pass `filter`.
+    pub fn whole_job(&self, stored: &StoredJob, filter: &MinionFilter) -> Result<WholeJob> {
+        Ok(WholeJob {
+            job: stored.job.clone(),
+            call: self.call(stored.key)?,
+            minions: self.minions(stored.key, filter)?,
+        })
     }
 
     /// One answer for each name, in their order.
@@ -131,7 +141,8 @@ pub struct JobChanges<'a> {
 }
 
 /// The columns of `jobs` that a report can change.
-const CHANGING: &[&str] = &["status", "parent", "published_at", "deadline", "finished_seq", "state"];
+const CHANGING: &[&str] =
+    &["status", "parent", "published_at", "deadline", "finished_seq", "state", "launcher", "launched_by"];
 
 impl Transaction<'_> {
     pub fn save_jobs(&mut self, jobs: &[JobChanges]) -> Result<()> {
@@ -201,5 +212,6 @@ fn job_row<'a>(stored: &'a StoredJob, call: Option<&'a Call>) -> Vec<Param<'a>> 
         stored.start.tag,
         stored.finished_seq,
         Param::json(job),
+        job.actions.launched_by.as_deref(),
     ]
 }

@@ -66,8 +66,9 @@ impl Conditions {
         for word in &filter.words {
             self.add(&format!("{}(search, ?) > 0", self.dialect.position), word.to_lowercase());
         }
-        if let Some(globs) = &filter.parent {
-            let condition = matches(self, "parent", globs);
+        for (column, globs) in [("parent", &filter.parent), ("launched_by", &filter.launched_by)] {
+            let Some(globs) = globs else { continue };
+            let condition = matches(self, column, globs);
             self.sql += &format!(" AND {condition}");
         }
         if let Some(globs) = &filter.minion {

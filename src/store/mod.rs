@@ -36,7 +36,8 @@ pub use postgres::Postgres;
 pub use reader::Reader;
 pub use records::Record;
 pub use rows::{
-    Due, EventJob, Gap, Head, JobKey, Launch, Lease, ListedJob, NewEvent, StoreSize, StoredEvent, StoredJob,
+    Due, EventJob, Gap, Head, JobKey, Launch, Lease, ListedJob, NewEvent, OpenBatch, StoreSize, StoredEvent, StoredJob,
+    Wave, WholeJob,
 };
 pub(crate) use sql::{Param, params};
 pub use sqlite::Sqlite;
@@ -45,7 +46,7 @@ pub use tables::Table;
 use sql::Session;
 
 /// The store format that this version writes. Each database has this many migrations.
-const FORMAT: usize = 2;
+const FORMAT: usize = 3;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 

@@ -1,10 +1,10 @@
-//! Small values that are stored as JSON under a key: tokens, sign-ins, launches, leases and clocks.
+//! Small values that are stored as JSON under a key, such as tokens, launches and clocks.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::sql::FromCell;
-use super::{Launch, Lease, Param, Result, Snapshot, Table, Transaction, params, tables};
+use super::{Launch, Lease, OpenBatch, Param, Result, Snapshot, Table, Transaction, Wave, params, tables};
 use crate::job::SourceClock;
 
 pub trait Record: Serialize + DeserializeOwned {
@@ -54,6 +54,18 @@ impl Record for Launch {
 
     fn indexed_columns(&self) -> Vec<Param<'_>> {
         params![self.key.as_deref(), self.first_sent_at]
+    }
+}
+
+impl Record for OpenBatch {
+    const TABLE: &Table = &tables::OPEN_BATCHES;
+}
+
+impl Record for Wave {
+    const TABLE: &Table = &tables::WAVES;
+
+    fn indexed_columns(&self) -> Vec<Param<'_>> {
+        params![&self.batch]
     }
 }
 

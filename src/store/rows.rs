@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Cursor, Seq};
-use crate::job::{Call, EventType, Functions, Jid, Job, LauncherId, MinionId, Node, OutageCause, Source, Time};
+use crate::job::{Call, EventType, Functions, Jid, Job, LauncherId, Minion, MinionId, Node, OutageCause, Source, Time};
 
 /// The store's own number for a job. Unlike jids these ascend, which keeps inserts cheap. It is also a
 /// position in the job list, which stays valid while newer jobs arrive.
@@ -54,6 +54,19 @@ impl StoredJob {
     /// The event at which this job's history ends, unless it is running.
     pub fn end(&self) -> Option<Seq> {
         self.job.finished_at.and(self.finished_seq)
+    }
+}
+
+/// A job with its call and its minions.
+pub struct WholeJob {
+    pub job: Job,
+    pub call: Call,
+    pub minions: Vec<(MinionId, Minion)>,
+}
+
+impl WholeJob {
+    pub fn minions_that(&self, condition: impl Fn(&Minion) -> bool) -> Vec<MinionId> {
+        self.minions.iter().filter(|(_, minion)| condition(minion)).map(|(id, _)| id.clone()).collect()
     }
 }
 
@@ -126,8 +139,16 @@ pub struct Launch {
     pub key: Option<String>,
     /// A digest of the credential that asked.
     pub credential: String,
-    /// A digest of what it asked for.
+    /// A digest of what it asked for, which only the same credential can make again.
     pub request: String,
+    /// A digest of the same without its secrets, which any credential of the launcher can make.
+    pub redacted_request: Option<String>,
+    /// The name of the token or account.
+    pub by: Option<String>,
+    pub rerun_of: Option<Jid>,
+    /// The source has said that it started the job, and `jid` is the one that it chose.
+    #[serde(default)]
+    pub is_confirmed: bool,
     pub first_sent_at: Time,
     /// Until then someone is sending it, and nobody else may.
     pub sending_until: Time,
@@ -135,9 +156,32 @@ pub struct Launch {
 
 impl Launch {
     pub fn unsent(jid: Jid, launcher: LauncherId, now: Time) -> Self {
-        let (key, credential, request) = (None, String::new(), String::new());
-        Self { jid, launcher, key, credential, request, first_sent_at: now, sending_until: now }
+        Self {
+            jid,
+            launcher,
+            key: None,
+            credential: String::new(),
+            request: String::new(),
+            redacted_request: None,
+            by: None,
+            rerun_of: None,
+            is_confirmed: false,
+            first_sent_at: now,
+            sending_until: now,
+        }
     }
+}
+
+/// A batch that jobtide has launched, and of which a wave may still come.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OpenBatch {
+    pub launched_at: Time,
+}
+
+/// A job of the source's that is a wave of such a batch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Wave {
+    pub batch: Jid,
 }
 
 /// The room that a store takes.

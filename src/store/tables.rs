@@ -50,6 +50,7 @@ const fn small(name: &'static str, key: &'static [&'static str], values: &'stati
 pub const ALL: &[&Table] = &[
     &JOBS, &NAMES, &CALLS, &RETURNS, &MINIONS, &DISCARDED, &EVENTS,
     &SOURCES, &CLOCKS, &GAPS, &BOOKMARKS, &LAUNCHES, &TOKENS, &SIGN_INS, &LEASES,
+    &OPEN_BATCHES, &WAVES,
 ];
 
 #[rustfmt::skip]
@@ -57,7 +58,7 @@ pub const JOBS: Table = Table {
     name: "jobs",
     key: &["key"],
     values: &["jid", "source_path", "status", "fun", r#""user""#, "parent", "launcher", "published_at", "deadline",
-              "start_seq", "start_tag", "finished_seq", "state"],
+              "start_seq", "start_tag", "finished_seq", "state", "launched_by"],
     lifetime: Lifetime::WithJob,
     row_bytes: RowBytes::Fixed(1200),
 };
@@ -106,6 +107,19 @@ pub const LAUNCHES: Table = Table {
         |at| at.retention.min(at.lapsed),
     ),
     ..small("launches", &["jid"], &["idempotency_key", "first_sent_at", "state"])
+};
+
+pub const OPEN_BATCHES: Table = Table {
+    lifetime: Lifetime::Until(
+        "NOT EXISTS (SELECT 1 FROM jobs WHERE jid = open_batches.jid AND status = 'running')",
+        |at| at.lapsed,
+    ),
+    ..small("open_batches", &["jid"], &["state"])
+};
+
+pub const WAVES: Table = Table {
+    lifetime: Lifetime::Until("NOT EXISTS (SELECT 1 FROM jobs WHERE jid = waves.batch)", |at| at.lapsed),
+    ..small("waves", &["jid"], &["batch", "state"])
 };
 
 pub const SIGN_INS: Table = Table {

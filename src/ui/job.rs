@@ -7,9 +7,11 @@ use askama::Template;
 use super::charts::{self, Grid, Plot};
 use super::{Frame, assets, format, output};
 use crate::input::glob::Globs;
-use crate::job::{JobStatus, Minion, MinionId, MinionStatus, Origin, ResultDigest, Step, StepStatus, Unreadable, text};
-use crate::query::{Group, GroupKeys, JobHeader, JobList, MinionRow, View, VisibleJob};
-use crate::store::{Cursor, Gap, JobFilter, MinionFilter, Result};
+use crate::job::{
+    JobStatus, Minion, MinionId, MinionStatus, Origin, Rerun, ResultDigest, Step, StepStatus, Unreadable, text,
+};
+use crate::query::{Group, GroupKeys, JobHeader, JobList, KillView, MinionRow, View, VisibleJob};
+use crate::store::{Cursor, Gap, JobFilter, Result, WholeJob};
 
 const GROUPS_PER_STATUS: usize = 12;
 const ROWS_PER_PAGE: usize = 100;
@@ -120,6 +122,23 @@ impl ShownGroup {
     }
 }
 
+/// Whether the page offers an action.
+#[derive(Default, PartialEq, Eq)]
+pub enum Offer {
+    /// It makes no sense for this job, or this server cannot launch.
+    #[default]
+    Hidden,
+    Button,
+    /// With the reason.
+    Refused(String),
+}
+
+#[derive(Default)]
+pub struct Offers {
+    pub kill: Offer,
+    pub run_again: Offer,
+}
+
 #[derive(Template)]
 #[template(path = "job.html")]
 pub struct JobPage {
@@ -145,23 +164,23 @@ pub struct JobPage {
     matching: usize,
     pages: usize,
     targets: Vec<Targets>,
-    may_kill: bool,
-    /// None if it is not offered. The inner value says why it cannot be done.
-    run_again: Option<Option<&'static str>>,
+    offers: Offers,
+    reruns: Vec<Rerun>,
+    kill: Option<KillView>,
 }
 
 impl JobPage {
-    /// `can_act` says whether the reader could kill this job, or run it again, through this server.
     pub fn read(
         view: &View,
         job: &VisibleJob,
         frame: Frame,
         mut selection: JobPageFilter,
-        can_act: bool,
+        offers: impl FnOnce(&WholeJob) -> Offers,
     ) -> Result<Self> {
         let record = &job.stored.job;
-        let call = job.call()?;
-        let minions = job.minions(&MinionFilter::default())?;
+        let whole = job.whole()?;
+        let offers = offers(&whole);
+        let WholeJob { call, minions, .. } = whole;
         let groups = job.groups(&minions, GROUPS_PER_STATUS)?;
         let (failures, results) = failures_and_results(groups.groups, &selection);
         let awaited = with_progress_rows(&minions, &selection);
@@ -172,7 +191,6 @@ impl JobPage {
 
         let parent = Some(Globs::literal(record.jid.as_str()));
         let all_children = format!("{}/?{}", frame.root, format::filter("parent", record.jid.as_str()));
-        let run_again = (can_act && record.counts.failed > 0).then(|| call.rerun_refusal());
         let header = JobHeader::new(record, call);
         Ok(Self {
             frame,
@@ -195,10 +213,15 @@ impl JobPage {
             pages,
             selection,
             targets: RETRYABLE.iter().filter_map(|&status| Targets::of(status, &minions)).collect(),
-            may_kill: can_act && record.counts.awaited() > 0,
-            run_again,
+            offers,
+            reruns: record.actions.reruns.clone(),
+            kill: job.kill()?,
             job: header,
         })
+    }
+
+    fn has_actions(&self) -> bool {
+        !self.targets.is_empty() || self.offers.kill != Offer::Hidden
     }
 }
 

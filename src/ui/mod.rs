@@ -13,9 +13,9 @@ use std::collections::BTreeSet;
 use askama::Template;
 use strum::VariantArray;
 
-pub use job::{JobPage, JobPageFilter, target_list};
+pub use job::{JobPage, JobPageFilter, Offer, Offers, target_list};
 
-use crate::job::{Jid, JobStatus, MinionId, MinionStatus, StepStatus, Time, text};
+use crate::job::{Jid, JobStatus, MinionId, MinionStatus, Rerun, StepStatus, Time, text};
 use crate::query::{JobHeader, JobList, MinionDetail, MinionRow, SourceHealth};
 use crate::store::{Cursor, Gap};
 
@@ -124,13 +124,33 @@ pub struct ConfirmPage {
     pub action: Action,
     pub job: JobHeader,
     pub minions: Vec<MinionId>,
-    /// Sent back with the form, so that exactly what was shown is done, and only once.
+    /// For a kill, as in its plan.
+    pub spared: usize,
+    pub warnings: Vec<String>,
+    /// The earlier re-run, if this would be a further one.
+    pub after: Option<Jid>,
+    /// Sent back with the form, so that exactly what was shown is done.
     pub digest: String,
-    pub nonce: String,
     pub asks_password: bool,
     pub user: String,
     pub eauth: String,
     pub error: Option<String>,
+    /// A job that may have been launched although there was an error.
+    pub error_jid: Option<Jid>,
+}
+
+/// Says that a job has been run again, and as which job.
+#[derive(Template)]
+#[template(path = "rerun.html")]
+pub struct RerunPage {
+    pub frame: Frame,
+    pub job: JobHeader,
+    pub rerun: Rerun,
+    /// This very request launched it.
+    pub is_new: bool,
+    pub may_see: bool,
+    /// The job's latest re-run.
+    pub latest: Jid,
 }
 
 #[derive(Template)]

@@ -7,6 +7,7 @@
 mod access;
 mod api;
 mod backup;
+mod batches;
 mod catalogue;
 mod configuration;
 mod daemon;
@@ -30,6 +31,7 @@ mod real;
 mod recordings;
 mod redaction;
 mod release;
+mod reruns;
 mod retention;
 mod routes;
 mod salt;

@@ -4,27 +4,27 @@ mod arguments;
 
 use std::time::Duration;
 
-use anyhow::{Context, bail};
-use backon::Retryable;
+use anyhow::ensure;
 use clap::Args;
-use reqwest::StatusCode;
 use serde_json::{Value, json};
 
-use super::watch::WatchFlags;
-use super::{ClientFlags, Exit, complain, say, say_json};
-use crate::access::PasswordLogin;
-use crate::client::{Client, ClientError};
-
-/// The idempotency key makes it safe to retry a launch.
-const RETRY_PAUSES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(3)];
+use super::Exit;
+use super::launch::LaunchFlags;
+use super::sign_in::SignInFlags;
+use crate::input::units::parse_duration;
+use crate::job::BatchSize;
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("target_type"))]
+#[command(
+    override_usage = "jobtide run [OPTIONS] <TGT> <FUN> [ARG]...\n       jobtide run [OPTIONS] --runner <FUN> [ARG]..."
+)]
 pub struct Run {
     /// The minions, by default as a glob
     tgt: String,
     /// The function
-    fun: String,
+    #[arg(required_unless_present = "runner", allow_negative_numbers = true)]
+    fun: Option<String>,
     /// As for `salt`: each is read as YAML, and KEY=VALUE is a keyword argument
     #[arg(allow_negative_numbers = true)]
     arg: Vec<String>,
@@ -46,82 +46,50 @@ pub struct Run {
     /// TGT is a compound expression
     #[arg(short = 'C', long, group = "target_type")]
     compound: bool,
-    /// Print the jid, with --json as {"jid":...}, and exit without watching
-    #[arg(long = "async", conflicts_with = "wait")]
-    is_async: bool,
+    /// Run on this many minions at a time, or on a share such as 10%
+    #[arg(short = 'b', long, visible_alias = "batch-size", value_name = "SIZE", allow_negative_numbers = true)]
+    batch: Option<BatchSize>,
+    /// In a batch, wait this long after a minion ends before the next one starts
+    #[arg(long, value_name = "SECONDS", requires = "batch", value_parser = parse_duration)]
+    batch_wait: Option<Duration>,
+    /// In a batch, start no further wave after a minion has exited with an error
+    #[arg(long, requires = "batch")]
+    failhard: bool,
+    /// Run a runner, such as state.orchestrate, on the master. There is no TGT
+    #[arg(long, conflicts_with_all = ["target_type", "batch"])]
+    runner: bool,
     /// Launch at most once, however often this is run with the same key and token [default: a new key]
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
     /// The master to launch on, if the server has several
     #[arg(long, value_name = "NAME")]
     source_name: Option<String>,
-    /// A salt-api token [default: log in with SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH]
-    #[arg(long, env = "JOBTIDE_SALT_TOKEN", value_name = "TOKEN", hide_env_values = true)]
-    salt_token: Option<String>,
     #[command(flatten)]
-    watching: WatchFlags,
+    launching: LaunchFlags,
     #[command(flatten)]
-    server: ClientFlags,
+    sign_in: SignInFlags,
 }
 
 impl Run {
     pub async fn run(self) -> anyhow::Result<Exit> {
-        let client = self.sign_in().await?;
-        let order = self.order();
+        let order = if self.runner { self.runner_order()? } else { self.order() };
+        let client = self
+            .sign_in
+            .launcher(self.idempotency_key.is_some())
+            .await
+            .map_err(|error| error.context("nothing was launched"))?;
         let key = self.idempotency_key.clone().unwrap_or_else(|| format!("run-{:032x}", fastrand::u128(..)));
-
-        let launched = (|| client.launch(&order, &key))
-            .retry(RETRY_PAUSES.into_iter())
-            .when(ClientError::is_transient)
-            .notify(|error, _| complain(format_args!("{error}; trying again")));
-        let jid = match launched.await {
-            Err(ClientError::Refused { status: StatusCode::UNPROCESSABLE_ENTITY, detail, field })
-                if field.as_deref() == Some("tgt") =>
-            {
-                complain(detail);
-                return Ok(Exit::Nothing);
-            }
-            launched => launched?,
-        };
-        if self.is_async {
-            if self.watching.json {
-                say_json(json!({ "jid": jid }))
-            } else {
-                say(jid)
-            }
-            return Ok(Exit::Succeeded);
-        }
-        let exit = self.watching.watch(&client, &jid).await.context(format!(
-            "job {jid} was launched, so do not run it again: `jobtide watch {jid}` goes on. It could not be watched"
-        ))?;
-        if !self.watching.json && !matches!(exit, Exit::StillRunning | Exit::Nothing) {
-            // The exit code is the verdict, even if the output cannot be fetched.
-            match client.groups(&jid).await {
-                Ok(groups) => super::show::print_groups(&groups),
-                Err(error) => complain(error),
-            }
-        }
-        Ok(exit)
+        self.launching.launch(&client, "/api/v1/jobs", &order, Some(&key)).await
     }
 
-    async fn sign_in(&self) -> anyhow::Result<Client> {
-        let mut client = self.server.client()?;
-        // With both a token of ours and a Salt account, Salt's ACL decides what runs.
-        match (&self.salt_token, PasswordLogin::from_environment()?) {
-            (Some(token), _) => client.use_salt_token(token)?,
-            (None, Some(credentials)) if self.idempotency_key.is_none() => {
-                client.use_salt_token(&client.salt_login(&credentials).await?)?;
-            }
-            (None, Some(_)) if self.server.token.is_some() => {
-                complain("a key belongs to one token, so this launches with --token, and not as SALTAPI_USER");
-            }
-            (None, None) if self.server.token.is_some() => {}
-            (None, Some(_)) => bail!("a key belongs to one token, so --idempotency-key needs --token or --salt-token"),
-            (None, None) => bail!(
-                "launching needs a credential: set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH, or pass --salt-token, or a --token with the scope `run`"
-            ),
-        }
-        Ok(client)
+    /// There is no target, so each word stands one place earlier.
+    fn runner_order(&self) -> anyhow::Result<Value> {
+        let fun = &self.tgt;
+        let is_name = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let is_function = fun.split_once('.').is_some_and(|(module, name)| is_name(module) && is_name(name));
+        ensure!(is_function, "--runner takes no target, and `{fun}` is not a function such as state.orchestrate");
+        let (arg, kwarg) = arguments::parse(&self.fun.iter().chain(&self.arg).cloned().collect::<Vec<_>>());
+        Ok(json!({ "client": "runner", "fun": fun, "arg": arg, "kwarg": kwarg, "source_name": self.source_name }))
     }
 
     fn order(&self) -> Value {
@@ -137,6 +105,13 @@ impl Run {
         let names = self.tgt.split([',', ' ']).filter(|name| !name.is_empty());
         let tgt = if self.list { names.collect() } else { json!(self.tgt) };
         let (arg, kwarg) = arguments::parse(&self.arg);
-        json!({ "tgt": tgt, "tgt_type": tgt_type, "fun": self.fun, "arg": arg, "kwarg": kwarg, "source_name": self.source_name })
+        let mut order = json!({ "tgt": tgt, "tgt_type": tgt_type, "fun": self.fun, "arg": arg, "kwarg": kwarg, "source_name": self.source_name });
+        // Left out otherwise, as an older server refuses fields that it does not know.
+        if let Some(batch) = self.batch {
+            order["batch"] = json!(batch);
+            order["batch_wait"] = self.batch_wait.unwrap_or_default().as_secs_f64().into();
+            order["failhard"] = self.failhard.into();
+        }
+        order
     }
 }

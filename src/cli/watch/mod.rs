@@ -1,6 +1,7 @@
 //! `jobtide watch`: a snapshot, then the stream from its cursor, until the job has finished.
 
 mod bars;
+mod drift;
 mod screen;
 
 use std::time::Duration;
@@ -9,10 +10,11 @@ use clap::Args;
 use tokio::time::error::Elapsed;
 use tokio::time::{Instant, timeout_at};
 
-use super::{ClientFlags, Exit, complain, exit_if_not_found};
+use super::sign_in::SignInFlags;
+use super::{Exit, complain, exit_if_not_found};
 use crate::client::{Body, Client, ClientError, StreamItem};
 use crate::input::units::parse_duration;
-use crate::job::{Jid, JobStatus};
+use crate::job::{Jid, JobStatus, text};
 pub use screen::Screen;
 
 /// The snapshot may take this much longer than `--wait`, as the server may itself wait 2 s for the job.
@@ -25,7 +27,7 @@ pub struct Watch {
     #[command(flatten)]
     watching: WatchFlags,
     #[command(flatten)]
-    server: ClientFlags,
+    sign_in: SignInFlags,
 }
 
 #[derive(Args)]
@@ -36,11 +38,14 @@ pub struct WatchFlags {
     /// Print the job's events from its first, one JSON object per line
     #[arg(long)]
     pub json: bool,
+    /// Exit 1 if the job is a dry run that would change something
+    #[arg(long)]
+    fail_on_drift: bool,
 }
 
 impl Watch {
     pub async fn run(self) -> anyhow::Result<Exit> {
-        self.watching.watch(&self.server.client()?, &self.jid).await
+        self.watching.watch(&self.sign_in.reader_of(&self.jid.href()).await?, &self.jid).await
     }
 }
 
@@ -52,6 +57,13 @@ impl WatchFlags {
         };
         if status == JobStatus::Running {
             complain(format_args!("job {jid} is still running; see {}", client.page_url(jid)));
+        }
+        if self.fail_on_drift && status == JobStatus::Succeeded {
+            let drifted = drift::drifted_minions(client, jid).await?;
+            if !drifted.is_empty() {
+                complain(format_args!("drift: it would change {}", text::names(&drifted)));
+                return Ok(Exit::Failed);
+            }
         }
         Ok(status.into())
     }

@@ -8,7 +8,7 @@ use console::{Alignment, Color, measure_text_width, pad_str, style};
 use super::bars::Bars;
 use crate::cli::{complain, say_json};
 use crate::client::{Body, JobSnapshot, MinionSnapshot, MinionUpdate, ReceivedEvent};
-use crate::job::text::one_line;
+use crate::job::text::{names, one_line};
 use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Progress};
 
 /// A longer name shifts only its own line.
@@ -50,6 +50,17 @@ impl Screen {
         self.name_width = widest.unwrap_or(0).min(MAX_NAME_WIDTH);
         let target = if job.tgt.is_empty() { String::new() } else { format!(" on {}", job.tgt) };
         self.line(&one_line(&format!("job {}: {}{target}", job.jid, job.fun)));
+        if let Some(original) = &job.rerun_of {
+            self.line(&format!("a re-run of job {original}"));
+        }
+        for rerun in &job.reruns {
+            self.line(&format!("run again as job {}", rerun.jid));
+        }
+        if let Some(kill) = &job.kill {
+            let unconfirmed =
+                (!kill.unconfirmed.is_empty()).then(|| format!(", not confirmed by {}", names(&kill.unconfirmed)));
+            self.line(&one_line(&format!("kill sent by {}{}", kill.by, unconfirmed.unwrap_or_default())));
+        }
     }
 
     pub fn snapshot(&mut self, job: &JobSnapshot) {
@@ -90,6 +101,7 @@ impl Screen {
             Body::Finished { status, counts, reason } => self.verdict(*status, *counts, reason.as_deref()),
             Body::SourceDown { source, reason } => self.notice(&format!("{source} is not being heard: {reason}")),
             Body::SourceUp { source } => self.notice(&format!("{source} is heard again")),
+            Body::KillSent { by } => self.notice(&format!("kill sent by {by}")),
             Body::Reset | Body::Heartbeat | Body::Other => {}
         }
     }

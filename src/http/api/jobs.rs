@@ -47,6 +47,8 @@ pub struct ListParams {
     limit: Option<Limit>,
     /// A place in the list, as `next` gives it
     before: Option<ListPosition>,
+    /// Names of the tokens or accounts that launched the jobs, as comma-separated globs
+    launched_by: Option<GlobsParam>,
 }
 
 pub async fn list(context: Context, uri: Uri, params: Params) -> Result<Json<JobList>> {
@@ -62,6 +64,7 @@ pub async fn read_list(context: &Context, path: &str, params: Params) -> Result<
         user: asked.user.map(|globs| globs.0),
         source: asked.source.map(|globs| globs.0),
         parent: asked.parent.map(|globs| globs.0),
+        launched_by: asked.launched_by.map(|globs| globs.0),
         words: asked.q.map(|words| words.0).unwrap_or_default(),
         since: asked.since.map(|time| time.0),
         until: asked.until.map(|time| time.0),

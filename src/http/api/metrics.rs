@@ -47,7 +47,7 @@ pub async fn scrape(context: Context) -> Result {
         ("store_size_bytes", "The store's size on disk", size.on_disk),
         ("store_used_bytes", "The store's size, less what it has freed for reuse", size.used),
         ("ingest_queue_bytes", "Reports waiting to be stored", app.journal.queued_bytes() as u64),
-        ("ready", "1 while reports are being taken", super::health::fault(&app).is_none().into()),
+        ("ready", "1 while reports are being taken", super::health::fault(app).is_none().into()),
     ] {
         registry.register(name, help, ConstGauge::new(value));
     }

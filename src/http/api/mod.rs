@@ -2,6 +2,8 @@
 
 pub mod health;
 pub mod jobs;
+pub mod kill;
 pub mod launch;
 pub mod metrics;
 pub mod reports;
+pub mod rerun;

@@ -91,6 +91,5 @@ async fn jid_in_path(head: &mut Parts) -> Option<Jid> {
 
 /// Someone else's job gets the same answer as one that does not exist, so the answer reveals nothing.
 pub async fn require_job(context: &Context, jid: Jid) -> Result<()> {
-    let may_see = context.principal.has(Scope::Read) || context.read(move |view| Ok(view.may_see(&jid)?)).await?;
-    if may_see { Ok(()) } else { Err(context.principal.lacks(Scope::Read).into()) }
+    if context.may_see(&jid).await? { Ok(()) } else { Err(context.principal.lacks(Scope::Read).into()) }
 }

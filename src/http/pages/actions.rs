@@ -3,128 +3,182 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect};
 
 use super::render;
 use super::sign_in::Form;
-use crate::access::{Peer, ProviderSession, Scope, sha256};
-use crate::http::{Context, Ids, NoQuery, Problem, Result, auth};
-use crate::job::{Call, Jid, Job, MinionId, MinionStatus};
-use crate::query::{JobHeader, VisibleJob};
-use crate::source::{Caller, Launcher, Order};
-use crate::store::MinionFilter;
-use crate::ui::{Action, ConfirmPage};
+use crate::access::{Peer, Scope};
+use crate::http::api::rerun::{Planned, RerunParams, RerunPlan};
+use crate::http::params::JidParam;
+use crate::http::{Context, Ids, Problem, Query, Result, auth};
+use crate::job::{Jid, Rerun};
+use crate::query::{JobHeader, View};
+use crate::source::{Caller, KillPlan, LaunchError, Launched, Launcher};
+use crate::store::WholeJob;
+use crate::system::clock;
+use crate::ui::{Action, ConfirmPage, Offer, Offers, RerunPage};
 
 /// What an action would do, as things stand.
-struct Plan {
-    action: Action,
-    launcher: Arc<dyn Launcher>,
-    job: Job,
-    call: Call,
-    minions: Vec<MinionId>,
+enum Plan {
+    Kill(KillPlan),
+    Rerun(RerunPlan, Planned),
 }
 
-impl Plan {
-    async fn make(context: &Context, jid: &Jid, action: Action) -> Result<Self> {
-        if !context.principal.may_act() {
-            return Err(context.principal.lacks(Scope::Run).into());
-        }
-        let read = |job: VisibleJob| Ok((job.call()?, job.minions(&MinionFilter::default())?, job.stored.job));
-        let (call, all, job) = context.read_job(jid, read).await?;
-        let launcher = context.app.launchers.for_source(jid, &job.source)?;
-        let concerned = all.into_iter().filter(|(_, minion)| match action {
-            Action::Kill => minion.may_be_killed(),
-            Action::RunAgain => minion.status == MinionStatus::Failed,
-        });
-        let minions: Vec<_> = concerned.map(|(id, _)| id).collect();
-        let obstacle = match action {
-            _ if !launcher.runs_on_minions(&call) => Some("this job runs on the master, and not on minions"),
-            Action::Kill => minions.is_empty().then_some("no minion still runs this job"),
-            Action::RunAgain => {
-                call.rerun_refusal().or(minions.is_empty().then_some("no minion has failed in this job"))
-            }
-        };
-        match obstacle {
-            Some(why) => Err(Problem::new(StatusCode::CONFLICT, why)),
-            None => Ok(Self { action, launcher, job, call, minions }),
-        }
-    }
+struct Request {
+    context: Context,
+    launcher: Arc<dyn Launcher>,
+    job: WholeJob,
+    /// The re-run that the person knows of, if they ask for a further one.
+    after: Option<Jid>,
+}
 
-    fn digest(&self) -> String {
-        sha256(&self.minions.iter().map(MinionId::as_str).collect::<Vec<_>>())
+impl Request {
+    async fn read(context: Context, jid: &Jid, action: Action, asked: RerunParams) -> Result<(Self, Plan)> {
+        let read = async {
+            if !context.principal.may_act() {
+                return Err(context.principal.lacks(Scope::Run).into());
+            }
+            let (launcher, job) = context.job_to_act_on(jid).await?;
+            let after = asked.after.map(|after| after.0);
+            let plan = match action {
+                Action::Kill => Plan::Kill(launcher.plan_kill(&job)?),
+                Action::RunAgain => {
+                    let (plan, planned) = RerunPlan::new(&*launcher, &job, after.as_ref())?;
+                    Plan::Rerun(plan, planned)
+                }
+            };
+            Ok((Self { context, launcher, job, after }, plan))
+        };
+        read.await
+            .map_err(|problem: Problem| if problem.jid.is_some() { problem } else { problem.about_job(jid.clone()) })
     }
 
     /// The page that asks for confirmation. `sent` is a form that has failed, with the reason.
-    async fn ask(self, context: &Context, sent: Option<(&Form, String)>) -> Result {
-        let principal = &context.principal;
-        let (user, eauth, nonce) = match &sent {
-            Some((form, _)) => (form.field("user").into(), form.field("eauth").into(), form.field("nonce").into()),
-            None => {
-                let user = if principal.is_provider_account { principal.name.clone() } else { String::new() };
-                (user, self.launcher.provider()?.usual_eauth().into(), format!("page-{:032x}", fastrand::u128(..)))
+    async fn ask(self, plan: Plan, sent: Option<(&Form, Problem)>) -> Result {
+        let principal = &self.context.principal;
+        let (user, eauth) = match (&sent, &principal.account) {
+            (Some((form, _)), _) => (form.field("user").into(), form.field("eauth").into()),
+            (None, Some(account)) => (account.user.clone(), account.eauth.clone()),
+            (None, None) => (String::new(), self.launcher.provider()?.usual_eauth().into()),
+        };
+        let (action, KillPlan { minions, spared, warnings }, digest) = match plan {
+            Plan::Kill(plan) => (Action::Kill, plan, String::new()),
+            Plan::Rerun(_, Planned::Exists(rerun)) => return self.show_rerun(rerun, false).await,
+            Plan::Rerun(RerunPlan { minions, digest, .. }, _) => {
+                (Action::RunAgain, KillPlan { minions, ..KillPlan::default() }, digest)
             }
         };
-        let digest = self.digest();
         let asks_password = !principal.has(Scope::Run);
-        let error = sent.map(|(_, error)| error);
-        let Self { action, job, call, minions, .. } = self;
-        let job = JobHeader::new(&job, call);
-        render(context, move |_, frame| {
-            Ok(ConfirmPage { frame, action, job, minions, digest, nonce, asks_password, user, eauth, error })
-        })
-        .await
+        let (error, error_jid) = sent.map(|(_, problem)| (problem.detail, problem.jid)).unzip();
+        let job = JobHeader::new(&self.job.job, self.job.call);
+        let after = self.after;
+        let build = move |_: &View, frame| {
+            let error_jid = error_jid.flatten();
+            Ok(ConfirmPage {
+                frame,
+                action,
+                job,
+                minions,
+                spared,
+                warnings,
+                after,
+                digest,
+                asks_password,
+                user,
+                eauth,
+                error,
+                error_jid,
+            })
+        };
+        render(&self.context, build).await
     }
 
-    /// Gives the job to look at afterwards.
-    async fn carry_out(&self, context: &Context, form: &Form, peer: Peer) -> Result<Jid> {
-        let Context { app, principal } = context;
-        let provider = self.launcher.provider()?;
-        let nonce = form.field("nonce");
-        let (caller, by) = if principal.has(Scope::Run) {
-            (Caller::new(principal)?, principal.name.clone())
-        } else {
-            let ProviderSession { token, account, .. } =
-                app.authenticator.log_in(&*provider, &form.password_login(), peer).await?;
-            // Each submission logs in anew, so the launch belongs to the person and not to the token.
-            let launcher = account.launcher_id(provider.source());
-            (Caller { token: Some(token), identity: format!("{account}:{nonce}"), launcher }, account.user)
-        };
-        let done = match self.action {
-            Action::Kill => self.launcher.kill(&caller, &self.job.jid).await.map(|_| (self.job.jid.clone(), "killed")),
-            Action::RunAgain => {
-                let order = Order::again(&self.call, &self.minions, nonce.into());
-                self.launcher.clone().launch(caller.clone(), order).await.map(|jid| (jid, "launched"))
-            }
-        };
-        if let Some(token) = &caller.token {
-            provider.log_out(token).await;
+    /// The page that names a re-run: one that this request has just launched, or one that there already was.
+    async fn show_rerun(self, rerun: Rerun, is_new: bool) -> Result {
+        let may_see = self.context.may_see(&rerun.jid).await?;
+        let latest = self.job.job.actions.reruns.last().map_or(&rerun.jid, |latest| &latest.jid).clone();
+        let job = JobHeader::new(&self.job.job, self.job.call);
+        render(&self.context, move |_, frame| Ok(RerunPage { frame, job, rerun, is_new, may_see, latest })).await
+    }
+
+    async fn caller(&self, form: &Form, peer: Peer) -> Result<Caller> {
+        let Context { app, principal } = &self.context;
+        if principal.has(Scope::Run) {
+            return Ok(Caller::new(principal, peer)?);
         }
-        let (jid, verb) = done?;
-        tracing::info!(%jid, by, from = %peer.0, "{verb}");
-        Ok(jid)
+        let provider = self.launcher.provider()?;
+        let session = app.authenticator.log_in(&*provider, &form.password_login(), peer).await?;
+        Ok(Caller::for_one_action(provider, session, peer))
+    }
+
+    /// Gives the re-run and who launched it, or None after a kill.
+    async fn carry_out(&self, plan: &Plan, form: &Form, peer: Peer) -> Result<Option<(Launched, Option<String>)>> {
+        let launcher = self.launcher.clone();
+        Ok(match plan {
+            Plan::Kill(_) => {
+                launcher.kill(self.caller(form, peer).await?, self.job.job.jid.clone()).await?;
+                None
+            }
+            Plan::Rerun(_, Planned::Exists(rerun)) => Some((Launched { jid: rerun.jid.clone(), replayed: true }, None)),
+            Plan::Rerun(plan, Planned::New(order)) => {
+                plan.check_digest(form.field("digest"))?;
+                let caller = self.caller(form, peer).await?;
+                let by = caller.name.clone();
+                Some((launcher.launch(caller, (**order).clone()).await?, Some(by)))
+            }
+        })
+    }
+
+    fn redirect_to(&self, jid: &Jid) -> Result {
+        Ok(Redirect::to(&self.context.app.page_of(jid)).into_response())
     }
 }
 
-pub async fn ask(context: Context, Ids((jid, action)): Ids<(Jid, Action)>, _: NoQuery) -> Result {
-    Plan::make(&context, &jid, action).await?.ask(&context, None).await
+pub async fn ask(context: Context, Ids((jid, action)): Ids<(Jid, Action)>, Query(asked): Query<RerunParams>) -> Result {
+    let (request, plan) = Request::read(context, &jid, action, asked).await?;
+    request.ask(plan, None).await
 }
 
-pub async fn act(context: Context, Ids((jid, action)): Ids<(Jid, Action)>, head: Parts, body: Body) -> Result {
-    let plan = Plan::make(&context, &jid, action).await?;
-    let form = Form::read(&context.app, &head.headers, body).await?;
-    if !(1..=255).contains(&form.field("nonce").len()) {
-        return Err(Problem::parameter("nonce", "is missing or too long"));
+pub async fn act(
+    context: Context,
+    ids: Ids<(Jid, Action)>,
+    Query(asked): Query<RerunParams>,
+    head: Parts,
+    body: Body,
+) -> Result {
+    let Ids((jid, action)) = ids;
+    let (request, plan) = Request::read(context, &jid, action, asked).await?;
+    let form = Form::read(&request.context.app, &head.headers, body).await?;
+    match request.carry_out(&plan, &form, auth::peer(&head)).await {
+        Ok(None) => request.redirect_to(&jid),
+        // Read again, as the re-run may have been recorded only just now.
+        Ok(Some((Launched { replayed: true, .. }, _))) => {
+            let asked = RerunParams { after: request.after.map(JidParam) };
+            ask(request.context, Ids((jid, action)), Query(asked)).await
+        }
+        Ok(Some((Launched { jid, .. }, _))) if request.context.may_see(&jid).await? => request.redirect_to(&jid),
+        Ok(Some((Launched { jid, .. }, by))) => request.show_rerun(Rerun { jid, by, at: clock::now() }, true).await,
+        Err(problem) => Ok((problem.status, request.ask(plan, Some((&form, problem))).await?).into_response()),
     }
-    // Fewer to kill is no surprise, but nothing may run on a minion that was not shown.
-    let done = if action == Action::RunAgain && form.field("digest") != plan.digest() {
-        Err(Problem::new(StatusCode::CONFLICT, "the failed minions have changed since you were asked; look again"))
-    } else {
-        plan.carry_out(&context, &form, auth::peer(&head)).await
+}
+
+/// What a job's page offers to this viewer.
+pub fn offers(Context { app, principal }: &Context, whole: &WholeJob) -> Offers {
+    let job = &whole.job;
+    let Ok(launcher) = app.launchers.for_source(&job.jid, &job.source) else { return Offers::default() };
+    let offer = |planned: Result<(), LaunchError>| match planned {
+        Err(LaunchError::CannotRerun(why)) => Offer::Refused(why.into()),
+        Err(error) => Offer::Refused(error.to_string()),
+        Ok(()) if !principal.may_act() => Offer::Refused(principal.lacks(Scope::Run).to_string()),
+        Ok(()) if principal.has(Scope::Run) && !launcher.has_account() => {
+            Offer::Refused(LaunchError::NoAccount.to_string())
+        }
+        Ok(()) => Offer::Button,
     };
-    match done {
-        Ok(jid) => Ok(Redirect::to(&context.app.page_of(&jid)).into_response()),
-        Err(problem) => Ok((problem.status, plan.ask(&context, Some((&form, problem.detail))).await?).into_response()),
+    let kill = launcher.plan_kill(whole).map(drop);
+    Offers {
+        kill: if kill.is_ok() || job.counts.awaited() > 0 { offer(kill) } else { Offer::Hidden },
+        run_again: if job.counts.failed > 0 { offer(launcher.plan_rerun(whole).map(drop)) } else { Offer::Hidden },
     }
 }

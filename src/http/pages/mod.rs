@@ -101,12 +101,9 @@ pub async fn job(context: Context, Ids(jid): Ids<Jid>, head: Parts, params: Para
     let page = asked.page.map_or(1, |page| page.0);
     let filter =
         JobPageFilter { status: asked.status.map(|globs| globs.0), group: asked.group.map(|group| group.0), q, page };
-    let Context { app, principal } = context.clone();
+    let viewer = context.clone();
     let build = move |view: &View, frame| {
-        let job = find_job(view, &jid)?;
-        let launcher = app.launchers.for_source(&jid, &job.stored.job.source).ok().filter(|_| principal.may_act());
-        let can_act = if let Some(launcher) = launcher { launcher.runs_on_minions(&job.call()?) } else { false };
-        Ok(JobPage::read(view, &job, frame, filter, can_act)?)
+        Ok(JobPage::read(view, &find_job(view, &jid)?, frame, filter, |job| actions::offers(&viewer, job))?)
     };
     render(&context, build).await
 }

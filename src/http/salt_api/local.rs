@@ -52,7 +52,7 @@ impl<'a> LocalRequest<'a> {
     ) -> Result<Option<Self>> {
         let salt_jid = call.jid.clone().unwrap_or_else(jids::choose);
         let jid = master.jids.ours(&salt_jid);
-        let is_reserved = master.reserve(jid.clone(), Caller::new(&context.principal)?.launcher).await?;
+        let is_reserved = master.reserve(jid.clone(), Caller::new(&context.principal, auth::peer(head))?).await?;
         Ok(is_reserved.then_some(Self { context, master, head, call, salt_jid, jid }))
     }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::api::{Account, ApiError, SaltApi, lowstate};
 use super::bus::event::{list, plain};
 use super::bus::socket;
-use super::own_calls::PROBE;
+use super::own_calls::{NO_MINION, PROBE};
 use super::{MasterConfig, cache, own_calls, recover};
 use crate::job::MinionId;
 use crate::source::{Finding, Verdict};
@@ -79,10 +79,10 @@ async fn examine_api(config: &MasterConfig, findings: &mut Vec<Finding>) -> Resu
     })?;
     findings.push(Finding::ok("account", format!("logged in as {}", credentials.user)));
 
-    // Aimed at a minion that does not exist, so nothing is published.
-    let probe = lowstate::about_job(PROBE, "0", &[MinionId::lossy("jobtide-doctor.invalid")]);
+    let probe = lowstate::about_job(PROBE, "0", &[MinionId::lossy(NO_MINION)]);
     findings.push(examine_call("probing", &account, probe, PROBE).await);
     findings.push(examine_call("recovery", &account, own_calls::job_call("0"), "'@jobs'").await);
+    findings.push(examine_launching(&account).await);
     examine_settings(config, &account, findings).await
 }
 
@@ -98,6 +98,25 @@ async fn examine_call(check: &'static str, account: &Account, call: Value, grant
         _ => "see the logs of salt-api and salt-master".into(),
     };
     Finding::failed(check, error, fix)
+}
+
+/// Only a warning, as people may launch with accounts of their own, or not at all.
+async fn examine_launching(account: &Account) -> Finding {
+    const FUN: &str = "state.apply";
+    let user = &account.credentials.user;
+    let call = json!({ "client": "local_async", "tgt": [NO_MINION], "tgt_type": "list", "fun": FUN });
+    match account.call(&call).await {
+        Ok(_) => Finding::ok("launching", format!("a `run` token launches as {user}, who may run {FUN}")),
+        Err(ApiError::NotPermitted) => {
+            let detail = format!("a `run` token launches as {user}, who may not run {FUN}");
+            Finding::warning(
+                "launching",
+                detail,
+                format!("grant {user} what such tokens should run, under external_auth"),
+            )
+        }
+        Err(error) => Finding::warning("launching", error, "mend probing first, which uses the same client"),
+    }
 }
 
 fn enable_client(client: &str) -> String {
@@ -116,9 +135,20 @@ async fn examine_settings(config: &MasterConfig, account: &Account, out: &mut Ve
             return Err(Finding::warning("state_events", format!("cannot be read: {error}"), fix));
         }
     });
-    if setting("netapi_enable_clients").await.is_ok_and(|clients| !list(&clients).contains(&json!("local"))) {
-        let detail = "local is not enabled, so scripts cannot use it under /salt/";
-        out.push(Finding::warning("clients", detail, enable_client("local")));
+    if let Ok(enabled) = setting("netapi_enable_clients").await {
+        for (client, loss) in [
+            ("local", "scripts cannot use it under /salt/, and batches cannot be launched"),
+            ("local_batch", "batches cannot be launched"),
+            ("runner_async", "runners cannot be launched"),
+        ] {
+            if !list(&enabled).contains(&json!(client)) {
+                out.push(Finding::warning(
+                    "clients",
+                    format!("{client} is not enabled, so {loss}"),
+                    enable_client(client),
+                ));
+            }
+        }
     }
     if config.syndic_wait.is_none() && setting("order_masters").await.is_ok_and(|orders| orders == true) {
         let detail = "this master has syndics, and a job could finish before they list their minions";

@@ -25,6 +25,7 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -40,7 +41,7 @@ use super::{Connector, Core, Finding, LaunchError, Launcher, SourceConfig, Sourc
 use crate::job::{Change, Functions, Jid, Minion, MinionId, Report, Source, SourceKind, SourcePolicy};
 use crate::journal::{Submission, SubmitError};
 use crate::redact::SecretFunctions;
-use crate::store::{MinionFilter, Snapshot, StoreError, StoredJob};
+use crate::store::{MinionFilter, Snapshot, StoreError, WholeJob};
 use api::{ANSWER_TIMEOUT, Account, ApiError, SaltApi};
 use bus::event::BusEvent;
 use jids::Jids;
@@ -76,18 +77,6 @@ pub struct Master {
     look_ups: recover::LookUpQueue,
     resources: Resources,
     core: Core,
-}
-
-struct SaltJob {
-    stored: StoredJob,
-    is_on_master: bool,
-    minions: Vec<(MinionId, Minion)>,
-}
-
-impl SaltJob {
-    fn minions_that(&self, condition: impl Fn(&Minion) -> bool) -> Vec<MinionId> {
-        self.minions.iter().filter(|(_, minion)| condition(minion)).map(|(id, _)| id.clone()).collect()
-    }
 }
 
 #[async_trait]
@@ -190,14 +179,21 @@ impl Master {
         self.core.reader.read(move |store| query(store, &source)).await
     }
 
-    async fn read_job(&self, jid: &Jid, filter: MinionFilter) -> Result<Option<SaltJob>, StoreError> {
+    async fn read_job(&self, jid: &Jid, filter: MinionFilter) -> Result<Option<WholeJob>, StoreError> {
         let jid = jid.clone();
-        let read = self.core.reader.read(move |store| {
-            let Some(stored) = store.job(&jid)? else { return Ok(None) };
-            let is_on_master = runs_on_master(&store.call(stored.key)?.fun);
-            Ok(Some(SaltJob { is_on_master, minions: store.minions(stored.key, &filter)?, stored }))
-        });
-        read.await
+        self.core.reader.read(move |store| store.job(&jid)?.map(|job| store.whole_job(&job, &filter)).transpose()).await
+    }
+
+    /// These minions of the job, by the jid under which Salt has asked them to run it.
+    fn by_salt_jid(&self, job: &WholeJob, condition: impl Fn(&Minion) -> bool) -> BTreeMap<String, Vec<MinionId>> {
+        let own = Some(&job.job.jid).filter(|_| !job.job.is_our_batch());
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (id, minion) in job.minions.iter().filter(|(_, minion)| condition(minion)) {
+            if let Some(salt_jid) = minion.wave.as_ref().or(own).and_then(|jid| self.jids.salt_jid(jid)) {
+                groups.entry(salt_jid.to_owned()).or_default().push(id.clone());
+            }
+        }
+        groups
     }
 
     async fn report(&self, reports: impl Into<Arc<[Report]>>) -> Result<(), SubmitError> {

@@ -8,7 +8,11 @@ pub const PROBE: &str = "saltutil.find_job";
 /// Lists the running runners. Salt 3006 lists none.
 pub const RUNNER_PROBE: &str = "runner.jobs.master";
 pub const KILL: &str = "saltutil.kill_job";
+pub const STOP_BATCH: &str = "runner.batch.stop";
 pub const LIST_RESOURCES: &str = "runner.resource.list_grains";
+
+/// No minion has this name. Salt checks a call that is aimed at it against its ACL, and publishes nothing.
+pub const NO_MINION: &str = "jobtide-doctor.invalid";
 
 /// A look-up is itself a runner job. Ours carry this argument, which changes nothing and which nobody else would
 /// pass, so that every jobtide server can tell them from other people's.

@@ -9,9 +9,9 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::{Instant, sleep};
 
-use super::Master;
 use super::api::{Account, lowstate};
 use super::own_calls::{PROBE, RUNNER_PROBE, runner_call};
+use super::{Master, runs_on_master};
 use crate::job::{Change, Jid, Minion, MinionId, OutageCause, Source};
 use crate::store::{MinionFilter, Snapshot, StoreError, StoredJob};
 use crate::system::clock;
@@ -76,9 +76,9 @@ impl Prober<'_> {
         let master = self.master;
         let Some(job) = master.read_job(&jid, MinionFilter::awaited()).await? else { return Ok(false) };
         // Even after backing off, an answer must come in time to renew the deadline.
-        let longest = (2 * master.config.probe_after).min(job.stored.job.timeout / 2);
+        let longest = (2 * master.config.probe_after).min(job.job.timeout / 2);
         let first = master.config.probe_after.min(longest);
-        let age = clock::now().since(job.stored.job.published_at);
+        let age = clock::now().since(job.job.published_at);
         let initial = Schedule { round_at: now + first.saturating_sub(age), follow_up_at: None, interval: first };
         let schedule = self.schedules.entry(jid.clone()).or_insert(initial);
 
@@ -98,16 +98,18 @@ impl Prober<'_> {
         let is_asked = |minion: &Minion| {
             minion.probes_unanswered().is_some_and(|count| if is_round { is_silent(minion) } else { count > 0 })
         };
-        let asked = job.minions_that(is_asked);
-        match master.jids.salt_jid(&jid).filter(|_| !asked.is_empty()) {
-            None => Ok(false),
-            Some(_) if job.is_on_master => self.probe_runners(now, first).await,
-            Some(salt_jid) => self.probe_minions(&job.stored, salt_jid, asked).await,
+        let asked = master.by_salt_jid(&job, is_asked);
+        if !asked.is_empty() && runs_on_master(&job.call.fun) {
+            return self.probe_runners(now, first).await;
         }
+        for (salt_jid, minions) in &asked {
+            self.probe_minions(&jid, salt_jid, minions.clone()).await?;
+        }
+        Ok(!asked.is_empty())
     }
 
-    async fn probe_minions(&self, stored: &StoredJob, salt_jid: &str, asked: Vec<MinionId>) -> Result<bool> {
-        let resources = self.mark_resources(stored).await?;
+    async fn probe_minions(&self, jid: &Jid, salt_jid: &str, asked: Vec<MinionId>) -> Result<()> {
+        let resources = self.mark_resources(jid).await?;
         let (resources, minions): (Vec<_>, Vec<_>) =
             asked.into_iter().partition(|id| resources.binary_search(id).is_ok());
         let of_minions = (!minions.is_empty()).then(|| lowstate::about_job(PROBE, salt_jid, &minions));
@@ -116,7 +118,7 @@ impl Prober<'_> {
             probe["nocache"] = true.into();
             self.account.call(&probe).await?;
         }
-        Ok(true)
+        Ok(())
     }
 
     /// One call lists all runners, and costs the master a process, so jobs whose rounds are close share it.
@@ -130,15 +132,15 @@ impl Prober<'_> {
     }
 
     /// Gives the job's resources, sorted. They may have become known only after it was published.
-    async fn mark_resources(&self, stored: &StoredJob) -> Result<Vec<MinionId>> {
+    async fn mark_resources(&self, jid: &Jid) -> Result<Vec<MinionId>> {
         if self.master.resources.is_empty() {
             return Ok(Vec::new());
         }
-        let key = stored.key;
+        let Some(StoredJob { key, .. }) = self.master.core.reader.job(jid).await? else { return Ok(Vec::new()) };
         let roster = self.master.core.reader.read(move |store| store.roster(key)).await?;
         let resources = self.master.resources.among(&roster);
         if !resources.is_empty() {
-            self.master.report_change(&stored.job.jid, Change::Managed(resources.clone())).await?;
+            self.master.report_change(jid, Change::Managed(resources.clone())).await?;
         }
         Ok(resources)
     }

@@ -13,6 +13,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use deadpool::managed::QueueMode;
 use deadpool_postgres::{Manager, Pool};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::watch;
@@ -61,7 +62,9 @@ impl Postgres {
     /// Brings an older format up to date. Blocks.
     pub fn open(address: &Address, may_create: bool) -> anyhow::Result<Self> {
         let tls = address.tls()?;
-        let pool = Pool::builder(Manager::new(address.config.clone(), tls.clone())).max_size(CONNECTIONS).build()?;
+        let manager = Manager::new(address.config.clone(), tls.clone());
+        // The latest connection is used first, so that few of them grow large buffers.
+        let pool = Pool::builder(manager).max_size(CONNECTIONS).queue_mode(QueueMode::Lifo).build()?;
         let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("postgres").enable_all().build()?;
         let handle = runtime.handle().clone();
         let store =

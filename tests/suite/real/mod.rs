@@ -4,6 +4,7 @@ mod browser;
 mod catalogue;
 mod chromium;
 mod cluster;
+mod deploys;
 mod examples;
 mod heat;
 mod isolated;

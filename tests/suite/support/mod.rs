@@ -139,3 +139,10 @@ pub async fn postgres(action: &str) {
     lab.arg(action).arg(std::env::var("POSTGRES_LAB").unwrap());
     assert!(soon("the lab", lab.status()).await.unwrap().success());
 }
+
+/// The first shell block under this heading in `docs/recipes.md`.
+pub fn recipe(heading: &str) -> String {
+    let page = std::fs::read_to_string(source_file("docs/recipes.md")).unwrap();
+    let section = page.split_once(&format!("## {heading}\n")).unwrap().1;
+    section.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0.into()
+}

@@ -19,6 +19,10 @@ pub fn about_job(fun: &str, jid: &str, minions: &[MinionId]) -> Value {
 pub fn ask_for_evidence(lowstate: &mut Map<String, Value>, jid: &str) {
     lowstate.insert("jid".into(), jid.into());
     lowstate.entry("start_event").or_insert(true.into());
+    ask_for_state_events(lowstate);
+}
+
+pub fn ask_for_state_events(lowstate: &mut Map<String, Value>) {
     if lacks_state_events(lowstate) {
         let kwargs = lowstate.entry("kwarg").or_insert(Value::Null);
         if kwargs.is_object() || kwargs.is_null() {

@@ -21,7 +21,7 @@ use super::bus::json;
 use crate::access::{ExternalAccount, PasswordLogin, Provider, ProviderSession, TOKEN_HEADER};
 use crate::input::yaml;
 use crate::job::text::one_line;
-use crate::job::{Source, Time};
+use crate::job::{MAX_TIMEOUT, Source, Time};
 use crate::system::net::{self, RemoteError, root_cause};
 
 /// For a call that a healthy master answers at once. With its master stopped, salt-api does not answer at all.
@@ -120,6 +120,21 @@ impl SaltApi {
 
     /// Gives the first result.
     async fn post(&self, path: &str, token: Option<&str>, body: &Value, limit: Duration) -> Result<Value, ApiError> {
+        Ok(self.results(path, token, body, limit).await?.into_iter().next().unwrap_or_default())
+    }
+
+    /// Runs a batch to its end, and gives one result for each minion that Salt asked.
+    pub async fn call_batch(&self, token: &str, lowstate: &Value) -> Result<Vec<Value>, ApiError> {
+        self.results("/", Some(token), &json!([lowstate]), MAX_TIMEOUT).await
+    }
+
+    async fn results(
+        &self,
+        path: &str,
+        token: Option<&str>,
+        body: &Value,
+        limit: Duration,
+    ) -> Result<Vec<Value>, ApiError> {
         let mut request = self.request(Method::POST, path).header(ACCEPT, "application/json").json(body);
         if let Some(token) = token {
             request = request.header(TOKEN_HEADER, token);
@@ -130,7 +145,7 @@ impl SaltApi {
         }
         let mut all = tokio::task::block_in_place(|| json::decode(&answer.body)).unwrap_or_default();
         match all.get_mut("return").map(Value::take) {
-            Some(Value::Array(results)) => Ok(results.into_iter().next().unwrap_or_default()),
+            Some(Value::Array(results)) => Ok(results),
             _ => Err(self.unexpected("an answer that is not salt-api's JSON")),
         }
     }
@@ -177,7 +192,7 @@ impl SaltApi {
             StatusCode::UNAUTHORIZED => ApiError::BadToken,
             StatusCode::BAD_REQUEST => ApiError::Rejected(paragraph.unwrap_or_else(|| answer.status.to_string())),
             StatusCode::SERVICE_UNAVAILABLE if says("Master is not available") => ApiError::MasterDown,
-            StatusCode::INTERNAL_SERVER_ERROR => ApiError::Failed(paragraph.unwrap_or_else(|| "a master that does not answer and a call that Salt cannot read, such as one to an unknown nodegroup, both cause this; see its log".into())),
+            StatusCode::INTERNAL_SERVER_ERROR => ApiError::Failed(paragraph.unwrap_or_else(|| "a master that does not answer and a call that Salt cannot read, such as one to an unknown nodegroup or runner, both cause this; see its log".into())),
             // From a proxy, or from salt-api when the master keeps it waiting.
             status if status.is_server_error() => ApiError::Broken(status.to_string()),
             status => self.unexpected(status.to_string()),

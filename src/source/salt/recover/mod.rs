@@ -124,6 +124,9 @@ impl<'a> JobCache<'a> {
 
     /// Fails only for a cause that would fail the next job too.
     async fn recover_job(&mut self, jid: &Jid) -> Result<LookUp> {
+        if self.master.core.reader.job(jid).await?.is_some_and(|stored| stored.job.is_our_batch()) {
+            return self.recover_waves(jid).await;
+        }
         let Some(salt_jid) = self.master.jids.salt_jid(jid) else { return Ok(LookUp::Absent) };
         let look_up = self.fetch(jid, salt_jid).await?;
 
@@ -136,6 +139,20 @@ impl<'a> JobCache<'a> {
             self.master.report_change(jid, Change::Closed { verdict: None, reason: None }).await?;
         }
         Ok(look_up)
+    }
+
+    /// Salt has no job of our batch's jid. Waves that we missed altogether are found like any other missed job.
+    async fn recover_waves(&mut self, jid: &Jid) -> Result<LookUp> {
+        let Some(job) = self.master.read_job(jid, MinionFilter::default()).await? else { return Ok(LookUp::Absent) };
+        let mut all_read = true;
+        for wave in self.master.by_salt_jid(&job, |minion| !minion.has_returned() || minion.truncated.is_some()).keys()
+        {
+            all_read &= self.fetch(jid, wave).await? == LookUp::Read;
+        }
+        // It counts as read only with its gap, as it may lack such a wave.
+        let may_lack_wave = !job.minions_that(Minion::awaits_turn).is_empty();
+        let look_up = if may_lack_wave { LookUp::Absent } else { LookUp::Read };
+        Ok(if all_read { look_up } else { LookUp::Unreadable })
     }
 
     async fn fetch(&mut self, jid: &Jid, salt_jid: &str) -> Result<LookUp> {

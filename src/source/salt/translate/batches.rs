@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::Translator;
-use crate::job::{Announcement, Change, Jid, JobStatus, Parent, Report};
+use crate::job::{Announcement, Batch, Change, Jid, JobStatus, Pacing, Parent, Report};
 use crate::source::salt::bus::event::{BusEvent, kwarg_is_true, minions};
 
 impl Translator {
@@ -17,7 +19,9 @@ impl Translator {
         // A batch that the master drives lists its minions only as they are asked, or abandoned.
         let later = minions(state.get("all_minions").unwrap_or(event.get("abandoned_pending")));
         let wave_pause = state["batch_wait"].as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let announcement = Announcement { call, later, queued, wave_pause, open: true, ..Announcement::default() };
+        let batch = Some(Batch { pacing: pacing(&state), is_ours: false, stop_jid: Some(jid.clone()) });
+        let announcement =
+            Announcement { call, later, queued, wave_pause, batch, open: true, ..Announcement::default() };
         if phase == "new" {
             return self.new_batch(jid, announcement, &event);
         }
@@ -55,4 +59,12 @@ impl Translator {
         self.out.drafts.push(Report::new(jid, Change::Announced(batch)));
         self.out.infer(link);
     }
+}
+
+/// None for a batch that the master drives, whose events do not say.
+fn pacing(state: &Value) -> Option<Pacing> {
+    let batch = state["batch_size"].to_string().parse().ok()?;
+    // salt-api takes only whole seconds, so a re-run waits a little longer rather than a little less.
+    let batch_wait = state["batch_wait"].as_f64()?.ceil() as u64;
+    Some(Pacing { batch, batch_wait, failhard: state["failhard"] == true })
 }

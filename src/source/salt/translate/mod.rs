@@ -80,13 +80,16 @@ pub struct Translator {
     restarts: HashMap<MinionId, Time>,
     linker: Linker,
     resources: Resources,
-    has_seen_3008: bool,
     /// The runners in the latest answer to [`RUNNER_PROBE`].
     listed_runners: BTreeSet<Jid>,
     /// The state runs that have been told to stop early.
     soft_kills: VecDeque<(Jid, MinionId)>,
     /// Recent starts and progress. They count only for a known job, so they are repeated if it is announced later.
     early: VecDeque<(Time, Draft)>,
+}
+
+pub fn is_guessed(event: &BusEvent) -> bool {
+    event.get("tgt_type").as_str().is_some_and(|kind| !EXACT_TARGETS.contains(&kind))
 }
 
 /// The minion of a runner or wheel job.
@@ -130,6 +133,9 @@ impl Translator {
         let jid = self.jids.ours(salt_jid);
         let fun = event.fun();
         let now = event.received_at;
+        if matches!(tag, JobTag::New) {
+            self.resources.read_stamp(event.get("_stamp"));
+        }
         match tag {
             JobTag::New if fun == PROBE => self.probe(salt_jid, &event),
             JobTag::Return(minion) if fun == PROBE => self.probe_answer(MinionId::lossy(minion), &event),
@@ -190,7 +196,7 @@ impl Translator {
             call: event.call("arg"),
             minions: minions(listed),
             missing: minions(event.get("missing")),
-            guessed: event.get("tgt_type").as_str().is_some_and(|kind| !EXACT_TARGETS.contains(&kind)),
+            guessed: is_guessed(event),
             queued: kwarg_is_true(event.list("arg"), "queue"),
             // Without the list, minions are added as they answer, and only the job cache can say when all have.
             open: is_trimmed,
@@ -198,7 +204,7 @@ impl Translator {
             recovered_from: event.recovered_from,
             ..Announcement::default()
         };
-        let managed = self.resources_among(&announcement, event);
+        let managed = self.resources_among(&announcement);
         self.announce(jid.clone(), announcement, event.received_at);
         self.out.managed(jid.clone(), managed);
         let early =
@@ -207,13 +213,7 @@ impl Translator {
         Ok(())
     }
 
-    fn resources_among(&mut self, announcement: &Announcement, event: &BusEvent) -> Vec<MinionId> {
-        // Only 3008 puts a time zone in the stamp. An older master would log a request for resources as an error.
-        let is_3008 = event.get("_stamp").as_str().is_some_and(|stamp| stamp.ends_with("+00:00"));
-        if is_3008 && !self.has_seen_3008 {
-            self.has_seen_3008 = true;
-            self.resources.want_list();
-        }
+    fn resources_among(&mut self, announcement: &Announcement) -> Vec<MinionId> {
         if announcement.call.tgt_type.as_deref() == Some("compound") {
             self.resources.read_target(&announcement.call.tgt, &announcement.minions);
         }

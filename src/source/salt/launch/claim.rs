@@ -1,0 +1,155 @@
+//! Idempotency keys. Of all requests with one key, one at a time holds a lease, and only that one may send.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use super::{POLL, Result, announcing, lowstate_of};
+use crate::access::sha256;
+use crate::job::{Announcement, Change, Jid, Report};
+use crate::source::salt::api::{ANSWER_TIMEOUT, ApiError};
+use crate::source::salt::{Master, jids};
+use crate::source::{Caller, LaunchError, Order};
+use crate::store::{self, Launch, Snapshot};
+use crate::system::clock;
+
+/// Long enough for a look-up and a publish. After a crash, a retry waits this out.
+const LEASE: Duration = Duration::from_secs(2 * ANSWER_TIMEOUT.as_secs() + 5);
+
+pub enum Claim {
+    /// This request holds the lease. Unless `is_first`, the job was sent before, with an unknown result.
+    Held {
+        launch: Box<Launch>,
+        is_first: bool,
+    },
+    Published(Jid),
+}
+
+impl Master {
+    /// Waits while another request with the same key holds the lease.
+    pub(super) async fn claim(&self, caller: &Caller, order: &Order) -> Result<Claim> {
+        let wanted = self.launch_record(caller, order);
+        let give_up_at = Instant::now() + 2 * LEASE;
+        loop {
+            // A read first: the answer to a retry needs neither a write nor the master.
+            let asked = wanted.clone();
+            match self.core.reader.read(move |store| look_up(store, asked)).await?? {
+                Some(Claim::Published(jid)) => return Ok(Claim::Published(jid)),
+                Some(Claim::Held { launch, is_first }) => {
+                    self.refuse_if_down()
+                        .await
+                        .map_err(|down| if is_first { down } else { unclear(&launch, &down) })?;
+                    if let Some(claim) = self.take_lease(wanted.clone()).await? {
+                        return Ok(claim);
+                    }
+                }
+                None if Instant::now() > give_up_at => return Err(ApiError::Silent(LEASE).into()),
+                None => sleep(POLL).await,
+            }
+        }
+    }
+
+    async fn take_lease(&self, wanted: Launch) -> Result<Option<Claim>> {
+        let taken = self.core.journal.edit(move |store| {
+            let mut claim = look_up(store, wanted)?;
+            if let Ok(Some(Claim::Held { launch, .. })) = &mut claim {
+                launch.sending_until = clock::now() + LEASE;
+                store.put(&launch.jid, &**launch)?;
+            }
+            Ok(claim)
+        });
+        taken.await?
+    }
+
+    /// Renews the lease. False if it has run out and another request has taken it, which must then be the one to send.
+    pub(super) async fn renew_lease(&self, launch: &Launch) -> Result<bool> {
+        let launch = launch.clone();
+        let renewed = self.core.journal.edit(move |store| {
+            if !holds_lease(store, &launch)? {
+                return Ok(false);
+            }
+            store.put(&launch.jid.clone(), &Launch { sending_until: clock::now() + LEASE, ..launch }).map(|()| true)
+        });
+        Ok(renewed.await?)
+    }
+
+    pub(super) async fn end_lease(&self, launch: Launch) -> Result<()> {
+        let ended = self.core.journal.edit(move |store| {
+            if !holds_lease(store, &launch)? {
+                return Ok(());
+            }
+            store.put(&launch.jid.clone(), &Launch { sending_until: clock::now(), ..launch })
+        });
+        Ok(ended.await?)
+    }
+
+    fn launch_record(&self, caller: &Caller, order: &Order) -> Launch {
+        let jid = self.jids.ours(&jids::choose());
+        let mut sorted = json!(order);
+        sorted.sort_all_objects();
+        Launch {
+            key: order.idempotency_key.clone(),
+            // With the secret mixed in, a stored digest gives no way to guess a password among the arguments.
+            credential: sha256(&[&caller.secret, ""]),
+            request: sha256(&[&caller.secret, &format!("{} {sorted}", self.handle.source)]),
+            redacted_request: Some(self.redacted_digest(&jid, order)),
+            by: Some(caller.name.clone()),
+            rerun_of: order.rerun_of.clone(),
+            ..Launch::unsent(jid, caller.launcher.clone(), clock::now())
+        }
+    }
+
+    /// A digest of no more than the job's record will show.
+    fn redacted_digest(&self, jid: &Jid, order: &Order) -> String {
+        let call = announcing(String::new(), lowstate_of(order)).call("arg");
+        let draft = Report::new(jid.clone(), Change::Announced(Announcement { call, ..Announcement::default() }));
+        let report = self.core.redactor.with_own_memory().redact(draft);
+        let mut shown = json!(report.call().map(|call| {
+            let arg = serde_json::from_str::<Value>(call.arg.get()).unwrap_or_default();
+            json!([self.handle.source, call.fun.to_string(), arg, call.tgt, call.tgt_type, order.pacing])
+        }));
+        shown.sort_all_objects();
+        sha256(&[&shown.to_string()])
+    }
+}
+
+fn unclear(launch: &Launch, cause: &LaunchError) -> LaunchError {
+    LaunchError::Unclear { jid: launch.jid.clone(), cause: ApiError::Failed(cause.to_string()).into() }
+}
+
+fn holds_lease(store: &Snapshot, launch: &Launch) -> store::Result<bool> {
+    Ok(store.record::<Launch>(&launch.jid)?.is_some_and(|stored| stored.sending_until == launch.sending_until))
+}
+
+/// What a request for `wanted` would get. None while another holds the lease.
+fn look_up(store: &Snapshot, wanted: Launch) -> store::Result<Result<Option<Claim>>> {
+    let Some(known) = wanted.key.as_deref().map(|key| store.launch_with_key(key)).transpose()?.flatten() else {
+        return Ok(Ok(Some(Claim::Held { launch: wanted.into(), is_first: true })));
+    };
+    Ok(if let Err(refusal) = check_is_retry(&known, &wanted) {
+        Err(refusal)
+    } else if store.job(&known.jid)?.is_some() {
+        Ok(Some(Claim::Published(known.jid)))
+    } else if known.sending_until > clock::now() {
+        Ok(None)
+    } else {
+        // A colleague may take over a re-run, and is then the one who launches it.
+        let launch = Launch { launcher: wanted.launcher, by: wanted.by, ..known }.into();
+        Ok(Some(Claim::Held { launch, is_first: false }))
+    })
+}
+
+/// A key belongs to an account, or else to one token. A re-run's key belongs to everyone.
+fn check_is_retry(known: &Launch, wanted: &Launch) -> Result<()> {
+    let is_same = if known.rerun_of.is_some() {
+        true
+    } else if known.credential == wanted.credential {
+        known.request == wanted.request
+    } else if known.launcher == wanted.launcher && known.redacted_request.is_some() {
+        known.redacted_request == wanted.redacted_request
+    } else {
+        return Err(LaunchError::KeyOfAnother);
+    };
+    if is_same { Ok(()) } else { Err(LaunchError::KeyReused) }
+}

@@ -1,0 +1,203 @@
+//! Starting a job at most once, however often it is asked for, and stopping one.
+//!
+//! A launch is stored, with its idempotency key, before Salt is called (`claim`). What a retry may do after an unclear
+//! failure depends on the kind of job: one for all minions at once (`single`), a `batch`, or a `runner`.
+
+mod batch;
+mod claim;
+mod kill;
+mod rerun;
+mod runner;
+mod single;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::{Map, Value, json};
+use tokio::time::{Instant, sleep};
+
+use super::api::{ANSWER_TIMEOUT, ApiError, ExternalAuth};
+use super::bus::event::{BusEvent, joined, list};
+use super::{Master, own_calls};
+use crate::access::{Grants, Provider};
+use crate::job::{Jid, Source, SourceState, text};
+use crate::source::{Caller, KillPlan, LaunchError, Launched, Launcher, Order};
+use crate::store::{Launch, StoreError, StoredJob, WholeJob};
+use crate::system::clock;
+use crate::system::net::RemoteError;
+use claim::Claim;
+
+type Result<T, E = LaunchError> = std::result::Result<T, E>;
+type Lowstate = Map<String, Value>;
+
+/// A connection that has only just broken may be back in a moment, as when salt-api ends its stream.
+const RECONNECT_TIME: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_millis(50);
+
+#[async_trait]
+impl Launcher for Master {
+    fn source(&self) -> &Source {
+        &self.handle.source
+    }
+
+    fn provider(&self) -> Result<Arc<dyn Provider>> {
+        // People most likely log in as the server's own account does.
+        let usual_eauth = self.config.credentials.as_ref().map_or("pam", |login| &login.eauth).into();
+        Ok(Arc::new(ExternalAuth { source: self.source().clone(), api: self.api()?.clone(), usual_eauth }))
+    }
+
+    fn has_account(&self) -> bool {
+        self.account.is_some()
+    }
+
+    fn jid_prefix(&self) -> &str {
+        &self.jids.prefix
+    }
+
+    async fn launch(self: Arc<Self>, caller: Caller, order: Order) -> Result<Launched> {
+        self.can_serve(&caller)?;
+        if order.target.is_none() && own_calls::is_only_evidence(&format!("runner.{}", joined(&order.fun))) {
+            return Err(LaunchError::BadOrder("fun", "only looks at other jobs, and is not recorded as a job"));
+        }
+        // In a task of its own, so that it carries on if the caller goes away.
+        tokio::spawn(self.launch_once(caller, order)).await.map_err(StoreError::failed)?
+    }
+
+    fn plan_rerun(&self, job: &WholeJob) -> Result<Order> {
+        rerun::order(job).map_err(LaunchError::CannotRerun)
+    }
+
+    fn plan_kill(&self, job: &WholeJob) -> Result<KillPlan> {
+        kill::plan(job)
+    }
+
+    async fn kill(self: Arc<Self>, caller: Caller, jid: Jid) -> Result<(Jid, KillPlan)> {
+        self.can_serve(&caller)?;
+        tokio::spawn(async move { self.send_kill(&caller, &jid).await }).await.map_err(StoreError::failed)?
+    }
+}
+
+impl Master {
+    fn can_serve(&self, caller: &Caller) -> Result<()> {
+        self.api()?;
+        if caller.token.is_none() && self.account.is_none() { Err(LaunchError::NoAccount) } else { Ok(()) }
+    }
+
+    async fn launch_once(self: Arc<Self>, caller: Caller, order: Order) -> Result<Launched> {
+        let (launch, is_first) = match self.claim(&caller, &order).await? {
+            Claim::Published(jid) => return Ok(Launched { jid, replayed: true }),
+            Claim::Held { launch, is_first } => (*launch, is_first),
+        };
+        let fun = text::one_line(&joined(&order.fun));
+        tracing::info!(jid = %launch.jid, fun, by = caller.name, from = %caller.peer.0, "launching");
+        let sent = match (&order.target, order.pacing) {
+            (None, _) => self.send_runner(&caller, &launch, &order, is_first).await,
+            (Some(_), None) => self.send_single(&caller, &launch, &order, is_first).await,
+            (Some(_), Some(pacing)) => self.send_batch(&caller, &launch, &order, pacing).await,
+        };
+        match &sent {
+            Ok(Launched { jid, .. }) => tracing::info!(%jid, by = caller.name, from = %caller.peer.0, "launched"),
+            Err(error) => {
+                tracing::warn!(jid = %launch.jid, %error, "a launch failed");
+                let was_refused = matches!(error, LaunchError::NoMatch | LaunchError::Remote(_));
+                // A batch is sent only once its job is stored, and then this is never reached again.
+                let is_unsent = was_refused && (is_first || order.pacing.is_some());
+                if is_unsent { self.release(launch.jid).await? } else { self.end_lease(launch).await? }
+            }
+        }
+        sent
+    }
+
+    /// salt-api keeps a call for a master that is down, and the master runs it when it is back, perhaps hours later.
+    async fn refuse_if_down(&self) -> Result<()> {
+        loop {
+            let (state, _) = self.read(|store, source| store.source(source)).await?;
+            let SourceState::Down { since, reason } = state else { return Ok(()) };
+            if clock::now().since(since) >= RECONNECT_TIME || since > clock::now() {
+                return Err(LaunchError::SourceDown { since, cause: reason.to_string() });
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    /// Makes a call with the caller's token, or else with the server's account.
+    async fn call_as(&self, caller: &Caller, lowstate: &Value) -> Result<Value, ApiError> {
+        self.call_within(caller, lowstate, ANSWER_TIMEOUT).await
+    }
+
+    async fn call_within(&self, caller: &Caller, lowstate: &Value, limit: Duration) -> Result<Value, ApiError> {
+        match (&caller.token, &self.api, &self.account) {
+            (Some(token), Some(api), _) => api.call(token, lowstate, limit).await,
+            // The server's account was refused. That must not look like the caller's fault.
+            (None, _, Some(account)) => account.call_within(lowstate, limit).await.map_err(|error| match error {
+                ApiError::BadPassword { .. } | ApiError::BadToken => ApiError::Rejected(error.to_string()),
+                other => other,
+            }),
+            _ => Err(ApiError::Rejected(LaunchError::NoAccount.to_string())),
+        }
+    }
+
+    /// The Salt account that the caller's calls are made as, if we know it.
+    fn user_of(&self, caller: &Caller) -> Option<String> {
+        let own = || Some(self.account.as_ref()?.credentials.user.clone());
+        if caller.token.is_some() { caller.user.clone() } else { own() }
+    }
+
+    /// Salt's own refusal names neither the account nor the function.
+    fn refusal(&self, caller: &Caller, fun: &str, error: ApiError) -> LaunchError {
+        if !matches!(error, ApiError::NotPermitted) {
+            return error.into();
+        }
+        let account = match (self.user_of(caller), &caller.token) {
+            (Some(user), None) => format!("the server's account `{user}`"),
+            (Some(user), Some(_)) => format!("the account `{user}`"),
+            (None, _) => "this token's account".into(),
+        };
+        let fix = "grant it that under external_auth on the master";
+        RemoteError::NotPermitted(text::one_line(&format!(
+            "Salt's ACL does not permit {account} to run `{fun}` there; {fix}"
+        )))
+        .into()
+    }
+
+    /// Waits for the job's `new` event, which says more than salt-api's answer does. Gives the job as it then is.
+    async fn await_announcement(&self, jid: &Jid, limit: Duration) -> Result<Option<StoredJob>> {
+        let is_announced = |stored: &StoredJob| stored.job.is_announced();
+        Ok(self.core.feed.await_job(Grants::Everything, jid, Instant::now() + limit, is_announced).await?)
+    }
+
+    /// Notes who is about to publish under this jid by other means. False if it is already taken.
+    pub async fn reserve(&self, jid: Jid, caller: Caller) -> Result<bool> {
+        let reserved = self.core.journal.edit(move |store| {
+            if store.job(&jid)?.is_some() || store.record::<Launch>(&jid)?.is_some() {
+                return Ok(false);
+            }
+            let launch = Launch { by: Some(caller.name), ..Launch::unsent(jid, caller.launcher, clock::now()) };
+            store.put(&launch.jid, &launch).map(|()| true)
+        });
+        Ok(reserved.await?)
+    }
+
+    /// Frees the jid and its idempotency key, when Salt has surely not published the job.
+    pub async fn release(&self, jid: Jid) -> Result<()> {
+        Ok(self.core.journal.edit(move |store| store.remove::<Launch>(&jid)).await?)
+    }
+}
+
+fn lowstate_of(order: &Order) -> Lowstate {
+    json!(order).as_object().cloned().unwrap_or_default()
+}
+
+/// The event with which the master would announce this call: its keyword arguments are the last of `arg` there.
+fn announcing(tag: String, mut lowstate: Lowstate) -> BusEvent {
+    let mut arg = lowstate.get("arg").map(list).unwrap_or_default().to_vec();
+    if let Some(Value::Object(mut kwargs)) = lowstate.swap_remove("kwarg")
+        && !kwargs.is_empty()
+    {
+        kwargs.insert("__kwarg__".into(), true.into());
+        arg.push(kwargs.into());
+    }
+    lowstate.insert("arg".into(), arg.into());
+    BusEvent::new(tag, lowstate)
+}
