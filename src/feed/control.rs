@@ -11,7 +11,7 @@ use crate::store::Cursor;
 use crate::system::clock;
 
 words! {
-    ControlType { Ready, Reset, Heartbeat, StreamError }
+    ControlType { Ready, Reset, Heartbeat, StreamError, End }
 }
 
 #[derive(Clone, Debug)]

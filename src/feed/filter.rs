@@ -3,7 +3,7 @@
 use super::rosters::Rosters;
 use crate::input::glob::Globs;
 use crate::job::{Jid, MinionId};
-use crate::store::{Result, StoredEvent};
+use crate::store::{Cursor, Result, StoredEvent};
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -14,6 +14,8 @@ pub struct Filter {
     pub user: Option<Globs>,
     pub source: Option<Globs>,
     pub status: Option<Globs>,
+    /// Where the subscription ends. Only `Subscription::end_at` sets it, having found it in the log.
+    pub until: Option<Cursor>,
 }
 
 impl Filter {
@@ -22,7 +24,7 @@ impl Filter {
     }
 
     pub(super) fn passes_all(&self) -> bool {
-        let Self { jid, minion, kind, fun, user, source, status } = self;
+        let Self { jid, minion, kind, fun, user, source, status, until: _ } = self;
         [jid, minion, kind, fun, user, source, status].iter().all(|key| key.is_none())
     }
 

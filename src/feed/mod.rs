@@ -57,6 +57,21 @@ impl FromStr for Start {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Until {
+    Now,
+    Cursor(Cursor),
+}
+
+impl FromStr for Until {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let fault = "is not a cursor; use an event's `id` or a job's `cursor` unchanged, or `now`";
+        if text == "now" { Ok(Self::Now) } else { text.parse().map(Self::Cursor).map_err(|_| fault) }
+    }
+}
+
 impl Feed {
     /// Starts the tailer, which `committed` wakes. `stop` ends the tailer and every subscription.
     pub async fn start(reader: Reader, committed: watch::Receiver<Seq>, stop: CancellationToken) -> Result<Self> {

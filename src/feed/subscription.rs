@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::batch::{EventBatch, SelectedEvents};
 use super::bus::BusReceiver;
 use super::replays::ReplayPage;
-use super::{Control, ControlType, Feed, FeedState, Filter, Start};
+use super::{Control, ControlType, Feed, FeedState, Filter, Start, Until};
 use crate::access::{CredentialWatch, Grants};
 use crate::job::Jid;
 use crate::store::{Cursor, Head, JobKey, Result, Snapshot};
@@ -98,6 +98,26 @@ impl Subscription {
         self.position
     }
 
+    /// Makes it end there, with an `end`. The inner error says why that is no position in this log.
+    pub async fn end_at(&mut self, until: Until) -> Result<Result<(), &'static str>> {
+        let read = self.feed.reader.read(move |store| {
+            let head = store.head()?;
+            let Until::Cursor(cursor) = until else { return Ok(Ok(head.cursor)) };
+            // A pruned cursor lies before every event that is kept, so the range is merely empty.
+            Ok(reset_reason(store, &head, cursor)?.filter(|&reason| reason != PRUNED).map_or(Ok(cursor), Err))
+        });
+        Ok(read.await?.map(|cursor| {
+            self.filter.until = Some(cursor);
+            // The whole range is in the store, and a job's channel would not show other jobs' events going by.
+            self.bus = None;
+        }))
+    }
+
+    /// Whether it has an end, and no event is left before that.
+    pub fn is_complete(&self) -> bool {
+        self.filter.until.is_some_and(|until| until.seq <= self.position.seq)
+    }
+
     pub fn is_opening(&self) -> bool {
         !self.opening.is_empty()
     }
@@ -112,7 +132,7 @@ impl Subscription {
         Delivery::Control(Control { kind: ControlType::StreamError, id: self.position, reason: Some(reason) })
     }
 
-    /// None once a `stream-error` has ended the subscription. Nothing is lost if this is cancelled.
+    /// None once an `end` or a `stream-error` has ended the subscription. Nothing is lost if this is cancelled.
     pub async fn next(&mut self) -> Option<Delivery> {
         if let Some(control) = self.opening.pop_front() {
             return Some(Delivery::Control(control));
@@ -143,6 +163,10 @@ impl Subscription {
 
     async fn next_events(&mut self) -> Delivery {
         loop {
+            if self.is_complete() {
+                self.ended = true;
+                return Delivery::Control(Control { kind: ControlType::End, id: self.position, reason: None });
+            }
             match self.advance().await {
                 Ok(Some(delivery)) => return delivery,
                 Ok(None) => {}
@@ -167,6 +191,10 @@ impl Subscription {
             Ok(ReplayPage { batch, receiver }) => self.deliver(batch, receiver).await,
             Err(reset) => {
                 self.position = reset.id;
+                // The log was replaced, so the end that was asked for will never come.
+                if reset.reason.as_deref() != Some(PRUNED) {
+                    self.filter.until = self.filter.until.and(Some(reset.id));
+                }
                 Ok(Some(Delivery::Control(reset)))
             }
         }
@@ -174,8 +202,9 @@ impl Subscription {
 
     /// Moves past `batch`. `bus` is kept only on success, so after an error or a cancellation the store is read again.
     async fn deliver(&mut self, batch: Arc<EventBatch>, bus: Option<BusReceiver>) -> Result<Option<Delivery>> {
-        let unseen = batch.entries.partition_point(|entry| entry.event.cursor.seq <= self.position.seq);
-        let runs = self.select(&batch, unseen..batch.entries.len()).await?;
+        let after = |cursor: Cursor| batch.entries.partition_point(|entry| entry.event.cursor.seq <= cursor.seq);
+        let unseen = after(self.position)..self.filter.until.map_or(batch.entries.len(), after);
+        let runs = self.select(&batch, unseen).await?;
         self.move_to(batch.until);
         self.bus = bus;
         Ok((!runs.is_empty()).then(|| Delivery::Events(SelectedEvents { batch, runs })))
@@ -183,6 +212,7 @@ impl Subscription {
 
     /// The tailer can be behind a subscription that has read the store itself.
     fn move_to(&mut self, cursor: Cursor) {
+        let cursor = self.filter.until.filter(|until| until.seq < cursor.seq).unwrap_or(cursor);
         if cursor.seq > self.position.seq {
             self.position = cursor;
         }

@@ -17,7 +17,7 @@ use serde_json::{Map, Value};
 use strum::VariantNames;
 
 use super::{Problem, Result};
-use crate::feed::Start;
+use crate::feed::{Start, Until};
 use crate::input::fields::{self, Converted, as_list, field_types, from_pairs, string};
 use crate::input::glob::Globs;
 use crate::input::units::parse_duration;
@@ -117,6 +117,7 @@ field_types! {
     MinionParam(MinionId) = parsed, { "type": "string" };
     ListPosition(JobKey) = parsed, { "type": "string" };
     StartParam(Start) = parsed, { "type": "string" };
+    UntilParam(Until) = parsed, { "type": "string" };
     Words(Vec<String>) = |value| words(&once(value)?), { "type": "string" };
     Limit(usize) = |value| limit(&once(value)?), { "type": "integer" };
     Wait(Duration) = |value| wait(&once(value)?), { "type": "number" };

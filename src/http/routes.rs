@@ -24,7 +24,8 @@ fn api() -> Vec<Route> {
     vec![
         Route::get("/events", ReadOwn, sse::events, "Stream events over SSE")
             .query::<StreamParams>()
-            .gives(200, Content::EVENTS),
+            .gives(200, Content::EVENTS)
+            .gives(204, Content::NONE),
         Route::get("/ws", ReadOwn, ws::upgrade, "Stream events over WebSocket, one per text message")
             .query::<StreamParams>()
             .gives(101, Content::NONE),

@@ -27,6 +27,7 @@ mod openapi;
 mod pages;
 mod pauses;
 mod puppet;
+mod ranges;
 mod real;
 mod recordings;
 mod redaction;

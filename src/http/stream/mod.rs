@@ -9,9 +9,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use strum::VariantNames;
 
-use super::params::{GlobsParam, StartParam, globs_over};
-use super::{Context, Result};
-use crate::feed::{ControlType, Filter, Start, Subscriber, Subscription};
+use super::params::{GlobsParam, StartParam, UntilParam, globs_over};
+use super::{Context, Problem, Result};
+use crate::feed::{ControlType, Filter, Start, Subscriber, Subscription, Until};
 use crate::input::fields::field_types;
 use crate::input::glob::Globs;
 use crate::job::{EventType, JobStatus, MinionStatus};
@@ -44,10 +44,12 @@ pub struct StreamParams {
     status: Option<Statuses>,
     /// A cursor to replay from, or `start`. `Last-Event-ID` overrides it
     after: Option<StartParam>,
+    /// A cursor to end at, or `now`
+    until: Option<UntilParam>,
 }
 
 impl StreamParams {
-    fn into_parts(self) -> (Start, Filter) {
+    fn into_parts(self) -> (Start, Option<Until>, Filter) {
         let filter = Filter {
             jid: self.jid.map(|globs| globs.0),
             minion: self.minion.map(|globs| globs.0),
@@ -56,14 +58,20 @@ impl StreamParams {
             user: self.user.map(|globs| globs.0),
             source: self.source.map(|globs| globs.0),
             status: self.status.map(|globs| globs.0),
+            until: None,
         };
-        (self.after.map(|start| start.0).unwrap_or_default(), filter)
+        (self.after.map(|start| start.0).unwrap_or_default(), self.until.map(|until| until.0), filter)
     }
 }
 
 impl Context {
-    async fn subscribe(&self, start: Start, filter: Filter) -> Result<Subscription> {
+    async fn subscribe(&self, start: Start, until: Option<Until>, filter: Filter) -> Result<Subscription> {
         let watch = self.app.authenticator.watch(&self.principal);
-        Ok(self.app.queries.subscribe(Subscriber { grants: self.principal.grants(), watch }, start, filter).await?)
+        let subscriber = Subscriber { grants: self.principal.grants(), watch };
+        let mut subscription = self.app.queries.subscribe(subscriber, start, filter).await?;
+        if let Some(until) = until {
+            subscription.end_at(until).await?.map_err(|reason| Problem::parameter("until", format!("is {reason}")))?;
+        }
+        Ok(subscription)
     }
 }

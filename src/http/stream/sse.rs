@@ -5,21 +5,40 @@ use std::convert::Infallible;
 use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_stream::{Stream, StreamExt};
 
 use super::StreamParams;
-use crate::feed::{Control, ControlType, Delivery, Filter, Start, Subscription, count_in};
+use crate::feed::{Control, ControlType, Delivery, Filter, Start, Subscription, Until, count_in};
 use crate::http::params::{Ids, Query, StartParam};
 use crate::http::{App, Context, Problem, Result};
 use crate::job::{EventType, Jid};
 use crate::store::Seq;
 
+/// Tells an `EventSource` to wait 24 days before it reconnects, which is the most that a browser's timer can hold.
+const DO_NOT_RECONNECT: &[u8] = b"retry: 2073600000\n";
+
 pub async fn events(context: Context, headers: HeaderMap, Query(asked): Query<StreamParams>) -> Result {
-    let (start, filter) = asked.into_parts();
+    let (start, until, filter) = asked.into_parts();
     let start = last_event_id(&headers)?.unwrap_or(start);
-    Ok(respond(&context.app, context.subscribe(start, filter).await?.into_stream()))
+    let subscription = context.subscribe(start, until, filter).await?;
+    if subscription.is_complete() && !subscription.was_reset() {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
+    let deliveries = subscription.into_stream();
+    Ok(if until == Some(Until::Now) {
+        respond(&context.app, deliveries.map(frames_until_now))
+    } else {
+        respond(&context.app, deliveries.map(frames))
+    })
+}
+
+/// A browser that came back would ask for a later `now`, and on a busy server would never get its 204.
+fn frames_until_now(delivery: Delivery) -> Bytes {
+    let is_end = matches!(delivery, Delivery::Control(Control { kind: ControlType::End, .. }));
+    if is_end { [DO_NOT_RECONNECT, &frames(delivery)].concat().into() } else { frames(delivery) }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -42,7 +61,7 @@ pub async fn job_events(
         Some(resumed @ Start::After(_)) => resumed,
         _ => Start::After(first),
     };
-    let subscription = context.subscribe(start, Filter::job(&jid)).await?;
+    let subscription = context.subscribe(start, None, Filter::job(&jid)).await?;
     let stream = JobStream { context: context.clone(), jid, subscription };
 
     // Read again, now that the position is fixed: if the job had ended by then, there are no events left to send.
@@ -50,7 +69,10 @@ pub async fn job_events(
         // The one answer that stops a browser's `EventSource` from reconnecting.
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    Ok(respond(&context.app, futures_util::stream::unfold(Some(stream), async |stream| stream?.next().await)))
+    Ok(respond(
+        &context.app,
+        futures_util::stream::unfold(Some(stream), async |stream| stream?.next().await).map(frames),
+    ))
 }
 
 struct JobStream {
@@ -96,14 +118,18 @@ fn last_event_id(headers: &HeaderMap) -> Result<Option<Start>> {
     id.map(|id| id.parse()).transpose().map_err(|fault| Problem::parameter("Last-Event-ID", fault))
 }
 
-fn respond(app: &App, deliveries: impl Stream<Item = Delivery> + Send + 'static) -> Response {
+fn frames(delivery: Delivery) -> Bytes {
+    match delivery {
+        Delivery::Control(control) => control.sse(),
+        Delivery::Events(events) => events.sse(),
+    }
+}
+
+fn respond(app: &App, frames: impl Stream<Item = Bytes> + Send + 'static) -> Response {
     let counted = count_in(&app.subscribers.sse);
-    let frames = deliveries.map(move |delivery| {
+    let frames = frames.map(move |frames| {
         let _counted = &counted;
-        Ok::<_, Infallible>(match delivery {
-            Delivery::Control(control) => control.sse(),
-            Delivery::Events(events) => events.sse(),
-        })
+        Ok::<_, Infallible>(frames)
     });
     let headers = [
         (header::CONTENT_TYPE.as_str(), "text/event-stream"),

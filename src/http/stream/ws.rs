@@ -38,12 +38,12 @@ const CLOSE_WAIT: Duration = Duration::from_secs(1);
 type WebSocket = WebSocketStream<TokioIo<Upgraded>>;
 
 pub async fn upgrade(context: Context, Query(asked): Query<StreamParams>, mut request: Request) -> Result {
-    let (start, filter) = asked.into_parts();
+    let (start, until, filter) = asked.into_parts();
     let accept = accept_key(request.headers()).map_err(|fault| {
         let detail = format!("this is a WebSocket, and the request is no handshake ({fault}); for curl, use /events");
         Problem::new(StatusCode::BAD_REQUEST, detail)
     })?;
-    let subscription = context.subscribe(start, filter).await?;
+    let subscription = context.subscribe(start, until, filter).await?;
     let upgraded = hyper::upgrade::on(&mut request);
     let counted = count_in(&context.app.subscribers.websocket);
     context.app.tasks.clone().spawn(async move {
@@ -100,6 +100,7 @@ async fn serve(socket: &mut WebSocket, mut subscription: Subscription, context: 
                 }
                 continue;
             }
+            Ok(SocketEvent::End) if subscription.is_complete() => break (CloseCode::Normal, String::new()),
             Ok(SocketEvent::End) => break (CloseCode::Away, subscription.subscriber.watch.reason().into()),
             Ok(SocketEvent::Closed) => return socket.flush().await,
             Err(Error::Capacity(_)) => {
@@ -171,6 +172,6 @@ async fn resubscribe(request: &[u8], context: &Context) -> Result<Subscription> 
         return Err(Problem::parameter("op", format!("is missing or unknown; {expected}")));
     }
     request.retain(|_, value| !value.is_null());
-    let (start, filter) = parse_object::<StreamParams>(request)?.into_parts();
-    context.subscribe(start, filter).await
+    let (start, until, filter) = parse_object::<StreamParams>(request)?.into_parts();
+    context.subscribe(start, until, filter).await
 }

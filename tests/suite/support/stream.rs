@@ -67,6 +67,7 @@ impl Events for Sse {
                 let frame = self.buffer.split_to(end + 2);
                 let (fields, data) = str::from_utf8(&frame).unwrap().split_once("data: ").unwrap();
                 let event: Value = serde_json::from_str(data).unwrap();
+                let fields = fields.strip_prefix("retry: 2073600000\n").unwrap_or(fields);
                 assert_eq!(fields, format!("id: {}\nevent: {}\n", text(&event["id"]), text(&event["type"])));
                 return Some(event);
             }
