@@ -100,6 +100,8 @@ pub struct Minion {
     outages_before_probes: Option<u32>,
     /// It is a device that another minion acts for, so it answers no probes.
     is_managed: bool,
+    /// What this job said of its next run, so that a repeat is recognised.
+    pub(super) expect_next: Option<Duration>,
     steps_seen: Vec<u64>,
     /// The fingerprint of each stored return.
     returns: Vec<u64>,

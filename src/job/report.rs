@@ -112,6 +112,8 @@ pub struct Announcement {
     pub parent: Option<Parent>,
     /// The silence allowed per minion, if not the server's default.
     pub timeout: Option<Duration>,
+    /// Each of `minions` is to begin another job of this function within this time. Zero ends that expectation.
+    pub expect_next: Option<Duration>,
 }
 
 impl<R> Report<R> {

@@ -377,7 +377,7 @@ impl<'a> Transition<'a> {
         }
     }
 
-    fn emit(&mut self, body: EventBody) {
+    pub fn emit(&mut self, body: EventBody) {
         self.effect.news = true;
         self.effect.events.push(Event { job_status: self.job.status(), body });
     }

@@ -12,7 +12,7 @@ use crate::job::{
     Action, Change, Effect, EventBody, Jid, MAX_MINIONS, Machine, MinionId, Refusal, Report, Return, ReturnRole,
     Source, SourcePolicy, Time,
 };
-use crate::store::{Cursor, Due, Result, Transaction};
+use crate::store::{Cursor, Due, NewExpectations, Result, Transaction};
 
 /// Deadlines acted on in one transaction. The rest follow in the next, with reports taken in between.
 const DEADLINES_PER_BATCH: usize = 10_000;
@@ -24,6 +24,7 @@ pub struct WriteBatch<'a> {
     pub(super) log: LogAppender<'a>,
     pub(super) jobs: LoadedJobs,
     pub(super) waves: KnownWaves,
+    expectations: NewExpectations,
     pub(super) clocks: Clocks,
 }
 
@@ -48,7 +49,16 @@ impl<'a> WriteBatch<'a> {
     pub fn begin(store: Transaction<'a>, settings: &'a JournalSettings, now: Time) -> Result<Self> {
         let log = LogAppender::new(store.head()?, now, &settings.root);
         let clocks = Clocks::load(&store)?;
-        Ok(Self { store, settings, now, log, jobs: LoadedJobs::default(), waves: KnownWaves::new(), clocks })
+        Ok(Self {
+            store,
+            settings,
+            now,
+            log,
+            jobs: LoadedJobs::default(),
+            waves: KnownWaves::new(),
+            expectations: NewExpectations::default(),
+            clocks,
+        })
     }
 
     /// Returns one answer for each submission. Their jobs are loaded together.
@@ -107,7 +117,7 @@ impl<'a> WriteBatch<'a> {
             let effect = loaded.machine.expire(due_until, clock.now(self.now));
             loaded.record(effect, &mut self.log)?;
         }
-        Ok(())
+        self.record_missed_runs(written_until)
     }
 
     /// The write that is made every two seconds. True if retention has more to do.
@@ -127,6 +137,7 @@ impl<'a> WriteBatch<'a> {
     /// Returns the new head, once it is durable.
     pub fn commit(mut self) -> Result<Cursor> {
         self.jobs.save(&mut self.store)?;
+        self.store.save_expectations(&self.expectations)?;
         self.store.add_events(&self.log.events)?;
         self.clocks.save(&mut self.store)?;
         self.log.head.alive_at = self.now;
@@ -156,7 +167,7 @@ impl<'a> WriteBatch<'a> {
         Ok(None)
     }
 
-    fn apply(&mut self, source: &Source, report: &Report, receipt: &mut Receipt) -> Result<()> {
+    pub(super) fn apply(&mut self, source: &Source, report: &Report, receipt: &mut Receipt) -> Result<()> {
         if report.own_jid.as_ref().is_some_and(|own| *own != report.jid)
             && let Some(LoadedJob { machine, .. }) = self.jobs.get(&self.store, &report.jid, report.change.minions())?
             && !(self.settings.may_join(source.kind, machine.job.source.kind) && machine.has_room_for(&report.change))
@@ -188,6 +199,11 @@ impl<'a> WriteBatch<'a> {
 
         let now = self.clocks.of(&loaded.machine.job.source).now(self.now);
         let mut effect = loaded.machine.take(report, now);
+        if let Change::Announced(announcement) = &report.change {
+            let expectations = loaded.machine.expect_next(announcement, now);
+            effect.news |= !expectations.is_empty();
+            self.expectations.add(loaded.key, &loaded.machine.job.source, expectations);
+        }
         if has_unknown_blocker {
             omit_blocker(&mut effect);
         }
@@ -213,7 +229,7 @@ impl<'a> WriteBatch<'a> {
     }
 
     /// A jid belongs to the first source that uses it. Any other keeps its job as `SOURCE:JID`. Loads the job.
-    fn jid_for(&mut self, source: &Source, jid: &Jid) -> Result<Jid> {
+    pub(super) fn jid_for(&mut self, source: &Source, jid: &Jid) -> Result<Jid> {
         let mut jid = jid.clone();
         while let Some(loaded) = self.jobs.get(&self.store, &jid, empty())?
             && !self.settings.may_join(source.kind, loaded.machine.job.source.kind)

@@ -11,7 +11,7 @@ use crate::store::{Cursor, JobChanges, JobKey, MinionFilter, Result, Seq, Snapsh
 pub struct LoadedJobs(BTreeMap<Jid, Option<LoadedJob>>);
 
 pub struct LoadedJob {
-    key: JobKey,
+    pub key: JobKey,
     start: Cursor,
     finished_seq: Option<Seq>,
     pub launcher: Option<LauncherId>,

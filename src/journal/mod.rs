@@ -9,6 +9,7 @@ mod jobs;
 mod launches;
 mod lease;
 mod log;
+mod missed_runs;
 mod outages;
 mod retention;
 mod uptime;

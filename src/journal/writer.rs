@@ -107,12 +107,13 @@ impl Writer {
         let now = clock::now();
         let has_paused = self.uptime.borrow_mut().tick(now);
         let written_until = self.uptime.borrow_mut().written_until(now, dequeued_until);
-        let first_due = || {
+        let is_any_due = || -> Result<bool> {
             let store = self.store.read()?;
-            store.due(&Clocks::load(&store)?.due_until(written_until), 1)
+            let until = Clocks::load(&store)?.due_until(written_until);
+            Ok(!store.due(&until, 1)?.is_empty() || !store.due_expectations(&until, 1)?.is_empty())
         };
         // If the read fails, let the write meet the error and report it.
-        if has_paused || first_due().map_or(true, |due| !due.is_empty()) {
+        if has_paused || is_any_due().unwrap_or(true) {
             let _ = self.write(|batch| batch.expire(written_until));
         }
     }

@@ -1,11 +1,13 @@
 //! Durable storage, in SQLite or PostgreSQL. A store keeps what it is given and decides nothing.
 //!
 //! Reads are methods of [`Snapshot`], and writes of [`Transaction`]. Each is written once, in the file for its concern:
-//! `log`, `jobs`, `list`, `sources`, `records` and `retention`. A database only implements [`sql::Session`].
+//! `log`, `jobs`, `list`, `sources`, `expectations`, `records` and `retention`. A database only
+//! implements [`sql::Session`].
 //!
 //! All of this blocks. The journal calls it from a thread of its own, and everyone else goes through [`Reader`].
 
 mod cursor;
+mod expectations;
 mod filters;
 mod jobs;
 mod list;
@@ -29,6 +31,7 @@ mod tests;
 use tokio::sync::watch;
 
 pub use cursor::{Cursor, Seq, Tag};
+pub use expectations::{NewExpectations, StoredExpectation};
 pub use filters::{EventRange, JobFilter, MinionFilter};
 pub use jobs::JobChanges;
 pub use location::Location;

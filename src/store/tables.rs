@@ -48,7 +48,7 @@ const fn small(name: &'static str, key: &'static [&'static str], values: &'stati
 
 #[rustfmt::skip]
 pub const ALL: &[&Table] = &[
-    &JOBS, &NAMES, &CALLS, &RETURNS, &MINIONS, &DISCARDED, &EVENTS,
+    &JOBS, &NAMES, &CALLS, &RETURNS, &MINIONS, &DISCARDED, &EVENTS, &EXPECTATIONS,
     &SOURCES, &CLOCKS, &GAPS, &BOOKMARKS, &LAUNCHES, &TOKENS, &SIGN_INS, &LEASES,
     &OPEN_BATCHES, &WAVES,
 ];
@@ -128,6 +128,7 @@ pub const SIGN_INS: Table = Table {
 };
 
 pub const DISCARDED: Table = small("discarded", &["job"], &[]);
+pub const EXPECTATIONS: Table = small("expectations", &["minion", "fun"], &["job", "source_path", "deadline", "state"]);
 /// `ears` holds the nodes' `Connections`.
 pub const SOURCES: Table = small("sources", &["source_path"], &["state", "ears"]);
 pub const CLOCKS: Table = small("clocks", &["source_path"], &["state"]);

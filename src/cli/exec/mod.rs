@@ -2,6 +2,7 @@
 
 mod command;
 mod reporter;
+mod schedule;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -15,6 +16,7 @@ use crate::input::units::parse_timeout;
 use crate::job::{Call, Jid, MinionId, text};
 use crate::system::clock;
 use reporter::Reporter;
+use schedule::Schedule;
 
 #[derive(Args)]
 pub struct Exec {
@@ -27,6 +29,14 @@ pub struct Exec {
     /// Silence allowed before this minion counts as timed out, if this begins the job [default: the server's]
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
+    /// The job's function, such as `backup`. The whole command is then its arguments [default: the program]
+    #[arg(long, value_parser = parse_name)]
+    name: Option<String>,
+    /// Print nothing but the command's own output, unless it fails or is not recorded
+    #[arg(long)]
+    quiet: bool,
+    #[command(flatten)]
+    schedule: Schedule,
     #[command(flatten)]
     server: ClientFlags,
     /// The command and its arguments. No shell reads them
@@ -40,24 +50,32 @@ impl Exec {
             self.server.client().inspect_err(|error| complain(format_args!("{error:#}; running unreported"))).ok();
         let minion = self.minion.unwrap_or_else(|| MinionId::lossy(&gethostname::gethostname().to_string_lossy()));
         let jid = self.jid.clone().unwrap_or_else(new_jid);
-        if let (None, Some(client)) = (&self.jid, &client) {
+        if let (None, Some(client), false) = (&self.jid, &client, self.quiet) {
             complain(format_args!("job {jid}, at {}", client.page_url(&jid)));
         }
         let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
-        let published = json!({
+        let (fun, arg) = match &self.name {
+            Some(name) => (name.into(), &words[..]),
+            None => (text::cut(&words[0], Call::NAME_LIMIT), &words[1..]),
+        };
+        let mut published = json!({
             "type": "published",
             "jid": jid,
-            "fun": text::cut(&words[0], Call::NAME_LIMIT),
-            "arg": words[1..],
+            "fun": fun,
+            "arg": arg,
             "tgt": minion,
             "user": std::env::var("USER").or_else(|_| std::env::var("LOGNAME")).ok(),
             "minions": [minion],
             "timeout": self.timeout.map(|timeout| timeout.as_secs_f64()),
         });
+        // Not even as null otherwise: an older server refuses a field that it does not know.
+        if let Some(within) = self.schedule.expect_next() {
+            published["expect_next"] = within.as_secs_f64().into();
+        }
 
         let running = command::run(&self.command);
         let Some(client) = client else { return Ok(running.await?.code.into()) };
-        let mut reporter = Reporter { client, published, jid, minion, has_reached_server: false };
+        let mut reporter = Reporter { client, published, jid, minion, is_quiet: self.quiet, has_reached_server: false };
         let ended = tokio::select! {
             biased;
             ended = running => ended?,
@@ -66,6 +84,11 @@ impl Exec {
         reporter.report_end(&ended).await;
         Ok(ended.code.into())
     }
+}
+
+fn parse_name(text: &str) -> Result<String, String> {
+    let is_valid = !text.trim().is_empty() && text.len() <= Call::NAME_LIMIT;
+    is_valid.then(|| text.into()).ok_or_else(|| format!("must not be blank, or longer than {} bytes", Call::NAME_LIMIT))
 }
 
 fn new_jid() -> Jid {

@@ -25,6 +25,8 @@ pub struct Reporter {
     pub published: Value,
     pub jid: Jid,
     pub minion: MinionId,
+    /// Trouble is then told only at the end, and only if it cost the result.
+    pub is_quiet: bool,
     pub has_reached_server: bool,
 }
 
@@ -40,6 +42,7 @@ impl Reporter {
             let pushed = self.client.push(&self.reports_so_far()).await;
             if let Err(error) = &pushed
                 && !is_failing
+                && !self.is_quiet
             {
                 complain(format_args!("{error}; the command goes on"));
             }
@@ -75,6 +78,10 @@ impl Reporter {
             .notify(|error, _| last_error = error.to_string());
         let pushed = timeout(if self.has_reached_server { PATIENCE } else { BRIEF_PATIENCE }, attempts).await;
         let Self { jid, minion, .. } = self;
+        let has_page = self.has_reached_server || matches!(pushed, Ok(Ok(_)));
+        if self.is_quiet && ended.code != 0 && has_page {
+            complain(format_args!("job {jid} failed with exit code {}, at {}", ended.code, self.client.page_url(jid)));
+        }
         match pushed {
             Ok(Ok(answer)) if answer.other_returns > 0 => complain(format_args!(
                 "{minion} had already returned in job {jid}, and that result stands; use a new --jid for each run"

@@ -13,8 +13,8 @@ use crate::input::fields::{
     joined, must_be, one_of, one_or_list, scalar, word,
 };
 use crate::job::{
-    Announcement, Call, Change, Draft, Evidence, JobStatus, MAX_MINIONS, MAX_TIMEOUT, Outcome, Parent, Progress,
-    Report, Step, StepStatus, words,
+    Announcement, Call, Change, Draft, Evidence, Expectation, JobStatus, MAX_MINIONS, MAX_TIMEOUT, Outcome, Parent,
+    Progress, Report, Step, StepStatus, words,
 };
 
 words! {
@@ -31,6 +31,7 @@ field_types! {
     TgtText(String) = |value| joined(value, Call::TGT_LIMIT), (one_or_list(json!({ "type": "string" })));
     UserText(String) = |value| joined(value, Call::NAME_LIMIT), { "type": "string" };
     Timeout(Duration) = timeout, { "type": "number", "exclusiveMinimum": 0, "maximum": MAX_TIMEOUT.as_secs() };
+    ExpectNext(Duration) = expect_next, { "type": "number", "minimum": 0, "maximum": Expectation::LONGEST.as_secs() };
     Count(u64) = |value| scalar(value, "a whole number, 0 or more"), { "type": "integer", "minimum": 0 };
     ExitCode(i64) = |value| scalar(value, "a whole number"), { "type": "integer" };
     Milliseconds(f64) = milliseconds, { "type": "number", "minimum": 0 };
@@ -48,6 +49,8 @@ pub struct Published {
     parent: Option<JidText>,
     open: Option<Flag>,
     timeout: Option<Timeout>,
+    /// Seconds within which each of `minions` must begin another job of this `fun`. 0 ends that expectation
+    expect_next: Option<ExpectNext>,
     #[serde(rename = "type")]
     _type: TypeName,
     jid: JidText,
@@ -150,13 +153,27 @@ impl Published {
             return Err(FieldError::new("minions", fault));
         }
         let fun = self.fun.map(|fun| fun.0).unwrap_or_default();
+        let expect_next = self.expect_next.map(|within| within.0);
+        if expect_next.is_some() && (fun.is_empty() || minions.is_empty()) {
+            return Err(FieldError::new(
+                "expect_next",
+                "needs `fun` and `minions`, to say who is expected to run what",
+            ));
+        }
         let arg = self.arg.map(|arg| arg.0).unwrap_or_default();
         let tgt = self.tgt.map(|tgt| tgt.0).unwrap_or_default();
         let call = Call::new(&fun, &arg, tgt, self.user.map(|user| user.0));
         let parent = self.parent.map(|jid| Parent { jid: jid.0, inferred: false });
         let timeout = self.timeout.map(|timeout| timeout.0);
-        let announcement =
-            Announcement { call, minions, parent, open: is_set(self.open), timeout, ..Announcement::default() };
+        let announcement = Announcement {
+            call,
+            minions,
+            parent,
+            open: is_set(self.open),
+            timeout,
+            expect_next,
+            ..Announcement::default()
+        };
         Ok((self.jid, Change::Announced(announcement)))
     }
 }
@@ -215,6 +232,13 @@ fn timeout(value: Value) -> Converted<Duration> {
     let fault = must_be(&wanted, &value);
     let timeout = Duration::try_from_secs_f64(scalar(value, &wanted)?).ok();
     timeout.filter(|timeout| !timeout.is_zero() && *timeout <= MAX_TIMEOUT).ok_or(fault)
+}
+
+fn expect_next(value: Value) -> Converted<Duration> {
+    let wanted = format!("a number of seconds from 0 to {}", Expectation::LONGEST.as_secs());
+    let fault = must_be(&wanted, &value);
+    let within = Duration::try_from_secs_f64(scalar(value, &wanted)?).ok();
+    within.filter(|within| *within <= Expectation::LONGEST).ok_or(fault)
 }
 
 fn milliseconds(value: Value) -> Converted<f64> {

@@ -12,3 +12,14 @@ CREATE TABLE waves (
     batch text COLLATE "C" NOT NULL,
     state text NOT NULL
 );
+
+CREATE TABLE expectations (
+    minion      text COLLATE "C" NOT NULL,
+    fun         text COLLATE "C" NOT NULL,
+    job         bigint NOT NULL,
+    source_path text NOT NULL,
+    deadline    bigint NOT NULL,
+    state       text NOT NULL,
+    PRIMARY KEY (minion, fun)
+);
+CREATE INDEX ON expectations (source_path, deadline);

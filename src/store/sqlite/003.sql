@@ -15,3 +15,16 @@ CREATE TABLE waves (
     batch TEXT NOT NULL,
     state TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+-- A minion is expected to run `fun` again by `deadline`, on the clock of `source_path`.
+-- `job` set the expectation, and may have been removed since.
+CREATE TABLE expectations (
+    minion      TEXT NOT NULL,
+    fun         TEXT NOT NULL,
+    job         INTEGER NOT NULL,
+    source_path TEXT NOT NULL,
+    deadline    INTEGER NOT NULL,
+    state       TEXT NOT NULL,
+    PRIMARY KEY (minion, fun)
+) STRICT;
+CREATE INDEX expectations_by_deadline ON expectations (source_path, deadline);
