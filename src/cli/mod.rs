@@ -190,18 +190,29 @@ fn say(line: impl Display) {
     let _ = writeln!(io::stdout(), "{}", text::printable(&line.to_string()));
 }
 
-/// JSON escapes the C0 controls, but not the C1 ones, which some terminals obey too.
 fn say_json(json: impl Display) {
+    say(escape_controls(json));
+}
+
+/// JSON escapes the C0 controls, but not the C1 ones, which some terminals obey too.
+fn escape_controls(json: impl Display) -> String {
     let escape = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    say(json.to_string().chars().map(escape).collect::<String>());
+    json.to_string().chars().map(escape).collect()
 }
 
 fn say_table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) {
     let rows: Vec<_> = std::iter::once(header.map(String::from)).chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|i| rows.iter().map(|row| row[i].chars().count()).fold(0, usize::max));
-    for row in &rows {
-        say(row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>().trim_end());
-    }
+    say(aligned(&rows, &mut [0; N]));
+}
+
+/// The rows as lines, in columns of these widths, which grow to fit them.
+fn aligned<const N: usize>(rows: &[[String; N]], widths: &mut [usize; N]) -> String {
+    *widths = std::array::from_fn(|i| rows.iter().map(|row| row[i].chars().count()).fold(widths[i], usize::max));
+    let line = |row: &[String; N]| {
+        let padded: String = row.iter().zip(*widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        padded.trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
 fn complain(line: impl Display) {

@@ -15,6 +15,7 @@ mod daemon;
 mod demo;
 mod durability;
 mod exec;
+mod export;
 mod groups;
 mod heat;
 mod heat_polling;
