@@ -14,6 +14,7 @@ let isBehind = false;
 let isRefreshing = false;
 let hasFailed = false;
 let isHolding = false;
+let isSignedOut = false;
 let readerMovedAt = -Infinity;
 
 // ---------------------------------------------------------------- times
@@ -162,19 +163,30 @@ function showConnection() {
   if (indicator.textContent !== text) indicator.textContent = text;
 }
 
+/**
+ * This answer says why the sign-in has ended. After a reload, a browser that has signed out would look like a new one.
+ * @param {Document} page
+ */
+function showSignIn(page) {
+  isSignedOut = true;
+  document.title = page.title;
+  document.body.replaceWith(page.body);
+  scrollTo(0, 0);
+}
+
 async function refresh() {
   isBehind = true;
-  if (isRefreshing) return;
+  if (isRefreshing || isSignedOut) return;
   isRefreshing = true;
   while (isBehind) {
     isBehind = false;
     try {
       const headers = { Accept: "text/html", "X-Jobtide-Refresh": "1" };
       const response = await fetch(location.href, { headers, signal: AbortSignal.timeout(SILENCE_MS) });
-      // The sign-in has ended, and the same address now asks for a new one.
-      if (response.status === 401) return location.reload();
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       const fresh = page.getElementById("main");
+      // A proxy's 401 has no page of ours, and only a reload lets it ask in its own way.
+      if (response.status === 401) return page.getElementById("with-token") ? showSignIn(page) : location.reload();
       if (!response.ok || !fresh) throw new Error(`the server answered ${response.status}`);
       clockOffset = Date.parse(fresh.dataset.now ?? "") - Date.now();
       showTimes(page);
@@ -192,6 +204,7 @@ async function refresh() {
 
 // Starts from the cursor of what is on the screen, so nothing falls between the page and the stream.
 function connect() {
+  if (isSignedOut) return;
   const url = new URL(`../ws?${main.dataset.filter}&after=${main.dataset.cursor}`, import.meta.url);
   url.protocol = url.protocol.replace("http", "ws");
   const socket = new WebSocket(url);

@@ -119,10 +119,12 @@ impl Authenticator {
     /// A token typed into the sign-in form. A good one is never throttled, so others' failures lock nobody out.
     pub async fn typed_token(&self, token: &str, peer: Peer) -> Result<Principal> {
         let identified = self.identify(Credential::Token(token.into())).await;
-        if identified.as_ref().is_err_and(AccessError::is_refusal) {
+        if let Some(refusal) = identified.as_ref().err().filter(|error| error.is_refusal()) {
             let attempt = Attempt { peer, user: None };
             self.throttle.check(attempt)?;
             self.throttle.fail(attempt);
+            // It names a token that has expired or was revoked.
+            attempt.log_failure(Some(refusal.to_string()));
         }
         identified
     }
@@ -134,6 +136,16 @@ impl Authenticator {
         let life = until.map_or(SIGN_IN_LIFE, |until| until.since(now).min(SIGN_IN_LIFE));
         self.store_sign_in(&Credential::Cookie(secret.clone()), now + life, holder).await?;
         Ok((secret, life))
+    }
+
+    /// Whom a cookie stands for, or why it no longer does.
+    pub async fn signed_in(&self, cookie: &str) -> Result<Principal> {
+        self.identify(Credential::Cookie(cookie.into())).await
+    }
+
+    /// Whether the store has this cookie's sign-in, even if that has ended.
+    pub async fn gave_out(&self, cookie: &str) -> Result<bool> {
+        Ok(self.stored_sign_in(&Credential::Cookie(cookie.into())).await?.is_some())
     }
 
     pub async fn sign_out(&self, credential: &Credential) -> Result<()> {

@@ -28,6 +28,10 @@ pub enum Scope {
     Run,
 }
 
+const SECRET_PREFIX: &str = "jt_";
+/// 32 bytes, in base64.
+const SECRET_CHARACTERS: usize = 43;
+
 /// What a client presents.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Credential {
@@ -43,7 +47,16 @@ impl Credential {
     pub fn new_secret() -> Result<String, getrandom::Error> {
         let mut bytes = [0; 32];
         getrandom::fill(&mut bytes)?;
-        Ok(format!("jt_{}", URL_SAFE_NO_PAD.encode(bytes)))
+        Ok(format!("{SECRET_PREFIX}{}", URL_SAFE_NO_PAD.encode(bytes)))
+    }
+
+    /// Whether any part of the text has the shape of one of our tokens or cookies.
+    pub fn appears_in(text: &str) -> bool {
+        let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
+        text.match_indices(SECRET_PREFIX).any(|(at, prefix)| {
+            let rest = &text.as_bytes()[at + prefix.len()..];
+            rest.get(..SECRET_CHARACTERS).is_some_and(|random| random.iter().all(is_base64))
+        })
     }
 
     pub fn secret(&self) -> &str {

@@ -164,6 +164,7 @@ impl Authenticator {
         };
         if is_refused(&answer) {
             self.throttle.fail(attempt);
+            attempt.log_failure(None);
         }
         Ok(answer)
     }

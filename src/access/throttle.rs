@@ -9,7 +9,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::{AccessError, Result, sha256};
+use super::{AccessError, Credential, Result, sha256};
+use crate::job::text::one_line;
 
 /// The penalty from which attempts are refused: five failures for an account, and ten for an address.
 const LIMIT: Duration = Duration::from_secs(54);
@@ -38,6 +39,12 @@ enum Guesser {
 }
 
 impl Attempt<'_> {
+    /// Anyone can choose the name, and people paste tokens into the wrong field.
+    pub(super) fn log_failure(&self, reason: Option<String>) {
+        let account = self.user.map(|user| if Credential::appears_in(user) { "[redacted]" } else { user });
+        tracing::warn!(account = account.map(one_line), reason, from = %self.peer.0, "a sign-in failed");
+    }
+
     fn guessers(&self) -> impl Iterator<Item = (Guesser, Duration)> {
         let address = match self.peer.0.to_canonical() {
             // One IPv6 host has a whole network to choose from.
@@ -71,7 +78,6 @@ impl Throttle {
             let ends_at = penalties.entry(guesser).or_insert(now);
             *ends_at = (*ends_at).max(now) + cost;
         }
-        tracing::warn!(from = %attempt.peer.0, "a sign-in failed");
     }
 }
 

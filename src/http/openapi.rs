@@ -5,10 +5,12 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::auth::{COOKIE, Need};
+use super::auth::{COMMON_COOKIE, Need};
 use super::content::Content;
 use super::route::Route;
 use crate::input::fields::id_schema;
+
+const COOKIE: &str = "`POST /sign-in` sets it with a suffix for this server's address. Either name is taken.";
 
 pub fn describe(routes: &[Route], root: &str) -> Value {
     let settings = SchemaSettings::draft2020_12().for_serialize();
@@ -16,7 +18,7 @@ pub fn describe(routes: &[Route], root: &str) -> Value {
         settings.with(|settings| settings.definitions_path = "/components/schemas".into()).into_generator();
     let mut paths = json!({});
     for route in routes {
-        paths[&route.path][route.method] = operation(route, &mut schemas);
+        paths[path_of(route)][route.method] = operation(route, &mut schemas);
     }
     json!({
         "openapi": "3.1.0",
@@ -28,15 +30,21 @@ pub fn describe(routes: &[Route], root: &str) -> Value {
             "securitySchemes": {
                 "token": { "type": "http", "scheme": "bearer" },
                 "tokenAsPassword": { "type": "http", "scheme": "basic" },
-                "cookie": { "type": "apiKey", "in": "cookie", "name": COOKIE },
+                "cookie": { "type": "apiKey", "in": "cookie", "name": COMMON_COOKIE, "description": COOKIE },
                 "saltToken": { "type": "apiKey", "in": "header", "name": "X-Auth-Token" },
             },
         },
     })
 }
 
+/// OpenAPI has no mark for a parameter that takes the rest of the path.
+fn path_of(route: &Route) -> String {
+    route.path.replace("{*", "{")
+}
+
 fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
-    let in_path = route.path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+    let path = path_of(route);
+    let in_path = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
     let in_path = in_path.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": id_schema() }));
     let fields = route.query.iter().filter_map(|schema| schema["properties"].as_object()).flatten();
     let in_query = fields.map(|(name, field)| {

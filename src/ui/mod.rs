@@ -164,6 +164,8 @@ pub struct SignInPage<'a> {
     pub eauth: Option<&'a str>,
     pub masters: Vec<&'a str>,
     pub error: Option<&'a str>,
+    /// A confirmation was sent without a sign-in.
+    pub is_action_undone: bool,
 }
 
 #[derive(Template)]

@@ -1,17 +1,19 @@
 //! Who may use a route. Each route states its [`Need`], and its handler gets a [`Context`] with the principal that met it.
 
+mod cookies;
 mod presented;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{FromRequestParts, RawPathParams, Request, State};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::IntoResponse;
 
-pub use presented::{COOKIE, SALT_COOKIE, cookie, peer, provider_token};
+pub use cookies::{COMMON_COOKIE, SignInCookies, Visitor};
+pub use presented::{SALT_COOKIE, cookie, peer, provider_token};
 
 use super::body::ONE_SHOT_WAIT;
 use super::{App, Context, Problem, Result};
@@ -44,7 +46,8 @@ pub async fn admit(State((app, need)): State<(Arc<App>, Need)>, request: Request
         let context = Context { app: app.clone(), principal: principal.clone() };
         authorize(&context, need, &mut head).await?;
         head.extensions.insert(context);
-        if matches!(need, Need::Push | Need::PushOnce | Need::Run) {
+        // What changes something is not cut off half-way, so a 401 means that nothing was done.
+        if head.method == Method::POST {
             return Ok(next.run(Request::from_parts(head, body)).await);
         }
         // A long poll must not outlive its credential either.
@@ -65,8 +68,8 @@ async fn authenticate(app: &App, need: Need, head: &Parts) -> Result<Principal> 
         return Ok(app.authenticator.launching_token(token, peer(head)).await?);
     }
     let limit = if need == Need::PushOnce { ONE_SHOT_WAIT } else { Duration::ZERO };
-    let admit =
-        async || Ok(app.authenticator.admit(presented::credentials(head), peer(head), need == Need::Run).await?);
+    let credentials = presented::credentials(head, SignInCookies::read(app, &head.uri, &head.headers).secrets());
+    let admit = async || Ok(app.authenticator.admit(credentials.clone(), peer(head), need == Need::Run).await?);
     retry_for(limit, Problem::is_transient, admit).await
 }
 

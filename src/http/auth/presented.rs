@@ -8,15 +8,14 @@ use cookie::Cookie;
 
 use crate::access::{Credential, Peer, TOKEN_HEADER};
 
-pub const COOKIE: &str = "jobtide_sign_in";
 /// salt-api's cookie, which holds a salt-api token.
 pub const SALT_COOKIE: &str = "session_id";
 
 /// In the order in which to try them. A proxy may add its own `Authorization`, so the next is tried if one fails.
-pub fn credentials(head: &Parts) -> Vec<Credential> {
-    let cookie = cookie(&head.headers, COOKIE).map(|secret| Credential::Cookie(secret.into()));
+pub fn credentials<'a>(head: &Parts, cookies: impl Iterator<Item = &'a str>) -> Vec<Credential> {
+    let cookies = cookies.map(|secret| Credential::Cookie(secret.into()));
     let of_provider = provider_token(head).map(|token| Credential::Provider(token.into()));
-    [token(&head.headers).map(Credential::Token), of_provider, cookie].into_iter().flatten().collect()
+    [token(&head.headers).map(Credential::Token), of_provider].into_iter().flatten().chain(cookies).collect()
 }
 
 /// A bearer token, or the password of `Basic`, whose user is ignored.

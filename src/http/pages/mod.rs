@@ -7,7 +7,7 @@ pub mod sign_in;
 use askama::Template;
 use axum::extract::{Path, Request, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use schemars::JsonSchema;
@@ -173,15 +173,15 @@ pub async fn asset(Path(name): Path<String>, uri: Uri) -> Result {
 
 /// Shows a browser a page in place of a problem's JSON: the sign-in page, if that is what it lacks.
 pub async fn render_problems(State(app): AppState, request: Request, next: Next) -> Response {
-    let asked_for = wants_html(request.headers()).then(|| (request.method().clone(), request.uri().clone()));
-    let mut response = next.run(request).await;
+    let (head, body) = request.into_parts();
+    let from_browser = wants_html(&head.headers).then(|| head.clone());
+    let mut response = next.run(Request::from_parts(head, body)).await;
     let Some(problem) = response.extensions_mut().remove::<Problem>() else { return response };
-    let Some((method, uri)) = asked_for else { return response };
+    let Some(head) = from_browser else { return response };
     let html = match problem.status {
         StatusCode::UNAUTHORIZED => {
-            let uri = app.site.routed(&uri).unwrap_or(uri);
-            let next = uri.path_and_query().filter(|_| method == Method::GET).map_or("/", |path| path.as_str());
-            sign_in::page(&app, &sign_in::Form::leading_to(next), None)
+            let was_admitted = response.extensions().get::<Principal>().is_some();
+            sign_in::after_refusal(&app, &head, &problem, was_admitted).await
         }
         _ => {
             let frame = frame(&app, response.extensions().get());

@@ -45,9 +45,12 @@ impl Renders {
     }
 }
 
+pub fn is_refresh(headers: &HeaderMap) -> bool {
+    headers.contains_key(HEADER)
+}
+
 pub async fn share(Context { app, principal }: Context, request: Request, next: Next) -> Response {
-    let is_refresh = request.method() == Method::GET && request.headers().contains_key(HEADER);
-    if !is_refresh || !super::wants_html(request.headers()) {
+    if request.method() != Method::GET || !is_refresh(request.headers()) || !super::wants_html(request.headers()) {
         return next.run(request).await;
     }
     let asked_at = Instant::now();

@@ -6,21 +6,24 @@ use askama::Template;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderName, header};
-use axum::response::{Html, IntoResponse, Redirect};
-use cookie::{Cookie, SameSite};
+use axum::http::{HeaderMap, Method};
+use axum::response::{AppendHeaders, Html, IntoResponse, Redirect};
 
+use super::refresh;
 use crate::access::{Credential, Holder, PasswordLogin, Peer, Scope};
-use crate::http::auth::{self, COOKIE};
+use crate::http::auth::{self, SignInCookies, Visitor};
 use crate::http::body::Sender;
 use crate::http::params::Params;
-use crate::http::{App, AppState, Result};
+use crate::http::{App, AppState, Problem, Result};
 use crate::ui::SignInPage;
+
+/// For an open page whose browser has no cookie to tell more.
+const NO_COOKIE: &str = "you have signed out, or this server has begun to require sign-in";
 
 pub struct Form(Params);
 
 impl Form {
-    pub fn leading_to(next: &str) -> Self {
+    fn leading_to(next: &str) -> Self {
         Self(Params(vec![("next".into(), next.into())]))
     }
 
@@ -46,22 +49,50 @@ impl Form {
     }
 }
 
-pub fn page(app: &App, form: &Form, error: Option<&str>) -> askama::Result<String> {
+fn page<'a>(app: &'a App, form: &'a Form, visitor: &'a Visitor) -> SignInPage<'a> {
+    let (principal, ended_because) = match visitor {
+        Visitor::New => (None, None),
+        Visitor::SignedIn(principal) => (Some(principal), None),
+        Visitor::Ended(reason) => (None, Some(reason.as_str())),
+    };
     let providers = &app.authenticator.providers;
     let eauth = |usual| Some(form.field("eauth")).filter(|eauth| !eauth.is_empty()).unwrap_or(usual);
     SignInPage {
-        frame: super::frame(app, None),
+        frame: super::frame(app, principal),
         next: form.next(),
         user: form.field("user"),
         eauth: providers.first().map(|provider| eauth(provider.usual_eauth())),
         masters: providers.iter().map(|provider| provider.source().name.as_deref().unwrap_or_default()).collect(),
-        error,
+        error: ended_because,
+        is_action_undone: false,
     }
-    .render()
 }
 
-pub async fn ask(State(app): AppState) -> Result<Html<String>> {
-    Ok(Html(page(&app, &Form::leading_to("/"), None)?))
+async fn visitor(app: &App, head: &Parts) -> Visitor {
+    // The form is worth showing even while the store cannot say.
+    SignInCookies::read(app, &head.uri, &head.headers).visitor(app).await.unwrap_or(Visitor::New)
+}
+
+pub async fn ask(State(app): AppState, head: Parts) -> Result<Html<String>> {
+    Ok(Html(page(&app, &Form::leading_to("/"), &visitor(&app, &head).await).render()?))
+}
+
+/// The page for a request that got 401. `was_admitted` says that it reached its handler.
+pub async fn after_refusal(app: &App, head: &Parts, problem: &Problem, was_admitted: bool) -> askama::Result<String> {
+    let uri = app.site.routed(&head.uri).unwrap_or_else(|| head.uri.clone());
+    // A confirmation is posted to the address of its own page.
+    let is_confirmation = head.method == Method::POST
+        && matches!(uri.path().split('/').collect::<Vec<_>>()[..], ["", "jobs", _, "do", _]);
+    let next = uri.path_and_query().filter(|_| head.method == Method::GET || is_confirmation);
+    let form = Form::leading_to(next.map_or("/", |path| path.as_str()));
+    let visitor = visitor(app, head).await;
+    let error = match &visitor {
+        // Not the problem's detail, which may be about a proxy's `Authorization`.
+        Visitor::Ended(reason) => Some(reason.as_str()),
+        Visitor::SignedIn(_) => Some(problem.detail.as_str()),
+        Visitor::New => refresh::is_refresh(&head.headers).then_some(NO_COOKIE),
+    };
+    SignInPage { error, is_action_undone: is_confirmation && !was_admitted, ..page(app, &form, &visitor) }.render()
 }
 
 pub async fn sign_in(State(app): AppState, head: Parts, body: Body) -> Result {
@@ -71,9 +102,13 @@ pub async fn sign_in(State(app): AppState, head: Parts, body: Body) -> Result {
         _ => with_password(&app, &form, auth::peer(&head)).await,
     };
     Ok(match signed_in {
-        Ok((secret, life)) => (cookie(&app, &secret, life), Redirect::to(&app.link(form.next()))).into_response(),
+        Ok((secret, life)) => {
+            let cookie = SignInCookies::read(&app, &head.uri, &head.headers).setting(&app, &secret, life);
+            ([cookie], Redirect::to(&app.link(form.next()))).into_response()
+        }
         Err(problem) => {
-            let html = page(&app, &form, Some(&problem.detail))?;
+            let visitor = visitor(&app, &head).await;
+            let html = SignInPage { error: Some(&problem.detail), ..page(&app, &form, &visitor) }.render()?;
             super::in_place_of(problem.into_response(), html)
         }
     })
@@ -98,20 +133,12 @@ async fn with_password(app: &App, form: &Form, peer: Peer) -> Result<(String, Du
     Ok(app.authenticator.sign_in(holder, Some(session.expires_at)).await?)
 }
 
-pub async fn sign_out(State(app): AppState, headers: HeaderMap) -> Result {
-    if let Some(secret) = auth::cookie(&headers, COOKIE) {
+pub async fn sign_out(State(app): AppState, head: Parts) -> Result {
+    let cookies = SignInCookies::read(&app, &head.uri, &head.headers);
+    // First, while the store still shows which are ours.
+    let clearing = cookies.clearing(&app).await?;
+    for secret in cookies.secrets() {
         app.authenticator.sign_out(&Credential::Cookie(secret.into())).await?;
     }
-    Ok((cookie(&app, "", Duration::ZERO), Redirect::to(&app.link("/"))).into_response())
-}
-
-/// `Lax`, so that a link from a chat or a mail opens signed in. No GET changes anything.
-fn cookie(app: &App, secret: &str, life: Duration) -> [(HeaderName, String); 1] {
-    let cookie = Cookie::build((COOKIE, secret))
-        .path(app.site.root_path())
-        .max_age(life.try_into().unwrap_or_default())
-        .http_only(true)
-        .same_site(SameSite::Lax)
-        .secure(app.listener.tls.is_some() || app.site.is_https());
-    [(header::SET_COOKIE, cookie.to_string())]
+    Ok((AppendHeaders(clearing), Redirect::to(&app.link("/"))).into_response())
 }

@@ -164,3 +164,34 @@ async fn running_again_and_killing_ask_first_and_go_through_salts_acl() {
     browser.find("#verdict .failed").await;
     assert_says(browser.text("#failures").await, "stopped by lab");
 }
+
+/// A browser that is signed in with the token `ann`, on the live job list.
+async fn signed_in() -> (Server, Browser) {
+    let (server, browser) = (Server::start(&[]).await, Browser::start().await);
+    let token = server.new_token("ann", "read", &[]).await;
+    browser.open(&server.url).await;
+    browser.find("[name=token]").await.send_keys(&format!("{token}\n")).await.unwrap();
+    browser.find(".connection.live").await;
+    browser.eval("window.isSameLoad = true").await;
+    (server, browser)
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run scripts/test-real"]
+async fn an_open_page_says_that_its_token_was_revoked_and_takes_a_new_one() {
+    let (server, browser) = signed_in().await;
+    server.on_store(&["token", "revoke", "ann"]).await;
+    browser.sees("#reason", "ann was revoked").await;
+    let token = server.new_token("bob", "read", &[]).await;
+    browser.find("[name=token]").await.send_keys(&format!("{token}\n")).await.unwrap();
+    browser.find(".connection.live").await;
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run scripts/test-real"]
+async fn an_open_page_says_that_it_was_signed_out_elsewhere() {
+    let (_server, browser) = signed_in().await;
+    browser.eval("void fetch('/sign-out', { method: 'POST' })").await;
+    // Which reason it gives depends on whether the browser has dropped the cookie yet.
+    browser.sees("#reason", "sign-in").await;
+}

@@ -29,7 +29,10 @@ async fn writes_cursors_tokens_and_sign_ins_hold_on_every_node_and_a_timeout_fir
     assert_eq!(c.get("/api/v1/jobs").await.status, 401);
     let signed_in = Answer::to(a.request(Method::POST, "/sign-in").form(&[("token", &token)])).await;
     let cookie = signed_in.headers["set-cookie"].to_str().unwrap().split(';').next().unwrap();
-    Answer::to(b.request(Method::GET, "/api/v1/jobs").header("cookie", cookie)).await.expect(200);
+    // Behind a balancer, every node is asked by the same name.
+    Answer::to(b.request(Method::GET, "/api/v1/jobs").header("host", a.address()).header("cookie", cookie))
+        .await
+        .expect(200);
     [&mut a, &mut b, &mut c].into_iter().for_each(|node| node.token = Some(token.clone()));
 
     let mut live = c.ws("").await;
