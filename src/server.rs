@@ -99,6 +99,7 @@ impl Server {
             authenticator: authenticator.clone(),
             launchers,
             tasks: tasks.clone(),
+            stop: stop.clone(),
             listener: listener.clone(),
             site: config.site,
             is_demo: config.is_demo,

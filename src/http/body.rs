@@ -16,6 +16,9 @@ const MAX_BYTES: usize = 32 << 20;
 const SMALL_BYTES: usize = 16 << 10;
 /// For all larger bodies, from their first byte until their reports are stored.
 const ROOM_BYTES: usize = 2 * MAX_BYTES;
+/// Salt's bus trims a larger event, by default.
+const WEBHOOK_BYTES: usize = 1 << 20;
+const WEBHOOK_ROOM_BYTES: usize = 16 * WEBHOOK_BYTES;
 const ROOM_WAIT: Duration = Duration::from_secs(10);
 
 /// How long a [`Sender::OneShot`] is kept waiting for any one thing. Puppet gives up after ten minutes.
@@ -23,6 +26,7 @@ pub const ONE_SHOT_WAIT: Duration = Duration::from_secs(600);
 
 pub struct Bodies {
     room: Semaphore,
+    webhook_room: Semaphore,
     /// For a whole body, once there is room for it.
     time_limit: Duration,
 }
@@ -31,6 +35,8 @@ pub struct Bodies {
 pub enum Sender {
     /// It has shown no credential yet, so it gets no room.
     Anonymous,
+    /// It may have no credential to show. It gets room apart, so that it cannot keep reports waiting.
+    Webhook,
     /// It can be told to try again.
     Known,
     /// It never sends anything twice, so it waits its turn for as long as it can.
@@ -47,11 +53,15 @@ pub struct Received<'a> {
 
 impl Bodies {
     pub fn new(time_limit: Duration) -> Self {
-        Self { room: Semaphore::new(ROOM_BYTES), time_limit }
+        Self { room: Semaphore::new(ROOM_BYTES), webhook_room: Semaphore::new(WEBHOOK_ROOM_BYTES), time_limit }
     }
 
     pub async fn read(&self, headers: &HeaderMap, body: Body, sender: Sender) -> Result<Received<'_>, Problem> {
-        let limit = if sender == Sender::Anonymous { SMALL_BYTES } else { MAX_BYTES };
+        let limit = match sender {
+            Sender::Anonymous => SMALL_BYTES,
+            Sender::Webhook => WEBHOOK_BYTES,
+            Sender::Known | Sender::OneShot => MAX_BYTES,
+        };
         let too_large = || {
             let detail = format!("the body is larger than {}; send less at a time", bytesize::ByteSize(limit as u64));
             Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail.replace(".0 ", " "))
@@ -73,9 +83,9 @@ impl Bodies {
             if sender == Sender::Anonymous {
                 return Err(too_large());
             }
-            let permit = room.insert(self.make_room(length.unwrap_or(MAX_BYTES), sender).await?);
+            let permit = room.insert(self.make_room(length.unwrap_or(limit), sender).await?);
             bytes.reserve_exact(length.unwrap_or(0).saturating_sub(bytes.len()));
-            if !self.fill(&mut bytes, &mut chunks, MAX_BYTES).await? {
+            if !self.fill(&mut bytes, &mut chunks, limit).await? {
                 return Err(too_large());
             }
             drop(permit.split(permit.num_permits().saturating_sub(bytes.len())));
@@ -102,7 +112,8 @@ impl Bodies {
 
     async fn make_room(&self, bytes: usize, sender: Sender) -> Result<SemaphorePermit<'_>, Problem> {
         let wait = if sender == Sender::OneShot { ONE_SHOT_WAIT } else { ROOM_WAIT };
-        let room = timeout(wait, self.room.acquire_many(u32::try_from(bytes).unwrap_or(u32::MAX))).await;
+        let room = if sender == Sender::Webhook { &self.webhook_room } else { &self.room };
+        let room = timeout(wait, room.acquire_many(u32::try_from(bytes).unwrap_or(u32::MAX))).await;
         let detail = "too many large bodies are arriving at once; send this one again";
         room.ok().and_then(Result::ok).ok_or_else(|| Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail))
     }

@@ -27,6 +27,8 @@ impl Content {
     pub const OBJECT: Self = Self::object(JSON);
     pub const FORM: Self = Self::object(&["application/x-www-form-urlencoded"]);
     pub const FROM_SALT_API: Self = Self::object(&["application/json", "application/x-yaml"]);
+    pub const SALT_EVENTS: Self = Self::text(&["text/event-stream"]);
+    pub const TAR: Self = Self::text(&["application/x-tar"]);
     pub const PROBLEM: Self = Self { media_types: &["application/problem+json"], ..Self::json::<ProblemBody<'_>>() };
     pub const EVENTS: Self = Self { media_types: &["text/event-stream"], schema: events };
     pub const REPORTS: Self = Self { media_types: JSON, schema: |_| reports() };

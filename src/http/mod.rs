@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::middleware::{from_fn, from_fn_with_state};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use listen::{HttpListener, Limits, Tls, TlsFiles};
@@ -46,6 +47,7 @@ pub struct Services {
     pub launchers: Launchers,
     /// Connections, so that the server can wait for them to close.
     pub tasks: TaskTracker,
+    pub stop: CancellationToken,
     pub listener: Arc<HttpListener>,
     pub site: Site,
     pub is_demo: bool,
@@ -58,6 +60,7 @@ pub struct App {
     bodies: body::Bodies,
     renders: pages::refresh::Renders,
     subscribers: api::metrics::Subscribers,
+    salt_streams: salt_api::Streams,
 }
 
 type AppState = axum::extract::State<Arc<App>>;
@@ -75,7 +78,8 @@ impl App {
 
 pub fn router(services: Services) -> Router {
     let bodies = body::Bodies::new(services.listener.limits.stall_timeout);
-    let app = Arc::new(App { services, bodies, renders: Default::default(), subscribers: Default::default() });
+    let (renders, subscribers, salt_streams) = Default::default();
+    let app = Arc::new(App { services, bodies, renders, subscribers, salt_streams });
     let mut routes = Router::new();
     for route in routes::all() {
         let mut handler = route.handler;

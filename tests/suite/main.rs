@@ -41,6 +41,7 @@ mod routes;
 mod salt;
 mod salt_ends;
 mod salt_families;
+mod salt_forwarding;
 mod salt_recovery;
 mod salt_socket;
 mod sign_in;

@@ -44,6 +44,13 @@ const TABLE: &[(&str, Refusals)] = &[
     ("GET /salt/minions", OPEN),
     ("POST /salt/minions", OPEN),
     ("GET /salt/minions/{minion}", OPEN),
+    ("GET /salt/keys", OPEN),
+    ("POST /salt/keys", OPEN),
+    ("GET /salt/keys/{minion}", OPEN),
+    ("POST /salt/hook", OPEN),
+    ("POST /salt/hook/{tag}", OPEN),
+    ("GET /salt/events", OPEN),
+    ("GET /salt/stats", OPEN),
     ("GET /salt/jobs", READ_OWN),
     ("GET /salt/jobs/{jid}", READ),
     ("POST /salt/jobs/{jid}", READ),
@@ -93,6 +100,7 @@ async fn every_route_is_tried_with_no_token_and_with_each_scope() {
         let path = path
             .replace("{jid}", "j")
             .replace("{minion}", "a")
+            .replace("{tag}", "a/b")
             .replace("{action}", "kill")
             .replace("{name}", "live.js");
         for (index, (token, &expected)) in tokens.iter().zip(expected).enumerate() {

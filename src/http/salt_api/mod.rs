@@ -4,7 +4,9 @@
 //! that the caller is recorded as its launcher. If the call waits for the job, its [`Prefix`] says for how long.
 
 mod answer;
+mod events;
 mod forward;
+mod headers;
 mod local;
 pub mod routes;
 
@@ -32,6 +34,7 @@ use crate::source::salt::api::lowstate::Lowstates;
 use crate::source::salt::api::{ApiAnswer, ApiError};
 use crate::system::net::RemoteError;
 use answer::JobAnswer;
+pub use events::Streams;
 use forward::{pass_through, relay};
 use local::LocalRequest;
 
@@ -91,7 +94,7 @@ pub async fn call(State(app): AppState, head: Parts, body: Body) -> Result {
     let bytes = { body }.bytes;
     let is_quick = match route {
         "" | "run" if is_post => parsed.as_ref().is_some_and(Lowstates::is_async),
-        _ => is_post || matches!(route, "" | "login"),
+        _ => is_post || matches!(route, "" | "login" | "stats"),
     };
     let send_unchanged = pass_through(&master, &head, bytes, is_quick);
     if route == "run" {
@@ -115,8 +118,11 @@ async fn with_password(
     send: impl Future<Output = Result<ApiAnswer>>,
 ) -> Result<ApiAnswer> {
     let attempt = Attempt { peer: auth::peer(head), user: parsed.as_ref().and_then(Lowstates::username) };
-    let is_refused =
-        |sent: &Result<ApiAnswer, _>| sent.as_ref().is_ok_and(|sent| sent.status == StatusCode::UNAUTHORIZED);
+    let is_refused: fn(&Result<ApiAnswer>) -> bool = match Prefix::split(head).1 {
+        // Here salt-api answers a wrong password with 500, as it does any other failure.
+        "/keys" => |sent| sent.as_ref().is_ok_and(|sent| matches!(sent.status.as_u16(), 401 | 500)),
+        _ => |sent| sent.as_ref().is_ok_and(|sent| sent.status == StatusCode::UNAUTHORIZED),
+    };
     app.authenticator.throttled(attempt, send, is_refused).await?
 }
 
@@ -129,6 +135,20 @@ pub async fn login(State(app): AppState, head: Parts, body: Body) -> Result {
         app.authenticator.note_login(&master.handle.source, session).await?;
     }
     Ok(relay(answer))
+}
+
+/// Makes and accepts a minion's keys. salt-api takes a password here, and no session.
+pub async fn new_keys(State(app): AppState, head: Parts, body: Body) -> Result {
+    let master = master(&app)?;
+    let (body, parsed) = read(&app, &head, body, Sender::Anonymous).await?;
+    with_password(&app, &head, parsed, pass_through(&master, &head, body.bytes, false)).await.map(relay)
+}
+
+/// The body is data for an event, even if it looks like a call. Whether it needs a token is a setting of salt-api's.
+pub async fn hook(State(app): AppState, head: Parts, body: Body) -> Result {
+    let master = master(&app)?;
+    let body = app.bodies.read(&head.headers, body, Sender::Webhook).await?;
+    pass_through(&master, &head, body.bytes.clone(), true).await.map(relay)
 }
 
 pub async fn logout(State(app): AppState, head: Parts, body: Body) -> Result {

@@ -25,7 +25,10 @@ async fn answers_to_generated_requests_fit_the_openapi_document() {
         &format!("Authorization: Bearer {token}"),
     ]);
     // These two streams do not end, and the rest are salt-api's answers, passed on.
-    schemathesis.args(["--exclude-path-regex", "^/(events|ws|salt(/wait)?(/(jobs|log.*|minions.*|run))?)$"]);
+    schemathesis.args([
+        "--exclude-path-regex",
+        "^/(events|ws|salt(/wait)?(/(jobs|log.*|minions.*|run|keys.*|hook.*|events|stats))?)$",
+    ]);
     schemathesis.args(["--max-examples", &std::env::var("PROPTEST_CASES").unwrap_or_else(|_| "10".into())]);
     let output = schemathesis.current_dir(server.dir.path()).env("no_proxy", "*").output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));

@@ -41,7 +41,7 @@ impl Account {
 
     /// Opens the stream of `GET /events`.
     pub async fn events(&self) -> Result<Response, ApiError> {
-        self.with_token(|token| async move { within(ANSWER_TIMEOUT, self.api.events(&token)).await? }).await
+        self.with_token(|token| async move { self.api.events(&token).await }).await
     }
 
     /// If the token has expired, logs in and sends the request once more.

@@ -37,6 +37,12 @@ fn lacks_state_events(lowstate: &Map<String, Value>) -> bool {
         && lowstate.get("arg").is_none_or(|args| kwarg(list(args), "state_events").is_none())
 }
 
+/// A form or a query without some of its fields. The rest is not encoded anew.
+pub fn without_fields(form: &[u8], is_unwanted: impl Fn(&str) -> bool) -> Vec<u8> {
+    let is_kept = |field: &&[u8]| !form_urlencoded::parse(field).any(|(name, _)| is_unwanted(&name));
+    form.split(|&byte| byte == b'&').filter(is_kept).collect::<Vec<_>>().join(&b'&')
+}
+
 /// The body of a request to salt-api.
 pub enum Lowstates {
     Json(Vec<Map<String, Value>>),
@@ -99,14 +105,16 @@ impl Lowstates {
                 }
                 json!(lowstates).to_string().into()
             }
-            // Fields are only appended, so that salt-api reads the rest by its own rules.
-            Self::Form(mut bytes, lowstate) => {
+            // The other fields keep their bytes, so that salt-api reads them by its own rules.
+            Self::Form(bytes, lowstate) => {
+                let mut fields = vec![("jid", jid), ("start_event", "true")];
+                fields.retain(|(key, _)| !lowstate.contains_key(*key));
+                // An empty one counts as absent, and must not stay beside ours.
+                let kept = without_fields(&bytes, |name| fields.iter().any(|(key, _)| *key == name));
                 let mut added = form_urlencoded::Serializer::new(String::new());
-                let fields = [("jid", jid), ("start_event", "true")];
-                added.extend_pairs(fields.iter().filter(|(key, _)| !lowstate.contains_key(*key)));
+                added.extend_pairs(fields);
                 added.extend_pairs(lacks_state_events(&lowstate).then_some(("arg", "state_events=True")));
-                bytes.extend(format!("&{}", added.finish()).bytes());
-                bytes
+                [kept, added.finish().into()].join(&b'&')
             }
         }
     }

@@ -87,9 +87,18 @@ impl SaltApi {
         within(limit, async { self.read(self.send(request).await?).await }).await?
     }
 
+    /// A successful answer with its body still to come, or else the whole refusal.
+    pub async fn open(&self, request: RequestBuilder) -> Result<Result<Response, ApiAnswer>, ApiError> {
+        let opening = async {
+            let response = self.send(request).await?;
+            Ok(if response.status().is_success() { Ok(response) } else { Err(self.read(response).await?) })
+        };
+        within(ANSWER_TIMEOUT, opening).await?
+    }
+
     async fn events(&self, token: &str) -> Result<Response, ApiError> {
-        let response = self.send(self.request(Method::GET, "/events").header(TOKEN_HEADER, token)).await?;
-        if response.status().is_success() { Ok(response) } else { Err(self.refusal(&self.read(response).await?)) }
+        let opened = self.open(self.request(Method::GET, "/events").header(TOKEN_HEADER, token)).await?;
+        opened.map_err(|answer| self.refusal(&answer))
     }
 
     /// Runs one lowstate as the owner of `token`, and gives its result.
