@@ -16,5 +16,6 @@ mod salt;
 mod salt_access;
 mod salt_cluster;
 mod salt_ends;
+mod salt_routes;
 mod salt_silence;
 mod schemathesis;
