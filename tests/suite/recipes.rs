@@ -6,13 +6,6 @@ use tokio::process::Command;
 
 use crate::support::*;
 
-/// The first code block under this heading.
-fn recipe(heading: &str) -> String {
-    let page = std::fs::read_to_string(source_file("docs/recipes.md")).unwrap();
-    let section = page.split_once(&format!("\n## {heading}\n")).unwrap().1;
-    section.split("```").nth(1).unwrap().split_once('\n').unwrap().1.into()
-}
-
 /// A shell with `jobtide` on its path, and no more of an environment than cron gives.
 fn shell(home: &Path, script: &str) -> Command {
     let programs = Path::new(env!("CARGO_BIN_EXE_jobtide")).parent().unwrap();

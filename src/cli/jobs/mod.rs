@@ -13,7 +13,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{ClientFlags, complain, say_json};
+use super::sign_in::SignInFlags;
+use super::{complain, say_json};
 use crate::client::{Client, ClientError};
 use crate::input::glob::Globs;
 use crate::job::Jid;

@@ -140,9 +140,9 @@ pub async fn postgres(action: &str) {
     assert!(soon("the lab", lab.status()).await.unwrap().success());
 }
 
-/// The first shell block under this heading in `docs/recipes.md`.
+/// The first code block under this heading.
 pub fn recipe(heading: &str) -> String {
     let page = std::fs::read_to_string(source_file("docs/recipes.md")).unwrap();
-    let section = page.split_once(&format!("## {heading}\n")).unwrap().1;
-    section.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0.into()
+    let section = page.split_once(&format!("\n## {heading}\n")).unwrap().1;
+    section.split("```").nth(1).unwrap().split_once('\n').unwrap().1.into()
 }
