@@ -137,7 +137,7 @@ impl Authenticator {
         });
         Principal {
             name: account.map_or_else(|| "this Salt token".into(), |account| account.user.clone()),
-            scopes: BTreeSet::from_iter(is_reader.then_some(Scope::Read)),
+            scopes: BTreeSet::from_iter((is_reader || self.policy.is_open).then_some(Scope::Read)),
             launcher: Some(account.map_or_else(|| LauncherId(credential.digest()), |one| one.launcher_id(source))),
             credential: Some(credential),
             is_provider_account: true,

@@ -5,7 +5,6 @@ use std::iter::empty;
 
 use super::clocks::Clocks;
 use super::jobs::{LoadedJob, LoadedJobs};
-use super::launches::KnownWaves;
 use super::log::LogAppender;
 use super::{JournalSettings, Receipt, Submission, lease};
 use crate::job::{
@@ -23,7 +22,8 @@ pub struct WriteBatch<'a> {
     pub(super) now: Time,
     pub(super) log: LogAppender<'a>,
     pub(super) jobs: LoadedJobs,
-    pub(super) waves: KnownWaves,
+    /// The batch of each jid that this transaction has asked about. None for a jid that is no wave.
+    pub(super) waves: BTreeMap<Jid, Option<Jid>>,
     expectations: NewExpectations,
     pub(super) clocks: Clocks,
 }
@@ -55,7 +55,7 @@ impl<'a> WriteBatch<'a> {
             now,
             log,
             jobs: LoadedJobs::default(),
-            waves: KnownWaves::new(),
+            waves: BTreeMap::new(),
             expectations: NewExpectations::default(),
             clocks,
         })

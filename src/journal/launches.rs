@@ -3,15 +3,11 @@
 //! This is done under the store's lock, so that it holds across restarts and on every node.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::iter::empty;
 
 use super::batch::WriteBatch;
 use crate::job::{Action, Announcement, Change, IfUnknown, Jid, Parent, Report, Source};
 use crate::store::{Launch, OpenBatch, Result, Wave};
-
-/// The batch of each jid that this transaction has asked about. None for a jid that is no wave.
-pub type KnownWaves = BTreeMap<Jid, Option<Jid>>;
 
 impl WriteBatch<'_> {
     /// Notes on a job who launched it. For a re-run, it also notes that job on the original.

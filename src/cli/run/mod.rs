@@ -58,7 +58,7 @@ pub struct Run {
     /// Run a runner, such as state.orchestrate, on the master. There is no TGT
     #[arg(long, conflicts_with_all = ["target_type", "batch"])]
     runner: bool,
-    /// Launch at most once, however often this is run with the same key and token [default: a new key]
+    /// Launch at most once, however often this is run with the same key and account [default: a new key]
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
     /// The master to launch on, if the server has several
