@@ -46,6 +46,8 @@ impl Translator {
                 batch.later = targeted.clone();
             }
             targeted.extend(ping.silent);
+            // The batch's own event names the system user, even if an account sent it through salt-api.
+            batch.call.user = ping.job.call.user.or(batch.call.user);
             batch.missing = ping.job.missing;
             batch.guessed = ping.job.guessed;
             let orchestration = self.linker.orchestrations.adopt_batch(&ping.jid, &jid);
