@@ -16,6 +16,7 @@ use crate::job::text::names;
 use crate::source::KillPlan;
 
 const POLL: Duration = Duration::from_millis(250);
+const CAN_SPARE: &str = "if Salt's ACL grants the runner batch.stop, can keep it from starting on";
 
 #[derive(Args)]
 #[command(
@@ -45,13 +46,18 @@ impl Kill {
 
     async fn kill(&self, client: &Client) -> anyhow::Result<Exit> {
         let path = format!("{}/kill", self.jid.href());
-        let plan = match client.get::<KillPlan>(&path).await {
-            // Salt's ACL decides who may kill, and that can be someone who may not read the job.
-            Err(ClientError::Refused { status: StatusCode::FORBIDDEN, .. }) if !self.dry_run => None,
-            plan => Some(plan?),
-        };
+        // Salt's ACL decides who may kill, and that can be someone who may not read the job.
+        let mut reader = client.clone();
+        let mut plan = reader.get::<KillPlan>(&path).await;
+        if is_forbidden(&plan)
+            && let Some(with_token) = self.sign_in.token_client()?
+        {
+            reader = with_token;
+            plan = reader.get(&path).await;
+        }
+        let plan = if is_forbidden(&plan) && !self.dry_run { None } else { Some(plan?) };
         match &plan {
-            Some(plan) => describe(plan, "can kill it on", "can keep it from starting on", &[]),
+            Some(plan) => describe(plan, "can kill it on", CAN_SPARE, &[]),
             None => complain("you may not read this job, so what a kill can stop is not known beforehand"),
         }
         if self.dry_run {
@@ -63,25 +69,31 @@ impl Kill {
         let done: KillPlan = client.act(&path, &json!({}), None).await?;
         let warned = plan.as_ref().map_or(&[][..], |plan| &plan.warnings);
         describe(&done, "kill sent to", "kept from starting on", warned);
-        if plan.is_none() { Ok(Exit::StillRunning) } else { self.await_confirmations(client).await }
+        if plan.is_none() { Ok(Exit::StillRunning) } else { self.await_confirmations(&reader, done.spared).await }
     }
 
-    async fn await_confirmations(&self, client: &Client) -> anyhow::Result<Exit> {
+    async fn await_confirmations(&self, client: &Client, spared: usize) -> anyhow::Result<Exit> {
         let give_up_at = Instant::now() + self.wait;
         loop {
             let job = client.job(&self.jid).await?;
             let unconfirmed = job.kill.map(|kill| kill.unconfirmed).unwrap_or_default();
-            if unconfirmed.is_empty() {
+            // Salt says that a batch has stopped a moment after it is told to.
+            let is_stopping = spared > 0 && job.counts.pending > 0 && Instant::now() < give_up_at;
+            if unconfirmed.is_empty() && !is_stopping {
                 say(job.counts.summary());
                 return Ok(if job.counts.awaited() == 0 { Exit::Succeeded } else { Exit::StillRunning });
             }
-            if Instant::now() >= give_up_at {
+            if !unconfirmed.is_empty() && Instant::now() >= give_up_at {
                 say(format_args!("not confirmed by {}", names(&unconfirmed)));
                 return Ok(Exit::StillRunning);
             }
             sleep(POLL).await;
         }
     }
+}
+
+fn is_forbidden<T>(answer: &Result<T, ClientError>) -> bool {
+    matches!(answer, Err(ClientError::Refused { status: StatusCode::FORBIDDEN, .. }))
 }
 
 fn describe(plan: &KillPlan, before_minions: &str, before_spared: &str, already_said: &[String]) {

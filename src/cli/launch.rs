@@ -45,6 +45,12 @@ impl LaunchFlags {
                 complain(detail);
                 Ok(Exit::Nothing)
             }
+            // The request that first used the key may have launched a job.
+            Err(ClientError::Refused { status: StatusCode::UNPROCESSABLE_ENTITY, detail, field, .. })
+                if field.as_deref() == Some("Idempotency-Key") =>
+            {
+                Ok(self.lost(detail))
+            }
             Err(error @ ClientError::Refused { may_have_run: true, .. }) => Ok(self.lost(error)),
             Err(error) if may_have_run.get() => Ok(self
                 .lost(format_args!("{error}. The job may have been launched, so look for it before you run it again"))),

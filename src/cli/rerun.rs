@@ -40,13 +40,14 @@ struct Plan {
     batch_wait: u64,
     #[serde(default)]
     failhard: bool,
+    warnings: Vec<String>,
     digest: String,
 }
 
 impl Rerun {
     pub async fn run(self) -> anyhow::Result<Exit> {
-        let client = self.sign_in.launcher(false).await?;
         let path = format!("{}/rerun", self.jid.href());
+        let client = self.sign_in.launcher_that_reads(&path).await?;
         let query = self.after.as_ref().map(|after| format!("?after={}", after.in_url())).unwrap_or_default();
         let plan: Plan = match client.get(&format!("{path}{query}")).await {
             Ok(plan) => plan,
@@ -56,6 +57,9 @@ impl Rerun {
             complain(format_args!("it has been run again already. To run it once more, add --after {}", existing.jid));
         } else {
             complain(plan.describe());
+            for warning in &plan.warnings {
+                complain(warning);
+            }
             if !self.yes {
                 confirm("Run it again?")?;
             }

@@ -40,6 +40,26 @@ impl SignInFlags {
         Ok(client)
     }
 
+    /// A client that can both read `path` and launch. A Salt account reads only its own jobs, so for another job
+    /// this is the token, if there is one.
+    pub async fn launcher_that_reads(&self, path: &str) -> anyhow::Result<Client> {
+        let client = self.launcher(false).await?;
+        if client.has_salt_token()
+            && self.server.token.is_some()
+            && let Err(ClientError::Refused { status: StatusCode::FORBIDDEN, .. }) =
+                client.get::<IgnoredAny>(path).await
+        {
+            complain("the Salt account may not read this job, so this uses --token");
+            return self.server.client();
+        }
+        Ok(client)
+    }
+
+    /// A client with only the token of ours, if there is one.
+    pub fn token_client(&self) -> anyhow::Result<Option<Client>> {
+        self.server.token.as_ref().map(|_| self.server.client()).transpose()
+    }
+
     /// A client that can launch. With both a token of ours and a Salt account, the account is used, so that Salt's ACL
     /// decides. But a launch that `has_key` uses the token, so that a key keeps its owner.
     pub async fn launcher(&self, has_key: bool) -> anyhow::Result<Client> {

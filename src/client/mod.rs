@@ -73,6 +73,10 @@ impl Client {
         Ok(())
     }
 
+    pub fn has_salt_token(&self) -> bool {
+        self.credential.as_ref().is_some_and(|(name, _)| name == TOKEN_HEADER)
+    }
+
     /// Returns a salt-api token.
     pub async fn salt_login(&self, credentials: &PasswordLogin) -> anyhow::Result<String> {
         let PasswordLogin { user, password, eauth } = credentials;

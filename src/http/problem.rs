@@ -44,6 +44,11 @@ impl Problem {
         Self { jid: Some(jid), ..self }
     }
 
+    /// Marks that Salt may have started the job all the same.
+    pub fn after_launch(self) -> Self {
+        Self { may_have_run: true, ..self }
+    }
+
     pub fn no_such_job(jid: &Jid) -> Self {
         Self::new(StatusCode::NOT_FOUND, format!("no job `{jid}` is known; check the jid against the job list"))
     }
@@ -173,7 +178,9 @@ impl From<LaunchError> for Problem {
             }
             LaunchError::BadOrder(field, fault) => Self::parameter(field, fault),
             LaunchError::SourceDown { .. } => Self::new(StatusCode::BAD_GATEWAY, detail),
-            LaunchError::RunnerUnclear(cause) => Self { detail, may_have_run: true, ..cause.into() },
+            LaunchError::SameBatch(_) => Self::new(StatusCode::CONFLICT, detail),
+            LaunchError::Unrecorded(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, detail).after_launch(),
+            LaunchError::RunnerUnclear { cause, .. } => Self { detail, may_have_run: true, ..cause.into() },
             LaunchError::Unclear { jid, cause } => {
                 let is_silent = matches!(cause, RemoteError::Silent(_));
                 let status = if is_silent { StatusCode::GATEWAY_TIMEOUT } else { StatusCode::BAD_GATEWAY };

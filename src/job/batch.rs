@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use super::{Call, Jid, Machine, MinionId, text};
+use super::{Call, Jid, Job, Machine, MinionId, text};
 
 /// How many minions run at once: a number, or a share such as `10%`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display, SerializeDisplay, DeserializeFromStr, JsonSchema)]
@@ -67,25 +67,33 @@ pub struct Batch {
     pub stop_jid: Option<Jid>,
 }
 
+impl Job {
+    /// Whether it is a batch of ours whose further waves will come under jids that we do not know yet.
+    pub fn takes_waves(&self) -> bool {
+        // A source that can stop a batch runs all of its waves under the one jid.
+        self.is_open() && self.batch.as_ref().is_some_and(|batch| batch.is_ours && batch.stop_jid.is_none())
+    }
+}
+
 impl Machine {
     /// Whether a job that is not known yet, with this call on these minions, is a wave of this batch. The source does
     /// not say so. But if the same account runs the same call on minions that are waiting for it, that is their wave.
     pub fn has_wave(&self, call: &Call, minions: &[&MinionId]) -> bool {
-        // A source that can stop a batch runs all of its waves under the one jid.
-        let takes_waves = self.job.batch.as_ref().is_some_and(|batch| batch.is_ours && batch.stop_jid.is_none());
         let is_waiting = |id: &&MinionId| self.minions.get(*id).is_some_and(|minion| minion.has_no_wave());
-        takes_waves
-            && self.job.is_open()
+        self.job.takes_waves()
             && !minions.is_empty()
             && minions.iter().all(is_waiting)
-            && self.call.as_ref().is_some_and(|own| is_same_call(own, call))
+            && self.call.as_ref().is_some_and(|own| own.is_same_as(call))
     }
 }
 
-fn is_same_call(a: &Call, b: &Call) -> bool {
-    let arguments = |call: &Call| serde_json::from_str::<Value>(call.arg.get()).unwrap_or_default();
-    let is_same_user = a.user.is_none() || b.user.is_none() || a.user == b.user;
-    a.fun == b.fun && is_same_user && is_same_value(&arguments(a), &arguments(b))
+impl Call {
+    /// The target is not compared, and a user who is not known matches any.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let arguments = |call: &Call| serde_json::from_str::<Value>(call.arg.get()).unwrap_or_default();
+        let is_same_user = self.user.is_none() || other.user.is_none() || self.user == other.user;
+        self.fun == other.fun && is_same_user && is_same_value(&arguments(self), &arguments(other))
+    }
 }
 
 /// A number may come back from the source in another spelling, or as text if it is very long.

@@ -31,6 +31,9 @@ pub trait Launcher: Any + Send + Sync {
     /// Starts the job at most once for its key. Returns once the job is in the store.
     async fn launch(self: Arc<Self>, caller: Caller, order: Order) -> Result<Launched, LaunchError>;
 
+    /// An error while the source is known to be down.
+    async fn refuse_if_down(&self) -> Result<(), LaunchError>;
+
     /// The order that repeats the job on its failed minions, or why there can be none.
     fn plan_rerun(&self, job: &WholeJob) -> Result<Order, LaunchError>;
 
@@ -57,6 +60,9 @@ pub struct Order {
     pub idempotency_key: Option<String>,
     #[serde(skip)]
     pub rerun_of: Option<Jid>,
+    /// The earlier re-run of that job, which this one follows.
+    #[serde(skip)]
+    pub after_rerun: Option<Jid>,
 }
 
 /// `tgt` is an expression, or a list of names.
@@ -71,7 +77,7 @@ impl Order {
     pub fn into_rerun(self, original: &Jid, after: Option<&Jid>) -> Self {
         // A caller's own key cannot hold a line break, and a jid cannot either.
         let key = format!("rerun\n{original}\n{}", after.map_or("", Jid::as_str));
-        Self { idempotency_key: Some(key), rerun_of: Some(original.clone()), ..self }
+        Self { idempotency_key: Some(key), rerun_of: Some(original.clone()), after_rerun: after.cloned(), ..self }
     }
 }
 
@@ -173,8 +179,14 @@ pub enum LaunchError {
     BadOrder(&'static str, &'static str),
     #[error("the master has been down since {since} ({cause}), so nothing was sent")]
     SourceDown { since: Time, cause: String },
-    #[error("{0}. The runner may or may not have started, and is never sent twice, so look for it in the job list")]
-    RunnerUnclear(RemoteError),
+    #[error("a batch with the same call is still running on these minions, as job {0}, so nothing was sent")]
+    SameBatch(Jid),
+    #[error("{0}. The job may have been launched, so retry with the same key, or look for it in the job list")]
+    Unrecorded(String),
+    #[error(
+        "{cause}. The runner `{fun}` may or may not have started, and is never sent twice, so look for it in the job list"
+    )]
+    RunnerUnclear { fun: String, cause: RemoteError },
     #[error("{cause}. Job {jid} may or may not have been published, so look for it before you run it again")]
     Unclear { jid: Jid, cause: RemoteError },
     #[error("names no master of this server; /api/v1/sources lists them")]

@@ -115,3 +115,28 @@ async fn a_wave_is_probed_and_killed_by_salts_jid() {
     assert_says(text(&Answer::to(kill).await.expect(202)["warnings"][0]), "Later waves will still run, on b");
     assert_has(&json!(api.calls("saltutil.kill_job")), json!([{ "tgt": ["a"], "arg": ["w1"] }]));
 }
+
+#[tokio::test]
+async fn a_batch_is_refused_while_one_with_the_same_call_waits_for_the_same_minions() {
+    let api = SaltApi::start(salt(|| Script::Hang)).await;
+    let (_bus, server) = api.with_server(&[]).await;
+    let jid = launch(&api, &server).await;
+    let another = async |command: &str| {
+        let order = json!({ "tgt": "*", "fun": "cmd.run", "arg": [command, 1000], "batch": 2 });
+        Answer::to(server.launching("abc", &order).header("idempotency-key", "another")).await
+    };
+    another("deploy").await.assert_problem(409, &format!("still running on these minions, as job {jid}"));
+    another("reboot").await.expect(202);
+}
+
+#[tokio::test]
+async fn a_batch_waits_for_slow_minions_unless_the_master_is_known_to_be_older_than_3008() {
+    for (stamp, timeout) in [(json!(null), json!(600)), (json!("2026-01-01T00:00:00.000000"), json!(null))] {
+        let api = SaltApi::start(salt(|| Script::Hang)).await;
+        let (mut bus, server) = api.with_server(&["--job-timeout", "600"]).await;
+        bus.new_job("earlier", &[], json!({ "_stamp": stamp })).await;
+        bus.settle(&server).await;
+        launch(&api, &server).await;
+        assert_eq!(api.calls("cmd.run").last().unwrap()["gather_job_timeout"], timeout);
+    }
+}

@@ -194,6 +194,8 @@ async fn run_tells_a_job_that_may_have_started_from_one_that_did_not() {
     let (code, _, stderr) = run(&server, &["--detailed-exit-codes"]).await;
     assert_eq!(code, 6);
     assert_says(stderr, "may or may not have been published");
+    run(&server, &["--idempotency-key", "k"]).await;
+    assert_eq!(run(&server, &["other", "--idempotency-key", "k", "--detailed-exit-codes"]).await.0, 6);
 
     server.stop(rustix::process::Signal::TERM).await;
     let (code, _, stderr) = run(&server, &["--detailed-exit-codes", "--salt-token", "abc"]).await;
@@ -204,15 +206,34 @@ async fn run_tells_a_job_that_may_have_started_from_one_that_did_not() {
 #[tokio::test]
 async fn a_runner_that_got_no_answer_is_never_sent_again() {
     let api = SaltApi::start(|_| Script::Status(500)).await;
-    let (_bus, server) = api.with_server(&[]).await;
+    let (mut bus, server) = api.with_server(&[]).await;
     let runner = json!({ "client": "runner", "fun": "state.orchestrate", "arg": ["deploy"] });
     for _ in 0..2 {
         let answer = Answer::to(server.launching("abc", &runner).header("idempotency-key", "k")).await;
-        answer.assert_problem(502, "may or may not have started");
+        answer.assert_problem(502, "The runner `state.orchestrate` may or may not have started");
         assert_eq!(answer.json()["may_have_run"], true);
         api.rescript(|_| Script::Return(json!({ "jid": "1" })));
     }
+    bus.stop();
+    server.source_is("down").await;
+    let answer = Answer::to(server.launching("abc", &runner).header("idempotency-key", "k")).await;
+    assert_has(&answer.expect(502), json!({ "may_have_run": true, "jid": null }));
     assert_eq!(api.calls("state.orchestrate").len(), 1);
+}
+
+#[tokio::test]
+async fn a_launch_that_cannot_be_stored_says_that_the_job_may_have_run() {
+    let api = SaltApi::start(|_| Script::Return(json!({ "jid": "R" }))).await;
+    let (_bus, server) = api.with_server(&[]).await;
+    // A runner's launch moves to Salt's jid once Salt has answered.
+    server.execute(match server.postgres {
+        Some(_) => "ALTER TABLE jobtide.launches ADD CHECK (jid <> 'R')",
+        None => {
+            "CREATE TRIGGER refuse BEFORE INSERT ON launches WHEN new.jid = 'R' BEGIN SELECT raise(ABORT, 'no'); END"
+        }
+    });
+    let answer = Answer::to(server.launching("abc", &json!({ "client": "runner", "fun": "state.orchestrate" }))).await;
+    assert_has(&answer.expect(503), json!({ "may_have_run": true }));
 }
 
 #[tokio::test]
@@ -239,7 +260,9 @@ async fn commands_that_read_log_in_to_salt_as_run_does() {
         assert_eq!(server.run(&["watch", "--wait", "0", jid.trim()]).await.0, 5);
     }
     server.token = None;
-    assert_eq!(server.run(&["jobs"]).await.1.lines().count(), 3);
+    let (_, stdout, stderr) = server.run(&["jobs"]).await;
+    assert_eq!(stdout.lines().count(), 3);
+    assert_says(stderr, "only the jobs that it launched");
 }
 
 #[tokio::test]

@@ -51,7 +51,10 @@ async fn a_further_run_must_name_the_rerun_that_it_follows_and_is_also_once() {
     assert_says(stderr, &format!("add --after {first}"));
     assert_says(rerun(&["--after", "j"]).await.2, "`after` is not a re-run of this job");
 
-    let second = rerun(&["--after", first.trim()]).await.1;
+    assert_says(rerun(&["--after", first.trim()]).await.2, "its latest re-run is still running");
+    fail(&mut bus, &server, first.trim()).await;
+    let (_, second, stderr) = rerun(&["--after", first.trim()]).await;
+    assert_says(stderr, "even those that succeeded in the re-run");
     assert!(second != first && rerun(&["--after", first.trim()]).await.1 == second);
     assert_eq!(api.calls("cmd.run").len(), 2);
 }
@@ -101,6 +104,63 @@ async fn a_job_that_ran_in_waves_of_unknown_size_is_not_run_again_all_at_once() 
     fail(&mut bus, &server, "j").await;
     act(&api, &server, "j/rerun", json!({})).await.assert_problem(409, "may have run as a batch");
     assert_says(server.page("/jobs/j").await.text, "It cannot be run again from here: it may have run as a batch");
+}
+
+#[tokio::test]
+async fn a_recovered_job_is_repeated_only_if_its_arguments_have_one_meaning() {
+    let keywords = json!({ "saltenv": "base" });
+    for (last, status) in [(keywords.clone(), 409), (with(keywords, json!({ "__kwarg__": true })), 200)] {
+        let cached = json!({ "Function": "state.sls", "Arguments": ["drift", last], "Minions": ["a"], "Result": { "a": { "return": "", "retcode": 2 } } });
+        let api = SaltApi::start(move |call| match text(&call["fun"]) {
+            "jobs.list_job" => Script::Return(cached.clone()),
+            _ => Script::Status(500),
+        });
+        let (_bus, server) = api.await.with_server(&[]).await;
+        let order = json!({ "tgt": "a", "fun": "state.sls" });
+        let launch = async || Answer::to(server.launching("abc", &order).header("idempotency-key", "k")).await;
+        launch().await.expect(502);
+        let job = launch().await.expect(202);
+        assert_has(&job, json!({ "recovered": true, "status": "failed" }));
+        server.get(&format!("/api/v1/jobs/{}/rerun", text(&job["jid"]))).await.expect(status);
+    }
+}
+
+#[tokio::test]
+async fn a_colleague_who_only_finds_a_rerun_in_the_job_cache_has_not_launched_it() {
+    let cached = json!({ "Function": "cmd.run", "Minions": ["a"], "Result": {} });
+    let api = SaltApi::start(move |call| match text(&call["fun"]) {
+        "jobs.list_job" => Script::Return(cached.clone()),
+        _ => Script::Status(500),
+    });
+    let (mut bus, mut server) = api.await.with_server(&[]).await;
+    failed(&mut bus, &server, "j", json!({})).await;
+    for (user, code) in [("ann", 2), ("bob", 0)] {
+        server.env = vec![("SALTAPI_USER", user.into()), ("SALTAPI_PASS", "p".into())];
+        assert_eq!(server.run(&["rerun", "j", "--failed", "--async"]).await.0, code);
+    }
+    assert_has(&server.job("j").await["reruns"], json!([{ "by": "ann" }]));
+}
+
+#[tokio::test]
+async fn with_a_salt_login_and_a_token_someone_elses_job_is_read_by_the_token() {
+    let api = SaltApi::checking_tokens().await;
+    let (mut bus, mut server) = api.with_sign_in(&[]).await;
+    server.token = Some(server.new_token("ops", "read,run", &[]).await);
+    failed(&mut bus, &server, "j", json!({})).await;
+    let (code, rerun, stderr) = server.run(&["rerun", "j", "--failed", "--async"]).await;
+    assert_eq!(code, 0, "{stderr}");
+    let stdout = server.run(&["kill", rerun.trim(), "--wait", "0"]).await.1;
+    assert_eq!(stdout, "can kill it on a\nkill sent to a\nnot confirmed by a\n");
+    assert_has(&server.job(rerun.trim()).await, json!({ "launched_by": "ops", "kill": { "by": "lab" } }));
+}
+
+#[tokio::test]
+async fn a_refused_kill_gives_no_verdict_to_someone_who_may_not_read_the_job() {
+    let api = SaltApi::checking_tokens().await;
+    let (mut bus, server) = api.with_sign_in(&[]).await;
+    failed(&mut bus, &server, "j", json!({})).await;
+    let kill = server.anonymous(Method::POST, "/api/v1/jobs/j/kill").header("x-auth-token", api.new_token("ann"));
+    assert_eq!(Answer::to(kill).await.expect(409)["detail"], "no minion still runs this job, or Salt cannot stop it");
 }
 
 #[tokio::test]

@@ -176,7 +176,7 @@ async fn the_hand_over_from_history_to_live_loses_and_repeats_nothing() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_subscriber_that_stops_reading_costs_only_itself_and_loses_nothing() {
-    const EVENTS: u64 = 50_000;
+    const EVENTS: u64 = 70_000;
     let server = Server::start(&[]).await;
     let peak_memory = || {
         let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid().as_raw_nonzero())).unwrap();

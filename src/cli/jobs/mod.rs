@@ -91,6 +91,9 @@ struct MinionsPage {
 impl Jobs {
     pub async fn run(self) -> anyhow::Result<()> {
         let client = self.server.reader_of("/api/v1/jobs?limit=1").await?;
+        if client.has_salt_token() {
+            complain("a Salt account sees only the jobs that it launched through jobtide");
+        }
         let printed = match self.format {
             _ if self.json => client.get::<Box<RawValue>>(&self.path()).await.map(say_json).map_err(Into::into),
             Some(format) => self.export(&client, format).await,

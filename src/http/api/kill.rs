@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::http::{Context, Ids, NoQuery, Result, auth};
 use crate::job::{Jid, MinionId};
-use crate::source::{Caller, KillPlan};
+use crate::source::{Caller, KillPlan, LaunchError};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Killed {
@@ -31,9 +31,16 @@ pub async fn plan(context: Context, Ids(jid): Ids<Jid>, _: NoQuery) -> Result<Js
 
 pub async fn kill(context: Context, Ids(jid): Ids<Jid>, _: NoQuery, head: Parts) -> Result {
     let peer = auth::peer(&head);
-    let (Context { app, principal }, launcher) = context.verified_for(&jid, peer).await?;
+    let (context, launcher) = context.verified_for(&jid, peer).await?;
+    let Context { app, principal } = &context;
     let (kill_jid, KillPlan { minions, spared, warnings }) =
-        launcher.kill(Caller::new(&principal, peer)?, jid.clone()).await?;
+        match launcher.kill(Caller::new(principal, peer)?, jid.clone()).await {
+            // The reason would give the job's verdict and minions to someone who may not read them.
+            Err(LaunchError::NothingToKill(_)) if !context.may_see(&jid).await? => {
+                Err(LaunchError::NothingToKill("no minion still runs this job, or Salt cannot stop it".into()))
+            }
+            killed => killed,
+        }?;
     let location = [(header::LOCATION, app.page_of(&jid))];
     Ok((StatusCode::ACCEPTED, location, Json(Killed { jid, minions, kill_jid, spared, warnings })).into_response())
 }

@@ -82,7 +82,7 @@ impl LaunchRequest {
             return Err(Problem::parameter("arg", fault));
         }
         let kwarg = Some(self.kwarg.map(|kwarg| kwarg.0).unwrap_or_default());
-        Ok(Order { target, fun, arg: arg.into(), kwarg, pacing, idempotency_key, rerun_of: None })
+        Ok(Order { target, fun, arg: arg.into(), kwarg, pacing, idempotency_key, rerun_of: None, after_rerun: None })
     }
 
     /// None for a runner.
@@ -141,7 +141,12 @@ pub async fn launch(context: Context, _: NoQuery, head: Parts, body: Body) -> Re
 }
 
 /// 202 at once; or, given a time to wait `until`, 200 if the job has ended by then and 303 if not.
-pub async fn answer(context: &Context, Launched { jid, replayed }: Launched, until: Option<Instant>) -> Result {
+pub async fn answer(context: &Context, launched: Launched, until: Option<Instant>) -> Result {
+    let jid = launched.jid.clone();
+    answer_with_job(context, launched, until).await.map_err(|problem| problem.after_launch().about_job(jid))
+}
+
+async fn answer_with_job(context: &Context, Launched { jid, replayed }: Launched, until: Option<Instant>) -> Result {
     let Context { app, principal } = context;
     let mut has_ended = false;
     if let Some(until) = until {

@@ -15,7 +15,7 @@ use crate::http::body::Sender;
 use crate::http::params::JidParam;
 use crate::http::{Context, Ids, NoQuery, Problem, Query, Result, auth};
 use crate::input::fields::{JidText, Text};
-use crate::job::{Jid, MinionId, MinionStatus, Pacing, Rerun};
+use crate::job::{Jid, MinionId, MinionStatus, Pacing, Rerun, text};
 use crate::source::{Caller, Launched, Launcher, Order};
 use crate::store::WholeJob;
 
@@ -44,6 +44,8 @@ pub struct RerunPlan {
     pub minions: Vec<MinionId>,
     #[serde(flatten)]
     pub pacing: Option<Pacing>,
+    /// What one might expect of the re-run, and it does not do.
+    pub warnings: Vec<String>,
     /// Send this with the POST, which is then refused if other minions have failed meanwhile.
     pub digest: String,
 }
@@ -63,8 +65,8 @@ impl RerunPlan {
         };
         let minions = whole.minions_that(|minion| minion.status == MinionStatus::Failed);
         let digest = sha256(&minions.iter().map(MinionId::as_str).collect::<Vec<_>>());
-        let plan =
-            Self { existing, fun: call.fun.to_string(), arg: call.arg.clone(), minions, pacing: job.pacing(), digest };
+        let (fun, arg) = (call.fun.to_string(), call.arg.clone());
+        let plan = Self { existing, fun, arg, minions, pacing: job.pacing(), warnings: warnings(whole, after), digest };
         Ok((plan, planned))
     }
 
@@ -73,6 +75,18 @@ impl RerunPlan {
         let detail = "the failed minions have changed since you were asked; look again";
         if shown == self.digest { Ok(()) } else { Err(Problem::new(StatusCode::CONFLICT, detail)) }
     }
+}
+
+fn warnings(whole: &WholeJob, after: Option<&Jid>) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let skipped = whole.minions_that(|minion| minion.status == MinionStatus::Skipped);
+    if !skipped.is_empty() {
+        warnings.push(format!("The job never ran on {}, and this does not run it there either", text::names(&skipped)));
+    }
+    if let Some(after) = after {
+        warnings.push(format!("This runs on all of these minions, even those that succeeded in the re-run {after}"));
+    }
+    warnings
 }
 
 pub async fn plan(context: Context, Ids(jid): Ids<Jid>, Query(asked): Query<RerunParams>) -> Result<Json<RerunPlan>> {

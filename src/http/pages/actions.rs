@@ -65,8 +65,8 @@ impl Request {
         let (action, KillPlan { minions, spared, warnings }, digest) = match plan {
             Plan::Kill(plan) => (Action::Kill, plan, String::new()),
             Plan::Rerun(_, Planned::Exists(rerun)) => return self.show_rerun(rerun, false).await,
-            Plan::Rerun(RerunPlan { minions, digest, .. }, _) => {
-                (Action::RunAgain, KillPlan { minions, ..KillPlan::default() }, digest)
+            Plan::Rerun(RerunPlan { minions, warnings, digest, .. }, _) => {
+                (Action::RunAgain, KillPlan { minions, spared: 0, warnings }, digest)
             }
         };
         let asks_password = !principal.has(Scope::Run);
@@ -123,6 +123,8 @@ impl Request {
             Plan::Rerun(_, Planned::Exists(rerun)) => Some((Launched { jid: rerun.jid.clone(), replayed: true }, None)),
             Plan::Rerun(plan, Planned::New(order)) => {
                 plan.check_digest(form.field("digest"))?;
+                // Before the login, which a master that is down would leave unanswered.
+                launcher.refuse_if_down().await?;
                 let caller = self.caller(form, peer).await?;
                 let by = caller.name.clone();
                 Some((launcher.launch(caller, (**order).clone()).await?, Some(by)))

@@ -12,6 +12,7 @@ pub mod routes;
 
 use std::any::Any;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Json;
 use axum::body::{Body, Bytes};
@@ -28,15 +29,18 @@ use super::params::{FlagParam, Ids, Params};
 use super::{App, AppState, Context, Problem, Result, auth};
 use crate::access::{Attempt, Credential, Scope};
 use crate::job::{Jid, JobStatus};
-use crate::source::LaunchError;
 use crate::source::salt::Master;
 use crate::source::salt::api::lowstate::Lowstates;
 use crate::source::salt::api::{ApiAnswer, ApiError};
+use crate::source::{LaunchError, Launcher};
 use crate::system::net::RemoteError;
 use answer::JobAnswer;
 pub use events::Streams;
 use forward::{pass_through, relay};
 use local::LocalRequest;
+
+/// How long a login may take while its master is known to be down.
+const QUICK_LOGIN: Duration = Duration::from_secs(2);
 
 /// The two places where salt-api's routes are served. They differ only in a call that waits for its job.
 #[derive(Clone, Copy, strum::Display)]
@@ -129,12 +133,26 @@ async fn with_password(
 pub async fn login(State(app): AppState, head: Parts, body: Body) -> Result {
     let master = master(&app)?;
     let (body, parsed) = read(&app, &head, body, Sender::Anonymous).await?;
-    let answer = with_password(&app, &head, parsed, pass_through(&master, &head, body.bytes, true)).await?;
+    let send = unless_down(&master, pass_through(&master, &head, body.bytes, true));
+    let answer = with_password(&app, &head, parsed, send).await?;
     if let Some(session) = answer.session() {
         tracing::info!(account = session.account.to_string(), from = %auth::peer(&head).0, "signed in");
         app.authenticator.note_login(&master.handle.source, session).await?;
     }
     Ok(relay(answer))
+}
+
+/// salt-api leaves a login unanswered while its master is down. It is still tried, because only our own connection to
+/// the master may be broken, but it is not waited for long.
+async fn unless_down(master: &Master, login: impl Future<Output = Result<ApiAnswer>>) -> Result<ApiAnswer> {
+    let down = async {
+        tokio::time::sleep(QUICK_LOGIN).await;
+        master.refuse_if_down().await
+    };
+    tokio::select! {
+        answer = login => answer,
+        Err(down @ LaunchError::SourceDown { .. }) = down => Err(down.into()),
+    }
 }
 
 /// Makes and accepts a minion's keys. salt-api takes a password here, and no session.

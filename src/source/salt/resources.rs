@@ -6,8 +6,6 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -27,21 +25,25 @@ const MAX_PER_PROBE: usize = 1000;
 pub struct Resources {
     types: Arc<Mutex<HashMap<MinionId, String>>>,
     list_is_wanted: Arc<Notify>,
-    is_3008: Arc<AtomicBool>,
+    /// None until the master has fired an event.
+    is_3008: Arc<Mutex<Option<bool>>>,
 }
 
 impl Resources {
     /// Learns the master's version from the stamp of an event that the master made. Only 3008 puts a time zone there.
     pub fn read_stamp(&self, stamp: &Value) {
+        let Some(stamp) = stamp.as_str() else { return };
+        let is_3008 = stamp.ends_with("+00:00");
+        let was_3008 = self.is_3008.lock().replace(is_3008) == Some(true);
         // An older master would log a request for resources as an error.
-        if stamp.as_str().is_some_and(|stamp| stamp.ends_with("+00:00")) && !self.is_3008.swap(true, Relaxed) {
+        if is_3008 && !was_3008 {
             self.want_list();
         }
     }
 
-    /// Whether the master is known to be Salt 3008 or later.
-    pub fn is_3008(&self) -> bool {
-        self.is_3008.load(Relaxed)
+    /// Whether the master is known to be older than Salt 3008.
+    pub fn is_before_3008(&self) -> bool {
+        *self.is_3008.lock() == Some(false)
     }
 
     pub fn add(&self, kind: &str, id: MinionId) {

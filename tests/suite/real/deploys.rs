@@ -86,6 +86,10 @@ async fn failhard_stops_a_batch_and_says_so() {
     assert_eq!((code, runs(&gate).iter().sum::<usize>()), (1, 1), "{stdout}{stderr}");
     assert_says(&stdout, "1 failed, 1 skipped");
     assert_says(&stdout, "the batch stopped at a failure");
+
+    let jid = server.jobs("fun=cmd.run").await[0]["jid"].take();
+    assert_says(server.run(&["rerun", text(&jid), "--failed"]).await.2, "and this does not run it there either");
+    assert_eq!(runs(&gate).iter().max(), Some(&2));
 }
 
 #[tokio::test]
@@ -124,6 +128,37 @@ async fn a_kill_stops_later_waves_where_salt_can_and_otherwise_warns_first() {
     lab.all_answer("saltutil.running", json!([])).await;
     let outcome = (code, warning.contains("Later waves will still run"), runs(&gate).iter().sum::<usize>());
     assert_eq!(outcome, if is_3008(&lab) { (0, false, 1) } else { (5, true, 2) }, "{stdout}{stderr}");
+    assert_eq!(job["kill"]["warnings"] == json!([]), is_3008(&lab), "{job}");
+}
+
+#[tokio::test]
+#[ignore = "needs Salt: run scripts/test-real"]
+async fn a_kill_between_two_waves_stops_the_batch_or_says_that_it_cannot() {
+    let (lab, gate) = (Lab::ready().await, Gate::closed());
+    gate.open();
+    let server = lab.full_server(&[]).await;
+    let job = launch(&lab, &server, &order(&gate, 0, json!({ "batch": 1, "batch_wait": 10 }))).await.expect(202);
+    let jid = text(&job["jid"]);
+    server.job_when(jid, |job| job["counts"]["succeeded"] == 1).await;
+    let (code, stdout, stderr) = server.run(&["kill", jid]).await;
+    let job = server.finished(jid).await;
+    let outcome = (code, job["kill"]["by"].as_str(), runs(&gate).iter().sum::<usize>());
+    assert_eq!(outcome, if is_3008(&lab) { (0, Some("lab"), 1) } else { (2, None, 2) }, "{stdout}{stderr}");
+}
+
+#[tokio::test]
+#[ignore = "needs Salt: run scripts/test-real"]
+async fn a_launch_with_a_login_is_refused_while_the_master_is_down() {
+    let (lab, gate) = (Lab::ready().await, Gate::closed());
+    gate.open();
+    let server = lab.full_server(&[]).await;
+    lab.control("stop", "master").await;
+    server.source_is("down").await;
+    let run = ["run", "web*", "cmd.run", &counting(&gate, 0), "template=jinja", "python_shell=True"];
+    let (code, _, stderr) = server.run(&run).await;
+    Lab::ready().await;
+    assert_eq!((code, runs(&gate)), (2, [0, 0]));
+    assert_says(stderr, "nothing was launched: the master has been down since");
 }
 
 #[tokio::test]

@@ -3,21 +3,23 @@
 //! Salt takes no jid for a batch, so we store a job of our own first, and the journal counts Salt's waves toward that.
 //! A retry finds that job, and so a batch is never sent twice.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
+use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 
 use super::{Lowstate, POLL, Result, announcing, lowstate_of};
-use crate::job::{Announcement, Batch, Change, Jid, JobStatus, MinionId, Pacing, Report, SourceClock};
+use crate::job::{Announcement, Batch, Call, Change, Jid, JobStatus, Minion, MinionId, Pacing, Report, SourceClock};
 use crate::source::salt::Master;
 use crate::source::salt::api::{ApiError, lowstate};
 use crate::source::salt::bus::event::{joined, kwarg_is_true};
 use crate::source::salt::own_calls::{NO_MINION, PROBE};
 use crate::source::salt::translate::is_guessed;
 use crate::source::{Caller, LaunchError, Launched, Order};
-use crate::store::{Launch, MinionFilter};
+use crate::store::{Launch, MinionFilter, OpenBatch};
 use crate::system::clock;
 
 /// By default Salt waits 15 s for a minion that is down, and longer with syndics.
@@ -30,6 +32,9 @@ const CATCH_UP: Duration = Duration::from_secs(30);
 const RESTART_POLL: Duration = Duration::from_secs(1);
 const RESTART_WAIT: Duration = Duration::from_secs(600);
 
+/// Held from the look for a batch with the same call until ours is stored, so that two cannot miss each other.
+static STORING: Mutex<()> = Mutex::const_new(());
+
 /// The minions that a target matches.
 struct RollCall {
     up: Vec<MinionId>,
@@ -40,7 +45,7 @@ impl Master {
     pub(super) async fn send_batch(
         self: &Arc<Self>,
         caller: &Caller,
-        launch: &Launch,
+        launch: &mut Launch,
         order: &Order,
         pacing: Pacing,
     ) -> Result<Launched> {
@@ -50,10 +55,6 @@ impl Master {
         self.check_permission(caller, &call).await?;
         let RollCall { up, down } = self.roll_call(caller, &call).await?;
         let token = self.token_of(caller).await?;
-        if !self.renew_lease(launch).await? {
-            let cause = ApiError::Failed("it took so long that a retry has taken over".into()).into();
-            return Err(LaunchError::Unclear { jid, cause });
-        }
 
         let mut event = announcing(String::new(), call.clone());
         event.data.insert("user".into(), json!(self.user_of(caller)));
@@ -68,7 +69,13 @@ impl Master {
             batch: Some(Batch { pacing: Some(pacing), is_ours: true, stop_jid: None }),
             ..Announcement::default()
         };
-        self.report([self.core.redactor.redact(Report::new(jid.clone(), Change::Announced(announcement)))]).await?;
+        let report = self.core.redactor.redact(Report::new(jid.clone(), Change::Announced(announcement)));
+        {
+            let _one_at_a_time = STORING.lock().await;
+            self.refuse_if_same_batch(report.call().cloned().unwrap_or_default(), up.clone()).await?;
+            self.renew_lease(caller, launch).await?;
+            self.report([report]).await?;
+        }
 
         if !up.is_empty() {
             call.extend([
@@ -84,6 +91,23 @@ impl Master {
             });
         }
         Ok(Launched { jid, replayed: false })
+    }
+
+    /// If two batches have the same call and wait for the same minion, nothing can tell whose wave is whose.
+    async fn refuse_if_same_batch(&self, call: Call, minions: Vec<MinionId>) -> Result<()> {
+        let same = self.read(move |store, _| {
+            let minions: BTreeSet<_> = minions.iter().collect();
+            for (jid, _) in store.records::<Jid, OpenBatch>()? {
+                let Some(stored) = store.job(&jid)?.filter(|stored| stored.job.takes_waves()) else { continue };
+                let other = store.whole_job(&stored, &MinionFilter::default())?;
+                let is_shared = |(id, minion): &(MinionId, Minion)| minion.awaits_turn() && minions.contains(id);
+                if other.call.is_same_as(&call) && other.minions.iter().any(is_shared) {
+                    return Ok(Some(jid));
+                }
+            }
+            Ok(None)
+        });
+        same.await?.map_or(Ok(()), |jid| Err(LaunchError::SameBatch(jid)))
     }
 
     /// Aimed at no minion, so that Salt refuses now what it would otherwise refuse only after the job is stored.
@@ -128,7 +152,7 @@ impl Master {
         // This also shows which Salt the master is, by the roll call's events.
         self.await_bus().await?;
         let Some(stored) = self.core.reader.job(jid).await? else { return Ok(()) };
-        if self.resources.is_3008() {
+        if !self.resources.is_before_3008() {
             // Salt 3008 stops waiting for a minion after this long, even one that says that it is at work, and starts
             // the next wave. Its default of 10 s would make a rolling deploy run everywhere at once.
             call.insert("gather_job_timeout".into(), stored.job.timeout.as_secs().max(10).into());
@@ -154,6 +178,11 @@ impl Master {
             }
             Err(error) if !has_begun && !error.is_unclear() => {
                 let reason = format!("the batch did not start: {}", self.refusal(caller, &fun, error));
+                Change::Closed { verdict: Some(JobStatus::Failed), reason: Some(reason) }
+            }
+            // salt-api publishes each wave with the token, which may have expired or been logged out.
+            Err(error) if !error.is_unclear() => {
+                let reason = format!("the batch was cut short, as Salt refused its next wave: {error}");
                 Change::Closed { verdict: Some(JobStatus::Failed), reason: Some(reason) }
             }
             Err(error) => {

@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::{POLL, Result, announcing, lowstate_of};
+use super::{POLL, Result, announcing, lowstate_of, unclear};
 use crate::access::sha256;
 use crate::job::{Announcement, Change, Jid, Report};
 use crate::source::salt::api::{ANSWER_TIMEOUT, ApiError};
 use crate::source::salt::{Master, jids};
-use crate::source::{Caller, LaunchError, Order};
+use crate::source::{Caller, LaunchError, Launcher, Order};
 use crate::store::{self, Launch, Snapshot};
 use crate::system::clock;
 
@@ -26,6 +26,13 @@ pub enum Claim {
     Published(Jid),
 }
 
+/// What a request would get, as the store stands.
+enum Lookup {
+    Claim(Claim),
+    /// Another request holds the lease.
+    Busy(Jid),
+}
+
 impl Master {
     /// Waits while another request with the same key holds the lease.
     pub(super) async fn claim(&self, caller: &Caller, order: &Order) -> Result<Claim> {
@@ -35,51 +42,73 @@ impl Master {
             // A read first: the answer to a retry needs neither a write nor the master.
             let asked = wanted.clone();
             match self.core.reader.read(move |store| look_up(store, asked)).await?? {
-                Some(Claim::Published(jid)) => return Ok(Claim::Published(jid)),
-                Some(Claim::Held { launch, is_first }) => {
-                    self.refuse_if_down()
-                        .await
-                        .map_err(|down| if is_first { down } else { unclear(&launch, &down) })?;
-                    if let Some(claim) = self.take_lease(wanted.clone()).await? {
+                Lookup::Claim(Claim::Published(jid)) => return Ok(Claim::Published(jid)),
+                Lookup::Claim(Claim::Held { launch, is_first }) => {
+                    match self.refuse_if_down().await {
+                        Ok(()) => {}
+                        Err(down) if is_first => return Err(down),
+                        Err(down) => return Err(unclear(order, &launch.jid, ApiError::Failed(down.to_string()))),
+                    }
+                    if let Lookup::Claim(claim) = self.take_lease(wanted.clone()).await? {
                         return Ok(claim);
                     }
                 }
-                None if Instant::now() > give_up_at => return Err(ApiError::Silent(LEASE).into()),
-                None => sleep(POLL).await,
+                Lookup::Busy(jid) if Instant::now() > give_up_at => {
+                    return Err(unclear(order, &jid, ApiError::Silent(LEASE)));
+                }
+                Lookup::Busy(_) => sleep(POLL).await,
             }
         }
     }
 
-    async fn take_lease(&self, wanted: Launch) -> Result<Option<Claim>> {
+    async fn take_lease(&self, wanted: Launch) -> Result<Lookup> {
         let taken = self.core.journal.edit(move |store| {
-            let mut claim = look_up(store, wanted)?;
-            if let Ok(Some(Claim::Held { launch, .. })) = &mut claim {
+            let mut found = look_up(store, wanted)?;
+            if let Ok(Lookup::Claim(Claim::Held { launch, .. })) = &mut found {
                 launch.sending_until = clock::now() + LEASE;
                 store.put(&launch.jid, &**launch)?;
             }
-            Ok(claim)
+            Ok(found)
         });
         taken.await?
     }
 
-    /// Renews the lease. False if it has run out and another request has taken it, which must then be the one to send.
-    pub(super) async fn renew_lease(&self, launch: &Launch) -> Result<bool> {
-        let launch = launch.clone();
-        let renewed = self.core.journal.edit(move |store| {
-            if !holds_lease(store, &launch)? {
-                return Ok(false);
+    /// Renews the lease just before the job is sent. It fails if the lease has run out and another request has taken it.
+    /// A colleague may have taken over a re-run, and is from here on the one who launches it.
+    pub(super) async fn renew_lease(&self, caller: &Caller, launch: &mut Launch) -> Result<()> {
+        let held = launch.clone();
+        let renewed = Launch {
+            launcher: caller.launcher.clone(),
+            by: Some(caller.name.clone()),
+            sending_until: clock::now() + LEASE,
+            ..launch.clone()
+        };
+        let stored = self.core.journal.edit(move |store| {
+            if !holds_lease(store, &held)? {
+                return Ok(None);
             }
-            store.put(&launch.jid.clone(), &Launch { sending_until: clock::now() + LEASE, ..launch }).map(|()| true)
+            store.put(&renewed.jid, &renewed)?;
+            Ok(Some(renewed))
         });
-        Ok(renewed.await?)
+        let Some(renewed) = stored.await? else {
+            let cause = ApiError::Failed("it took so long that a retry has taken over".into()).into();
+            return Err(LaunchError::Unclear { jid: launch.jid.clone(), cause });
+        };
+        *launch = renewed;
+        Ok(())
     }
 
-    pub(super) async fn end_lease(&self, launch: Launch) -> Result<()> {
+    /// If the job `is_unsent`, its key becomes free. A request that has lost its lease changes nothing, because the one
+    /// that took over may have sent the job.
+    pub(super) async fn end_lease(&self, launch: Launch, is_unsent: bool) -> Result<()> {
         let ended = self.core.journal.edit(move |store| {
             if !holds_lease(store, &launch)? {
-                return Ok(());
+                Ok(())
+            } else if is_unsent && store.job(&launch.jid)?.is_none() {
+                store.remove::<Launch>(&launch.jid)
+            } else {
+                store.put(&launch.jid.clone(), &Launch { sending_until: clock::now(), ..launch })
             }
-            store.put(&launch.jid.clone(), &Launch { sending_until: clock::now(), ..launch })
         });
         Ok(ended.await?)
     }
@@ -114,29 +143,22 @@ impl Master {
     }
 }
 
-fn unclear(launch: &Launch, cause: &LaunchError) -> LaunchError {
-    LaunchError::Unclear { jid: launch.jid.clone(), cause: ApiError::Failed(cause.to_string()).into() }
-}
-
 fn holds_lease(store: &Snapshot, launch: &Launch) -> store::Result<bool> {
     Ok(store.record::<Launch>(&launch.jid)?.is_some_and(|stored| stored.sending_until == launch.sending_until))
 }
 
-/// What a request for `wanted` would get. None while another holds the lease.
-fn look_up(store: &Snapshot, wanted: Launch) -> store::Result<Result<Option<Claim>>> {
+fn look_up(store: &Snapshot, wanted: Launch) -> store::Result<Result<Lookup>> {
     let Some(known) = wanted.key.as_deref().map(|key| store.launch_with_key(key)).transpose()?.flatten() else {
-        return Ok(Ok(Some(Claim::Held { launch: wanted.into(), is_first: true })));
+        return Ok(Ok(Lookup::Claim(Claim::Held { launch: wanted.into(), is_first: true })));
     };
     Ok(if let Err(refusal) = check_is_retry(&known, &wanted) {
         Err(refusal)
     } else if store.job(&known.jid)?.is_some() {
-        Ok(Some(Claim::Published(known.jid)))
+        Ok(Lookup::Claim(Claim::Published(known.jid)))
     } else if known.sending_until > clock::now() {
-        Ok(None)
+        Ok(Lookup::Busy(known.jid))
     } else {
-        // A colleague may take over a re-run, and is then the one who launches it.
-        let launch = Launch { launcher: wanted.launcher, by: wanted.by, ..known }.into();
-        Ok(Some(Claim::Held { launch, is_first: false }))
+        Ok(Lookup::Claim(Claim::Held { launch: known.into(), is_first: false }))
     })
 }
 

@@ -120,7 +120,8 @@ impl Master {
         call["kwarg"] = json!({ "jid": self.jids.salt_jid(batch) });
         call["full_return"] = true.into();
         let answer = self.call_as(caller, &call).await.map_err(|error| self.refusal(caller, STOP_BATCH, error))?;
-        let stopper = answer["jid"].as_str().filter(|_| answer["return"] == true);
+        let event = &answer["data"];
+        let stopper = event["jid"].as_str().filter(|_| event["return"] == true);
         let failure = || LaunchError::NothingToKill("Salt did not stop the batch, which may have ended already".into());
         stopper.map(|jid| self.jids.ours(jid)).ok_or_else(failure)
     }

@@ -21,7 +21,7 @@ use super::api::{ANSWER_TIMEOUT, ApiError, ExternalAuth};
 use super::bus::event::{BusEvent, joined, list};
 use super::{Master, own_calls};
 use crate::access::{Grants, Provider};
-use crate::job::{Jid, Source, SourceState, text};
+use crate::job::{Jid, JobStatus, Source, SourceState, text};
 use crate::source::{Caller, KillPlan, LaunchError, Launched, Launcher, Order};
 use crate::store::{Launch, StoreError, StoredJob, WholeJob};
 use crate::system::clock;
@@ -60,8 +60,23 @@ impl Launcher for Master {
         if order.target.is_none() && own_calls::is_only_evidence(&format!("runner.{}", joined(&order.fun))) {
             return Err(LaunchError::BadOrder("fun", "only looks at other jobs, and is not recorded as a job"));
         }
+        if let Some(earlier) = &order.after_rerun {
+            self.refuse_if_running(earlier).await?;
+        }
         // In a task of its own, so that it carries on if the caller goes away.
         tokio::spawn(self.launch_once(caller, order)).await.map_err(StoreError::failed)?
+    }
+
+    /// salt-api keeps a call for a master that is down, and the master runs it when it is back, perhaps hours later.
+    async fn refuse_if_down(&self) -> Result<()> {
+        loop {
+            let (state, _) = self.read(|store, source| store.source(source)).await?;
+            let SourceState::Down { since, reason } = state else { return Ok(()) };
+            if clock::now().since(since) >= RECONNECT_TIME || since > clock::now() {
+                return Err(LaunchError::SourceDown { since, cause: reason.to_string() });
+            }
+            sleep(POLL).await;
+        }
     }
 
     fn plan_rerun(&self, job: &WholeJob) -> Result<Order> {
@@ -85,7 +100,7 @@ impl Master {
     }
 
     async fn launch_once(self: Arc<Self>, caller: Caller, order: Order) -> Result<Launched> {
-        let (launch, is_first) = match self.claim(&caller, &order).await? {
+        let (mut launch, is_first) = match self.claim(&caller, &order).await? {
             Claim::Published(jid) => return Ok(Launched { jid, replayed: true }),
             Claim::Held { launch, is_first } => (*launch, is_first),
         };
@@ -93,31 +108,35 @@ impl Master {
         tracing::info!(jid = %launch.jid, fun, by = caller.name, from = %caller.peer.0, "launching");
         let sent = match (&order.target, order.pacing) {
             (None, _) => self.send_runner(&caller, &launch, &order, is_first).await,
-            (Some(_), None) => self.send_single(&caller, &launch, &order, is_first).await,
-            (Some(_), Some(pacing)) => self.send_batch(&caller, &launch, &order, pacing).await,
+            (Some(_), None) => self.send_single(&caller, &mut launch, &order, is_first).await,
+            (Some(_), Some(pacing)) => self.send_batch(&caller, &mut launch, &order, pacing).await,
         };
-        match &sent {
-            Ok(Launched { jid, .. }) => tracing::info!(%jid, by = caller.name, from = %caller.peer.0, "launched"),
-            Err(error) => {
-                tracing::warn!(jid = %launch.jid, %error, "a launch failed");
-                let was_refused = matches!(error, LaunchError::NoMatch | LaunchError::Remote(_));
-                // A batch is sent only once its job is stored, and then this is never reached again.
-                let is_unsent = was_refused && (is_first || order.pacing.is_some());
-                if is_unsent { self.release(launch.jid).await? } else { self.end_lease(launch).await? }
+        let error = match sent {
+            Ok(launched) => {
+                tracing::info!(jid = %launched.jid, by = caller.name, from = %caller.peer.0, "launched");
+                return Ok(launched);
             }
+            Err(error @ (LaunchError::Read(_) | LaunchError::Write(_))) => LaunchError::Unrecorded(error.to_string()),
+            Err(error) => error,
+        };
+        tracing::warn!(jid = %launch.jid, %error, "a launch failed");
+        let was_refused = matches!(error, LaunchError::NoMatch | LaunchError::Remote(_) | LaunchError::SameBatch(_));
+        // A batch is sent only once its job is stored, and then this is never reached again.
+        let is_unsent = was_refused && (is_first || order.pacing.is_some());
+        // If this fails, the lease runs out by itself.
+        if let Err(error) = self.end_lease(launch, is_unsent).await {
+            tracing::warn!(%error, "cannot end a launch's lease");
         }
-        sent
+        Err(error)
     }
 
-    /// salt-api keeps a call for a master that is down, and the master runs it when it is back, perhaps hours later.
-    async fn refuse_if_down(&self) -> Result<()> {
-        loop {
-            let (state, _) = self.read(|store, source| store.source(source)).await?;
-            let SourceState::Down { since, reason } = state else { return Ok(()) };
-            if clock::now().since(since) >= RECONNECT_TIME || since > clock::now() {
-                return Err(LaunchError::SourceDown { since, cause: reason.to_string() });
+    /// Otherwise a minion could run two copies of the job at once.
+    async fn refuse_if_running(&self, earlier_rerun: &Jid) -> Result<()> {
+        match self.core.reader.job(earlier_rerun).await? {
+            Some(stored) if stored.job.status() == JobStatus::Running => {
+                Err(LaunchError::CannotRerun("its latest re-run is still running"))
             }
-            sleep(POLL).await;
+            _ => Ok(()),
         }
     }
 
@@ -179,9 +198,17 @@ impl Master {
         Ok(reserved.await?)
     }
 
-    /// Frees the jid and its idempotency key, when Salt has surely not published the job.
+    /// Frees a reserved jid, when Salt has surely not published the job.
     pub async fn release(&self, jid: Jid) -> Result<()> {
         Ok(self.core.journal.edit(move |store| store.remove::<Launch>(&jid)).await?)
+    }
+}
+
+/// The error for an order that Salt may have carried out. `jid` is ours, which a runner does not get.
+fn unclear(order: &Order, jid: &Jid, cause: ApiError) -> LaunchError {
+    match order.target {
+        Some(_) => LaunchError::Unclear { jid: jid.clone(), cause: cause.into() },
+        None => LaunchError::RunnerUnclear { fun: text::one_line(&joined(&order.fun)), cause: cause.into() },
     }
 }
 

@@ -32,6 +32,10 @@ pub fn order(whole: &WholeJob) -> Result<Order, &'static str> {
     if job.origin == Some(Origin::MinionInitiated) && !arg.iter().all(is_plain_word) {
         return Err("the minion started it by itself, and its return does not say how the arguments were meant");
     }
+    // The job cache lists such a run like one that the master published.
+    if job.recovered && !arg.iter().all(|arg| is_plain_word(arg) || arg["__kwarg__"] == true) {
+        return Err("it was recovered from the job cache, which does not say how the arguments were meant");
+    }
     // Otherwise a later wave could run beside the re-run, on more minions at once than the batch allows.
     if job.batch.is_some() && job.counts.awaited() > 0 {
         return Err("the batch is still running");
@@ -50,6 +54,7 @@ pub fn order(whole: &WholeJob) -> Result<Order, &'static str> {
         pacing: job.pacing(),
         idempotency_key: None,
         rerun_of: None,
+        after_rerun: None,
     })
 }
 

@@ -12,7 +12,7 @@ use crate::job::{Action, Change};
 use crate::source::salt::Master;
 use crate::source::salt::api::ApiError;
 use crate::source::salt::bus::event::joined;
-use crate::source::{Caller, LaunchError, Launched, Order};
+use crate::source::{Caller, Launched, Order};
 use crate::store::Launch;
 
 /// The runner's own process announces it, once that has loaded its modules.
@@ -27,7 +27,7 @@ impl Master {
         is_first: bool,
     ) -> Result<Launched> {
         let fun = format!("runner.{}", joined(&order.fun));
-        let unclear = |cause: ApiError| LaunchError::RunnerUnclear(cause.into());
+        let unclear = |cause: ApiError| super::unclear(order, &launch.jid, cause);
         let jid = if launch.is_confirmed {
             launch.jid.clone()
         } else if is_first {

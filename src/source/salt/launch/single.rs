@@ -23,13 +23,13 @@ impl Master {
     pub(super) async fn send_single(
         &self,
         caller: &Caller,
-        launch: &Launch,
+        launch: &mut Launch,
         order: &Order,
         is_first: bool,
     ) -> Result<Launched> {
-        let jid = &launch.jid;
+        let jid = &launch.jid.clone();
         let salt_jid = self.jids.salt_jid(jid).unwrap_or(jid.as_str());
-        let unclear = |cause: ApiError| LaunchError::Unclear { jid: jid.clone(), cause: cause.into() };
+        let unclear = |cause: ApiError| super::unclear(order, jid, cause);
         if !is_first {
             let look_up = own_calls::job_call(salt_jid);
             let entry = match &self.account {
@@ -44,6 +44,7 @@ impl Master {
                 Cached::Absent if clock::now().since(launch.first_sent_at) < CACHE_LIFE / 2 => {}
                 _ => return Err(unclear(ApiError::Failed("its job cache cannot say whether the job ran".into()))),
             }
+            self.renew_lease(caller, launch).await?;
         }
 
         let mut call = lowstate_of(order);
