@@ -69,3 +69,11 @@ need_python_tools() {
   PYTHON_TOOLS=$(need_venv python-tools "${requirements[@]}")
   export PYTHON_TOOLS
 }
+
+# need_node_clients: exports NODE_MODULES, a folder with the stream clients that the tests run.
+need_node_clients() {
+  local prefix=${JOBTIDE_TOOLS:-$HOME/.cache/jobtide-tools}/node-clients
+  need_packages npm:npm
+  npm install --silent --no-audit --no-fund --prefix "$prefix" eventsource@4.1.1 event-source-polyfill@1.0.31 >&2
+  export NODE_MODULES=$prefix/node_modules
+}

@@ -145,6 +145,7 @@ async fn start_core(config: &Config, stop: &CancellationToken) -> anyhow::Result
         retention: config.retention,
         root: config.site.root().into(),
         policies: list::policies(),
+        asks_for_dry_run: list::asks_for_dry_run,
     };
     let reader = Reader::new(store.clone());
     let started = spawn_blocking(move || Journal::start(store, settings)).await?;

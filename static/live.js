@@ -1,26 +1,25 @@
-// Keeps a page fresh. The server renders everything: an event only says that it is time to fetch the page again.
+// Keeps a page current. The server renders everything: an event only says that it is time to fetch the page again.
 // The stream is a WebSocket, which does not count toward a browser's six connections per site.
 
 const LEAST_INTERVAL_MS = 250;
-const POLL_MS = 5000; // Some things change without an event, such as when a minion was last heard.
-const SILENCE_MS = 40_000; // The server sends a heartbeat after 15 s of quiet.
-const HOLD_MS = 20_000; // How long after the reader last moved a list stays still for them.
+const POLL_MS = 4000; // Some things make no event: a frozen server, a removed job, a new child, a sign of life.
+const STALE_MS = 8000;
+const POINTER_MS = 20_000; // After this long at rest, the pointer no longer shows where the reader is.
 
 const main = /** @type {HTMLElement} */ (document.getElementById("main"));
 const indicator = /** @type {HTMLElement} */ (document.getElementById("connection"));
+const zone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-let isConnected = false;
+let answeredAt = Date.now();
+let pointerMovedAt = 0;
 let isBehind = false;
 let isRefreshing = false;
-let hasFailed = false;
-let isHolding = false;
-let isSignedOut = false;
-let readerMovedAt = -Infinity;
+let hasEnded = false;
 
 // ---------------------------------------------------------------- times
 
-/** The server's clock less ours, as deadlines are on the server's. */
-let clockOffset = Date.parse(main.dataset.now ?? "") - Date.now();
+/** Such as 2026-01-31 12:00:00, which the list's filters also take. */
+const timeFormat = new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "medium" });
 
 /** @param {number} ms */
 function duration(ms) {
@@ -33,26 +32,23 @@ function duration(ms) {
   return two(seconds / 86_400, "d", (seconds / 3600) % 24, "h");
 }
 
-/** @param {ParentNode} root */
-function tick(root) {
-  const now = Date.now() + clockOffset;
+/** @type {(element: Element, text: string) => void} */
+const setText = (element, text) => void (element.textContent !== text && (element.textContent = text));
+
+const isLive = () => !hasEnded && Date.now() - answeredAt < STALE_MS;
+
+/** @param {HTMLElement} root */
+function showTimes(root) {
+  const today = timeFormat.format(Date.now()).replace(/ .*/, " ");
+  for (const time of root.querySelectorAll("time")) setText(time, timeFormat.format(new Date(time.dateTime)).replace(today, ""));
+  // A clock that went on ticking would make a stale page look live.
+  if (!isLive()) return;
+  // Deadlines are on the server's clock.
+  const now = Date.parse(root.dataset.now ?? "") + Date.now() - answeredAt;
   for (const element of /** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll(".ticking"))) {
     const { since, until } = element.dataset;
-    const text = duration(since ? now - Date.parse(since) : Date.parse(until ?? "") - now);
-    if (element.textContent !== text) element.textContent = text;
+    setText(element, duration(since ? now - Date.parse(since) : Date.parse(until ?? "") - now));
   }
-}
-
-/** @param {ParentNode} root */
-function showTimes(root) {
-  const today = new Date().toDateString();
-  for (const element of root.querySelectorAll("time")) {
-    const time = new Date(element.dateTime);
-    const dateStyle = time.toDateString() === today ? undefined : "short";
-    element.textContent = time.toLocaleString([], { dateStyle, timeStyle: "medium" });
-    element.title = time.toLocaleString([], { dateStyle: "full", timeStyle: "long" });
-  }
-  tick(root);
 }
 
 // ---------------------------------------------------------------- patching the page
@@ -60,22 +56,18 @@ function showTimes(root) {
 /** @type {(node: Node | null) => string} */
 const idOf = (node) => (node instanceof Element ? node.id : "");
 
-/** What the reader is on: the element that has the keyboard or a selection, or else is under the pointer. */
-function readerIsOn() {
-  const selection = getSelection();
-  const selected = selection && !selection.isCollapsed ? selection.anchorNode?.parentElement : null;
-  const isActive = performance.now() - readerMovedAt < HOLD_MS;
-  const pointed = isActive ? Array.from(main.querySelectorAll("[id]:hover")).at(-1) : null;
-  return main.querySelector(":focus-visible") ?? (selected && main.contains(selected) ? selected : pointed) ?? null;
+/** @type {(node: ChildNode) => ChildNode | null} */
+function removeAndGoOn(node) {
+  const next = node.nextSibling;
+  node.remove();
+  return next;
 }
 
 /**
- * Makes `old` look like `fresh`, keeping the nodes that both have, and so focus, selection and open sections.
- * @param {Node} old
- * @param {Node} fresh
- * @param {Element | null} reader
+ * Makes `old` equal to `fresh`, keeping the nodes that both have, and so focus, selection and open sections.
+ * @type {(old: Node, fresh: Node) => void}
  */
-function morph(old, fresh, reader) {
+function morph(old, fresh) {
   if (!(old instanceof Element && fresh instanceof Element)) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
@@ -88,148 +80,105 @@ function morph(old, fresh, reader) {
     else old.setAttribute(name, value);
   }
 
-  // In a list that the reader is on, rows change in place, none goes, and new ones come only below theirs.
-  // Elsewhere only theirs is kept.
-  const isHeld = old.hasAttribute("data-rows") && old.contains(reader);
   const keyed = new Map(Array.from(old.children).filter(idOf).map((child) => [child.id, child]));
   const wanted = new Set(Array.from(fresh.children, idOf));
-  for (const [id, child] of keyed) {
-    if (wanted.has(id)) continue;
-    if (isHeld || child.contains(reader)) {
-      child.classList.add("gone");
-      isHolding = true;
-    } else {
-      child.remove();
-    }
-  }
-  if (isHeld) {
-    /** @type {Element | null} */
-    let belowReader = null;
-    for (const child of Array.from(fresh.children)) {
-      const match = keyed.get(child.id);
-      if (match) morph(match, child, reader);
-      else if (belowReader) belowReader.after(child);
-      else isHolding = true;
-      if (belowReader || match?.contains(reader)) belowReader = match ?? child;
-    }
-    return;
-  }
-
+  for (const [id, child] of keyed) if (!wanted.has(id)) child.remove();
   let next = old.firstChild;
-  const passKept = () => {
-    while (next && idOf(next) && !wanted.has(idOf(next))) next = next.nextSibling;
-  };
   // A copy, because nodes that are new move out of `fresh`.
   for (const child of Array.from(fresh.childNodes)) {
-    passKept();
     const isLikeNext = !idOf(next) && next?.nodeName === child.nodeName;
     const match = idOf(child) ? keyed.get(idOf(child)) : isLikeNext ? next : null;
-    // Moving a node would take the focus from it, so the nameless ones before it make way instead.
+    // Moving a node would end a selection in it, so the nameless ones before it make way instead.
     while (match && next && next !== match && !idOf(next)) next = removeAndGoOn(next);
     if (match && match === next) next = next.nextSibling;
     else old.insertBefore(match ?? child, next);
-    if (match) morph(match, child, reader);
+    if (match) morph(match, child);
   }
-  for (passKept(); next; passKept()) next = removeAndGoOn(next);
+  while (next) next = removeAndGoOn(next);
 }
 
-/** @param {ChildNode} node */
-function removeAndGoOn(node) {
-  const next = node.nextSibling;
-  node.remove();
-  return next;
+/** What the reader is on, if that is on the screen: a selection, the keyboard's focus, or what the pointer is on. */
+function readersPlace() {
+  const selected = getSelection()?.isCollapsed ? null : getSelection()?.anchorNode?.parentElement;
+  const pointed = Date.now() - pointerMovedAt < POINTER_MS ? Array.from(main.querySelectorAll("[id]:hover")).at(-1) : null;
+  const isOnScreen = (/** @type {DOMRect} */ box) => box.bottom > 0 && box.top < innerHeight;
+  return [selected, main.querySelector(":focus-visible"), pointed].find((one) => one && isOnScreen(one.getBoundingClientRect()));
 }
 
 /**
- * Patches the page, and scrolls by whatever came or went above the reader.
+ * Patches the page, and keeps the reader's place in it.
  * @param {Element} fresh
  */
 function patch(fresh) {
-  const reader = readerIsOn();
-  const before = reader?.getBoundingClientRect().top ?? 0;
-  isHolding = false;
+  const place = readersPlace();
+  const top = place?.getBoundingClientRect().top ?? 0;
+  const focused = /** @type {NodeListOf<HTMLElement>} */ (main.querySelectorAll(":focus-within"));
   // Room to scroll into, on a page that is shorter than the window.
-  document.body.style.paddingBottom = reader ? "100vh" : "";
-  morph(main, fresh, reader);
-  if (reader?.isConnected) scrollBy(0, reader.getBoundingClientRect().top - before);
+  document.body.style.paddingBottom = place ? "100vh" : "";
+  morph(main, fresh);
+  if (place?.isConnected) scrollBy(0, place.getBoundingClientRect().top - top);
+  // If what had the focus has moved or gone, the nearest thing that is left gets it.
+  if (focused.length > 0 && !main.matches(":focus-within")) {
+    const nearest = Array.from(focused).findLast((one) => one.isConnected) ?? main;
+    if (nearest.tabIndex < 0) nearest.tabIndex = -1;
+    nearest.focus({ preventScroll: true });
+  }
 }
 
-// ---------------------------------------------------------------- following the stream
+// ---------------------------------------------------------------- following the server
 
 function showConnection() {
-  const state = !isConnected || hasFailed ? "stale" : isHolding ? "held" : "live";
-  const text = { live: "● Live", held: "● Live, with rows held still", stale: "○ Stale: reconnecting" }[state];
-  indicator.className = `connection ${state}`;
-  if (indicator.textContent !== text) indicator.textContent = text;
+  if (hasEnded) return;
+  indicator.className = `connection ${isLive() ? "live" : "stale"}`;
+  setText(indicator, isLive() ? "● Live" : `○ Stale since ${timeFormat.format(new Date(main.dataset.now ?? ""))}: reconnecting`);
 }
 
-/**
- * This answer says why the sign-in has ended. After a reload, a browser that has signed out would look like a new one.
- * @param {Document} page
- */
-function showSignIn(page) {
-  isSignedOut = true;
+async function fetchAndPatch() {
+  const headers = { Accept: "text/html", "X-Jobtide-Refresh": "1" };
+  const response = await fetch(location.href, { headers, signal: AbortSignal.timeout(30_000) });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = page.getElementById("main");
+  // A proxy's 401 has no page of ours, and only a reload lets it ask in its own way.
+  if (response.status === 401 && !fresh) return location.reload();
+  if (!fresh || ![200, 401, 404].includes(response.status)) throw new Error(`the server answered ${response.status}`);
+  hasEnded = !response.ok;
   document.title = page.title;
-  document.body.replaceWith(page.body);
-  scrollTo(0, 0);
+  if (response.status === 401) {
+    // This answer says why the sign-in has ended. After a reload, the browser would look like a new one.
+    document.body.replaceWith(page.body);
+    scrollTo(0, 0);
+  } else if (response.status === 404) {
+    indicator.className = "connection stale";
+    indicator.textContent = "○ Gone: this job is no longer kept";
+  } else {
+    answeredAt = Date.now();
+    showTimes(fresh);
+    patch(fresh);
+  }
 }
 
 async function refresh() {
   isBehind = true;
-  if (isRefreshing || isSignedOut) return;
+  if (isRefreshing) return;
   isRefreshing = true;
-  while (isBehind) {
+  while (isBehind && !hasEnded) {
     isBehind = false;
-    try {
-      const headers = { Accept: "text/html", "X-Jobtide-Refresh": "1" };
-      const response = await fetch(location.href, { headers, signal: AbortSignal.timeout(SILENCE_MS) });
-      const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      const fresh = page.getElementById("main");
-      // A proxy's 401 has no page of ours, and only a reload lets it ask in its own way.
-      if (response.status === 401) return page.getElementById("with-token") ? showSignIn(page) : location.reload();
-      if (!response.ok || !fresh) throw new Error(`the server answered ${response.status}`);
-      clockOffset = Date.parse(fresh.dataset.now ?? "") - Date.now();
-      showTimes(page);
-      patch(fresh);
-      document.title = page.title;
-      hasFailed = false;
-    } catch {
-      hasFailed = isBehind = true;
-    }
+    await fetchAndPatch().catch(() => (answeredAt = 0));
     showConnection();
-    await new Promise((resolve) => setTimeout(resolve, hasFailed ? 2000 : LEAST_INTERVAL_MS));
+    await new Promise((resolve) => setTimeout(resolve, LEAST_INTERVAL_MS));
   }
   isRefreshing = false;
 }
 
 // Starts from the cursor of what is on the screen, so nothing falls between the page and the stream.
 function connect() {
-  if (isSignedOut) return;
-  const url = new URL(`../ws?${main.dataset.filter}&after=${main.dataset.cursor}`, import.meta.url);
-  url.protocol = url.protocol.replace("http", "ws");
-  const socket = new WebSocket(url);
-  const reconnect = () => {
-    clearTimeout(watchdog);
-    socket.onclose = socket.onmessage = null;
-    socket.close();
-    isConnected = false;
-    showConnection();
+  if (hasEnded) return;
+  const socket = new WebSocket(new URL(`../ws?${main.dataset.filter}&after=${main.dataset.cursor}`, import.meta.url.replace("http", "ws")));
+  socket.onmessage = ({ data }) => (JSON.parse(data).seq || !isLive()) && refresh();
+  socket.onclose = () => {
     // A browser does not say why a handshake failed, but a fetch does.
     refresh();
     setTimeout(connect, 500 + Math.random() * 1500);
-  };
-  let watchdog = setTimeout(reconnect, SILENCE_MS);
-  socket.onclose = reconnect;
-  socket.onmessage = (message) => {
-    clearTimeout(watchdog);
-    watchdog = setTimeout(reconnect, SILENCE_MS);
-    const event = JSON.parse(message.data);
-    if (event.type === "ready") {
-      isConnected = true;
-      showConnection();
-    } else if (event.seq || event.type === "reset") {
-      refresh();
-    }
   };
 }
 
@@ -244,16 +193,27 @@ async function copy(button) {
   button.textContent = copied || document.execCommand("copy") ? "Copied" : "Press Ctrl-C";
 }
 
+/** @type {(query: FormData | URLSearchParams) => boolean} */
+const lacksZone = (query) => Boolean(query.get("since") || query.get("until")) && !query.get("tz");
+
+// The list's times are in the reader's zone, and its URL says so, for whoever is sent that.
+const zoneField = main.querySelector("[name=tz]");
+zoneField?.setAttribute("placeholder", zone);
+main.addEventListener("formdata", ({ formData }) => lacksZone(formData) && formData.set("tz", zone));
+if (zoneField && lacksZone(new URLSearchParams(location.search))) location.replace(`${location.search.replace(/&tz=(?=&|$)/, "")}&tz=${encodeURIComponent(zone)}`);
+setText(/** @type {Element} */ (document.getElementById("zone")), zone);
+
 document.documentElement.classList.add("scripted");
 main.addEventListener("click", ({ target }) => target instanceof Element && target.matches("[data-copy]") && copy(target));
-addEventListener("pointermove", () => (readerMovedAt = performance.now()));
-showTimes(document);
+addEventListener("pointermove", () => (pointerMovedAt = Date.now()));
+// Back may bring the page back as it was left, with the next page's filters typed in.
+addEventListener("pageshow", ({ persisted }) => persisted && main.querySelector("form")?.reset());
+showTimes(main);
+setInterval(() => showTimes(main), 1000);
 if (main.dataset.cursor) {
   connect();
-  setInterval(() => {
-    // A clock that went on ticking would make a stale page look live.
-    if (isConnected) tick(main);
-    if (isHolding && !readerIsOn()?.closest("[data-rows], .gone")) refresh();
-  }, 1000);
-  setInterval(() => isConnected && !document.hidden && main.hasAttribute("data-poll") && refresh(), POLL_MS);
+  showConnection();
+  setInterval(showConnection, 500);
+  setInterval(() => document.hidden || refresh(), POLL_MS);
+  document.addEventListener("visibilitychange", refresh);
 }

@@ -80,7 +80,7 @@ impl Kill {
             // Salt says that a batch has stopped a moment after it is told to.
             let is_stopping = spared > 0 && job.counts.pending > 0 && Instant::now() < give_up_at;
             if unconfirmed.is_empty() && !is_stopping {
-                say(job.counts.summary());
+                say(job.counts.summary(job.dry_run));
                 return Ok(if job.counts.awaited() == 0 { Exit::Succeeded } else { Exit::StillRunning });
             }
             if !unconfirmed.is_empty() && Instant::now() >= give_up_at {

@@ -8,6 +8,7 @@ use clap::Args;
 use reqwest::StatusCode;
 use serde_json::{Value, json};
 
+use super::results::{print_children, print_groups};
 use super::watch::WatchFlags;
 use super::{Exit, complain, say, say_json};
 use crate::client::{Client, ClientError, JobSnapshot};
@@ -87,10 +88,11 @@ impl LaunchFlags {
         };
         if !self.watching.json && !matches!(exit, Exit::StillRunning | Exit::Nothing) {
             // The exit code is the verdict, even if the output cannot be fetched.
-            match client.groups(jid).await {
-                Ok(groups) => super::show::print_groups(&groups),
-                Err(error) => complain(error),
-            }
+            let print = async {
+                print_children(client, jid).await?;
+                client.groups(jid).await.map(|groups| print_groups(&groups))
+            };
+            print.await.unwrap_or_else(complain);
         }
         Ok(exit)
     }

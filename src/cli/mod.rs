@@ -10,6 +10,7 @@ mod jobs;
 mod kill;
 mod launch;
 mod rerun;
+mod results;
 mod run;
 mod serve;
 mod settings;
@@ -24,12 +25,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use console::{Alignment, measure_text_width, pad_str};
+use jiff::tz::TimeZone;
 use reqwest::{StatusCode, Url};
 use tracing_subscriber::EnvFilter;
 
 use crate::client::{Client, ClientError};
 use crate::config::LogFormat;
-use crate::job::{JobStatus, text};
+use crate::job::{JobStatus, Time, text};
 use crate::system::net::parse_url;
 
 /// A job monitor: nobody runs a job twice to learn how it went.
@@ -194,10 +197,8 @@ fn say_json(json: impl Display) {
     say(escape_controls(json));
 }
 
-/// JSON escapes the C0 controls, but not the C1 ones, which some terminals obey too.
 fn escape_controls(json: impl Display) -> String {
-    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    json.to_string().chars().map(escape).collect()
+    text::json_on_one_line(&json.to_string()).replace('\x7f', "\\u007f")
 }
 
 fn say_table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) {
@@ -207,12 +208,21 @@ fn say_table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [Stri
 
 /// The rows as lines, in columns of these widths, which grow to fit them.
 fn aligned<const N: usize>(rows: &[[String; N]], widths: &mut [usize; N]) -> String {
-    *widths = std::array::from_fn(|i| rows.iter().map(|row| row[i].chars().count()).fold(widths[i], usize::max));
+    *widths = std::array::from_fn(|i| rows.iter().map(|row| measure_text_width(&row[i])).fold(widths[i], usize::max));
     let line = |row: &[String; N]| {
-        let padded: String = row.iter().zip(*widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        let padded: String = row
+            .iter()
+            .zip(*widths)
+            .map(|(cell, width)| format!("{}  ", pad_str(cell, width, Alignment::Left, None)))
+            .collect();
         padded.trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// In this machine's time zone.
+fn local_time(time: Time, format: &str) -> String {
+    time.timestamp().to_zoned_datetime(TimeZone::system()).strftime(format).to_string()
 }
 
 fn complain(line: impl Display) {

@@ -14,7 +14,7 @@ use crate::job::{self, Jid, MinionId, Pacing, text};
 pub struct Rerun {
     /// The job's id
     jid: Jid,
-    /// Run it on the minions that failed. Silent ones are left out, as they may have run it
+    /// Run it on the minions that failed. Timed-out ones are left out, as they may have run it
     #[arg(long, required = true)]
     failed: bool,
     /// Run it once more, although it has been run again already as this job

@@ -1,8 +1,11 @@
 //! The parts of the server's answers that the commands use. Unknown types and fields are ignored.
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
-use crate::job::{Counts, Jid, JobStatus, MinionId, MinionStatus, Progress, Rerun, Time};
+use crate::job::text::{duration, one_line};
+use crate::job::{Counts, Jid, JobStatus, MinionId, MinionStatus, Origin, Progress, Rerun, Time};
+use crate::system::clock;
 
 #[derive(Debug, Deserialize)]
 pub struct PushAnswer {
@@ -15,7 +18,14 @@ pub struct PushAnswer {
 pub struct JobSnapshot {
     pub jid: Jid,
     pub fun: String,
+    pub arg: Option<Box<RawValue>>,
     pub tgt: String,
+    pub user: Option<String>,
+    pub parent: Option<Jid>,
+    pub origin: Option<Origin>,
+    #[serde(default)]
+    pub dry_run: bool,
+    pub duration: Option<f64>,
     pub status: JobStatus,
     pub counts: Counts,
     pub reason: Option<String>,
@@ -40,19 +50,60 @@ pub struct KillSnapshot {
     pub unconfirmed: Vec<MinionId>,
 }
 
+#[serde_with::apply(bool => #[serde(default)])]
 #[derive(Clone, Debug, Deserialize)]
 pub struct MinionSnapshot {
     pub minion: MinionId,
     pub status: MinionStatus,
-    #[serde(default)]
     pub changed: bool,
+    pub would_change: bool,
     pub reason: Option<String>,
-    #[serde(default)]
     pub late: bool,
-    #[serde(default)]
+    pub recovered: bool,
     pub truncated: bool,
     #[serde(flatten)]
     pub progress: Progress,
+    pub progress_at: Option<Time>,
+    pub started_at: Option<Time>,
+    pub ended_at: Option<Time>,
+}
+
+impl MinionSnapshot {
+    pub fn from_update(MinionUpdate { minion, reason, progress }: MinionUpdate, status: MinionStatus) -> Self {
+        Self {
+            minion,
+            status,
+            reason,
+            progress,
+            changed: false,
+            would_change: false,
+            late: false,
+            recovered: false,
+            truncated: false,
+            progress_at: None,
+            started_at: None,
+            ended_at: None,
+        }
+    }
+
+    /// What there is to say besides its status, without terminal escapes.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::from_iter(self.reason.as_deref().map(one_line));
+        if self.status == MinionStatus::Running {
+            let since = self.progress_at.filter(|_| self.progress.step_ended);
+            let how_long = since.map(|at| format!(", for {}", duration(clock::now().since(at)))).unwrap_or_default();
+            notes.push(one_line(&self.progress.to_string()) + &how_long);
+        }
+        let flags = [
+            (self.changed, "(changed)"),
+            (self.would_change, "(would change)"),
+            (self.late, "(late)"),
+            (self.recovered, "(recovered)"),
+            (self.truncated, "(truncated)"),
+        ];
+        notes.extend(flags.into_iter().filter(|&(is_set, _)| is_set).map(|(_, note)| note.into()));
+        notes
+    }
 }
 
 /// An event whose type implies the minion's status.
@@ -95,6 +146,8 @@ pub enum Body {
         status: JobStatus,
         counts: Counts,
         reason: Option<String>,
+        #[serde(default)]
+        dry_run: bool,
     },
     SourceDown {
         source: String,

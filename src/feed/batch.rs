@@ -8,7 +8,7 @@ use bytes::Bytes;
 use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
 
-use crate::job::EventType;
+use crate::job::{EventType, text};
 use crate::store::{Cursor, EventRange, Head, JobKey, Result, Seq, Snapshot, StoredEvent};
 
 const MAX_EVENTS: usize = 1024;
@@ -116,8 +116,10 @@ pub fn write_websocket(frames: &mut Vec<u8>, json: &[u8]) {
     frames.extend_from_slice(json);
 }
 
-/// Appends one frame, and returns the range of its data. JSON from serde holds no line break.
+/// Appends one frame, and returns the range of its data. Escaping here, and not when an event is written, also covers
+/// the events that earlier releases stored.
 pub fn write_sse(frames: &mut String, id: Cursor, kind: &str, json: &str) -> Range<usize> {
+    let json = text::json_on_one_line(json);
     // Writing to a `String` cannot fail.
     let _ = write!(frames, "id: {id}\nevent: {kind}\ndata: {json}\n\n");
     let end = frames.len() - "\n\n".len();

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::batch::{write_sse, write_websocket};
-use crate::job::{Time, words};
+use crate::job::{Time, text, words};
 use crate::store::Cursor;
 use crate::system::clock;
 
@@ -41,7 +41,7 @@ impl Control {
 
     pub fn websocket(&self) -> Bytes {
         let mut frame = Vec::new();
-        write_websocket(&mut frame, self.json().as_bytes());
+        write_websocket(&mut frame, text::json_on_one_line(&self.json()).as_bytes());
         frame.into()
     }
 

@@ -2,7 +2,7 @@
 
 use super::rosters::Rosters;
 use crate::input::glob::Globs;
-use crate::job::{Jid, MinionId};
+use crate::job::{Jid, MinionId, Source};
 use crate::store::{Cursor, Result, StoredEvent};
 
 #[derive(Clone, Debug, Default)]
@@ -54,7 +54,7 @@ impl Filter {
             key.as_ref().is_none_or(|globs| value.is_some_and(|value| globs.matches(value)))
         };
         passes(&self.kind, Some(event.kind.as_str()))
-            && (passes(&self.source, Some(event.source.kind.as_str())) || passes(&self.source, event.source.name.as_deref()))
+            && self.source.as_ref().is_none_or(|globs| matches_source(globs, &event.source))
             // A source's outage may hide an event of any job, so it passes the filters on jobs.
             && event.job.as_ref().is_none_or(|job| {
                 passes(&self.jid, Some(job.jid.as_str()))
@@ -64,4 +64,10 @@ impl Filter {
                     && (event.minion.is_none() || passes(&self.minion, event.minion.as_deref()))
             })
     }
+}
+
+/// By its kind, its name, or both as in `salt/east`.
+fn matches_source(globs: &Globs, source: &Source) -> bool {
+    globs.matches(source.kind.as_str())
+        || source.name.as_ref().is_some_and(|name| globs.matches(name) || globs.matches(&source.to_string()))
 }

@@ -13,7 +13,8 @@ use crate::job::text;
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-const ALLOWED_HEADERS: &str = "authorization, content-type, idempotency-key, last-event-id, x-auth-token";
+const ALLOWED_HEADERS: &str =
+    "authorization, cache-control, content-type, idempotency-key, last-event-id, x-auth-token";
 
 pub async fn check_host_and_origin(State(app): AppState, mut request: Request, next: Next) -> Result {
     let allowed = other_site(&app.site, &request)?;

@@ -8,9 +8,8 @@ use std::time::Duration;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -21,9 +20,8 @@ use crate::feed::{Start, Until};
 use crate::input::fields::{self, Converted, as_list, field_types, from_pairs, string};
 use crate::input::glob::Globs;
 use crate::input::units::parse_duration;
-use crate::job::{Jid, JobStatus, MinionId, MinionStatus, Time, text};
-use crate::store::JobKey;
-use crate::system::clock;
+use crate::job::{Jid, JobStatus, MinionId, MinionStatus, text};
+use crate::store::{HistoryPosition, JobKey};
 
 const MAX_LIMIT: usize = 1000;
 const MAX_WORDS: usize = 16;
@@ -44,14 +42,24 @@ impl Params {
         self
     }
 
+    /// Only what `T` takes, because links to pages gain parameters such as `utm_source` on their way.
+    pub fn for_page<T: JsonSchema>(mut self) -> Self {
+        if !self.0.is_empty() {
+            let schema = schemars::schema_for!(T);
+            self.0.retain(|(key, _)| schema.as_value()["properties"].get(key).is_some());
+        }
+        self.without_blanks()
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 
-    /// As a query string, with `name` set to `value`.
-    pub fn with(&self, name: &str, value: &str) -> String {
+    /// As a query string, with `name` set to `value`, or without it.
+    pub fn with(&self, name: &str, value: Option<&str>) -> String {
         let others = self.0.iter().filter(|(key, _)| key != name);
-        form_urlencoded::Serializer::new(String::new()).extend_pairs(others).append_pair(name, value).finish()
+        let own = value.map(|value| (name, value));
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(others).extend_pairs(own).finish()
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
@@ -90,6 +98,18 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
+/// A page's query. See [`Params::for_page`].
+pub struct PageQuery<T>(pub T);
+
+impl<T: DeserializeOwned + JsonSchema, S: Sync> FromRequestParts<S> for PageQuery<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let Ok(params) = Params::from_request_parts(parts, state).await;
+        params.for_page::<T>().parse().map(Self)
+    }
+}
+
 /// The ids in a path.
 pub struct Ids<T>(pub T);
 
@@ -121,7 +141,8 @@ field_types! {
     Words(Vec<String>) = |value| words(&once(value)?), { "type": "string" };
     Limit(usize) = |value| limit(&once(value)?), { "type": "integer" };
     Wait(Duration) = |value| wait(&once(value)?), { "type": "number" };
-    TimeParam(Time) = |value| time(&once(value)?), { "type": "string" };
+    ZoneParam(TimeZone) = |value| time_zone(&once(value)?), { "type": "string" };
+    HistoryPlace(HistoryPosition) = parsed, { "type": "string" };
 }
 
 pub fn once(value: Value) -> Converted<String> {
@@ -170,18 +191,6 @@ pub fn wait(text: &str) -> Converted<Duration> {
     wait.ok_or_else(|| format!("must be a number of seconds from 0 to {}", MAX_WAIT.as_secs()))
 }
 
-/// RFC 3339, a date or time without a zone (taken as UTC), or an age such as `2h`.
-fn time(text: &str) -> Converted<Time> {
-    let text = text.trim();
-    // An offset's `+` arrives as a space unless it was escaped.
-    let with_plus =
-        text.rsplit_once(' ').filter(|(time, _)| time.contains(':')).map(|(time, offset)| format!("{time}+{offset}"));
-    let instant = with_plus.as_deref().unwrap_or(text).parse::<Timestamp>().ok();
-    let civil = || text.parse::<DateTime>().ok().and_then(|time| TimeZone::UTC.to_timestamp(time).ok());
-    let age = || {
-        let age = parse_duration(text).ok().filter(|_| text.ends_with(char::is_alphabetic))?;
-        clock::now().timestamp().checked_sub(SignedDuration::try_from(age).ok()?).ok()
-    };
-    let time = instant.or_else(civil).or_else(age).map(Time::from);
-    time.ok_or_else(|| "must be a time such as 2026-01-31T12:00:00Z, a date, or an age such as 2h".into())
+fn time_zone(name: &str) -> Converted<TimeZone> {
+    TimeZone::get(name.trim()).map_err(|_| "must be the name of a time zone, such as Europe/Warsaw".into())
 }

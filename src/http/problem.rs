@@ -22,7 +22,7 @@ pub struct Problem {
     pub status: StatusCode,
     pub detail: String,
     line: Option<usize>,
-    field: Option<String>,
+    pub field: Option<String>,
     /// The job that it is about, which may have been published.
     pub jid: Option<Jid>,
     may_have_run: bool,

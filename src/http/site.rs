@@ -48,10 +48,9 @@ impl Site {
     pub(super) fn routed(&self, uri: &Uri) -> Option<Uri> {
         let below = uri.path().strip_prefix(self.root()).filter(|rest| rest.is_empty() || rest.starts_with('/'));
         let path = match below.unwrap_or(uri.path()) {
-            "" => "/",
-            // salt-api takes its routes with a trailing slash too.
-            path if path.starts_with("/salt/") => path.strip_suffix('/').unwrap_or(path),
-            path => path,
+            "" | "/" => "/",
+            // People type a trailing slash, and salt-api takes its routes with one too.
+            path => path.strip_suffix('/').unwrap_or(path),
         };
         if path == uri.path() {
             return None;

@@ -1,149 +1,219 @@
-//! Finds results that differ only in times, process ids and the minion's own name.
+//! Hashes by which minions' results are grouped, without unpacking them.
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
+use serde_json::{Map, Value};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
-use regex::{Captures, Regex};
-use serde_json::Value;
-use xxhash_rust::xxh3::Xxh3;
+use super::noise::{self, Noise, own_names, without_own_name};
+use super::{MinionId, MinionStatus, ReturnRole, Step, StepStatus, text};
 
-use super::outcome::hash_token;
-use super::{MinionId, Step, StepStatus};
+/// What a run measures of its own steps. A source may repeat these in the return beside the steps.
+const MEASUREMENTS: &[&str] = &["pid", "duration", "duration_ms", "start_time"];
 
-/// Keys whose values differ on every run.
-const VOLATILE_KEYS: &[&str] = &[
-    "pid",
-    "duration",
-    "duration_ms",
-    "start_time",
-    "end_time",
-    "time",
-    "timestamp",
-    "_stamp",
-    "transaction_uuid",
-    "configuration_version",
-];
-
-/// Times, pids and durations. A duration needs two decimals: `timeout 30s` in a diff is a setting.
-static VOLATILE_TEXT: LazyLock<Regex> = LazyLock::new(|| {
-    let time = r"(?:\d{4}-\d\d-\d\d[T ]|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \w{3} +\d+ |\b)(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:[.,]\d+)?\b";
-    Regex::new(&format!(r"(?-u){time}|(?i:\bpid)[ :=]+\d+|\b\d+\.\d{{2,}} ?(?:ms|s|secs?|seconds)\b"))
-        .expect("a valid regex")
-});
-
-/// Stands for the minion's name in text that several minions share.
-const OWN_NAME: &str = "‹minion›";
-
-/// `text` with the minion's name, and its host's short name, replaced wherever they stand as a word.
-pub fn without_own_name<'a>(text: &'a str, minion: &MinionId) -> Cow<'a, str> {
-    let name = minion.as_str();
-    let mut text = Cow::Borrowed(text);
-    for name in [name, name.split('.').next().unwrap_or(name)] {
-        // A name such as `1` or `a` is too likely to mean something else.
-        if name.len() < 2 || !name.contains(char::is_alphabetic) || !text.contains(name) {
-            continue;
-        }
-        let (mut replaced, mut copied) = (String::new(), 0);
-        for (at, _) in text.match_indices(name) {
-            if !text[..at].ends_with(char::is_alphanumeric)
-                && !text[at + name.len()..].starts_with(char::is_alphanumeric)
-            {
-                replaced.extend([&text[copied..at], OWN_NAME]);
-                copied = at + name.len();
-            }
-        }
-        text = Cow::Owned(replaced + &text[copied..]);
-    }
-    text
+/// One minion's result, as it is compared with others.
+#[derive(Clone, Copy)]
+pub struct MinionResult<'a> {
+    pub minion: &'a MinionId,
+    pub status: MinionStatus,
+    pub retcode: Option<i64>,
+    pub value: &'a Value,
+    pub steps: &'a [Step],
 }
 
-/// A hash that is equal for like results. It is stored, but changing it only splits the groups of running jobs.
-pub struct ResultDigest<'a> {
+/// They are stored. Changing how they are made only splits the groups of running jobs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ResultDigests {
+    /// Equal for the same answer, the same changes, or the same cause of failure.
+    pub group: u64,
+    /// Equal only if nothing differs but the minion's name, and the durations and process ids of its steps.
+    pub variant: u64,
+}
+
+impl ResultDigests {
+    /// The minion's digests once it has also sent `next`.
+    pub fn then(self, role: ReturnRole, next: Self) -> Self {
+        let chain = |earlier: u64, later: u64| xxh3_64_with_seed(&later.to_le_bytes(), earlier);
+        match role {
+            ReturnRole::First | ReturnRole::Whole => next,
+            ReturnRole::Further => {
+                Self { group: chain(self.group, next.group), variant: chain(self.variant, next.variant) }
+            }
+            ReturnRole::Other => Self { variant: chain(self.variant, next.variant), ..self },
+        }
+    }
+}
+
+impl MinionResult<'_> {
+    pub fn digests(self) -> ResultDigests {
+        let mut exact = Hasher::new(self.minion, Ignored::Nothing);
+        exact.value(&self.retcode.unwrap_or(0).into());
+        if !self.steps.is_empty() {
+            exact.ignored = Ignored::Measurements;
+        }
+        exact.value(self.value);
+        exact.ignored = Ignored::Nothing;
+        for step in self.steps {
+            exact.step(step);
+        }
+        ResultDigests { group: self.hash_for_group(None).digest(), variant: exact.digest() }
+    }
+
+    /// What its group ignores in it, in an order that is the same for all of that group.
+    pub fn noise(self) -> Vec<String> {
+        self.hash_for_group(Some(Vec::new())).noise.unwrap_or_default()
+    }
+
+    fn hash_for_group(&self, noise: Option<Vec<String>>) -> Hasher<'_> {
+        let has_succeeded = self.status == MinionStatus::Succeeded;
+        let ignored = match (has_succeeded, self.steps) {
+            (true, []) => Ignored::CommandPid,
+            (true, _) => Ignored::Noise(Noise::InChange),
+            (false, _) => Ignored::Noise(Noise::InFailure),
+        };
+        let is_compared =
+            |step: &&Step| if has_succeeded { step.is_notable() } else { step.status == StepStatus::Failed };
+        let compared: Vec<_> = self.steps.iter().filter(is_compared).collect();
+
+        let mut hasher = Hasher { noise, ..Hasher::new(self.minion, ignored) };
+        if self.steps.is_empty() || (!has_succeeded && compared.is_empty()) {
+            hasher.value(self.value);
+        }
+        for step in compared {
+            hasher.step(step);
+        }
+        hasher
+    }
+}
+
+/// Equal for steps that look the same on their minions.
+pub fn step_digest(minion: &MinionId, step: &Step) -> u64 {
+    let mut hasher = Hasher::new(minion, Ignored::Nothing);
+    hasher.step(step);
+    hasher.digest()
+}
+
+/// Equal for reasons that differ only in noise. Also gives that noise.
+pub fn reason_digest(minion: &MinionId, reason: &str) -> (u64, Vec<String>) {
+    let mut hasher = Hasher { noise: Some(Vec::new()), ..Hasher::new(minion, Ignored::Noise(Noise::InFailure)) };
+    hasher.text(reason);
+    (hasher.digest(), hasher.noise.unwrap_or_default())
+}
+
+/// The part of a group's id that comes from its sample's reason. Ids are stable, so it must stay as released.
+pub fn reason_id(minion: &MinionId, reason: &str) -> u64 {
+    let mut hasher = Hasher::new(minion, Ignored::Noise(Noise::InChange));
+    hasher.text(reason);
+    hasher.digest()
+}
+
+pub(super) fn hash_token(hasher: &mut Xxh3, kind: u8, text: &str) {
+    hasher.update(&[kind]);
+    hasher.update(text.as_bytes());
+    hasher.update(&[0xff]);
+}
+
+/// Besides the minion's own name, which is always ignored.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ignored {
+    Nothing,
+    /// The `pid` beside a command's `retcode` and `stdout`.
+    CommandPid,
+    Measurements,
+    Noise(Noise),
+}
+
+struct Hasher<'a> {
     minion: &'a MinionId,
-    hasher: Xxh3,
+    ignored: Ignored,
+    state: Xxh3,
+    /// What has been ignored, if that is wanted.
+    noise: Option<Vec<String>>,
 }
 
-impl<'a> ResultDigest<'a> {
-    /// Hashes the notable steps, or the value if there are no steps.
-    pub fn of_return(minion: &'a MinionId, value: &Value, steps: &[Step]) -> u64 {
-        Self::of(minion, |digest| {
-            if steps.is_empty() {
-                digest.value(value);
-            }
-            for step in steps.iter().filter(|step| step.is_notable()) {
-                digest.step(step);
-            }
-        })
+impl<'a> Hasher<'a> {
+    fn new(minion: &'a MinionId, ignored: Ignored) -> Self {
+        Self { minion, ignored, state: Xxh3::new(), noise: None }
     }
 
-    /// Hashes every failed step, because the one-line reason is too short to tell causes apart.
-    pub fn of_failure(minion: &'a MinionId, steps: &[Step]) -> u64 {
-        Self::of(minion, |digest| {
-            for step in steps.iter().filter(|step| step.status == StepStatus::Failed) {
-                digest.text(&step.id);
-                digest.text(&step.comment);
-                digest.value(&step.changes["stderr"]);
-            }
-        })
-    }
-
-    pub fn of_step(minion: &'a MinionId, step: &Step) -> u64 {
-        Self::of(minion, |digest| digest.step(step))
-    }
-
-    pub fn of_text(minion: &'a MinionId, text: &str) -> u64 {
-        Self::of(minion, |digest| digest.text(text))
-    }
-
-    fn of(minion: &'a MinionId, add: impl FnOnce(&mut Self)) -> u64 {
-        let mut digest = Self { minion, hasher: Xxh3::new() };
-        add(&mut digest);
-        digest.hasher.digest()
+    fn digest(&self) -> u64 {
+        self.state.digest()
     }
 
     fn step(&mut self, step: &Step) {
         for text in [&step.id, &step.name, step.status.as_str(), &step.comment] {
             self.text(text);
         }
-        self.value(&step.changes);
+        self.state.update(&[step.changed.into()]);
+        match &step.changes {
+            Value::Object(changes) => self.map(changes, step.has_command_pid().then_some("pid")),
+            other => self.value(other),
+        }
     }
 
     fn text(&mut self, text: &str) {
+        self.state.update(b"\"");
+        match self.ignored {
+            Ignored::Noise(noise) => self.text_without(noise, text),
+            _ => self.whole_text(text),
+        }
+        self.state.update(&[0xff]);
+    }
+
+    /// A short name is a different answer from a full one. The bytes that stand for the two are in no UTF-8 text.
+    fn whole_text(&mut self, text: &str) {
+        let mut hashed = 0;
+        for name in own_names(text, self.minion) {
+            self.state.update(&text.as_bytes()[hashed..name.start]);
+            self.state.update(&[if name.len() == self.minion.as_str().len() { 0xfe } else { 0xfd }]);
+            hashed = name.end;
+        }
+        self.state.update(&text.as_bytes()[hashed..]);
+    }
+
+    fn text_without(&mut self, noise: Noise, text: &str) {
         let text = without_own_name(text, self.minion);
-        let stable = VOLATILE_TEXT.replace_all(&text, |found: &Captures<'_>| {
-            let (before, after) = (&text[..found.get_match().start()], &text.as_bytes()[found.get_match().end()..]);
-            // Part of a MAC or an IPv6 address can look like a time.
-            let is_in_address =
-                before.strip_suffix(':').is_some_and(|rest| rest.ends_with(|c: char| c.is_ascii_hexdigit()))
-                    || matches!(after, [b':', next, ..] if next.is_ascii_hexdigit());
-            if is_in_address { found[0].to_owned() } else { String::new() }
-        });
-        hash_token(&mut self.hasher, b'"', &stable);
+        for (part, is_noise) in text::split_at(&text, noise.find(&text)) {
+            if !is_noise {
+                self.state.update(part.as_bytes());
+            } else if let Some(all) = &mut self.noise {
+                all.push(part.into());
+            }
+        }
     }
 
     fn value(&mut self, value: &Value) {
         match value {
             Value::String(text) => self.text(text),
             Value::Array(items) => {
-                hash_token(&mut self.hasher, b'[', "");
+                hash_token(&mut self.state, b'[', "");
                 for item in items {
                     self.value(item);
                 }
-                hash_token(&mut self.hasher, b']', "");
+                hash_token(&mut self.state, b']', "");
             }
-            Value::Object(map) => {
-                let mut entries: Vec<_> =
-                    map.iter().filter(|(key, _)| !VOLATILE_KEYS.contains(&key.as_str())).collect();
-                entries.sort_unstable_by_key(|&(key, _)| key);
-                hash_token(&mut self.hasher, b'{', "");
-                for (key, item) in entries {
-                    self.text(key);
-                    self.value(item);
-                }
-                hash_token(&mut self.hasher, b'}', "");
-            }
-            scalar => hash_token(&mut self.hasher, b'=', &scalar.to_string()),
+            Value::Object(map) => self.map(map, None),
+            scalar => hash_token(&mut self.state, b'=', &scalar.to_string()),
         }
+    }
+
+    fn map(&mut self, map: &Map<String, Value>, left_out: Option<&str>) {
+        let ignored_keys = match self.ignored {
+            Ignored::CommandPid if map.contains_key("retcode") && map.contains_key("stdout") => &["pid"],
+            Ignored::Nothing | Ignored::CommandPid => &[][..],
+            Ignored::Measurements => MEASUREMENTS,
+            Ignored::Noise(_) => noise::KEYS,
+        };
+        let mut entries: Vec<_> = map.iter().filter(|(key, _)| Some(key.as_str()) != left_out).collect();
+        entries.sort_unstable_by_key(|&(key, _)| key);
+        hash_token(&mut self.state, b'{', "");
+        for (key, item) in entries {
+            if item.is_object() || item.is_array() || !ignored_keys.contains(&key.as_str()) {
+                self.text(key);
+                self.value(item);
+            } else if let Some(all) = &mut self.noise {
+                all.push(text::plain(item));
+            }
+        }
+        hash_token(&mut self.state, b'}', "");
     }
 }
 
@@ -153,23 +223,88 @@ mod tests {
 
     use super::*;
 
+    #[derive(Debug, PartialEq)]
+    enum Verdict {
+        Same,
+        Variants,
+        Groups,
+    }
+    use Verdict::*;
+
+    /// `one` is from web1.example.org, and `other` from web10.example.org.
+    fn compare(status: MinionStatus, one: (&Value, &[Step]), other: (&Value, &[Step])) -> Verdict {
+        let digests = |name, (value, steps)| {
+            MinionResult { minion: &MinionId::lossy(name), status, retcode: None, value, steps }.digests()
+        };
+        let (one, other) = (digests("web1.example.org", one), digests("web10.example.org", other));
+        match (one.group == other.group, one.variant == other.variant) {
+            (true, true) => Same,
+            (true, false) => Variants,
+            (false, _) => Groups,
+        }
+    }
+
     #[test]
-    fn only_times_pids_and_the_minions_own_name_are_ignored() {
-        let (web1, web10) = (MinionId::lossy("web1.example.org"), MinionId::lossy("web10.example.org"));
-        for (one, other, are_alike) in [
-            (json!({ "pid": 1, "stdout": "ok" }), json!({ "stdout": "ok", "pid": 2 }), true),
-            (json!("hi web1.example.org, or web1"), json!("hi web10.example.org, or web10"), true),
-            (json!({ "/etc/web1.conf": 1 }), json!({ "/etc/web10.conf": 1 }), true),
-            (json!("2026-01-01T10:00:00.5 PID 7 took 1.25s"), json!("2026-01-02T11:22:33.75 PID 88 took 13.50s"), true),
-            (json!("talks to web10"), json!("talks to web10"), false),
-            (json!("+timeout 30s"), json!("+timeout 60s"), false),
-            (json!("52:54:00:12:34:56"), json!("52:54:00:12:34:11"), false),
-            (json!("nginx 1.24.0"), json!("nginx 1.26.0"), false),
-            (json!(["a", "b"]), json!([["a"], "b"]), false),
-            (json!(true), json!("true"), false),
+    fn answers_are_one_group_only_if_they_are_equal_but_for_the_minions_name() {
+        let command = |pid| json!({ "pid": pid, "retcode": 0, "stdout": "ok" });
+        for (one, other, verdict) in [
+            (json!({ "a": 1, "b": 2 }), json!({ "b": 2, "a": 1 }), Same),
+            (json!("hi web1.example.org, or web1"), json!("hi web10.example.org, or web10"), Same),
+            (json!({ "/etc/web1.conf": 1 }), json!({ "/etc/web10.conf": 1 }), Same),
+            (command(1), command(2), Variants),
+            (json!({ "pid": 1 }), json!({ "pid": 2 }), Groups),
+            (json!({ "time": 1 }), json!({ "time": 2 }), Groups),
+            (json!("notAfter=2026-12-26 10:00:00"), json!("notAfter=2029-12-26 10:00:00"), Groups),
+            (json!("rtt 1.25 ms"), json!("rtt 913.50 ms"), Groups),
+            (json!("web1"), json!("web10.example.org"), Groups),
+            (json!("web1"), json!("‹minion›"), Groups),
+            (json!(["a", "b"]), json!([["a"], "b"]), Groups),
+            (json!(true), json!("true"), Groups),
         ] {
-            let digests = [ResultDigest::of_return(&web1, &one, &[]), ResultDigest::of_return(&web10, &other, &[])];
-            assert_eq!(digests[0] == digests[1], are_alike, "{one}");
+            assert_eq!(compare(MinionStatus::Succeeded, (&one, &[]), (&other, &[])), verdict, "{one}");
+        }
+    }
+
+    #[test]
+    fn failures_are_one_group_if_they_differ_only_in_noise() {
+        for (one, other, verdict) in [
+            ("port 5432 after 5001 ms", "port 5432 after 12 ms", Variants),
+            ("gave up after 1m30.5s", "gave up after 59s", Variants),
+            ("2026-01-01T10:00:00Z app[812]: died", "2026-01-02T11:22:33.75Z app[90]: died", Variants),
+            ("line 3:  812 Killed", "line 3:  90 Killed", Variants),
+            ("/tmp/tmp.Ab3dE9xyZ1: full", "/tmp/tmp.q0w9e8r7t6: full", Variants),
+            ("<Job at 0x7f3a2c001d90>", "<Job at 0x7f99aa001e10>", Variants),
+            ("port 5432", "port 5433", Groups),
+            ("HTTP 403", "HTTP 503", Groups),
+            ("error 0x80070005", "error 0x80070002", Groups),
+            ("no route to 52:54:00:12:34:56", "no route to 52:54:00:12:34:11", Groups),
+            ("needs nginx 1.24.0", "needs nginx 1.26.0", Groups),
+            ("disk full\nmake: *** Error 1", "bad checksum\nmake: *** Error 1", Groups),
+        ] {
+            for key in ["message", "stdout"] {
+                let (one, other) = (json!({ key: one }), json!({ key: other }));
+                assert_eq!(compare(MinionStatus::Failed, (&one, &[]), (&other, &[])), verdict, "{one}");
+                let (one, other) = ([step(StepStatus::Failed, one)], [step(StepStatus::Failed, other)]);
+                assert_eq!(compare(MinionStatus::Failed, (&Value::Null, &one), (&Value::Null, &other)), verdict);
+            }
+        }
+    }
+
+    fn step(status: StepStatus, changes: Value) -> Step {
+        let duration_ms = Some(fastrand::f64());
+        Step { id: "s".into(), name: "s".into(), status, changed: true, comment: String::new(), changes, duration_ms }
+    }
+
+    #[test]
+    fn changes_are_one_group_if_they_differ_only_in_times() {
+        for (one, other, verdict) in [
+            (json!({ "pid": 1, "stdout": "ok" }), json!({ "pid": 2, "stdout": "ok" }), Same),
+            (json!("10:00:00 PID 7 took 1.25s"), json!("11:22:33 PID 88 took 13.50s"), Variants),
+            (json!("+timeout 30s"), json!("+timeout 60s"), Groups),
+            (json!({ "time": { "new": "UTC" } }), json!({ "time": { "new": "CET" } }), Groups),
+        ] {
+            let (one, other) = ([step(StepStatus::Succeeded, one)], [step(StepStatus::Succeeded, other)]);
+            assert_eq!(compare(MinionStatus::Succeeded, (&Value::Null, &one), (&Value::Null, &other)), verdict);
         }
     }
 }

@@ -46,6 +46,7 @@ pub enum EventBody {
         parent_inferred: bool,
         origin: Origin,
         recovered: bool,
+        dry_run: bool,
         total: usize,
         minions: Option<Box<RawValue>>,
         minions_omitted: bool,
@@ -67,6 +68,7 @@ pub enum EventBody {
         status: MinionStatus,
         #[serde_with(skip_apply)]
         changed: bool,
+        would_change: bool,
         #[serde_with(skip_apply)]
         retcode: Option<i64>,
         #[serde_with(skip_apply)]
@@ -96,6 +98,7 @@ pub enum EventBody {
         counts: Counts,
         reason: Option<String>,
         revised: bool,
+        dry_run: bool,
     },
     SourceDown {
         reason: String,

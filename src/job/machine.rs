@@ -40,7 +40,7 @@ impl Machine {
     /// Creates the job for `report`, if the report allows that. The caller must still apply the report.
     pub fn begin(jid: &Jid, report: &Report, source: &Source, timeout: Duration, now: Now) -> Option<(Self, Effect)> {
         let call = report.if_unknown.call()?.clone();
-        let job = Job::new(jid.clone(), source.clone(), timeout, now);
+        let job = Job { asks_for_dry_run: call.dry_run, ..Job::new(jid.clone(), source.clone(), timeout, now) };
         let mut machine = Self { job, call: Some(call), minions: BTreeMap::new() };
         let mut next = Transition::new(&mut machine, now);
         if matches!(report.if_unknown, IfUnknown::MinionInitiated(_)) {
@@ -107,6 +107,21 @@ impl Machine {
             Change::RecoveredUntil(time) => next.mark_recovered(*time),
         }
         next.settle()
+    }
+
+    /// Adds what was not recorded before store format 4. It makes no event. All minions must be loaded.
+    pub fn upgrade(&mut self, asks_for_dry_run: Option<bool>, would_change: &[MinionId]) -> Effect {
+        for id in would_change {
+            self.minions.entry(id.clone()).and_modify(|minion| minion.would_change = true);
+        }
+        let job = &mut self.job;
+        job.asks_for_dry_run = job.asks_for_dry_run.or(asks_for_dry_run);
+        job.counts.would_change = self.minions.values().filter(|minion| minion.would_change).count();
+        // Otherwise the next report would revise the verdict.
+        if let Some((_, counts)) = &mut job.last_finished {
+            counts.would_change = job.counts.would_change;
+        }
+        Effect { touched: self.minions.keys().cloned().collect(), call_changed: true, ..Effect::default() }
     }
 
     /// Acts on every deadline up to `due_until`, of the job and of the minions that are loaded.

@@ -4,14 +4,15 @@
 //! did not come from a return, as the minion knows best. A further action (see [`ReturnRole::Further`]) goes through
 //! `running` and ends again.
 
-use std::fmt;
 use std::time::Duration;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Cause, ClockTime, Evidence, Jid, Job, MinionStatus, Now, Return, ReturnRole, Stop, Time, is_false, text};
+use super::{
+    Cause, ClockTime, Counted, Evidence, Jid, Job, MinionStatus, Now, Progress, ResultDigests, Return, ReturnRole,
+    RunTimes, Stop, Time, is_false, text,
+};
 
 /// How long to wait after a denial, for a return that may still be on its way.
 const LOST_GRACE: Duration = Duration::from_secs(15);
@@ -25,22 +26,6 @@ const LONGEST_QUEUE: Duration = Duration::from_secs(86_400);
 const MAX_RETURNS: usize = 100;
 /// How many steps with the same `done` are remembered, to recognise repeats.
 const MAX_STEPS_SEEN: usize = 32;
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Progress {
-    pub step: Option<String>,
-    pub done: Option<u64>,
-    pub total: Option<u64>,
-}
-
-/// Such as `2/5 migrate`.
-impl fmt::Display for Progress {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let count =
-            self.done.map(|done| self.total.map_or_else(|| done.to_string(), |total| format!("{done}/{total}")));
-        f.write_str(&count.into_iter().chain(self.step.clone()).collect::<Vec<_>>().join(" "))
-    }
-}
 
 /// What we are waiting for, which decides the reason for a timeout.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,12 +55,16 @@ pub(super) enum Wait {
 pub struct Minion {
     pub status: MinionStatus,
     pub changed: bool,
+    pub would_change: bool,
     pub reason: Option<String>,
     pub cause: Option<Cause>,
     pub retcode: Option<i64>,
     pub blocked_by: Option<Jid>,
     pub evidence: Option<Evidence>,
     pub progress: Option<Progress>,
+    pub progress_at: Option<Time>,
+    /// When it was asked to run, if that was after its job began.
+    asked_at: Option<Time>,
     pub started_at: Option<Time>,
     pub heard_at: Option<Time>,
     pub ended_at: Option<Time>,
@@ -85,7 +74,10 @@ pub struct Minion {
     /// Who cut part of its return away, and why.
     pub truncated: Option<String>,
     #[serde(rename = "likeness")]
-    pub result_digest: Option<u64>,
+    pub group_digest: Option<u64>,
+    /// None for a return that was stored before format 4, whose `group_digest` also ignored too much.
+    #[serde(rename = "variant")]
+    variant_digest: Option<u64>,
     /// The jid under which it was asked to run, if that is not its job's.
     pub wave: Option<Jid>,
     pub(super) kill_sent: bool,
@@ -115,6 +107,20 @@ impl Minion {
 
     pub fn has_returned(&self) -> bool {
         !self.returns.is_empty()
+    }
+
+    pub fn counted(&self) -> Counted {
+        Counted { status: self.status, changed: self.changed, would_change: self.would_change }
+    }
+
+    pub fn digests(&self) -> Option<ResultDigests> {
+        Some(ResultDigests { group: self.group_digest?, variant: self.variant_digest? })
+    }
+
+    /// Where this run belongs in the minion's history. None if only the job's own time is known.
+    pub fn ran_at(&self) -> Option<Time> {
+        let returned_at = self.ended_at.filter(|_| self.has_returned() && !self.recovered);
+        self.started_at.or(returned_at).or(self.asked_at)
     }
 
     pub(super) fn has_sent(&self, returned: &Return) -> bool {
@@ -186,6 +192,7 @@ impl Minion {
             _ => return false,
         };
         self.wait = wait;
+        self.asked_at = Some(now.wall).filter(|&at| at > job.published_at && !job.recovered);
         self.deadline = Some(now.clock + allowed);
         true
     }
@@ -253,7 +260,7 @@ impl Minion {
     }
 
     /// False if the progress is a repeat or out of date.
-    pub(super) fn advance(&mut self, progress: &Progress) -> bool {
+    pub(super) fn advance(&mut self, progress: &Progress, now: Time) -> bool {
         let Progress { done, total, .. } = self.progress.clone().unwrap_or_default();
         let step = progress.step.as_deref().unwrap_or("");
         let key = xxh3_64(format!("{}\0{step}", progress.total.unwrap_or(0)).as_bytes());
@@ -271,7 +278,8 @@ impl Minion {
         // A report without counts keeps the earlier ones.
         let done = progress.done.or(done);
         let total = progress.total.or(total).map(|total| total.max(done.unwrap_or(0)));
-        self.progress = Some(Progress { step: progress.step.clone(), done, total });
+        self.progress = Some(Progress { done, total, ..progress.clone() });
+        self.progress_at = Some(now);
         true
     }
 
@@ -290,6 +298,12 @@ impl Minion {
             _ if returned.recovered || (self.recovered && self.retcode == returned.retcode) => return None,
             (true, false) => ReturnRole::Other,
         };
+        let is_first = matches!(role, ReturnRole::First | ReturnRole::Whole);
+        if let Some(earlier) = self.digests().or(is_first.then_some(returned.digests)) {
+            let ResultDigests { group, variant } = earlier.then(role, returned.digests);
+            self.group_digest = Some(group);
+            self.variant_digest = Some(variant);
+        }
         self.returns.push(returned.fingerprint);
         if role != ReturnRole::Other {
             self.late |= role == ReturnRole::First && !self.status.is_awaited();
@@ -298,12 +312,20 @@ impl Minion {
             self.heard_at = Some(at);
             self.changed |= returned.changed;
             self.retcode = returned.retcode;
-            self.result_digest = Some(returned.result_digest);
+            self.would_change |= returned.would_change;
             self.blocked_by.clone_from(&returned.blocked_by);
             self.truncated.clone_from(&returned.truncated);
             self.recovered = returned.recovered;
         }
         Some(role)
+    }
+
+    /// Takes the times that its report gives. An end that is not between `earliest` and `now` shows that its clock is
+    /// wrong, and then only the duration is believed.
+    pub(super) fn take_times(&mut self, RunTimes { start, duration }: RunTimes, earliest: Time, now: Time) {
+        let end = Some(start + duration).filter(|end| (earliest..=now).contains(end)).unwrap_or(now);
+        self.started_at = Some(end - duration);
+        self.ended_at = Some(end);
     }
 
     /// True if that ended it. Only a minion that never started can be skipped.

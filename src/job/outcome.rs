@@ -1,6 +1,7 @@
 //! Judges and packs a return. This happens before the transaction, because a return may be megabytes long.
 
 use std::io;
+use std::time::Duration;
 
 use bytes::Bytes;
 use schemars::JsonSchema;
@@ -9,10 +10,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::Xxh3;
 
+use super::digest::hash_token;
 use super::reason::{cause_in_step, cause_in_value};
 use super::status::words;
 use super::text::one_line;
-use super::{INLINE_LIMIT, Jid, MinionId, MinionStatus, ResultDigest, StepStatus};
+use super::{INLINE_LIMIT, Jid, MinionId, MinionResult, MinionStatus, ResultDigests, StepStatus, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
@@ -31,6 +33,11 @@ impl Step {
         self.changed || self.status != StepStatus::Succeeded
     }
 
+    /// Whether the `pid` in its changes is only that of the command that it ran.
+    pub fn has_command_pid(&self) -> bool {
+        self.changes["pid"].is_number()
+    }
+
     fn reason(&self) -> String {
         format!("{}: {}", self.id, cause_in_step(&self.comment, &self.changes).as_deref().unwrap_or("failed"))
     }
@@ -43,6 +50,14 @@ pub enum Blocked {
     By(Jid),
     #[display("it was only queued behind another run, and will run later as a job of its own")]
     Queued,
+}
+
+/// When a run took place, by its own report.
+#[derive(Clone, Copy, Debug)]
+pub struct RunTimes {
+    /// On the minion's clock, which may be wrong.
+    pub start: Time,
+    pub duration: Duration,
 }
 
 /// What a minion sent back, in no source's particular shape.
@@ -64,6 +79,7 @@ pub struct Outcome {
     pub recovered: bool,
     /// A further action of the same minion, which adds its steps and may revise the status.
     pub further: bool,
+    pub times: Option<RunTimes>,
 }
 
 impl Outcome {
@@ -101,12 +117,6 @@ impl Outcome {
         }
         hasher.digest()
     }
-}
-
-pub(super) fn hash_token(hasher: &mut Xxh3, kind: u8, text: &str) {
-    hasher.update(&[kind]);
-    hasher.update(text.as_bytes());
-    hasher.update(&[0xff]);
 }
 
 fn hash_value(value: &Value, hasher: &mut Xxh3) {
@@ -148,8 +158,9 @@ pub struct Return {
     pub recovered: bool,
     pub further: bool,
     pub fingerprint: u64,
-    /// Equal for minions whose results are alike.
-    pub result_digest: u64,
+    pub digests: ResultDigests,
+    pub would_change: bool,
+    pub times: Option<RunTimes>,
     /// The value, if it is small enough to travel in an event.
     pub inline: Option<Box<RawValue>>,
     /// An [`Output`], as the store keeps it.
@@ -159,10 +170,8 @@ pub struct Return {
 impl Return {
     pub fn new(minion: &MinionId, outcome: Outcome) -> Self {
         let (status, reason) = outcome.verdict();
-        let result_digest = match status {
-            MinionStatus::Succeeded => ResultDigest::of_return(minion, &outcome.value, &outcome.steps),
-            _ => ResultDigest::of_failure(minion, &outcome.steps),
-        };
+        let Outcome { retcode, ref value, ref steps, .. } = outcome;
+        let digests = MinionResult { minion, status, retcode, value, steps }.digests();
         let fingerprint = outcome.fingerprint(status);
         let changed = outcome.changed || outcome.steps.iter().any(|step| step.changed);
         let output = Output { status, retcode: outcome.retcode, value: raw(&outcome.value), steps: outcome.steps };
@@ -176,7 +185,9 @@ impl Return {
             recovered: outcome.recovered,
             further: outcome.further,
             fingerprint,
-            result_digest,
+            digests,
+            would_change: output.would_change(),
+            times: outcome.times,
             packed: output.pack(),
             inline: (output.value.get().len() <= INLINE_LIMIT).then_some(output.value),
         }
@@ -224,6 +235,10 @@ pub struct Output {
 impl Output {
     /// Below this size zstd saves too little to pay for its set-up.
     const COMPRESS_FROM: usize = 512;
+
+    pub fn would_change(&self) -> bool {
+        self.steps.iter().any(|step| step.status == StepStatus::WouldChange)
+    }
 
     /// JSON, plain or as one zstd frame; the first byte tells which.
     fn pack(&self) -> Bytes {

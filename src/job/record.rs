@@ -25,6 +25,8 @@ pub struct Call {
     pub user: Option<String>,
     /// Part of the call was cut or redacted.
     pub altered: bool,
+    /// Whether it asks for a dry run, if it says. This is stored with the job.
+    pub dry_run: Option<bool>,
 }
 
 impl Call {
@@ -34,7 +36,7 @@ impl Call {
     pub const TGT_LIMIT: usize = 1 << 20;
 
     pub fn new(fun: &str, arg: &[Value], tgt: String, user: Option<String>) -> Self {
-        Self { fun: fun.into(), arg: raw(&arg), tgt, tgt_type: None, user, altered: false }
+        Self { fun: fun.into(), arg: raw(&arg), tgt, tgt_type: None, user, altered: false, dry_run: None }
     }
 
     pub fn replace_arg(&mut self, arg: &[Value]) {
@@ -105,6 +107,11 @@ pub struct Job {
     pub counts: Counts,
     pub published_at: Time,
     pub finished_at: Option<Time>,
+    /// The last end that its reports gave, if the job's times are theirs and not those at which they came.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) reported_end: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) asks_for_dry_run: Option<bool>,
     /// The reason that came with the source's verdict.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) reason: Option<String>,
@@ -157,6 +164,8 @@ impl Job {
             counts: Counts::default(),
             published_at: now.wall,
             finished_at: None,
+            reported_end: None,
+            asks_for_dry_run: None,
             reason: None,
             timeout,
             wave_pause: None,
@@ -209,6 +218,21 @@ impl Job {
             }
             _ => self.reason.clone(),
         }
+    }
+
+    /// A minion can also be set up to make only dry runs, and then its steps are all that shows it.
+    pub fn is_dry_run(&self) -> bool {
+        self.asks_for_dry_run.unwrap_or(self.counts.would_change > 0) && self.counts.changed == 0
+    }
+
+    /// Whether `published_at` is when it began, and not merely when we first heard of it.
+    pub fn has_known_start(&self) -> bool {
+        self.is_announced() || self.reported_end.is_some()
+    }
+
+    /// None while it runs, and if its start or its end was not seen.
+    pub fn duration(&self) -> Option<Duration> {
+        Some(self.finished_at?.since(self.published_at)).filter(|_| self.has_known_start() && !self.recovered)
     }
 
     /// The job's own deadline, apart from those of its minions.

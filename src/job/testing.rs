@@ -42,7 +42,10 @@ pub fn started(name: &str) -> Change {
 }
 
 pub fn progressed(name: &str, done: u64) -> Change {
-    Change::Progressed(id(name), Progress { step: Some(format!("step-{done}")), done: Some(done), total: Some(3) })
+    Change::Progressed(
+        id(name),
+        Progress { step: Some(format!("step-{done}")), done: Some(done), total: Some(3), step_ended: false },
+    )
 }
 
 pub fn returned(name: &str, retcode: i64) -> Change {

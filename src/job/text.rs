@@ -1,6 +1,7 @@
 //! Turning what jobs print into short, harmless text for people.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -32,6 +33,15 @@ pub fn printable(text: &str) -> String {
         .collect()
 }
 
+/// Escapes what JSON may hold bare, but line readers such as Python's take for a line's end, or terminals for a command.
+pub fn json_on_one_line(json: &str) -> Cow<'_, str> {
+    let needs_escape = |c: char| matches!(c, '\u{80}'..='\u{9f}' | '\u{2028}' | '\u{2029}');
+    if json.is_ascii() || !json.contains(needs_escape) {
+        return json.into();
+    }
+    json.chars().map(|c| if needs_escape(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }).collect()
+}
+
 /// At most `limit` bytes, ending in an ellipsis if anything was left out.
 pub fn cut(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
@@ -53,20 +63,61 @@ pub fn first_line(text: &str) -> Option<&str> {
     text.lines().map(str::trim).find(|line| !line.is_empty())
 }
 
-/// Arguments much as they were typed, or an ellipsis if they were left out.
-pub fn arguments(arg: &Option<Box<RawValue>>) -> String {
-    let Some(arg) = arg else { return "…".into() };
-    let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+/// At most `limit` bytes on one line, from the start and the end, as names often differ only at their ends.
+pub fn cut_name(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let half = limit.saturating_sub('…'.len_utf8()) / 2;
+    format!("{}…{}", &text[..text.floor_char_boundary(half)], &text[text.ceil_char_boundary(text.len() - half)..])
+        .into()
+}
+
+/// Whether this part of `text` has no letter or digit on either side.
+pub fn is_word(text: &str, part: Range<usize>) -> bool {
+    !text[..part.start].ends_with(char::is_alphanumeric) && !text[part.end..].starts_with(char::is_alphanumeric)
+}
+
+/// All of `text` in pieces, each with whether it is one of `parts`. Those must be in order, and must not overlap.
+pub fn split_at(text: &str, parts: impl IntoIterator<Item = Range<usize>>) -> Vec<(&str, bool)> {
+    let mut pieces = Vec::new();
+    let mut end = 0;
+    for part in parts {
+        pieces.extend([(&text[end..part.start], false), (&text[part.clone()], true)]);
+        end = part.end;
+    }
+    pieces.push((&text[end..], false));
+    pieces.retain(|(piece, _)| !piece.is_empty());
+    pieces
+}
+
+/// As JSON, but text without quotes.
+pub fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
+}
+
+/// Such as "1 step" or "2 steps".
+pub fn count(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Arguments much as they were typed.
+pub fn typed_arguments(arg: &RawValue) -> String {
     let mut words = Vec::new();
     for value in serde_json::from_str::<Vec<Value>>(arg.get()).unwrap_or_default() {
         if let Value::Object(named) = &value {
             let named = named.iter().filter(|(key, _)| !key.starts_with("__"));
-            words.extend(named.map(|(key, value)| format!("{key}={}", word(value))));
+            words.extend(named.map(|(key, value)| format!("{key}={}", plain(value))));
         } else {
-            words.push(word(&value));
+            words.push(plain(&value));
         }
     }
-    one_line(&words.join(" "))
+    words.join(" ")
+}
+
+/// The same on one short line, or an ellipsis if they were left out.
+pub fn arguments(arg: &Option<Box<RawValue>>) -> String {
+    arg.as_deref().map_or_else(|| "…".into(), |arg| one_line(&typed_arguments(arg)))
 }
 
 /// Every argument in full, each on a line of its own and as JSON, so that `"1"` and `1` differ.

@@ -9,8 +9,9 @@ use super::minion::Wait;
 use super::outcome::raw;
 use super::record::Hold;
 use super::{
-    Action, Announcement, Call, Event, EventBody, Evidence, INLINE_LIMIT, Job, JobStatus, Kill, MAX_MINIONS, Machine,
-    Minion, MinionId, MinionStatus, Now, Origin, Parent, Progress, Rerun, Return, ReturnRole, Stop, Time, Unreadable,
+    Action, Announcement, Call, Counted, Event, EventBody, Evidence, INLINE_LIMIT, Job, JobStatus, Kill, MAX_MINIONS,
+    Machine, Minion, MinionId, MinionStatus, Now, Origin, Parent, Progress, Rerun, Return, ReturnRole, RunTimes, Stop,
+    Time, Unreadable,
 };
 
 /// What the caller must store after a transition, besides the job itself.
@@ -118,6 +119,8 @@ impl<'a> Transition<'a> {
         if !announcement.call.fun.is_empty() || self.call.as_ref().is_none_or(|call| call.fun.is_empty()) {
             *self.call = Some(announcement.call.clone());
         }
+        job.asks_for_dry_run = announcement.call.dry_run.or(job.asks_for_dry_run);
+        job.reported_end = None;
         self.effect.call_changed = true;
         self.note_activity();
         for id in self.select(|minion| minion.status.is_awaited()) {
@@ -145,6 +148,7 @@ impl<'a> Transition<'a> {
             parent_inferred: job.parent.as_ref().is_some_and(|parent| parent.inferred),
             origin: job.origin.unwrap_or(Origin::PublishNotSeen),
             recovered: job.recovered,
+            dry_run: job.is_dry_run(),
             total: job.counts.total,
             href: (arg.is_none() || minions.is_none()).then(|| job.jid.href()),
             arg_omitted: arg.is_none(),
@@ -178,7 +182,8 @@ impl<'a> Transition<'a> {
     }
 
     pub fn progress(&mut self, id: &MinionId, progress: &Progress) {
-        let Some(advanced) = self.update(id, |minion, _| minion.advance(progress)) else { return };
+        let now = self.now.wall;
+        let Some(advanced) = self.update(id, |minion, _| minion.advance(progress, now)) else { return };
         // Even repeated progress is a sign of life.
         self.start(id, Evidence::Progress);
         if advanced && let Some(progress) = self.minions[id].progress.clone() {
@@ -196,11 +201,13 @@ impl<'a> Transition<'a> {
             return;
         }
         self.note_activity();
+        self.take_times(id, returned.times);
         let minion = &self.minions[id];
         self.emit(EventBody::MinionReturned {
             minion: id.clone(),
             status: minion.status,
             changed: minion.changed,
+            would_change: minion.would_change,
             retcode: minion.retcode,
             reason: minion.reason.clone(),
             blocked_by: minion.blocked_by.clone(),
@@ -212,6 +219,24 @@ impl<'a> Transition<'a> {
             recovered: minion.recovered,
             unexpected: minion.is_unexpected(self.job),
         });
+    }
+
+    /// A job that is known only from its reports also takes its own times from them.
+    fn take_times(&mut self, id: &MinionId, times: Option<RunTimes>) {
+        let now = self.now.wall;
+        let Some(times) = times else {
+            self.job.reported_end = None;
+            return;
+        };
+        // A report that becomes a job of its own is announced in the same instant.
+        let was_announced = self.job.is_announced() && self.job.published_at < now;
+        let earliest = if was_announced { self.job.published_at } else { Time::default() };
+        self.update(id, |minion, _| minion.take_times(times, earliest, now));
+        if !was_announced {
+            let Minion { started_at, ended_at, .. } = self.minions[id];
+            self.job.published_at = self.job.published_at.min(started_at.unwrap_or(now));
+            self.job.reported_end = self.job.reported_end.max(ended_at);
+        }
     }
 
     pub fn stop(&mut self, id: &MinionId, stop: Stop, reason: &str) {
@@ -362,9 +387,9 @@ impl<'a> Transition<'a> {
             self.job.finished_at = None;
         } else if self.job.finished_at.is_none() || self.job.last_finished != Some((status, counts)) {
             let revised = self.job.last_finished.replace((status, counts)).is_some();
-            self.job.finished_at = Some(self.now.wall);
+            self.job.finished_at = self.job.reported_end.filter(|_| counts.timed_out == 0).or(Some(self.now.wall));
             let reason = self.job.reason();
-            self.emit(EventBody::Finished { status, counts, reason, revised });
+            self.emit(EventBody::Finished { status, counts, reason, revised, dry_run: self.job.is_dry_run() });
         }
         self.effect
     }
@@ -394,13 +419,13 @@ impl<'a> Transition<'a> {
                 self.job.truncated = true;
                 return None;
             }
-            self.job.counts.add(MinionStatus::Pending, false);
+            self.job.counts.add(Counted::default());
         }
         let minion = self.minions.entry(id.clone()).or_default();
-        let Minion { status, changed, .. } = *minion;
+        let before = minion.counted();
         let result = change(minion, self.job);
-        self.job.counts.remove(status, changed);
-        self.job.counts.add(minion.status, minion.changed);
+        self.job.counts.remove(before);
+        self.job.counts.add(minion.counted());
         self.effect.touched.insert(id.clone());
         Some(result)
     }

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::log::LogAppender;
 use crate::job::{Effect, EventType, Jid, LauncherId, Machine, MinionId};
-use crate::store::{Cursor, JobChanges, JobKey, MinionFilter, Result, Seq, Snapshot, StoredJob, Transaction};
+use crate::store::{
+    Cursor, JobChanges, JobKey, MinionFilter, Result, Seq, Snapshot, StoredJob, Transaction, searchable_outcome,
+};
 
 /// None for a jid that the store is known not to have.
 #[derive(Default)]
@@ -17,6 +19,8 @@ pub struct LoadedJob {
     pub launcher: Option<LauncherId>,
     pub machine: Machine,
     has_all_minions: bool,
+    /// What its search text said of its outcome when it was loaded.
+    searchable_outcome: String,
     /// Looked for in the store, and not there.
     absent: HashSet<MinionId>,
     /// What is still to be stored. Its events have gone to the log already.
@@ -78,7 +82,16 @@ impl LoadedJobs {
     }
 
     /// Writes what has changed, in the order of the keys.
-    pub fn save(&self, store: &mut Transaction) -> Result<()> {
+    pub fn save(&mut self, store: &mut Transaction) -> Result<()> {
+        for loaded in self.0.values_mut().flatten() {
+            // The search text is written with the call.
+            if let Some(unsaved) = &mut loaded.unsaved
+                && searchable_outcome(&loaded.machine.job) != loaded.searchable_outcome
+            {
+                unsaved.call_changed = true;
+                loaded.load_call(store)?;
+            }
+        }
         let mut changes: Vec<_> = self.0.values().flatten().filter_map(LoadedJob::changes).collect();
         changes.sort_unstable_by_key(|changes| changes.stored.key);
         store.save_jobs(&changes)
@@ -87,9 +100,20 @@ impl LoadedJobs {
 
 impl From<StoredJob> for LoadedJob {
     fn from(StoredJob { key, job, start, finished_seq, launcher }: StoredJob) -> Self {
+        let searchable_outcome = searchable_outcome(&job);
         let machine = Machine { job, call: None, minions: BTreeMap::new() };
         let absent = HashSet::new();
-        Self { key, start, finished_seq, launcher, machine, has_all_minions: false, absent, unsaved: None }
+        Self {
+            key,
+            start,
+            finished_seq,
+            launcher,
+            machine,
+            has_all_minions: false,
+            searchable_outcome,
+            absent,
+            unsaved: None,
+        }
     }
 }
 

@@ -12,6 +12,7 @@ mod log;
 mod missed_runs;
 mod outages;
 mod retention;
+mod upgrade;
 mod uptime;
 mod writer;
 
@@ -27,7 +28,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 
-use crate::job::{ConnectionChange, Node, Refusal, Report, Source, SourceKind, SourcePolicy, Time};
+use crate::job::{Call, ConnectionChange, Node, Refusal, Report, Source, SourceKind, SourcePolicy, Time};
 use crate::store::{Cursor, Seq, Store, StoreError, Transaction};
 pub use log::Envelope;
 pub use retention::Retention;
@@ -58,6 +59,8 @@ pub struct JournalSettings {
     /// The public URL's path, for the links in events.
     pub root: String,
     pub policies: BTreeMap<SourceKind, SourcePolicy>,
+    /// Reads that from the call of a job that was stored in an older format.
+    pub asks_for_dry_run: fn(SourceKind, &Call) -> Option<bool>,
 }
 
 impl JournalSettings {
@@ -178,6 +181,7 @@ impl Journal {
         let committed = writer.committed.subscribe();
         let last_write = writer.last_write.subscribe();
         writer.write(batch::WriteBatch::resume)?;
+        writer.upgrade_newest_jobs();
         let thread = std::thread::Builder::new().name("journal".into()).spawn(move || writer.run(&messages))?;
         let room = Arc::new(Semaphore::new(QUEUE_BYTES as usize));
         let journal =

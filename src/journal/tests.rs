@@ -29,6 +29,7 @@ impl Bench {
             retention: Retention { age: Duration::from_secs(3600), bytes: None },
             root: String::new(),
             policies: crate::source::list::policies(),
+            asks_for_dry_run: crate::source::list::asks_for_dry_run,
         };
         let bench = Self { store: TestStore::new(), settings, now: Time::from_millis(1_000_000) };
         bench.start();

@@ -1,6 +1,6 @@
 //! The journal's thread: group commit, and the timers.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -23,6 +23,8 @@ const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
 
 const TIDY_INTERVAL: Duration = Duration::from_secs(60);
 
+const UPGRADE_STEPS_AT_START: usize = 20;
+
 /// A batch takes no more submissions once it holds this much, so that a transaction stays short.
 const BATCH_BYTES: usize = 8 << 20;
 
@@ -35,6 +37,8 @@ pub struct Writer {
     pub committed: watch::Sender<Seq>,
     pub last_write: watch::Sender<(Instant, Option<StoreError>)>,
     uptime: RefCell<Uptime>,
+    /// False once no job of an older format is left to bring up to date.
+    is_upgrading: Cell<bool>,
 }
 
 /// What one round takes from the queue.
@@ -51,7 +55,27 @@ struct Gathered {
 impl Writer {
     pub fn new(store: Arc<dyn Store>, settings: JournalSettings) -> Self {
         let last_write = watch::Sender::new((Instant::now(), None));
-        Self { store, settings, committed: watch::Sender::new(0), last_write, uptime: Uptime::at_start().into() }
+        let (committed, uptime) = (watch::Sender::new(0), Uptime::at_start().into());
+        Self { store, settings, committed, last_write, uptime, is_upgrading: true.into() }
+    }
+
+    /// Done before the server answers. Older jobs follow while it runs.
+    pub fn upgrade_newest_jobs(&self) {
+        for _ in 0..UPGRADE_STEPS_AT_START {
+            if !self.upgrade() {
+                break;
+            }
+        }
+    }
+
+    /// True if there is more to do. After a failure, the next heartbeat tries again.
+    fn upgrade(&self) -> bool {
+        if !self.is_upgrading.get() || self.is_failing() {
+            return false;
+        }
+        let Ok(has_more) = self.write(WriteBatch::upgrade_jobs) else { return false };
+        self.is_upgrading.set(has_more);
+        has_more
     }
 
     pub fn run(&self, messages: &Receiver<Message>) {
@@ -76,8 +100,8 @@ impl Writer {
             }
             let now = Instant::now();
             if now >= heartbeat_at {
-                let has_more = self.write(WriteBatch::heartbeat).unwrap_or(false);
-                // Reports get at least as much of the time as retention does.
+                let has_more = self.write(WriteBatch::heartbeat).unwrap_or(false) | self.upgrade();
+                // Reports get at least as much of the time as these do.
                 heartbeat_at = Instant::now() + if has_more { now.elapsed() } else { HEARTBEAT_INTERVAL };
             }
             // A failing store is tried only once a heartbeat: each attempt may keep senders waiting for a lock.

@@ -1,20 +1,25 @@
 //! A job's minions, grouped by how they ended: failures by their cause, and successes by what they did.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{MinionDetail, VisibleJob};
-use crate::job::{Jid, Minion, MinionId, MinionStatus, ResultDigest, Step, StepStatus, Time, text, without_own_name};
+use super::sample::{SAMPLE_BYTES, SampleBudget};
+use super::{Members, MinionDetail, VisibleJob, recorded};
+use crate::job::{
+    Jid, MinionId, MinionResult, MinionStatus, Step, StepStatus, Time, own_names, reason_digest, without_own_name,
+};
 use crate::store::{Cursor, Result};
 
-/// Bounds on one group's sample. Its minion's own route has everything.
+/// A bound on one group's sample. Its minion's own route has everything.
 const MAX_STEPS: usize = 100;
-const SAMPLE_BYTES: usize = 128 << 10;
-const STRING_BYTES: usize = 16 << 10;
+
+/// The sample is compared with this many other variants. With more, whatever can vary in it is said to.
+const COMPARED_VARIANTS: usize = 5;
+const MAX_VARYING: usize = 1000;
 
 /// Once this much has been unpacked, further groups go without a sample.
 const UNPACKED_BYTES: usize = 16 << 20;
@@ -42,9 +47,27 @@ pub struct Group {
     /// Some of the sample was left out here.
     pub shortened: bool,
     pub since: Option<Time>,
+    /// How many different outputs its minions have. 1 means that the sample is true of all of them.
+    #[serde(default)]
+    pub variants: usize,
+    /// One minion for each of those outputs, beginning with the sample.
+    #[serde(default)]
+    pub variant_samples: Vec<MinionId>,
+    /// The words of the sample and the reason that differ on other minions, such as a time or the minion's own name.
+    #[serde(default)]
+    pub varying: Vec<String>,
+    /// How many of its minions had part of their return cut before it was stored. They may differ in that part.
+    #[serde(default)]
+    pub truncated: usize,
+    /// How many of the sample's steps are not among `steps`.
+    #[serde(default)]
+    pub other_steps: usize,
     /// They timed out without having been asked, so they surely did not run the job.
     #[serde(skip)]
     pub was_left_out: bool,
+    /// The sample has a return beside its steps, or a second return.
+    #[serde(skip)]
+    pub has_other_output: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -57,102 +80,101 @@ pub struct Groups {
     pub cursor: Cursor,
 }
 
-/// Equal for the minions of one group.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct GroupKey {
-    status: MinionStatus,
-    changed: bool,
-    digest: u64,
-}
-
-impl GroupKey {
-    pub fn id(self) -> String {
-        format!("{}-{:016x}", self.status, self.digest ^ u64::from(self.changed))
-    }
-}
-
-/// Remembers the digest of each reason, as thousands of minions usually have a handful of reasons between them.
-#[derive(Default)]
-pub struct GroupKeys(HashMap<String, u64>);
-
-impl GroupKeys {
-    /// None for a minion that has not ended.
-    pub fn of(&mut self, id: &MinionId, minion: &Minion) -> Option<GroupKey> {
-        if minion.status.is_awaited() {
-            return None;
-        }
-        let of_reason = minion.reason.as_ref().map_or(0, |reason| {
-            let shared = without_own_name(reason, id).into_owned();
-            *self.0.entry(shared).or_insert_with(|| ResultDigest::of_text(id, reason))
-        });
-        let digest = of_reason ^ minion.result_digest.unwrap_or(0);
-        Some(GroupKey { status: minion.status, changed: minion.changed && minion.reason.is_none(), digest })
-    }
-}
-
-type Member<'a> = &'a (MinionId, Minion);
-
 impl VisibleJob<'_> {
-    /// Groups the job's minions, and keeps the `per_status` largest groups of each status.
-    pub fn groups(&self, minions: &[(MinionId, Minion)], per_status: usize) -> Result<Groups> {
-        let mut keys = GroupKeys::default();
-        let mut by_key = HashMap::<GroupKey, Vec<Member>>::new();
-        for member @ (id, minion) in minions {
-            if let Some(key) = keys.of(id, minion) {
-                by_key.entry(key).or_default().push(member);
-            }
-        }
-        let blockers = self.recorded_blockers(minions)?;
-        let mut all: Vec<_> = by_key.into_iter().filter_map(|(key, members)| Group::new(key, &members)).collect();
-        all.sort_unstable_by(|(a, _), (b, _)| a.by_size().cmp(&b.by_size()));
+    /// The `per_status` largest groups of each status, with their samples.
+    pub fn groups(&self, grouping: &[Members], per_status: usize) -> Result<Groups> {
+        let mut by_size: Vec<_> = grouping.iter().collect();
+        by_size.sort_by_key(|members| (members.sample().minion.status, Reverse(members.all.len())));
 
         let mut result =
             Groups { groups: Vec::new(), more_groups: 0, more_minions: 0, cursor: self.store.head()?.cursor };
         let mut unpacked = 0;
-        for (mut group, sample) in all {
-            if result.groups.iter().rev().take_while(|kept| kept.status == group.status).count() == per_status {
+        for members in by_size {
+            let sample = members.sample().minion;
+            if result.groups.iter().rev().take_while(|kept| kept.status == sample.status).count() == per_status {
                 result.more_groups += 1;
-                result.more_minions += group.count;
+                result.more_minions += members.all.len();
                 continue;
             }
-            group.blocked_by = sample.blocked_by.clone().filter(|jid| blockers.contains(jid));
-            if sample.has_returned() && unpacked > UNPACKED_BYTES {
-                group.shortened = true;
-            } else if sample.has_returned()
-                && let Some(detail) = self.minion_detail(&group.sample)?
-            {
-                unpacked += detail.row.value.as_ref().map_or(0, |value| value.get().len());
-                group.take_sample(detail);
+            let mut group = Group::new(members);
+            group.blocked_by = recorded(self.store, &sample.blocked_by)?.pop_first();
+            match self.unpack(&group.sample, &mut unpacked)? {
+                Some(detail) => {
+                    group.varying = self.varying(&group, &detail, &mut unpacked)?;
+                    group.take_sample(detail);
+                }
+                None => group.shortened = sample.has_returned(),
             }
             result.groups.push(group);
         }
         result.groups.sort_by(|a, b| (a.status, a.since, &a.sample).cmp(&(b.status, b.since, &b.sample)));
         Ok(result)
     }
+
+    /// None once too much has been `unpacked`.
+    fn unpack(&self, minion: &MinionId, unpacked: &mut usize) -> Result<Option<MinionDetail>> {
+        let detail = if *unpacked > UNPACKED_BYTES { None } else { self.minion_detail(minion)? };
+        *unpacked += detail.as_ref().and_then(|detail| detail.row.value.as_ref()).map_or(0, |value| value.get().len());
+        Ok(detail)
+    }
+
+    /// A group's minions can differ only in their noise, so that is all that needs comparing.
+    fn varying(&self, group: &Group, sample: &MinionDetail, unpacked: &mut usize) -> Result<Vec<String>> {
+        let own = if group.variants > 1 { noise(sample) } else { Vec::new() };
+        let others = &group.variant_samples[1..];
+        let mut varies = vec![others.len() > COMPARED_VARIANTS; own.len()];
+        for other in others {
+            if !varies.contains(&false) {
+                break;
+            }
+            let theirs = self.unpack(other, unpacked)?.as_ref().map(noise).filter(|theirs| theirs.len() == own.len());
+            for (index, varies) in varies.iter_mut().enumerate() {
+                *varies |= theirs.as_ref().is_none_or(|theirs| theirs[index] != own[index]);
+            }
+        }
+        let varying = own.into_iter().zip(varies).filter_map(|(part, varies)| varies.then_some(part));
+        Ok(BTreeSet::from_iter(varying.filter(|part| !part.is_empty()).take(MAX_VARYING)).into_iter().collect())
+    }
+}
+
+fn noise(MinionDetail { row, steps, .. }: &MinionDetail) -> Vec<String> {
+    let value = &row.value.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+    let mut noise = reason_digest(&row.minion, row.reason.as_deref().unwrap_or("")).1;
+    noise.extend(MinionResult { minion: &row.minion, status: row.status, retcode: row.retcode, value, steps }.noise());
+    noise
 }
 
 impl Group {
-    /// The group without its sample's output, and the minion that is its sample.
-    fn new<'a>(key: GroupKey, members: &[Member<'a>]) -> Option<(Self, &'a Minion)> {
-        let (id, sample) = members.iter().min_by_key(|(id, minion)| (minion.ended_at, id))?;
-        let shared = |reason: &str| if members.len() > 1 { without_own_name(reason, id).into() } else { reason.into() };
-        let group = Self {
-            id: key.id(),
-            status: key.status,
-            changed: members.iter().any(|(_, minion)| minion.changed),
+    /// Without its sample's output.
+    fn new(members: &Members) -> Self {
+        let (id, sample) = (members.sample().id, members.sample().minion);
+        let count = members.all.len();
+        let shared = |reason: &str| if count > 1 { without_own_name(reason, id).into() } else { reason.into() };
+        let mut minions: Vec<_> = members.all.iter().map(|member| member.id.clone()).collect();
+        minions.sort_unstable();
+        let variant_samples: Vec<_> = members.variants().into_iter().cloned().collect();
+        Self {
+            id: members.id.clone(),
+            status: sample.status,
+            changed: members.all.iter().any(|member| member.minion.changed),
             reason: sample.reason.as_deref().map(shared),
             blocked_by: None,
-            count: members.len(),
-            minions: members.iter().map(|(id, _)| id.clone()).collect(),
+            count,
+            minions,
             sample: id.clone(),
             steps: Vec::new(),
             skipped: 0,
             value: None,
             shortened: false,
             since: sample.ended_at,
+            variants: variant_samples.len(),
+            variant_samples,
+            varying: Vec::new(),
+            truncated: members.all.iter().filter(|member| member.minion.truncated.is_some()).count(),
+            other_steps: 0,
             was_left_out: sample.was_left_out(),
-        };
-        Some((group, sample))
+            has_other_output: false,
+        }
     }
 
     /// Whether its minions ran steps, none of which had anything to do.
@@ -160,18 +182,15 @@ impl Group {
         self.reason.is_none() && self.steps.is_empty() && self.value.is_none() && !self.shortened && !self.changed
     }
 
-    /// Sorts by status, and then the largest first.
-    fn by_size(&self) -> impl Ord {
-        (self.status, Reverse(self.count), self.since, &self.sample)
-    }
-
     fn take_sample(&mut self, mut detail: MinionDetail) {
         // Last, so that a limit leaves them out before any step that failed.
         detail.steps.sort_by_key(|step| step.status == StepStatus::Skipped);
         self.skipped = detail.steps.iter().filter(|step| step.status == StepStatus::Skipped).count();
-        let mut budget = SampleBudget { bytes: SAMPLE_BYTES, has_cut: false };
+        let mut budget = SampleBudget::new();
+        let all_steps = detail.steps.len();
+        let has_value = detail.row.value.as_ref().is_some_and(|raw| raw.get() != "null");
         let went_wrong = |step: &Step| matches!(step.status, StepStatus::Failed | StepStatus::Skipped);
-        let has_failed_step = detail.steps.iter().any(went_wrong);
+        let has_failed_step = detail.steps.iter().any(|step| step.status == StepStatus::Failed);
         if detail.steps.is_empty() || (self.reason.is_some() && !has_failed_step) {
             // A huge one is shown as the start of its text, which spares parsing it.
             let parse =
@@ -194,42 +213,16 @@ impl Group {
             self.steps.push(step);
         }
         self.shortened = budget.has_cut;
-    }
-}
-
-struct SampleBudget {
-    bytes: usize,
-    has_cut: bool,
-}
-
-impl SampleBudget {
-    /// Even with no bytes left, enough stays to say what a thing is.
-    fn fit_text(&mut self, text: &mut String) {
-        let limit = self.bytes.clamp(100, STRING_BYTES);
-        if text.len() > limit {
-            *text = text::cut_middle(text, limit).into_owned();
-            self.has_cut = true;
+        self.other_steps = all_steps - self.steps.len();
+        self.has_other_output = (has_value && self.value.is_none()) || !detail.other_returns.is_empty();
+        if self.count > 1 {
+            self.varying.extend(self.own_names_in_sample());
         }
-        self.bytes = self.bytes.saturating_sub(text.len());
     }
 
-    fn keeps(&mut self, item: &mut Value, key_bytes: usize) -> bool {
-        self.bytes = self.bytes.saturating_sub(key_bytes + 8);
-        let is_kept = self.bytes > 0;
-        if is_kept {
-            self.fit(item)
-        } else {
-            self.has_cut = true
-        }
-        is_kept
-    }
-
-    fn fit(&mut self, value: &mut Value) {
-        match value {
-            Value::String(text) => self.fit_text(text),
-            Value::Array(items) => items.retain_mut(|item| self.keeps(item, 0)),
-            Value::Object(map) => map.retain(|key, item| self.keeps(item, key.len())),
-            _ => {}
-        }
+    fn own_names_in_sample(&self) -> BTreeSet<String> {
+        // In JSON, a line break before a name would look like a letter.
+        let text = serde_json::json!([self.value, self.steps]).to_string().replace("\\n", " ").replace("\\t", " ");
+        own_names(&text, &self.sample).into_iter().map(|name| text[name].into()).collect()
     }
 }

@@ -54,6 +54,19 @@ pub struct JobHeader {
     pub rerun_of: Option<Jid>,
     #[serde(flatten)]
     pub pacing: Option<Pacing>,
+    /// It only says what it would change.
+    #[serde_with(skip_apply)]
+    pub dry_run: bool,
+    /// In seconds. Null while it runs, and if its start or its end was not seen.
+    pub duration: Option<f64>,
+    /// False if `published_at` is only when it was first heard of.
+    #[serde(skip)]
+    pub has_known_start: bool,
+    /// In a list that is filtered by minion: the first few of the minions that the filter matches.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub matched: Vec<MinionRow>,
+    /// The filter matches more of its minions than those.
+    pub more_matched: bool,
 }
 
 impl JobHeader {
@@ -83,7 +96,16 @@ impl JobHeader {
             launched_by: job.actions.launched_by.clone(),
             rerun_of: job.actions.rerun_of.clone(),
             pacing: job.pacing(),
+            dry_run: job.is_dry_run(),
+            duration: job.duration().map(|duration| duration.as_secs_f64()),
+            has_known_start: job.has_known_start(),
+            matched: Vec::new(),
+            more_matched: false,
         }
+    }
+
+    pub fn summary(&self) -> String {
+        self.counts.summary(self.dry_run)
     }
 }
 

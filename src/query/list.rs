@@ -5,10 +5,13 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::minion::rows;
 use super::{JobHeader, View, recorded};
 use crate::access::Grants;
 use crate::job::Jid;
-use crate::store::{Cursor, JobFilter, JobKey, Result};
+use crate::store::{Cursor, JobFilter, JobKey, ListedJob, Result};
+
+const MAX_MATCHED: usize = 3;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct JobList {
@@ -29,7 +32,16 @@ impl View<'_> {
         let has_more = jobs.len() > filter.limit;
         jobs.truncate(filter.limit);
         let next = jobs.last().filter(|_| has_more).map(|last| link(last.key));
-        Ok(JobList { jobs: jobs.into_iter().map(Into::into).collect(), next, cursor: self.cursor()? })
+        let jobs = jobs.into_iter().map(|listed| self.with_matched_minions(listed, filter)).collect::<Result<_>>()?;
+        Ok(JobList { jobs, next, cursor: self.cursor()? })
+    }
+
+    fn with_matched_minions(&self, listed: ListedJob, filter: &JobFilter) -> Result<JobHeader> {
+        let mut minions = self.store.matched_minions(listed.key, filter, MAX_MATCHED + 1)?;
+        let more_matched = minions.len() > MAX_MATCHED;
+        minions.truncate(MAX_MATCHED);
+        let matched = if minions.is_empty() { Vec::new() } else { rows(self.store, &listed.job, minions)? };
+        Ok(JobHeader { matched, more_matched, ..listed.into() })
     }
 
     /// A job can name a parent that was never reported, or is no longer kept.

@@ -1,17 +1,15 @@
 //! One minion's part in a job.
 
-use std::collections::BTreeSet;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{VisibleJob, recorded};
 use crate::job::{
-    Cause, Evidence, Jid, Minion, MinionId, MinionStatus, Output, Progress, ReturnRole, SourceClock, Step, Time,
+    Cause, Evidence, Jid, Job, Minion, MinionId, MinionStatus, Output, Progress, ReturnRole, SourceClock, Step, Time,
     is_false,
 };
-use crate::store::{Cursor, Result};
+use crate::store::{Cursor, Result, Snapshot};
 use crate::system::clock;
 
 #[serde_with::apply(bool => #[serde(skip_serializing_if = "is_false")])]
@@ -21,6 +19,8 @@ pub struct MinionRow {
     pub status: MinionStatus,
     #[serde_with(skip_apply)]
     pub changed: bool,
+    /// A step would change something, as in a dry run.
+    pub would_change: bool,
     pub reason: Option<String>,
     pub retcode: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,6 +31,9 @@ pub struct MinionRow {
     pub evidence: Option<Evidence>,
     #[serde(flatten)]
     pub progress: Option<Progress>,
+    /// When it reported that progress.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress_at: Option<Time>,
     pub started_at: Option<Time>,
     pub heard_at: Option<Time>,
     pub ended_at: Option<Time>,
@@ -46,6 +49,11 @@ pub struct MinionRow {
 }
 
 impl MinionRow {
+    /// A recovered return has only the time at which it was fetched.
+    pub fn own_end(&self) -> Option<Time> {
+        self.ended_at.filter(|_| !self.recovered)
+    }
+
     /// Steps done, and steps in all.
     pub fn fraction(&self) -> Option<(u64, u64)> {
         self.progress.as_ref().and_then(|progress| progress.done.zip(progress.total))
@@ -66,37 +74,7 @@ pub struct MinionDetail {
 impl VisibleJob<'_> {
     /// These minions of the job, as they are shown.
     pub fn rows(&self, minions: Vec<(MinionId, Minion)>) -> Result<Vec<MinionRow>> {
-        let job = &self.stored.job;
-        let now = self.store.record::<SourceClock>(&job.source)?.unwrap_or_default().now(clock::now());
-        let blockers = self.recorded_blockers(&minions)?;
-        let row = |(id, minion): (MinionId, Minion)| MinionRow {
-            minion: id,
-            unexpected: minion.is_unexpected(job),
-            blocked_by: minion.blocked_by.filter(|jid| blockers.contains(jid)),
-            status: minion.status,
-            changed: minion.changed,
-            reason: minion.reason,
-            retcode: minion.retcode,
-            cause: minion.cause,
-            evidence: minion.evidence,
-            progress: minion.progress,
-            started_at: minion.started_at,
-            heard_at: minion.heard_at,
-            ended_at: minion.ended_at,
-            deadline: minion.deadline.map(|deadline| now.wall_time_of(deadline)),
-            late: minion.late,
-            recovered: minion.recovered,
-            truncated: minion.truncated.is_some(),
-            truncated_reason: minion.truncated,
-            value: None,
-        };
-        Ok(minions.into_iter().map(row).collect())
-    }
-
-    /// The jobs that blocked these minions, where there is one to link to. A scheduled run never has the jid that the
-    /// minion knows it by.
-    pub(super) fn recorded_blockers(&self, minions: &[(MinionId, Minion)]) -> Result<BTreeSet<Jid>> {
-        recorded(self.store, minions.iter().filter_map(|(_, minion)| minion.blocked_by.as_ref()))
+        rows(self.store, &self.stored.job, minions)
     }
 
     pub fn row(&self, id: &MinionId) -> Result<Option<MinionRow>> {
@@ -121,4 +99,34 @@ impl VisibleJob<'_> {
         let (jid, cursor) = (self.stored.job.jid.clone(), self.store.head()?.cursor);
         Ok(Some(MinionDetail { jid, row, steps, other_returns, cursor }))
     }
+}
+
+pub(super) fn rows(store: &Snapshot, job: &Job, minions: Vec<(MinionId, Minion)>) -> Result<Vec<MinionRow>> {
+    let now = store.record::<SourceClock>(&job.source)?.unwrap_or_default().now(clock::now());
+    // A scheduled run never has the jid that the minion knows it by, and then there is no job to link to.
+    let blockers = recorded(store, minions.iter().filter_map(|(_, minion)| minion.blocked_by.as_ref()))?;
+    let row = |(id, minion): (MinionId, Minion)| MinionRow {
+        minion: id,
+        unexpected: minion.is_unexpected(job),
+        blocked_by: minion.blocked_by.filter(|jid| blockers.contains(jid)),
+        status: minion.status,
+        changed: minion.changed,
+        would_change: minion.would_change,
+        reason: minion.reason,
+        retcode: minion.retcode,
+        cause: minion.cause,
+        evidence: minion.evidence,
+        progress: minion.progress,
+        progress_at: minion.progress_at,
+        started_at: minion.started_at,
+        heard_at: minion.heard_at,
+        ended_at: minion.ended_at,
+        deadline: minion.deadline.map(|deadline| now.wall_time_of(deadline)),
+        late: minion.late,
+        recovered: minion.recovered,
+        truncated: minion.truncated.is_some(),
+        truncated_reason: minion.truncated,
+        value: None,
+    };
+    Ok(minions.into_iter().map(row).collect())
 }

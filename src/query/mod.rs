@@ -2,10 +2,13 @@
 //!
 //! The API serialises what is read here and the pages render it, so the two agree.
 
+mod grouping;
 mod groups;
+mod history;
 mod job;
 mod list;
 mod minion;
+mod sample;
 mod source;
 
 use std::collections::BTreeSet;
@@ -13,7 +16,9 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-pub use groups::{Group, GroupKeys, Groups};
+pub use grouping::Members;
+pub use groups::{Group, Groups};
+pub use history::Run;
 pub use job::{JobHeader, JobView, KillView, MinionRange, VisibleJob};
 pub use list::JobList;
 pub use minion::{MinionDetail, MinionRow};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{SourceConfig, heat, puppet, push, salt};
-use crate::job::{SourceKind, SourcePolicy};
+use crate::job::{Call, SourceKind, SourcePolicy};
 use crate::redact::SecretFunctions;
 
 pub fn policies() -> BTreeMap<SourceKind, SourcePolicy> {
@@ -20,6 +20,24 @@ pub const LAUNCHING: &[SourceKind] = &[SourceKind::Salt];
 
 pub fn secret_functions() -> Vec<SecretFunctions> {
     vec![salt::secret_functions()]
+}
+
+/// For a call that was stored before format 4.
+pub fn asks_for_dry_run(kind: SourceKind, call: &Call) -> Option<bool> {
+    match kind {
+        SourceKind::Salt => salt::asks_for_dry_run(call),
+        SourceKind::Puppet => puppet::asks_for_dry_run(call),
+        _ => None,
+    }
+}
+
+/// Whether a job's minions are machines, and not Heat's resources or a runner's master.
+pub fn runs_on_machines(kind: SourceKind, call: &Call) -> bool {
+    match kind {
+        SourceKind::Salt => !salt::runs_on_master(&call.fun),
+        SourceKind::Heat => false,
+        _ => true,
+    }
 }
 
 #[derive(clap::Args)]

@@ -19,12 +19,14 @@ pub struct JobFilter {
     pub status: Option<Globs>,
     pub fun: Option<Globs>,
     pub minion: Option<Globs>,
+    /// The status of one of the minions that `minion` matches.
+    pub minion_status: Option<Globs>,
     pub user: Option<Globs>,
     pub source: Option<Globs>,
     pub parent: Option<Globs>,
     pub launched_by: Option<Globs>,
     pub launcher: Option<LauncherId>,
-    /// Words that must all occur in the jid, function, user, target or arguments, in any case.
+    /// Words that must all be found, in any case. `store::search` says where.
     pub words: Vec<String>,
     pub since: Option<Time>,
     pub until: Option<Time>,

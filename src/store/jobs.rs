@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::list::search_text;
+use super::search::search_text;
 use super::{
     Due, JobKey, MinionFilter, Param, Result, Snapshot, StoreError, StoreSize, StoredJob, Transaction, WholeJob,
     params, tables,
@@ -29,7 +29,7 @@ impl Snapshot<'_> {
         let sql = r#"SELECT fun, "user", tgt, arg, tgt_type, altered FROM calls JOIN jobs ON key = job WHERE job = $1"#;
         self.db.one(sql, &params![job], |row| {
             let (fun, user, tgt) = (row.get(0)?, row.get(1)?, row.get(2)?);
-            Ok(Call { fun, user, tgt, arg: row.json(3)?, tgt_type: row.get(4)?, altered: row.get(5)? })
+            Ok(Call { fun, user, tgt, arg: row.json(3)?, tgt_type: row.get(4)?, altered: row.get(5)?, dry_run: None })
         })
     }
 
@@ -116,6 +116,12 @@ impl Snapshot<'_> {
         self.db.all(&sql, &params![source], |row| row.get(0))
     }
 
+    /// The newest of the jobs whose rows are still as an older format wrote them.
+    pub fn outdated_jobs(&self, limit: usize) -> Result<Vec<Jid>> {
+        let sql = "SELECT jid FROM outdated_jobs JOIN jobs ON key = job ORDER BY job DESC LIMIT $1";
+        self.db.all(sql, &params![limit], |row| row.get(0))
+    }
+
     pub fn count_jobs(&self) -> Result<Vec<(JobStatus, u64)>> {
         let index = (self.db.dialect().using_index)("jobs_listed");
         let sql = format!("SELECT status, count(*) FROM jobs {index} GROUP BY status");
@@ -154,7 +160,15 @@ impl Transaction<'_> {
             minions.iter().map(move |&(name, minion)| {
                 let deadline = minion.deadline.map(ClockTime::millis);
                 let source = deadline.and(Some(&stored.job.source));
-                params![stored.key, name, minion.status.as_str(), deadline, Param::json(minion), source]
+                params![
+                    stored.key,
+                    name,
+                    minion.status.as_str(),
+                    deadline,
+                    Param::json(minion),
+                    source,
+                    minion.ran_at()
+                ]
             })
         });
         self.db.put(&tables::MINIONS, minions)?;
@@ -167,12 +181,17 @@ impl Transaction<'_> {
         self.db.insert(&tables::RETURNS, &mut returns, "")
     }
 
+    pub fn mark_up_to_date(&mut self, jobs: &[JobKey]) -> Result<()> {
+        let condition = (self.db.dialect().is_in)("job", "$1");
+        self.db.delete(&tables::OUTDATED_JOBS, &condition, &[Param::list(jobs.iter().copied())], None).map(drop)
+    }
+
     /// Writes these jobs with their calls, and what the list's filters need to know of those.
     fn save_calls(&mut self, calls: &[(&StoredJob, &Call)]) -> Result<()> {
         let mut jobs = calls.iter().map(|&(stored, call)| job_row(stored, Some(call)));
         self.db.upsert(&tables::JOBS, &mut jobs, &[CHANGING, &["fun", r#""user""#]].concat())?;
 
-        let searches: Vec<_> = calls.iter().map(|(stored, call)| search_text(&stored.job.jid, call)).collect();
+        let searches: Vec<_> = calls.iter().map(|(stored, call)| search_text(&stored.job, call)).collect();
         let rows = calls.iter().zip(&searches).map(|((stored, Call { altered, tgt_type, tgt, arg, .. }), search)| {
             params![stored.key, *altered, tgt_type.as_deref(), search.as_str(), tgt.as_str(), arg.get()]
         });

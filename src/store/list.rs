@@ -1,20 +1,12 @@
 //! The job list: what its filters mean, as SQL for both databases. Users' text is only ever a parameter.
 
-use super::sql::{Conditions, Row};
-use super::{JobFilter, ListedJob, Result, Snapshot, params};
+use super::search::SearchWord;
+use super::sql::{Conditions, Dialect, Row};
+use super::{JobFilter, JobKey, ListedJob, Param, Result, Snapshot, params};
 use crate::input::glob::Globs;
-use crate::job::{Call, INLINE_LIMIT, Jid, JobStatus, text};
+use crate::job::{Call, INLINE_LIMIT, JobStatus, Minion, MinionId, MinionStatus, text};
 
 type Matcher = fn(&Globs, &str) -> bool;
-
-/// What `q` looks in.
-pub fn search_text(jid: &Jid, call: &Call) -> String {
-    let (tgt, arg) = (text::cut(&call.tgt, INLINE_LIMIT), text::cut(call.arg.get(), INLINE_LIMIT));
-    // People search for what they typed, not for its spelling in JSON.
-    let arg = arg.replace("\\\"", "\"").replace(r"\\", r"\");
-    let user = call.user.as_deref().unwrap_or("");
-    format!("{jid}\n{}\n{user}\n{tgt}\n{arg}", call.fun).to_lowercase().replace('\0', " ")
-}
 
 impl Snapshot<'_> {
     /// Newest first, in the order in which they became known.
@@ -24,8 +16,9 @@ impl Snapshot<'_> {
             filter.status.as_ref().map(|globs| globs.select::<JobStatus>().iter().map(JobStatus::to_string).collect());
         let funs = self.names("fun", &filter.fun, |globs, name| globs.matches_functions(&name.into()))?;
         let users = self.names("user", &filter.user, Globs::matches)?;
-        let sources = self
-            .names("source_path", &filter.source, |globs, path| path.splitn(2, '/').any(|part| globs.matches(part)))?;
+        let sources = self.names("source_path", &filter.source, |globs, path| {
+            globs.matches(path) || path.splitn(2, '/').any(|part| globs.matches(part))
+        })?;
         for (column, values) in [("status", statuses), ("fun", funs), (r#""user""#, users), ("source_path", sources)] {
             match values {
                 Some(values) if values.is_empty() => return Ok(Vec::new()),
@@ -43,7 +36,19 @@ impl Snapshot<'_> {
         if filter.words.iter().any(|word| word.contains('\0')) {
             return Ok(Vec::new());
         }
-        self.db.list_jobs(filter, conditions)
+        self.db.list_jobs(filter, &self.search_words(&filter.words)?, conditions)
+    }
+
+    /// The first of a job's minions that the filter asks for, by name.
+    pub fn matched_minions(&self, job: JobKey, filter: &JobFilter, limit: usize) -> Result<Vec<(MinionId, Minion)>> {
+        let mut conditions = Conditions::new(self.db.dialect());
+        let Some(is_matched) = conditions.of_minion(filter) else { return Ok(Vec::new()) };
+        conditions.add("job = ?", job);
+        let sql = format!(
+            "SELECT name, state FROM minions WHERE {} AND {is_matched} ORDER BY name LIMIT {limit}",
+            conditions.sql
+        );
+        self.db.all(&sql, &conditions.params, |row| Ok((row.get(0)?, row.json(1)?)))
     }
 
     /// The values that occur in a column of `jobs` and match, so that a glob is tried once on each and not on every job.
@@ -58,30 +63,51 @@ impl Snapshot<'_> {
 
 impl Conditions {
     /// Adds the filters that reach beyond the listed columns of `jobs`, and gives the query for [`listed_job`].
-    /// `matches` makes the condition that a column of ids matches globs.
-    pub fn select(&mut self, filter: &JobFilter, matches: fn(&mut Self, &str, &Globs) -> String, from: &str) -> String {
+    pub fn select(&mut self, filter: &JobFilter, words: &[SearchWord], from: &str) -> String {
         if let Some(launcher) = &filter.launcher {
             self.add("launcher = ?", launcher.0.clone());
         }
-        for word in &filter.words {
-            self.add(&format!("{}(search, ?) > 0", self.dialect.position), word.to_lowercase());
+        for word in words {
+            let condition = word.condition(self);
+            self.sql += &format!(" AND {condition}");
         }
         for (column, globs) in [("parent", &filter.parent), ("launched_by", &filter.launched_by)] {
             let Some(globs) = globs else { continue };
-            let condition = matches(self, column, globs);
+            let condition = (self.dialect.matches)(self, column, globs);
             self.sql += &format!(" AND {condition}");
         }
-        if let Some(globs) = &filter.minion {
-            let condition = matches(self, "name", globs);
+        if let Some(condition) = self.of_minion(filter) {
             self.sql += &format!(" AND EXISTS (SELECT 1 FROM minions WHERE minions.job = jobs.key AND {condition})");
         }
         format!(
-            r#"SELECT jobs.key, state, fun, "user", substr({}, 1, {INLINE_LIMIT} + 4), tgt_type,
-                      CASE WHEN octet_length(arg) <= {INLINE_LIMIT} THEN arg END
-               FROM {from} CROSS JOIN calls WHERE calls.job = jobs.key AND {} ORDER BY jobs.key DESC LIMIT {}"#,
-            self.dialect.tgt_bytes, self.sql, filter.limit
+            "SELECT {} FROM {from} CROSS JOIN calls WHERE calls.job = jobs.key AND {} ORDER BY jobs.key DESC LIMIT {}",
+            listed_columns(self.dialect),
+            self.sql,
+            filter.limit
         )
     }
+
+    /// The condition on a row of `minions`, if the filter has one.
+    fn of_minion(&mut self, filter: &JobFilter) -> Option<String> {
+        let mut all = Vec::new();
+        if let Some(globs) = &filter.minion {
+            all.push((self.dialect.matches)(self, "name", globs));
+        }
+        if let Some(globs) = &filter.minion_status {
+            let statuses = self.bind(Param::list(globs.select().into_iter().map(MinionStatus::as_str)));
+            all.push((self.dialect.is_in)("minions.status", &statuses));
+        }
+        (!all.is_empty()).then(|| all.join(" AND "))
+    }
+}
+
+/// What [`listed_job`] reads, from `jobs` and `calls`.
+pub fn listed_columns(dialect: &Dialect) -> String {
+    format!(
+        r#"jobs.key, state, fun, "user", substr({}, 1, {INLINE_LIMIT} + 4), tgt_type,
+           CASE WHEN octet_length(arg) <= {INLINE_LIMIT} THEN arg END"#,
+        dialect.tgt_bytes
+    )
 }
 
 pub fn listed_job(row: &Row) -> Result<ListedJob> {
@@ -90,6 +116,7 @@ pub fn listed_job(row: &Row) -> Result<ListedJob> {
     let arg_omitted = arg.is_none();
     let arg = arg.unwrap_or_default();
     // It counts as altered, because a list may cut the target and leave the arguments out.
-    let call = Call { fun: row.get(2)?, user: row.get(3)?, tgt, tgt_type: row.get(5)?, arg, altered: true };
+    let call =
+        Call { fun: row.get(2)?, user: row.get(3)?, tgt, tgt_type: row.get(5)?, arg, altered: true, dry_run: None };
     Ok(ListedJob { key: row.get(0)?, job: row.json(1)?, call, arg_omitted })
 }

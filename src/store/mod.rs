@@ -1,7 +1,7 @@
 //! Durable storage, in SQLite or PostgreSQL. A store keeps what it is given and decides nothing.
 //!
 //! Reads are methods of [`Snapshot`], and writes of [`Transaction`]. Each is written once, in the file for its concern:
-//! `log`, `jobs`, `list`, `sources`, `expectations`, `records` and `retention`. A database only
+//! `log`, `jobs`, `list`, `search`, `history`, `sources`, `expectations`, `records` and `retention`. A database only
 //! implements [`sql::Session`].
 //!
 //! All of this blocks. The journal calls it from a thread of its own, and everyone else goes through [`Reader`].
@@ -9,6 +9,7 @@
 mod cursor;
 mod expectations;
 mod filters;
+mod history;
 mod jobs;
 mod list;
 mod location;
@@ -18,6 +19,7 @@ mod reader;
 mod records;
 mod retention;
 mod rows;
+mod search;
 mod sources;
 mod sql;
 mod sqlite;
@@ -33,6 +35,7 @@ use tokio::sync::watch;
 pub use cursor::{Cursor, Seq, Tag};
 pub use expectations::{NewExpectations, StoredExpectation};
 pub use filters::{EventRange, JobFilter, MinionFilter};
+pub use history::{HistoryFilter, HistoryPosition};
 pub use jobs::JobChanges;
 pub use location::Location;
 pub use postgres::Postgres;
@@ -42,14 +45,16 @@ pub use rows::{
     Due, EventJob, Gap, Head, JobKey, Launch, Lease, ListedJob, NewEvent, OpenBatch, StoreSize, StoredEvent, StoredJob,
     Wave, WholeJob,
 };
+pub use search::searchable_outcome;
 pub(crate) use sql::{Param, params};
 pub use sqlite::Sqlite;
 pub use tables::Table;
 
+use search::SearchWord;
 use sql::Session;
 
 /// The store format that this version writes. Each database has this many migrations.
-const FORMAT: usize = 3;
+const FORMAT: usize = 4;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 

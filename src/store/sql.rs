@@ -9,7 +9,8 @@ use std::ops::ControlFlow;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Cursor, Head, JobFilter, JobKey, ListedJob, Result, StoreError, StoreSize, Table, Tag};
+use super::{Cursor, Head, JobFilter, JobKey, ListedJob, Result, SearchWord, StoreError, StoreSize, Table, Tag};
+use crate::input::glob::Globs;
 use crate::job::{EventType, Functions, Jid, JobStatus, LauncherId, MinionId, ReturnRole, Source, Time};
 
 /// An open transaction on one database.
@@ -26,7 +27,7 @@ pub trait Session {
     fn delete(&self, table: &Table, condition: &str, params: &[Param], limit: Option<usize>) -> Result<usize>;
 
     /// The newest jobs that meet `conditions`, which were made from `filter`.
-    fn list_jobs(&self, filter: &JobFilter, conditions: Conditions) -> Result<Vec<ListedJob>>;
+    fn list_jobs(&self, filter: &JobFilter, words: &[SearchWord], conditions: Conditions) -> Result<Vec<ListedJob>>;
 
     /// Gives each job's new search text to the search index, if there is one. None removes the job from it.
     fn index_for_search(&self, jobs: &[(JobKey, Option<&str>)]) -> Result<()>;
@@ -43,6 +44,8 @@ pub type TakeRow<'a> = dyn FnMut(&Row) -> Result<ControlFlow<()>> + 'a;
 pub struct Dialect {
     /// A condition that `column` is in the list `placeholder`.
     pub is_in: fn(column: &str, placeholder: &str) -> String,
+    /// A condition that a column of ids matches globs.
+    pub matches: fn(&mut Conditions, column: &str, &Globs) -> String,
     /// Goes after a table's name, to make a query use this index.
     pub using_index: fn(index: &str) -> String,
     /// The function that finds one text in another, and gives 0 if it is not there.

@@ -50,7 +50,7 @@ const fn small(name: &'static str, key: &'static [&'static str], values: &'stati
 pub const ALL: &[&Table] = &[
     &JOBS, &NAMES, &CALLS, &RETURNS, &MINIONS, &DISCARDED, &EVENTS, &EXPECTATIONS,
     &SOURCES, &CLOCKS, &GAPS, &BOOKMARKS, &LAUNCHES, &TOKENS, &SIGN_INS, &LEASES,
-    &OPEN_BATCHES, &WAVES,
+    &OPEN_BATCHES, &WAVES, &OUTDATED_JOBS,
 ];
 
 #[rustfmt::skip]
@@ -83,7 +83,7 @@ pub const RETURNS: Table = Table {
 pub const MINIONS: Table = Table {
     lifetime: Lifetime::AfterJob,
     row_bytes: RowBytes::Fixed(500),
-    ..small("minions", &["job", "name"], &["status", "deadline", "state", "source_path"])
+    ..small("minions", &["job", "name"], &["status", "deadline", "state", "source_path", "ran_at"])
 };
 
 /// Retention removes these itself, as they decide when a job may go.
@@ -127,6 +127,7 @@ pub const SIGN_INS: Table = Table {
     ..small("sign_ins", &["digest"], &["expires_at", "state"])
 };
 
+pub const OUTDATED_JOBS: Table = Table { lifetime: Lifetime::WithJob, ..small("outdated_jobs", &["job"], &[]) };
 pub const DISCARDED: Table = small("discarded", &["job"], &[]);
 pub const EXPECTATIONS: Table = small("expectations", &["minion", "fun"], &["job", "source_path", "deadline", "state"]);
 /// `ears` holds the nodes' `Connections`.

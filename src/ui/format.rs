@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::input::glob::Globs;
-use crate::job::{Counts, MinionStatus, Time, text};
+use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Time, text};
+use crate::query::JobHeader;
 
 pub fn between(from: &Time, until: &Time) -> String {
     text::duration(until.since(*from))
@@ -20,7 +21,29 @@ pub fn utc(time: &Time) -> String {
 }
 
 pub fn minions(count: &usize) -> String {
-    format!("{count} minion{}", if *count == 1 { "" } else { "s" })
+    text::count(*count, "minion")
+}
+
+/// As many whole names as fit on a short line, and at least one.
+pub fn first_names(names: &[MinionId]) -> String {
+    const MAX_BYTES: usize = 45;
+    let mut line = String::new();
+    for name in names {
+        if !line.is_empty() && line.len() + name.as_str().len() > MAX_BYTES {
+            return line + "…";
+        }
+        line += &format!("{name}, ");
+    }
+    line.trim_end_matches(", ").into()
+}
+
+pub fn seconds(seconds: &f64) -> String {
+    millis(&(seconds * 1000.0))
+}
+
+/// A target on one line. Names often differ only at their ends, so it is the middle that is cut.
+pub fn target(tgt: &str, limit: usize) -> String {
+    text::one_line(&text::cut_name(tgt, limit))
 }
 
 pub fn count(counter: &AtomicU64) -> u64 {
@@ -30,6 +53,17 @@ pub fn count(counter: &AtomicU64) -> u64 {
 /// A query that matches exactly this value.
 pub fn filter(key: &str, value: &str) -> String {
     form_urlencoded::Serializer::new(String::new()).append_pair(key, Globs::literal(value).as_str()).finish()
+}
+
+/// The verdict of a job that did not succeed, if no minion's status shows that. Its bar must then not look all well.
+pub fn unexplained_verdict(job: &JobHeader) -> Option<JobStatus> {
+    let Counts { failed, blocked, killed, timed_out, .. } = job.counts;
+    match job.status {
+        JobStatus::Failed if failed + blocked + killed == 0 => Some(job.status),
+        JobStatus::TimedOut if timed_out == 0 => Some(job.status),
+        JobStatus::Superseded => Some(job.status),
+        _ => None,
+    }
 }
 
 /// The stacked bar: each status with its count, and where it starts and how wide it is in thousandths.

@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use askama::Template;
 
 use super::charts::{self, Grid, Plot};
+use super::group::ShownGroup;
+use super::targets::Targets;
 use super::{Frame, assets, format, output};
 use crate::input::glob::Globs;
-use crate::job::{
-    JobStatus, Minion, MinionId, MinionStatus, Origin, Rerun, ResultDigest, Step, StepStatus, Unreadable, text,
-};
-use crate::query::{Group, GroupKeys, JobHeader, JobList, KillView, MinionRow, View, VisibleJob};
+use crate::job::{Minion, MinionId, MinionStatus, Origin, Rerun, SourceKind, Unreadable, text};
+use crate::query::{JobHeader, JobList, KillView, Members, MinionRow, View, VisibleJob};
+use crate::source::list::runs_on_machines;
 use crate::store::{Cursor, Gap, JobFilter, Result, WholeJob};
 
 const GROUPS_PER_STATUS: usize = 12;
@@ -20,8 +21,8 @@ const MAX_CHILDREN: usize = 20;
 /// In a job of up to this many minions, all keep their progress row until the job ends, so that no row moves.
 const MAX_AWAITED: usize = 24;
 
-/// A longer target list is shown as a link.
-const INLINE_LIST_BYTES: usize = 8 << 10;
+/// A longer target is cut, and can be expanded.
+const TARGET_BYTES: usize = 200;
 const RETRYABLE: [MinionStatus; 2] = [MinionStatus::Failed, MinionStatus::TimedOut];
 
 /// What the reader has narrowed the page to.
@@ -29,6 +30,8 @@ const RETRYABLE: [MinionStatus; 2] = [MinionStatus::Failed, MinionStatus::TimedO
 pub struct JobPageFilter {
     pub status: Option<Globs>,
     pub group: Option<String>,
+    /// Only one minion of each of the group's variants.
+    pub only_variants: bool,
     /// Part of a name or a reason.
     pub q: String,
     /// From 1.
@@ -40,14 +43,18 @@ impl JobPageFilter {
         self.status.as_ref().is_none_or(|globs| globs.matches(status.as_str()))
     }
 
-    fn matching<'a>(&self, minions: &'a [(MinionId, Minion)]) -> Vec<&'a (MinionId, Minion)> {
-        let mut keys = GroupKeys::default();
+    fn matching<'a>(&self, minions: &'a [(MinionId, Minion)], grouping: &[Members]) -> Vec<&'a (MinionId, Minion)> {
+        let in_group: HashSet<_> = match grouping.iter().find(|members| Some(&members.id) == self.group.as_ref()) {
+            Some(members) if self.only_variants => members.variants().into_iter().collect(),
+            Some(members) => members.all.iter().map(|member| member.id).collect(),
+            None => HashSet::new(),
+        };
         let wanted = self.q.trim().to_lowercase();
         let has_text = |text: &str| text.to_lowercase().contains(&wanted);
         let matches = |(id, minion): &&(MinionId, Minion)| {
             self.shows(minion.status)
                 && (wanted.is_empty() || has_text(id.as_str()) || minion.reason.as_deref().is_some_and(has_text))
-                && (self.group.is_none() || keys.of(id, minion).map(|key| key.id()) == self.group)
+                && (self.group.is_none() || in_group.contains(id))
         };
         minions.iter().filter(matches).collect()
     }
@@ -56,69 +63,21 @@ impl JobPageFilter {
         self.status.as_ref().map_or("", Globs::as_str)
     }
 
+    /// What a search or another page keeps.
+    fn kept(&self) -> Vec<(&'static str, &str)> {
+        let variants = if self.only_variants { "true" } else { "" };
+        let all =
+            [("status", self.status_text()), ("group", self.group.as_deref().unwrap_or("")), ("variants", variants)];
+        all.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+    }
+
     fn link_to_page(&self, page: usize) -> String {
-        let pairs = [
-            ("status", self.status_text()),
-            ("group", self.group.as_deref().unwrap_or("")),
-            ("q", &self.q),
-            ("page", &page.to_string()),
-        ];
         let query = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(pairs.iter().filter(|(_, value)| !value.is_empty()))
+            .extend_pairs(self.kept())
+            .extend_pairs((!self.q.is_empty()).then_some(("q", &self.q)))
+            .append_pair("page", &page.to_string())
             .finish();
         format!("?{query}#all")
-    }
-}
-
-/// Names for `salt -L`, quoted if a shell would read anything into them.
-pub fn target_list<'a>(names: impl Iterator<Item = &'a MinionId>) -> String {
-    let list = names.map(MinionId::as_str).collect::<Vec<_>>().join(",");
-    text::shell_word(&list)
-}
-
-struct Targets {
-    status: MinionStatus,
-    count: usize,
-    inline: Option<String>,
-}
-
-impl Targets {
-    fn of(status: MinionStatus, minions: &[(MinionId, Minion)]) -> Option<Self> {
-        let ids = minions.iter().filter(|(_, minion)| minion.status == status).map(|(id, _)| id);
-        let (count, list) = (ids.clone().count(), target_list(ids));
-        (count > 0).then(|| Self { status, count, inline: (list.len() <= INLINE_LIST_BYTES).then_some(list) })
-    }
-}
-
-struct ShownGroup {
-    group: Group,
-    /// For each step, whether an earlier group has shown it.
-    repeats: Vec<bool>,
-}
-
-impl ShownGroup {
-    fn steps(&self) -> impl Iterator<Item = (&Step, bool)> {
-        self.group.steps.iter().zip(self.repeats.iter().copied()).filter(|(step, _)| step.status != StepStatus::Skipped)
-    }
-
-    fn skipped(&self) -> Vec<&Step> {
-        self.group.steps.iter().filter(|step| step.status == StepStatus::Skipped).collect()
-    }
-
-    fn title(&self) -> String {
-        let Group { reason, steps, value, .. } = &self.group;
-        let ids =
-            || text::cut(&steps.iter().map(|step| step.id.as_str()).collect::<Vec<_>>().join(", "), 120).into_owned();
-        text::one_line(&match (reason, value) {
-            (Some(reason), _) => reason.clone(),
-            _ if self.group.is_unchanged() => "no changes".into(),
-            (_, Some(value)) => {
-                format!("returned {}", text::cut(&value.as_str().map_or_else(|| value.to_string(), Into::into), 100))
-            }
-            _ if steps.is_empty() => "changed".into(),
-            _ if steps.iter().any(|step| step.changed) => format!("changed {}", ids()),
-            _ => format!("would change {}", ids()),
-        })
     }
 }
 
@@ -181,10 +140,14 @@ impl JobPage {
         let whole = job.whole()?;
         let offers = offers(&whole);
         let WholeJob { call, minions, .. } = whole;
-        let groups = job.groups(&minions, GROUPS_PER_STATUS)?;
-        let (failures, results) = failures_and_results(groups.groups, &selection);
+        let grouping = job.grouping(&minions)?;
+        let groups = job.groups(&grouping, GROUPS_PER_STATUS)?;
+        let shown = groups.groups.into_iter().filter(|group| selection.shows(group.status));
+        let (mut results, failures): (Vec<_>, _) = shown.partition(|group| group.status == MinionStatus::Succeeded);
+        results.sort_by_key(|group| group.is_unchanged());
+        let retryable = if runs_on_machines(record.source.kind, &call) { &RETRYABLE[..] } else { &[] };
         let awaited = with_progress_rows(&minions, &selection);
-        let matching = selection.matching(&minions);
+        let matching = selection.matching(&minions, &grouping);
         let pages = matching.len().div_ceil(ROWS_PER_PAGE).max(1);
         selection.page = selection.page.clamp(1, pages);
         let on_page = matching.iter().skip((selection.page - 1) * ROWS_PER_PAGE).take(ROWS_PER_PAGE);
@@ -200,8 +163,8 @@ impl JobPage {
             parent_is_known: !view.recorded_parents(std::slice::from_ref(&header))?.is_empty(),
             children: view
                 .jobs(&JobFilter { parent, limit: MAX_CHILDREN, ..JobFilter::default() }, |_| all_children)?,
-            failures,
-            results,
+            failures: ShownGroup::section(failures, &grouping),
+            results: ShownGroup::section(results, &grouping),
             more_groups: groups.more_groups,
             more_minions: groups.more_minions,
             more_awaited: awaited.len().saturating_sub(MAX_AWAITED),
@@ -212,7 +175,7 @@ impl JobPage {
             matching: matching.len(),
             pages,
             selection,
-            targets: RETRYABLE.iter().filter_map(|&status| Targets::of(status, &minions)).collect(),
+            targets: retryable.iter().filter_map(|&status| Targets::of(status, &minions)).collect(),
             offers,
             reruns: record.actions.reruns.clone(),
             kill: job.kill()?,
@@ -221,19 +184,18 @@ impl JobPage {
     }
 
     fn has_actions(&self) -> bool {
-        !self.targets.is_empty() || self.offers.kill != Offer::Hidden
+        !self.targets.is_empty() || self.offers.kill != Offer::Hidden || self.offers.run_again != Offer::Hidden
     }
-}
 
-fn failures_and_results(groups: Vec<Group>, selection: &JobPageFilter) -> (Vec<ShownGroup>, Vec<ShownGroup>) {
-    let mut seen = HashSet::new();
-    let shown = groups.into_iter().filter(|group| selection.shows(group.status)).map(|group| {
-        let is_repeat = |step| group.reason.is_none() && !seen.insert(ResultDigest::of_step(&group.sample, step));
-        ShownGroup { repeats: group.steps.iter().map(is_repeat).collect(), group }
-    });
-    let (failures, mut results): (_, Vec<_>) = shown.partition(|shown| shown.group.status != MinionStatus::Succeeded);
-    results.sort_by_key(|shown| shown.group.is_unchanged());
-    (failures, results)
+    /// The arguments and the target in full, if the heading has to cut either.
+    fn whole_call(&self) -> Option<output::Block> {
+        let JobHeader { arg, tgt, .. } = &self.job;
+        let typed = arg.as_deref().map(text::typed_arguments).unwrap_or_default();
+        let is_cut = text::one_line(&typed) != typed || tgt.len() > TARGET_BYTES;
+        is_cut.then(|| {
+            output::Budget::new(20_000).text("", format!("{typed}\n\non {tgt}").trim().trim_end_matches("\n\non"))
+        })
+    }
 }
 
 fn with_progress_rows<'a>(minions: &'a [(MinionId, Minion)], selection: &JobPageFilter) -> Vec<&'a (MinionId, Minion)> {

@@ -5,18 +5,20 @@
 pub mod assets;
 mod charts;
 mod format;
+mod group;
 mod job;
+mod list;
 mod output;
-
-use std::collections::BTreeSet;
+mod targets;
 
 use askama::Template;
-use strum::VariantArray;
 
-pub use job::{JobPage, JobPageFilter, Offer, Offers, target_list};
+pub use job::{JobPage, JobPageFilter, Offer, Offers};
+pub use list::{HistoryPage, ListForm, ListPage, Pager};
+pub use targets::{fits_in_list, target_list};
 
-use crate::job::{Jid, JobStatus, MinionId, MinionStatus, Rerun, StepStatus, Time, text};
-use crate::query::{JobHeader, JobList, MinionDetail, MinionRow, SourceHealth};
+use crate::job::{Jid, MinionId, MinionStatus, Rerun, SourceKind, Step, StepStatus, Time, text};
+use crate::query::{JobHeader, MinionDetail, SourceHealth};
 use crate::store::{Cursor, Gap};
 
 /// What surrounds every page.
@@ -30,39 +32,16 @@ pub struct Frame {
     pub now: Time,
 }
 
-/// The list's filters, as typed.
-pub struct ListForm(pub [(&'static str, String); 8]);
-
-impl ListForm {
-    pub const FIELDS: [&str; 8] = ["q", "status", "fun", "minion", "user", "source", "since", "parent"];
-    /// The fields behind "More filters", each with its label and an example.
-    const FURTHER: [(&str, &str, &str); 6] = [
-        ("fun", "Function", "state.*"),
-        ("minion", "Minion", "web*"),
-        ("user", "User", "root"),
-        ("source", "Source", "salt"),
-        ("since", "Since", "2h"),
-        ("parent", "Part of", "jid"),
-    ];
-
-    fn get(&self, name: &str) -> &str {
-        self.0.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
-    }
-
-    fn uses_further(&self) -> bool {
-        Self::FURTHER.iter().any(|(name, ..)| !self.get(name).is_empty())
+impl Frame {
+    fn has_source(&self, kind: SourceKind) -> bool {
+        self.sources.iter().any(|health| health.source.kind == kind)
     }
 }
 
-#[derive(Template)]
-#[template(path = "list.html")]
-pub struct ListPage {
-    pub frame: Frame,
-    pub list: JobList,
-    /// The listed jobs' parents that have a page. One may never have been reported, or no longer be kept.
-    pub known_parents: BTreeSet<Jid>,
-    pub form: ListForm,
-    pub is_filtered: bool,
+/// What differs between servers in how to send one a job.
+pub struct Advice {
+    pub url: String,
+    pub needs_token: bool,
 }
 
 #[derive(Template)]
@@ -80,25 +59,19 @@ impl MinionPage {
         self.minion.steps.iter().filter_map(|step| step.duration_ms).fold(0.001, f64::max)
     }
 
-    /// In run order. If there are too many, failed steps are kept first, and then those that changed something.
-    fn steps(&self) -> Vec<(usize, &crate::job::Step)> {
-        let mut steps: Vec<_> = self.minion.steps.iter().enumerate().collect();
+    /// Each with its place in the run. The failed come first, and then the others in run order. If there are too many,
+    /// those that changed something are kept.
+    fn steps(&self) -> Vec<(usize, &Step)> {
+        let mut steps: Vec<_> = (1..).zip(&self.minion.steps).collect();
         steps.sort_by_key(|(_, step)| (step.status != StepStatus::Failed, !step.is_notable()));
         steps.truncate(Self::MAX_STEPS);
-        steps.sort_unstable_by_key(|&(index, _)| index);
+        steps.sort_unstable_by_key(|&(place, step)| (step.status != StepStatus::Failed, place));
         steps
     }
-}
 
-/// One minion, across jobs.
-#[derive(Template)]
-#[template(path = "history.html")]
-pub struct HistoryPage {
-    pub frame: Frame,
-    pub minion: MinionId,
-    pub parts: Vec<(JobHeader, MinionRow)>,
-    pub next: Option<String>,
-    pub cursor: Cursor,
+    fn has_failed_step(&self) -> bool {
+        self.minion.steps.iter().any(|step| step.status == StepStatus::Failed)
+    }
 }
 
 #[derive(Template)]
@@ -107,6 +80,7 @@ pub struct SourcesPage {
     pub frame: Frame,
     /// For each of the frame's sources, its latest gaps, newest first.
     pub gaps: Vec<Vec<Gap>>,
+    pub advice: Advice,
     pub cursor: Cursor,
 }
 

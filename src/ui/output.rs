@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::job::text;
+use crate::job::{Step, text};
 
 const MAX_VALUE_BYTES: usize = 20 << 10;
 /// A value gets this much even when the page's budget is spent.
@@ -15,46 +16,77 @@ const MAX_FIELDS: usize = 200;
 /// About what the markup around one line or field takes.
 const MARKUP_BYTES: usize = 40;
 
+/// Text in pieces, each with whether it varies between the minions of a group.
+pub type Marked = Vec<(String, bool)>;
+
 pub struct Block {
     pub label: String,
     /// Runs of lines, each with its class.
-    pub runs: Vec<(&'static str, String)>,
+    pub runs: Vec<(&'static str, Marked)>,
     /// Bytes that are not shown.
     pub more: usize,
 }
 
 impl Block {
     pub fn is_short(&self) -> bool {
-        matches!(self.runs.as_slice(), [("", text)] if text.len() < 100 && !text.contains('\n'))
+        let is_short = |pieces: &Marked| {
+            pieces.iter().map(|(text, _)| text.len()).sum::<usize>() < 100
+                && !pieces.iter().any(|(text, _)| text.contains('\n'))
+        };
+        matches!(self.runs.as_slice(), [("", pieces)] if is_short(pieces))
     }
 }
 
-/// The bytes that a page may still show.
-pub struct Budget(Cell<usize>);
+/// The bytes that part of a page may still show, and the words to mark in them.
+pub struct Budget {
+    left: Cell<usize>,
+    has_cut: Cell<bool>,
+    varying: Option<AhoCorasick>,
+}
 
 impl Budget {
     pub fn new(bytes: usize) -> Self {
-        Self(Cell::new(bytes))
+        Self { left: bytes.into(), has_cut: false.into(), varying: None }
+    }
+
+    pub fn marking(self, words: &[String]) -> Self {
+        let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(words).ok();
+        Self { varying: if words.is_empty() { None } else { build() }, ..self }
     }
 
     pub fn is_spent(&self) -> bool {
-        self.0.get() == 0
+        self.left.get() == 0
+    }
+
+    /// Whether anything may have been left out so far.
+    pub fn has_cut(&self) -> bool {
+        self.has_cut.get() || self.is_spent()
     }
 
     fn spend(&self, bytes: usize) {
-        self.0.set(self.0.get().saturating_sub(bytes));
+        self.left.set(self.left.get().saturating_sub(bytes));
+    }
+
+    pub fn marked(&self, text: &str) -> Marked {
+        let found = self.varying.iter().flat_map(|words| words.find_iter(text)).map(|found| found.range());
+        let pieces = text::split_at(text, found.filter(|found| text::is_word(text, found.clone())));
+        self.spend(pieces.len() / 2 * "<mark></mark>".len());
+        pieces.into_iter().map(|(piece, varies)| (piece.into(), varies)).collect()
     }
 
     /// A step's heading. Its markup counts against the budget too.
-    pub fn line(&self, text: &str) -> String {
+    pub fn line(&self, text: &str) -> Marked {
         let line = text::one_line(text);
+        self.has_cut.set(self.has_cut.get() || line.ends_with('…'));
         self.spend(line.len() + 4 * MARKUP_BYTES);
-        line
+        self.marked(&line)
     }
 
     pub fn text(&self, label: &str, whole: &str) -> Block {
         let is_diff = label.ends_with("diff") || whole.starts_with("--- ") || whole.starts_with("@@ ");
-        let limit = self.0.get().clamp(MIN_VALUE_BYTES, MAX_VALUE_BYTES);
+        let limit = self.left.get().clamp(MIN_VALUE_BYTES, MAX_VALUE_BYTES);
+        let is_too_long = whole.trim_end().len() > limit;
+        let mut runs = Vec::<(&str, String)>::new();
         let whole = text::cut_middle(whole.trim_end(), limit);
         let mut block = Block { label: text::one_line(label), runs: Vec::new(), more: whole.len() };
         // Usually enough for all of it, with its markup.
@@ -71,10 +103,10 @@ impl Budget {
             };
             // Escaping makes five bytes of some characters.
             let mut cost = shown.len() + 4 * shown.matches(['<', '>', '&', '"', '\'']).count();
-            match block.runs.last_mut() {
+            match runs.last_mut() {
                 Some((last, run)) if *last == class => run.push_str(shown),
                 _ => {
-                    block.runs.push((class, shown.into()));
+                    runs.push((class, shown.into()));
                     cost += MARKUP_BYTES;
                 }
             }
@@ -85,14 +117,28 @@ impl Budget {
                 break;
             }
         }
-        for (_, run) in &mut block.runs {
-            *run = text::printable(run);
-        }
+        block.runs = runs.into_iter().map(|(class, run)| (class, self.marked(&text::printable(&run)))).collect();
+        self.has_cut.set(self.has_cut.get() || is_too_long || block.more > 0 || block.label.ends_with('…'));
         block
     }
 
+    /// Without the process id of its command, which says nothing.
+    pub fn changes(&self, step: &Step) -> Vec<Block> {
+        let mut changes = step.changes.clone();
+        if let Some(fields) = changes.as_object_mut().filter(|_| step.has_command_pid()) {
+            fields.shift_remove("pid");
+        }
+        self.fields(&changes)
+    }
+
+    /// A return that is the whole answer, so that even an empty one is shown.
+    pub fn answer(&self, value: &Value) -> Vec<Block> {
+        let blocks = self.fields(value);
+        if blocks.is_empty() { vec![self.text("", &value.to_string())] } else { blocks }
+    }
+
     /// A step's changes or a return, as a block for each field that says something.
-    pub fn fields(&self, value: &Value) -> Vec<Block> {
+    fn fields(&self, value: &Value) -> Vec<Block> {
         let mut blocks = Vec::new();
         self.add_fields("", value, &mut blocks);
         blocks
@@ -107,17 +153,18 @@ impl Budget {
                 let diff = side("old", "- ") + &side("new", "+ ");
                 blocks.push(Block { label: text::one_line(label), ..self.text("diff", &diff) });
             }
-            Value::Object(map) if label.matches('›').count() < 2 => {
-                for (index, (key, item)) in map.iter().filter(|(key, _)| *key != "pid").enumerate() {
+            Value::Object(map) if label.matches('›').count() < 2 && (label.is_empty() || !map.is_empty()) => {
+                for (index, (key, item)) in map.iter().enumerate() {
                     if blocks.len() >= MAX_FIELDS || (self.is_spent() && !blocks.is_empty()) {
-                        blocks.push(self.text("…", &format!("{} more fields", map.len() - index)));
+                        self.has_cut.set(true);
+                        blocks.push(self.text("…", &text::count(map.len() - index, "more field")));
                         break;
                     }
                     let label = if label.is_empty() { key.clone() } else { format!("{label} › {key}") };
                     self.add_fields(&label, item, blocks);
                 }
             }
-            Value::String(text) if text.trim().is_empty() => {}
+            Value::String(text) if text.trim().is_empty() && matches!(label, "" | "stdout" | "stderr") => {}
             Value::Array(lines) if !lines.is_empty() && lines.iter().all(Value::is_string) => {
                 blocks.push(self.text(label, &lines.iter().map(plain).collect::<Vec<_>>().join("\n")));
             }

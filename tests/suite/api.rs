@@ -212,7 +212,7 @@ async fn a_bad_request_is_a_problem_that_names_its_cause() {
         ("/api/v1/jobs?colour=red", 400, "`colour` is not a parameter here; this takes status, fun"),
         ("/api/v1/jobs?limit=0", 400, "`limit` must be a whole number from 1 to 1000"),
         ("/api/v1/jobs?status=done", 400, "`status` has \"done\", which is none of running"),
-        ("/api/v1/jobs?since=yesterday", 400, "`since` must be a time"),
+        ("/api/v1/jobs?since=soonish", 400, "`since` must be a time"),
         ("/api/v1/jobs?before=x", 400, "`before` is not a place"),
         ("/api/v1/jobs/j?wait=-1", 400, "`wait` must be a number of seconds"),
         ("/api/v1/jobs/j?wait=1&wait=2", 400, "`wait` is given more than once"),

@@ -6,7 +6,7 @@ use crate::support::*;
 async fn with_alike_results() -> Server {
     let server = Server::start(&[]).await;
     let conf = |name: &str, pid: u8| {
-        let changes = json!({ "pid": pid, "diff": format!("@@ -1 +1 @@\n-old\n+host {name} at 10:00:0{pid}\n") });
+        let changes = json!({ "pid": pid, "diff": format!("@@ -1 +1 @@\n-old\n+host {name} at 10:00:0{}\n", pid % 2) });
         json!({ "id": "conf", "status": "succeeded", "changed": true, "changes": changes, "duration_ms": pid })
     };
     let failure = |name: &str| {
@@ -116,4 +116,12 @@ async fn a_long_failure_keeps_its_last_words() {
     let server = with_similar_failures().await;
     assert_says(server.page("/jobs/j").await.text, "the real error");
     assert_says(server.page("/jobs/j/minions/w4").await.text, "the real error");
+}
+
+#[tokio::test]
+async fn a_search_within_a_group_stays_within_it() {
+    let server = with_alike_results().await;
+    let id = server.get("/api/v1/jobs/j/groups").await.expect(200)["groups"][0]["id"].take();
+    let page = server.page(&format!("/jobs/j?group={}", text(&id))).await.text;
+    assert_says(page, &format!(r#"<input type="hidden" name="group" value={id}>"#));
 }

@@ -64,6 +64,52 @@ async fn an_empty_server_says_how_to_begin() {
 }
 
 #[tokio::test]
+async fn an_empty_pages_advice_fits_this_server() {
+    let mut server = Server::stopped(&["--public-url", "https://ops.example/jobtide"]);
+    server.token = Some(server.new_token("me", "read", &[]).await);
+    let (_bus, server) = Bus::connect(server).await;
+    let list = server.page("/").await.text;
+    assert_says(&list, "jobtide exec --url https://ops.example/jobtide --token TOKEN");
+    assert!(list.contains("test.ping") && !list.contains("--salt-socket"), "{list}");
+}
+
+#[tokio::test]
+async fn a_minions_failed_step_comes_first_and_whole_however_much_the_others_print() {
+    let server = Server::start(&[]).await;
+    let step = |id: String, status, stdout: String| json!({ "id": id, "status": status, "changed": true, "changes": { "stdout": stdout } });
+    let mut steps = Vec::from_iter((0..30).map(|n| step(format!("noisy-{n}"), "succeeded", "line\n".repeat(4500))));
+    steps.push(step("last".into(), "failed", format!("{0}the cause\n{0}", "context\n".repeat(500))));
+    server.push([with(returned("j", "a", 1), json!({ "steps": steps }))]).await;
+    let page = server.page("/jobs/j/minions/a").await.text;
+    assert_says(page.split("noisy-").next().unwrap(), "context\nthe cause\ncontext");
+}
+
+#[tokio::test]
+async fn long_arguments_can_be_expanded() {
+    let server = Server::start(&[]).await;
+    server.push([with(published("j", &[]), json!({ "arg": [format!("{} the end", "x".repeat(900))] }))]).await;
+    assert_says(server.page("/jobs/j").await.text.split_once("The whole call").unwrap().1, "x the end");
+}
+
+#[tokio::test]
+async fn lists_for_salt_have_no_master_and_no_name_that_salt_would_split() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
+    bus.fire("salt/run/R/ret", json!({ "fun": "runner.state.orchestrate", "success": false, "return": "no" })).await;
+    bus.new_job("j", &["a", "b,c"], json!({})).await;
+    for minion in ["a", "b,c"] {
+        bus.ret("j", minion, json!({ "retcode": 1 })).await;
+    }
+    server.finished("j").await;
+    assert_eq!(server.finished("R").await["status"], "failed");
+    assert!(!server.page("/jobs/R").await.text.contains("salt -L"));
+    let page = server.page("/jobs/j").await.text;
+    for part in ["for <code>salt -L</code>", ">a</pre>", "<code>b,c</code>"] {
+        assert_says(&page, part);
+    }
+    server.get("/jobs/j/targets?status=failed").await.assert_problem(409, "would split the name `b,c`");
+}
+
+#[tokio::test]
 async fn a_page_links_to_a_script_that_is_served() {
     let server = Server::start(&[]).await;
     let list = server.page("/").await.text;

@@ -263,3 +263,26 @@ async fn a_failure_with_no_failed_resource_has_the_logged_error_as_its_reason() 
     let node = run(&server, report_with_errors("failed", &errors)).await;
     assert_eq!(node["reason"], "/Stage[main]/Main/File[/srv]: Failed to generate additional resources");
 }
+
+#[tokio::test]
+async fn a_run_has_its_reports_own_times_unless_the_nodes_clock_is_ahead() {
+    let server = Server::start(&[]).await;
+    let report = recorded("failed.yaml").replace("0.118866651", "95.0");
+    let node =
+        run(&server, report.replace("'2026-12-25T02:42:26.700512145+00:00'", "2020-01-02 04:00:00.5 +01:00")).await;
+    let (start, end) = ("2020-01-02T03:00:00.500Z", "2020-01-02T03:01:35.500Z");
+    assert_has(&node, json!({ "started_at": start, "ended_at": end }));
+    assert_has(&server.jobs("").await[0], json!({ "published_at": start, "finished_at": end, "duration": 95.0 }));
+    assert_says(server.page("/").await.text, "1 min 35 s");
+
+    let node = run(&server, report.replace("2026-12-25", "2999-12-25").replace("63eab20d", "other")).await;
+    assert!(time(&node["ended_at"]) <= jiff::Timestamp::now());
+    assert_eq!(server.jobs("").await[0]["duration"], 95.0);
+}
+
+#[tokio::test]
+async fn a_noop_run_is_a_dry_run() {
+    let server = Server::start(&[]).await;
+    run(&server, recorded("noop.yaml")).await;
+    assert_has(&server.jobs("").await[0], json!({ "dry_run": true, "counts": { "would_change": 1 } }));
+}

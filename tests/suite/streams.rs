@@ -281,3 +281,25 @@ async fn a_replay_for_a_job_that_is_not_known_yet_has_each_blind_period_once() {
     events.extend(stream.through("published").await);
     assert_eq!(briefs(&events), ["ready", "source-up", "published"]);
 }
+
+/// Earlier releases stored such characters bare, as this one does, so they are escaped when an event is sent.
+#[tokio::test]
+async fn no_character_in_an_event_can_be_taken_for_the_end_of_a_line() {
+    let server = Server::start(&[]).await;
+    let value = "é✅\u{85}\u{2028}\u{2029}\u{9b}\u{b}\r";
+    server.push([published("j", &["a"]), with(returned("j", "a", 0), json!({ "return": value }))]).await;
+    let stream = server.get("/api/v1/jobs/j/events").await;
+    assert_eq!(stream.headers["content-type"], "text/event-stream; charset=utf-8");
+    assert_says(stream.text, r#""return":"é✅\u0085\u2028\u2029\u009b\u000b\r""#);
+}
+
+#[tokio::test]
+async fn a_stream_resumes_from_the_parameter_that_the_polyfill_sends() {
+    let server = Server::start(&[]).await;
+    let cursor = server.push([published("j", &["a"])]).await["cursor"].take();
+    server.push([returned("j", "a", 0)]).await;
+    for path in ["/events?after=start&", "/api/v1/jobs/j/events?"] {
+        let events = server.sse(&format!("{path}lastEventId={}", text(&cursor))).await.through("finished").await;
+        assert_eq!(briefs(&events), ["ready", "minion-returned a", "finished"]);
+    }
+}

@@ -9,16 +9,17 @@ async fn watch_prints_plain_lines_and_resumes_across_a_crash() {
     let mut server = Server::start(&[]).await;
     server.push([published("j", &["web1"])]).await;
     let mut watch = Running::start(server.client(&["watch", "j"]));
-    assert_eq!([watch.line().await, watch.line().await], ["job j: deploy", "web1  pending"]);
+    assert_eq!(watch.line().await, "job j: deploy");
+    assert_says(watch.line().await, ", running for ");
+    assert_eq!(watch.line().await, "web1  pending");
     server.push([with(progress("j", "web1", 1, 2), json!({ "step": "\u{1b}[2Jfetch" }))]).await;
     assert_eq!([watch.line().await, watch.line().await], ["web1  running", "web1  running    1/2 fetch"]);
 
     server.crash_and_resume().await;
     server.push([returned("j", "web1", 3)]).await;
-    assert_eq!(
-        [watch.line().await, watch.line().await],
-        ["web1  failed     exit code 3: web1 says 3", "failed: 1 failed"]
-    );
+    assert_eq!(watch.line().await, "web1  failed     exit code 3: web1 says 3");
+    assert_says(watch.line().await, "took ");
+    assert_eq!(watch.line().await, "failed: 1 failed");
     assert_eq!(watch.code().await, Some(1));
 }
 

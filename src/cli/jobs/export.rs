@@ -28,18 +28,30 @@ pub enum Per {
 const JOB_COLUMNS: &[&str] = &[
     "jid", "source", "source_name", "fun", "arg", "tgt", "user", "launched_by", "parent", "status", "reason",
     "published_at", "finished_at", "total", "succeeded", "failed", "timed-out", "blocked", "killed", "skipped",
-    "running", "pending", "changed", "url",
+    "running", "pending", "changed", "url", "dry_run", "would_change",
 ];
 
 #[rustfmt::skip]
 const MINION_COLUMNS: &[&str] = &[
     "jid", "source", "source_name", "fun", "arg", "user", "launched_by", "parent", "published_at", "job_status",
-    "minion", "status", "changed", "retcode", "reason", "cause", "started_at", "ended_at", "url",
+    "minion", "status", "changed", "retcode", "reason", "cause", "started_at", "ended_at", "url", "dry_run",
+    "would_change",
 ];
 
 /// What a minion's row repeats of its job. The target is left out, as it may list every minion.
-const JOB_FIELDS_OF_MINION: [&str; 10] =
-    ["jid", "source", "source_name", "fun", "arg", "arg_omitted", "user", "launched_by", "parent", "published_at"];
+const JOB_FIELDS_OF_MINION: [&str; 11] = [
+    "jid",
+    "source",
+    "source_name",
+    "fun",
+    "arg",
+    "arg_omitted",
+    "user",
+    "launched_by",
+    "parent",
+    "published_at",
+    "dry_run",
+];
 
 pub fn minion_row(job: &Value, job_status: &Value, minion: Value) -> Value {
     let of_job = JOB_FIELDS_OF_MINION.into_iter().filter_map(|field| Some((field.into(), job.get(field)?.clone())));

@@ -7,6 +7,7 @@ mod table;
 use std::io::{self, ErrorKind};
 
 use clap::Args;
+use jiff::tz::TimeZone;
 use reqwest::StatusCode;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -17,7 +18,9 @@ use super::sign_in::SignInFlags;
 use super::{complain, say_json};
 use crate::client::{Client, ClientError};
 use crate::input::glob::Globs;
+use crate::input::time::parse_time;
 use crate::job::Jid;
+use crate::system::clock;
 use export::{Export, Format, Per};
 use table::Table;
 
@@ -27,7 +30,7 @@ const LARGEST_PAGE: &str = "1000";
 /// Filters are comma-separated globs.
 #[derive(Args)]
 pub struct Jobs {
-    /// Words to find in the jid, function, user, target or arguments
+    /// Words to find in the jid, call, user, target, statuses or minions' names
     words: Vec<String>,
     /// Only jobs with these statuses
     #[arg(long, value_name = "GLOBS")]
@@ -38,6 +41,9 @@ pub struct Jobs {
     /// Only jobs on these minions
     #[arg(long, value_name = "GLOBS")]
     minion: Option<String>,
+    /// Only jobs in which that minion, or else any, has one of these statuses
+    #[arg(long, value_name = "GLOBS")]
+    minion_status: Option<String>,
     /// Only jobs of these users
     #[arg(long, value_name = "GLOBS")]
     user: Option<String>,
@@ -50,11 +56,11 @@ pub struct Jobs {
     /// Only jobs that these tokens or accounts launched through jobtide
     #[arg(long, value_name = "GLOBS")]
     launched_by: Option<String>,
-    /// Only jobs from this time on: RFC 3339, a date, or an age such as 2h
-    #[arg(long, value_name = "TIME")]
+    /// Only jobs from this time on: a local date or time, `yesterday`, RFC 3339, or an age such as 2h
+    #[arg(long, value_name = "TIME", value_parser = local_time)]
     since: Option<String>,
     /// Only jobs before this time
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = local_time)]
     until: Option<String>,
     /// How many, newest first
     #[arg(long, value_name = "COUNT", default_value = "20")]
@@ -73,6 +79,11 @@ pub struct Jobs {
     json: bool,
     #[command(flatten)]
     server: SignInFlags,
+}
+
+/// Read in this machine's zone, as the table shows times.
+fn local_time(text: &str) -> Result<String, &'static str> {
+    parse_time(text, &TimeZone::system(), clock::now()).map(|time| time.to_string())
 }
 
 #[derive(Deserialize)]
@@ -114,6 +125,7 @@ impl Jobs {
             ("status", &self.status),
             ("fun", &self.fun),
             ("minion", &self.minion),
+            ("minion_status", &self.minion_status),
             ("user", &self.user),
             ("source", &self.source),
             ("parent", &self.parent),
@@ -152,8 +164,13 @@ impl Jobs {
     }
 
     async fn export(&self, client: &Client, format: Format) -> anyhow::Result<()> {
-        let wanted = self.minion.as_deref().map(str::parse::<Globs>).transpose();
-        let wanted = wanted.map_err(|fault| anyhow::anyhow!("--minion {fault}"))?;
+        let mut wanted = Vec::new();
+        for (flag, field, globs) in
+            [("minion", "minion", &self.minion), ("minion-status", "status", &self.minion_status)]
+        {
+            let Some(globs) = globs else { continue };
+            wanted.push((field, globs.parse::<Globs>().map_err(|fault| anyhow::anyhow!("--{flag} {fault}"))?));
+        }
         let mut export = Export::new(format, self.per, client);
         let write = async |jobs: Vec<Value>| {
             if self.per == Per::Job {
@@ -162,7 +179,7 @@ impl Jobs {
             // The header, even if no row follows.
             export.write([])?;
             for job in jobs {
-                export_minions(client, &job, wanted.as_ref(), &mut export).await?;
+                export_minions(client, &job, &wanted, &mut export).await?;
             }
             Ok(())
         };
@@ -170,15 +187,17 @@ impl Jobs {
     }
 }
 
+/// `wanted` has the globs that fields of a minion must match.
 async fn export_minions(
     client: &Client,
     job: &Value,
-    wanted: Option<&Globs>,
+    wanted: &[(&str, Globs)],
     export: &mut Export<'_>,
 ) -> anyhow::Result<()> {
     let jid = Jid::deserialize(&job["jid"])?;
-    let is_wanted =
-        |minion: &Value| wanted.is_none_or(|globs| minion["minion"].as_str().is_some_and(|name| globs.matches(name)));
+    let is_wanted = |minion: &Value| {
+        wanted.iter().all(|(field, globs)| minion[field].as_str().is_some_and(|text| globs.matches(text)))
+    };
     let mut answer = client.get(&jid.href()).await;
     loop {
         // An export of everything ends at the oldest jobs, which are the ones that retention is removing.

@@ -1,16 +1,21 @@
 //! The job list for people, printed page by page.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
-use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::cli::aligned;
-use crate::job::text::{arguments, cut, one_line};
+use crate::cli::results::coloured;
+use crate::cli::{aligned, local_time};
+use crate::client::MinionSnapshot;
+use crate::job::text::{self, arguments, cut, cut_name, one_line};
 use crate::job::{Counts, Jid, JobStatus, Time};
 
-const HEADER: [&str; 6] = ["JID", "STARTED", "STATUS", "FUNCTION", "TARGET", "MINIONS"];
+type Row = [String; 7];
+
+const OF_JOBS: [&str; 7] = ["JID", "STARTED", "TOOK", "STATUS", "FUNCTION", "TARGET", "MINIONS"];
+const OF_MINIONS: [&str; 7] = ["JID", "STARTED", "ENDED", "STATUS", "FUNCTION", "MINION", "RESULT"];
 
 #[derive(Deserialize)]
 pub struct JobListEntry {
@@ -20,13 +25,21 @@ pub struct JobListEntry {
     tgt: String,
     status: JobStatus,
     counts: Counts,
+    reason: Option<String>,
     published_at: Time,
+    duration: Option<f64>,
+    #[serde(default)]
+    dry_run: bool,
+    #[serde(default)]
+    matched: Vec<MinionSnapshot>,
+    #[serde(default)]
+    more_matched: bool,
 }
 
 #[derive(Default)]
 pub struct Table {
     /// The columns' widths so far, which a later page may widen. None before the first row.
-    widths: Option<[usize; 6]>,
+    widths: Option<[usize; 7]>,
 }
 
 impl Table {
@@ -34,20 +47,66 @@ impl Table {
         self.widths.is_none()
     }
 
+    /// Filtered by minion, a row is about that minion's own part in the job.
     pub fn print(&mut self, jobs: &[JobListEntry]) -> io::Result<()> {
-        if jobs.is_empty() {
-            return Ok(());
+        let Some(first) = jobs.first() else { return Ok(()) };
+        let by_minion = !first.matched.is_empty();
+        let mut rows =
+            Vec::from_iter(self.is_empty().then(|| if by_minion { OF_MINIONS } else { OF_JOBS }.map(String::from)));
+        for job in jobs {
+            rows.extend(if by_minion { job.minion_rows() } else { vec![job.row()] });
         }
-        let header = self.is_empty().then(|| HEADER.map(String::from));
-        let rows: Vec<_> = header.into_iter().chain(jobs.iter().map(cells)).collect();
-        // No cell holds a terminal escape: a jid cannot, and `one_line` removes them from the rest.
+        // No cell holds a terminal escape but our colours: an id cannot, and `one_line` removes them from the rest.
         writeln!(io::stdout(), "{}", aligned(&rows, self.widths.get_or_insert_default()))
     }
 }
 
-fn cells(job: &JobListEntry) -> [String; 6] {
-    let started = TimeZone::system().to_datetime(job.published_at.timestamp()).strftime("%F %T").to_string();
-    let call = one_line(&format!("{} {}", job.fun, arguments(&job.arg)));
-    let target = cut(&one_line(&job.tgt), 20).into();
-    [job.jid.to_string(), started, job.status.to_string(), cut(&call, 40).into(), target, job.counts.summary()]
+fn status_cell(status: &str) -> String {
+    coloured(status, status).to_string()
+}
+
+fn time_cell(time: Option<Time>) -> String {
+    time.map_or_else(|| "-".into(), |time| local_time(time, "%F %T"))
+}
+
+impl JobListEntry {
+    fn call(&self) -> String {
+        cut(&one_line(&format!("{} {}", self.fun, arguments(&self.arg))), 40).into()
+    }
+
+    fn row(&self) -> Row {
+        let took = self.duration.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        // One name is given whole, as names often differ in only one place.
+        let target = one_line(&cut_name(&self.tgt, if self.tgt.contains([',', ' ']) { 40 } else { 100 }));
+        let reason = self.reason.as_ref().map(|reason| format!(" ({})", one_line(reason))).unwrap_or_default();
+        [
+            self.jid.to_string(),
+            time_cell(Some(self.published_at)),
+            took.map_or_else(|| "-".into(), text::duration),
+            status_cell(self.status.as_str()),
+            self.call(),
+            target,
+            self.counts.summary(self.dry_run) + &reason,
+        ]
+    }
+
+    fn minion_rows(&self) -> Vec<Row> {
+        let row = |minion: &MinionSnapshot| {
+            let dry_run = self.dry_run.then(|| "(dry run)".into());
+            [
+                self.jid.to_string(),
+                time_cell(minion.started_at),
+                time_cell(minion.ended_at.filter(|_| !minion.recovered)),
+                status_cell(minion.status.as_str()),
+                self.call(),
+                minion.minion.to_string(),
+                dry_run.into_iter().chain(minion.notes()).collect::<Vec<_>>().join(" "),
+            ]
+        };
+        let mut rows: Vec<_> = self.matched.iter().map(row).collect();
+        if self.more_matched {
+            rows.push([&self.jid.to_string(), "", "", "", "", "and more", ""].map(String::from));
+        }
+        rows
+    }
 }

@@ -7,7 +7,7 @@ use console::{Alignment, Term, pad_str};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::client::MinionSnapshot;
-use crate::job::text::one_line;
+use crate::job::text::{cut_name, one_line};
 use crate::job::{MinionId, MinionStatus};
 
 const MAX_BARS: usize = 20;
@@ -60,7 +60,8 @@ impl Bars {
             // The name and the bar each get at most a third of the line, so that the step fits and nothing wraps.
             let third = usize::from(Term::stdout().size().1) / 3;
             let template = format!("{{prefix}}  {{bar:{}.cyan/dim}}  {{wide_msg}}", third.min(24));
-            let name = pad_str(minion.as_str(), name_width.min(third), Alignment::Left, Some("…")).into_owned();
+            let name = cut_name(minion.as_str(), third);
+            let name = pad_str(&name, name_width.min(third), Alignment::Left, None).into_owned();
             let bar = ProgressBar::new(1).with_style(bar_style(&template)).with_prefix(name);
             let bar = self.all.insert_before(&self.job, bar);
             draw(&bar, &row);

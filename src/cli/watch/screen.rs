@@ -1,24 +1,30 @@
 //! What `watch` shows: JSON, plain lines, or on a terminal lines for what has ended and bars for what has not.
 
 use std::collections::BTreeSet;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
+use std::time::Duration;
 
-use console::{Alignment, Color, measure_text_width, pad_str, style};
+use console::{Alignment, measure_text_width, pad_str};
 
 use super::bars::Bars;
-use crate::cli::{complain, say_json};
+use crate::cli::results::{coloured, say_styled};
+use crate::cli::{complain, local_time, say_json};
 use crate::client::{Body, JobSnapshot, MinionSnapshot, MinionUpdate, ReceivedEvent};
-use crate::job::text::{names, one_line};
-use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Progress};
+use crate::job::text::{self, names, one_line};
+use crate::job::{JobStatus, MinionId, MinionStatus, Origin, Progress, Time};
+use crate::system::clock;
 
 /// A longer name shifts only its own line.
-const MAX_NAME_WIDTH: usize = 32;
+const MAX_NAME_WIDTH: usize = 64;
+const MAX_ARGUMENT_BYTES: usize = 4000;
 
 #[derive(Default)]
 pub struct Screen {
     json: bool,
     bars: Option<Bars>,
     name_width: usize,
+    /// When the job began, if that was seen.
+    started_at: Option<Time>,
     /// An announcement can list a minion that has already been shown.
     shown: BTreeSet<MinionId>,
 }
@@ -29,27 +35,29 @@ impl Screen {
         Self { json, bars: (is_terminal && !json).then(Bars::new), ..Self::default() }
     }
 
-    /// The job as it stands, finished or not. `ended` prints the minions that are no longer awaited.
-    pub fn summary(&mut self, job: &JobSnapshot, ended: impl FnOnce()) {
-        self.heading(job);
-        for row in job.minions.iter().filter(|row| row.status.is_awaited()) {
-            self.row(row);
-        }
-        ended();
-        self.verdict(job.status, job.counts, job.reason.as_deref());
-    }
-
     fn set_total(&self, total: usize) {
         if let Some(bars) = &self.bars {
             bars.set_total(total);
         }
     }
 
-    fn heading(&mut self, job: &JobSnapshot) {
+    pub fn heading(&mut self, job: &JobSnapshot) {
         let widest = job.minions.iter().map(|row| measure_text_width(row.minion.as_str())).max();
         self.name_width = widest.unwrap_or(0).min(MAX_NAME_WIDTH);
-        let target = if job.tgt.is_empty() { String::new() } else { format!(" on {}", job.tgt) };
-        self.line(&one_line(&format!("job {}: {}{target}", job.jid, job.fun)));
+        self.started_at = (job.origin == Some(Origin::Announced)).then_some(job.published_at);
+        let arguments = job.arg.as_deref().map(text::typed_arguments).unwrap_or_default();
+        let call = text::printable(format!("{} {}", job.fun, text::cut_name(&arguments, MAX_ARGUMENT_BYTES)).trim());
+        let target = if job.tgt.is_empty() { String::new() } else { format!(" on {}", text::cut_name(&job.tgt, 200)) };
+        self.line(&format!(
+            "job {}: {}{}",
+            job.jid,
+            call.replace('\n', "\n    "),
+            text::printable(&target).replace('\n', " ")
+        ));
+        self.line(&one_line(&who_and_when(job)));
+        if let Some(parent) = &job.parent {
+            self.line(&format!("part of job {parent}"));
+        }
         if let Some(original) = &job.rerun_of {
             self.line(&format!("a re-run of job {original}"));
         }
@@ -73,7 +81,7 @@ impl Screen {
             self.row(row);
         }
         if job.status != JobStatus::Running {
-            self.verdict(job.status, job.counts, job.reason.as_deref());
+            self.verdict_of(job);
         }
     }
 
@@ -98,17 +106,23 @@ impl Screen {
             Body::MinionStarted(update) | Body::MinionProgress(update) => self.update(update, MinionStatus::Running),
             Body::TimedOut(update) => self.update(update, MinionStatus::TimedOut),
             Body::MinionReturned(row) | Body::MinionStopped(row) => self.row(row),
-            Body::Finished { status, counts, reason } => self.verdict(*status, *counts, reason.as_deref()),
-            Body::SourceDown { source, reason } => self.notice(&format!("{source} is not being heard: {reason}")),
-            Body::SourceUp { source } => self.notice(&format!("{source} is heard again")),
+            Body::Finished { status, counts, reason, dry_run } => {
+                if let Some(started_at) = self.started_at {
+                    self.line(&format!("took {}", text::duration(event.time.since(started_at))));
+                }
+                self.verdict(*status, &counts.summary(*dry_run), reason.as_deref());
+            }
+            Body::SourceDown { source, reason } => {
+                self.notice(&format!("{source} is down and is not being heard: {reason}"))
+            }
+            Body::SourceUp { source } => self.notice(&format!("{source} is up again")),
             Body::KillSent { by } => self.notice(&format!("kill sent by {by}")),
             Body::Reset | Body::Heartbeat | Body::Other => {}
         }
     }
 
     fn update(&mut self, update: &MinionUpdate, status: MinionStatus) {
-        let MinionUpdate { minion, reason, progress } = update.clone();
-        self.row(&MinionSnapshot { minion, status, reason, progress, changed: false, late: false, truncated: false });
+        self.row(&MinionSnapshot::from_update(update.clone(), status));
     }
 
     pub fn notice(&self, text: &str) {
@@ -124,28 +138,24 @@ impl Screen {
                 return;
             }
         }
-        let mut notes = Vec::from_iter(row.reason.as_deref().map(one_line));
-        if row.status == MinionStatus::Running {
-            notes.push(one_line(&row.progress.to_string()));
-        }
-        notes.extend(row.changed.then(|| "(changed)".into()));
-        notes.extend(row.late.then(|| "(late)".into()));
-        notes.extend(row.truncated.then(|| "(truncated)".into()));
-        let status = style(format!("{:9}", row.status.as_str())).fg(colour(row.status));
+        let status = coloured(row.status.as_str(), format!("{:9}", row.status.as_str()));
         let name = pad_str(row.minion.as_str(), self.name_width, Alignment::Left, None);
-        self.line(format!("{name}  {status}  {}", notes.join(" ")).trim_end());
+        self.line(format!("{name}  {status}  {}", row.notes().join(" ")).trim_end());
     }
 
-    fn verdict(&mut self, status: JobStatus, counts: Counts, reason: Option<&str>) {
+    pub fn verdict_of(&mut self, job: &JobSnapshot) {
+        self.verdict(job.status, &job.counts.summary(job.dry_run), job.reason.as_deref());
+    }
+
+    fn verdict(&mut self, status: JobStatus, summary: &str, reason: Option<&str>) {
         self.bars = None;
-        let colour = if status == JobStatus::Succeeded { Color::Green } else { Color::Red };
         let reason = reason.map_or_else(String::new, |reason| format!(" ({})", one_line(reason)));
-        self.line(&format!("{}: {}{reason}", style(status).fg(colour).bold(), counts.summary()));
+        self.line(&format!("{}: {summary}{reason}", coloured(status.as_str(), status).bold()));
     }
 
     /// `text` may hold our own colours, so the caller must remove escapes from whatever it quotes.
     fn line(&self, text: &str) {
-        self.above_bars(|| drop(writeln!(io::stdout(), "{text}")));
+        self.above_bars(|| say_styled(text));
     }
 
     fn above_bars(&self, print: impl FnOnce()) {
@@ -156,11 +166,18 @@ impl Screen {
     }
 }
 
-fn colour(status: MinionStatus) -> Color {
-    match status {
-        MinionStatus::Succeeded => Color::Green,
-        MinionStatus::Failed | MinionStatus::Blocked | MinionStatus::Killed => Color::Red,
-        MinionStatus::TimedOut | MinionStatus::Skipped => Color::Yellow,
-        MinionStatus::Running | MinionStatus::Pending => Color::Cyan,
+/// Such as "dry run, started 2026-01-31 12:00:00 CET by root, took 3 s".
+fn who_and_when(job: &JobSnapshot) -> String {
+    let has_known_start = job.origin == Some(Origin::Announced) || job.duration.is_some();
+    let verb = if has_known_start { "started" } else { "first heard of" };
+    let user = job.user.as_ref().map(|user| format!(" by {user}")).unwrap_or_default();
+    let mut parts = Vec::from_iter(job.dry_run.then(|| "dry run".to_owned()));
+    parts.push(format!("{verb} {}{user}", local_time(job.published_at, "%F %T %Z")));
+    parts.extend(job.launched_by.as_ref().map(|name| format!("launched by {name}")));
+    if job.status == JobStatus::Running {
+        parts.push(format!("running for {}", text::duration(clock::now().since(job.published_at))));
+    } else if let Some(took) = job.duration.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()) {
+        parts.push(format!("took {}", text::duration(took)));
     }
+    parts.join(", ")
 }

@@ -4,18 +4,21 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::http::{StatusCode, Uri};
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::time::Instant;
 
 use crate::http::params::{
     FlagParam, GlobsParam, Ids, JobStatuses, Limit, ListPosition, MinionParam, MinionStatuses, NoQuery, Params, Query,
-    TimeParam, Wait, Words,
+    TextParam, Wait, Words, ZoneParam,
 };
 use crate::http::{Context, Problem, Result};
+use crate::input::time::parse_time;
 use crate::job::{Jid, MinionId};
 use crate::query::{Groups, JobList, JobView, MinionDetail, MinionRange, VisibleJob};
 use crate::store::{JobFilter, MinionFilter};
+use crate::system::clock;
 
 const DEFAULT_LIMIT: usize = 50;
 
@@ -37,18 +40,22 @@ pub struct ListParams {
     source: Option<GlobsParam>,
     /// Parents' jids, as comma-separated globs
     parent: Option<GlobsParam>,
-    /// Words that must all occur in the jid, function, user, target or arguments
+    /// Words that must all be found in the jid, function, arguments, user, target, statuses, reason or minions' names
     q: Option<Words>,
-    /// RFC 3339, a date, or an age such as `2h`
-    since: Option<TimeParam>,
+    /// RFC 3339, a date, a time of day, `yesterday`, or an age such as `2h`
+    since: Option<TextParam>,
     /// As `since`
-    until: Option<TimeParam>,
+    until: Option<TextParam>,
     /// From 1 to 1,000; 50 by default
     limit: Option<Limit>,
     /// A place in the list, as `next` gives it
     before: Option<ListPosition>,
     /// Names of the tokens or accounts that launched the jobs, as comma-separated globs
     launched_by: Option<GlobsParam>,
+    /// Statuses of the minion that `minion` matches, or else of any minion, as comma-separated globs
+    minion_status: Option<MinionStatuses>,
+    /// The time zone of `since` and `until`, if they name none; UTC by default
+    tz: Option<ZoneParam>,
 }
 
 pub async fn list(context: Context, uri: Uri, params: Params) -> Result<Json<JobList>> {
@@ -57,7 +64,13 @@ pub async fn list(context: Context, uri: Uri, params: Params) -> Result<Json<Job
 
 pub async fn read_list(context: &Context, path: &str, params: Params) -> Result<JobList> {
     let asked: ListParams = params.parse()?;
+    let zone = asked.tz.map_or(TimeZone::UTC, |zone| zone.0);
+    let time = |name, text: Option<TextParam>| {
+        let time = text.map(|text| parse_time(&text.0, &zone, clock::now()));
+        time.transpose().map_err(|fault| Problem::parameter(name, fault))
+    };
     let filter = JobFilter {
+        minion_status: asked.minion_status.map(|globs| globs.0),
         status: asked.status.map(|globs| globs.0),
         fun: asked.fun.map(|globs| globs.0),
         minion: asked.minion.map(|globs| globs.0),
@@ -66,14 +79,14 @@ pub async fn read_list(context: &Context, path: &str, params: Params) -> Result<
         parent: asked.parent.map(|globs| globs.0),
         launched_by: asked.launched_by.map(|globs| globs.0),
         words: asked.q.map(|words| words.0).unwrap_or_default(),
-        since: asked.since.map(|time| time.0),
-        until: asked.until.map(|time| time.0),
+        since: time("since", asked.since)?,
+        until: time("until", asked.until)?,
         limit: asked.limit.map_or(DEFAULT_LIMIT, |limit| limit.0),
         before: asked.before.map(|position| position.0),
         ..JobFilter::default()
     };
     let path = context.app.link(path);
-    let link = move |position| format!("{path}?{}", params.with("before", &format!("{position}")));
+    let link = move |position| format!("{path}?{}", params.with("before", Some(&format!("{position}"))));
     let mut list = context.read(move |view| Ok(view.jobs(&filter, link)?)).await?;
     for job in &mut list.jobs {
         job.href = context.app.link(&job.href);
@@ -123,7 +136,10 @@ pub struct GroupsParams {
 
 pub async fn groups(context: Context, Ids(jid): Ids<Jid>, Query(asked): Query<GroupsParams>) -> Result<Json<Groups>> {
     let per_status = asked.limit.map_or(DEFAULT_LIMIT, |limit| limit.0);
-    let read = move |job: VisibleJob| Ok(Json(job.groups(&job.minions(&MinionFilter::default())?, per_status)?));
+    let read = move |job: VisibleJob| {
+        let minions = job.minions(&MinionFilter::default())?;
+        Ok(Json(job.groups(&job.grouping(&minions)?, per_status)?))
+    };
     context.read_job(&jid, read).await
 }
 

@@ -10,8 +10,8 @@ use super::render;
 use super::sign_in::Form;
 use crate::access::{Peer, Scope};
 use crate::http::api::rerun::{Planned, RerunParams, RerunPlan};
-use crate::http::params::JidParam;
-use crate::http::{Context, Ids, Problem, Query, Result, auth};
+use crate::http::params::{JidParam, PageQuery};
+use crate::http::{Context, Ids, Problem, Result, auth};
 use crate::job::{Jid, Rerun};
 use crate::query::{JobHeader, View};
 use crate::source::{Caller, KillPlan, LaunchError, Launched, Launcher};
@@ -137,7 +137,11 @@ impl Request {
     }
 }
 
-pub async fn ask(context: Context, Ids((jid, action)): Ids<(Jid, Action)>, Query(asked): Query<RerunParams>) -> Result {
+pub async fn ask(
+    context: Context,
+    Ids((jid, action)): Ids<(Jid, Action)>,
+    PageQuery(asked): PageQuery<RerunParams>,
+) -> Result {
     let (request, plan) = Request::read(context, &jid, action, asked).await?;
     request.ask(plan, None).await
 }
@@ -145,7 +149,7 @@ pub async fn ask(context: Context, Ids((jid, action)): Ids<(Jid, Action)>, Query
 pub async fn act(
     context: Context,
     ids: Ids<(Jid, Action)>,
-    Query(asked): Query<RerunParams>,
+    PageQuery(asked): PageQuery<RerunParams>,
     head: Parts,
     body: Body,
 ) -> Result {
@@ -157,7 +161,7 @@ pub async fn act(
         // Read again, as the re-run may have been recorded only just now.
         Ok(Some((Launched { replayed: true, .. }, _))) => {
             let asked = RerunParams { after: request.after.map(JidParam) };
-            ask(request.context, Ids((jid, action)), Query(asked)).await
+            ask(request.context, Ids((jid, action)), PageQuery(asked)).await
         }
         Ok(Some((Launched { jid, .. }, _))) if request.context.may_see(&jid).await? => request.redirect_to(&jid),
         Ok(Some((Launched { jid, .. }, by))) => request.show_rerun(Rerun { jid, by, at: clock::now() }, true).await,

@@ -7,26 +7,30 @@ pub mod sign_in;
 use askama::Template;
 use axum::extract::{Path, Request, State};
 use axum::http::request::Parts;
+use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::api::jobs;
+use super::api::jobs::{self, ListParams};
 use super::context::find_job;
-use super::params::{Ids, ListPosition, MinionStatuses, NoQuery, Params, Query, TextParam, once};
+use super::params::{
+    FlagParam, HistoryPlace, Ids, MinionStatuses, NoParams, PageQuery, Params, Query, TextParam, once,
+};
 use super::problem::{Problem, no_such_route};
 use super::{App, AppState, Context, Result};
 use crate::access::{Credential, Principal, Scope};
 use crate::input::fields::field_types;
 use crate::input::glob::Globs;
-use crate::job::{Jid, MinionId};
-use crate::query::{JobList, View};
-use crate::store::{JobFilter, MinionFilter};
+use crate::job::{Jid, MinionId, MinionStatus};
+use crate::query::View;
+use crate::store::{HistoryFilter, MinionFilter};
 use crate::system::clock;
 use crate::ui::{
-    self, ErrorPage, Frame, HistoryPage, JobPage, JobPageFilter, ListForm, ListPage, MinionPage, SourcesPage,
+    self, Advice, ErrorPage, Frame, HistoryPage, JobPage, JobPageFilter, ListForm, ListPage, MinionPage, Pager,
+    SourcesPage,
 };
 
 const HISTORY_PER_PAGE: usize = 50;
@@ -68,26 +72,51 @@ fn vary_by_accept(mut response: Response) -> Response {
     response
 }
 
-pub async fn list(context: Context, params: Params) -> Result {
-    let params = params.without_blanks();
-    let form = ListForm(ListForm::FIELDS.map(|name| (name, params.get(name).unwrap_or("").to_owned())));
-    let is_filtered = !params.0.is_empty();
-    let list = jobs::read_list(&context, "/", params).await?;
-    let build = move |view: &View, frame| {
-        Ok(ListPage { frame, known_parents: view.recorded_parents(&list.jobs)?, list, form, is_filtered })
+/// What a page must know to say how to send this server its first job.
+async fn advice(app: &App, head: &Parts) -> Result<Advice> {
+    let host = head.uri.authority().map(Authority::as_str).or_else(|| head.headers.get(header::HOST)?.to_str().ok());
+    let url = match &app.site.public_url {
+        Some(url) => url.as_str().trim_end_matches('/').into(),
+        None => {
+            format!("{}://{}", if app.listener.tls.is_some() { "https" } else { "http" }, host.unwrap_or("localhost"))
+        }
     };
-    render(&context, build).await
+    Ok(Advice { url, needs_token: app.authenticator.why_required().await?.is_some() })
+}
+
+pub async fn list(context: Context, head: Parts, params: Params) -> Result {
+    let params = params.for_page::<ListParams>();
+    let mut form = ListForm { values: params.0.clone(), mistake: None };
+    let list = match jobs::read_list(&context, "/", params.clone()).await {
+        Ok(list) => Some(list),
+        Err(Problem { field: Some(field), detail, .. }) if wants_html(&head.headers) => {
+            form.mistake = Some((field, detail));
+            None
+        }
+        Err(problem) => return Err(problem),
+    };
+    let status = if list.is_some() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
+    let pager = Pager {
+        newest: params.get("before").map(|_| format!("?{}", params.with("before", None))),
+        older: list.as_ref().and_then(|list| list.next.clone()),
+    };
+    let advice = advice(&context.app, &head).await?;
+    let build = move |view: &View, frame| {
+        let known_parents = view.recorded_parents(list.as_ref().map_or(&[], |list| &list.jobs))?;
+        Ok(ListPage { frame, known_parents, list, form, pager, advice })
+    };
+    Ok((status, render(&context, build).await?).into_response())
 }
 
 field_types! {
     PageNumber(usize) = |value| once(value)?.parse().map_err(|_| "must be a whole number".into()), { "type": "integer" };
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Deserialize, JsonSchema)]
 struct JobPageParams {
     status: Option<MinionStatuses>,
     group: Option<TextParam>,
+    variants: Option<FlagParam>,
     q: Option<TextParam>,
     page: Option<PageNumber>,
 }
@@ -96,11 +125,14 @@ pub async fn job(context: Context, Ids(jid): Ids<Jid>, head: Parts, params: Para
     if !wants_html(&head.headers) {
         return Ok(vary_by_accept(jobs::job(context, Ids(jid), head.uri, params).await?.into_response()));
     }
-    let asked: JobPageParams = params.without_blanks().parse()?;
-    let q = asked.q.map(|q| q.0).unwrap_or_default();
-    let page = asked.page.map_or(1, |page| page.0);
-    let filter =
-        JobPageFilter { status: asked.status.map(|globs| globs.0), group: asked.group.map(|group| group.0), q, page };
+    let asked: JobPageParams = params.for_page::<JobPageParams>().parse()?;
+    let filter = JobPageFilter {
+        status: asked.status.map(|globs| globs.0),
+        group: asked.group.map(|group| group.0),
+        only_variants: asked.variants.is_some_and(|flag| flag.0),
+        q: asked.q.map(|q| q.0).unwrap_or_default(),
+        page: asked.page.map_or(1, |page| page.0),
+    };
     let viewer = context.clone();
     let build = move |view: &View, frame| {
         Ok(JobPage::read(view, &find_job(view, &jid)?, frame, filter, |job| actions::offers(&viewer, job))?)
@@ -119,11 +151,16 @@ pub struct TargetsParams {
 pub async fn targets(context: Context, Ids(jid): Ids<Jid>, Query(asked): Query<TargetsParams>) -> Result<String> {
     let filter = MinionFilter::with_status(asked.status.map(|globs| globs.0).as_ref());
     let minions = context.read_job(&jid, move |job| Ok(job.minions(&filter)?)).await?;
+    if let Some((name, _)) = minions.iter().find(|(id, _)| !ui::fits_in_list(id)) {
+        let detail = format!("`salt -L` would split the name `{name}`; the job's page lists such names apart");
+        return Err(Problem::new(StatusCode::CONFLICT, detail));
+    }
     Ok(ui::target_list(minions.iter().map(|(id, _)| id)) + "\n")
 }
 
-pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, headers: HeaderMap, query: NoQuery) -> Result {
+pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, headers: HeaderMap, params: Params) -> Result {
     if !wants_html(&headers) {
+        let query = Query(params.parse::<NoParams>()?);
         return Ok(vary_by_accept(jobs::minion(context, ids, query).await?.into_response()));
     }
     let Ids((jid, minion)) = ids;
@@ -138,28 +175,42 @@ pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, headers: Header
 #[serde(deny_unknown_fields)]
 pub struct HistoryParams {
     /// A place in the list, as `next` gives it
-    before: Option<ListPosition>,
+    before: Option<HistoryPlace>,
+    /// The minion's own statuses, as comma-separated globs
+    status: Option<MinionStatuses>,
 }
 
-pub async fn history(context: Context, Ids(minion): Ids<MinionId>, Query(asked): Query<HistoryParams>) -> Result {
+pub async fn history(
+    context: Context,
+    Ids(minion): Ids<MinionId>,
+    PageQuery(asked): PageQuery<HistoryParams>,
+) -> Result {
+    let status = asked.status.map(|globs| globs.0);
     let before = asked.before.map(|position| position.0);
-    let of_minion = Some(Globs::literal(minion.as_str()));
-    let filter = JobFilter { minion: of_minion, before, limit: HISTORY_PER_PAGE, ..JobFilter::default() };
+    let statuses = status.as_ref().map(Globs::select);
+    let filter = HistoryFilter { minion, statuses, launcher: None, before, limit: HISTORY_PER_PAGE };
+    let status = status.map(|globs| globs.as_str().to_owned());
+    let query = Params(Vec::from_iter(status.clone().map(|status| ("status".into(), status))));
     let build = move |view: &View, frame| {
-        let JobList { jobs, next, cursor } = view.jobs(&filter, |key| format!("?before={key}"))?;
-        let mut parts = Vec::new();
-        for header in jobs {
-            parts.extend(find_job(view, &header.jid)?.row(&minion)?.map(|row| (header, row)));
-        }
-        Ok(HistoryPage { frame, minion, parts, next, cursor })
+        let history = view.history(&filter)?;
+        let pager = Pager {
+            newest: before.map(|_| format!("?{}", query.with("before", None))),
+            older: history.next.map(|next| format!("?{}", query.with("before", Some(&next.to_string())))),
+        };
+        let successes =
+            HistoryFilter { statuses: Some(vec![MinionStatus::Succeeded]), before: None, limit: 1, ..filter };
+        let last_success = view.history(&successes)?.runs.pop();
+        let (minion, status) = (successes.minion, status.unwrap_or_default());
+        Ok(HistoryPage { frame, minion, status, runs: history.runs, last_success, pager, cursor: view.cursor()? })
     };
     render(&context, build).await
 }
 
-pub async fn sources(context: Context, _: NoQuery) -> Result {
+pub async fn sources(context: Context, head: Parts) -> Result {
+    let advice = advice(&context.app, &head).await?;
     let build = |view: &View, frame: Frame| {
         let gaps = frame.sources.iter().map(|health| view.latest_gaps(&health.source, GAPS_PER_SOURCE));
-        Ok(SourcesPage { gaps: gaps.collect::<Result<_, _>>()?, frame, cursor: view.cursor()? })
+        Ok(SourcesPage { gaps: gaps.collect::<Result<_, _>>()?, frame, advice, cursor: view.cursor()? })
     };
     render(&context, build).await
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::extract::Request;
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
@@ -56,7 +56,7 @@ pub async fn share(Context { app, principal }: Context, request: Request, next: 
     let asked_at = Instant::now();
     // Only those whose pages are the same in every way share one.
     let who = (&principal.name, &principal.scopes, &principal.launcher);
-    let slot = app.renders.slot(format!("{} {who:?}", request.uri()));
+    let slot = app.renders.slot(format!("{:?} {} {who:?}", request.headers().get(header::HOST), request.uri()));
     let mut last = slot.lock().await;
     if let Some(Render { began, answer }) = &*last {
         match answer {

@@ -12,7 +12,7 @@ use tokio_stream::{Stream, StreamExt};
 
 use super::StreamParams;
 use crate::feed::{Control, ControlType, Delivery, Filter, Start, Subscription, Until, count_in};
-use crate::http::params::{Ids, Query, StartParam};
+use crate::http::params::{Ids, Params, StartParam};
 use crate::http::{App, Context, Problem, Result};
 use crate::job::{EventType, Jid};
 use crate::store::Seq;
@@ -20,9 +20,13 @@ use crate::store::Seq;
 /// Tells an `EventSource` to wait 24 days before it reconnects, which is the most that a browser's timer can hold.
 const DO_NOT_RECONNECT: &[u8] = b"retry: 2073600000\n";
 
-pub async fn events(context: Context, headers: HeaderMap, Query(asked): Query<StreamParams>) -> Result {
-    let (start, until, filter) = asked.into_parts();
-    let start = last_event_id(&headers)?.unwrap_or(start);
+/// Stands for the header `Last-Event-ID` in the query of npm's `event-source-polyfill`.
+const RESUME_PARAMETER: &str = "lastEventId";
+
+pub async fn events(context: Context, headers: HeaderMap, mut params: Params) -> Result {
+    let resumed = last_event_id(&headers, &mut params)?;
+    let (start, until, filter) = params.parse::<StreamParams>()?.into_parts();
+    let start = resumed.unwrap_or(start);
     let subscription = context.subscribe(start, until, filter).await?;
     if subscription.is_complete() && !subscription.was_reset() {
         return Ok(StatusCode::NO_CONTENT.into_response());
@@ -49,15 +53,11 @@ pub struct JobEventsParams {
 }
 
 /// One job, from its first event to its latest `finished`.
-pub async fn job_events(
-    context: Context,
-    Ids(jid): Ids<Jid>,
-    headers: HeaderMap,
-    Query(asked): Query<JobEventsParams>,
-) -> Result {
-    let after = asked.after.map(|start| start.0);
+pub async fn job_events(context: Context, Ids(jid): Ids<Jid>, headers: HeaderMap, mut params: Params) -> Result {
+    let resumed = last_event_id(&headers, &mut params)?;
+    let after = params.parse::<JobEventsParams>()?.after.map(|start| start.0);
     let first = context.read_job(&jid, |job| Ok(job.stored.start)).await?;
-    let start = match last_event_id(&headers)?.or(after) {
+    let start = match resumed.or(after) {
         Some(resumed @ Start::After(_)) => resumed,
         _ => Start::After(first),
     };
@@ -113,9 +113,16 @@ impl JobStream {
     }
 }
 
-fn last_event_id(headers: &HeaderMap) -> Result<Option<Start>> {
-    let id = headers.get("last-event-id").map(|id| String::from_utf8_lossy(id.as_bytes())).filter(|id| !id.is_empty());
-    id.map(|id| id.parse()).transpose().map_err(|fault| Problem::parameter("Last-Event-ID", fault))
+/// Takes its parameter out of `params`.
+fn last_event_id(headers: &HeaderMap, params: &mut Params) -> Result<Option<Start>> {
+    let in_query = params.0.extract_if(.., |(key, _)| key == RESUME_PARAMETER).last().map(|(_, id)| id);
+    let in_header = headers.get("last-event-id").map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned());
+    for (name, id) in [("Last-Event-ID", in_header), (RESUME_PARAMETER, in_query)] {
+        if let Some(id) = id.filter(|id| !id.is_empty()) {
+            return id.parse().map(Some).map_err(|fault| Problem::parameter(name, fault));
+        }
+    }
+    Ok(None)
 }
 
 fn frames(delivery: Delivery) -> Bytes {
@@ -132,7 +139,8 @@ fn respond(app: &App, frames: impl Stream<Item = Bytes> + Send + 'static) -> Res
         Ok::<_, Infallible>(frames)
     });
     let headers = [
-        (header::CONTENT_TYPE.as_str(), "text/event-stream"),
+        // The standard needs no charset, but Python's `requests` would assume Latin-1.
+        (header::CONTENT_TYPE.as_str(), "text/event-stream; charset=utf-8"),
         // No proxy may hold the stream back to compress it, and nginx must not buffer it.
         (header::CACHE_CONTROL.as_str(), "no-cache, no-store, no-transform"),
         ("x-accel-buffering", "no"),

@@ -21,7 +21,7 @@ fn check_state(run: &Run) {
     let Machine { job, minions, .. } = &run.machine;
     let mut counts = Counts::default();
     for minion in minions.values() {
-        counts.add(minion.status, minion.changed);
+        counts.add(minion.counted());
         let needs_reason = !minion.status.is_awaited() && minion.status != MinionStatus::Succeeded;
         assert_eq!(minion.reason.is_some(), needs_reason, "{minion:?}");
         assert_eq!(minion.cause.is_some(), minion.status == MinionStatus::TimedOut, "{minion:?}");

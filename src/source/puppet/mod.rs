@@ -5,6 +5,9 @@
 
 mod resources;
 
+use std::time::Duration;
+
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use crate::access::sha256;
@@ -12,9 +15,11 @@ use crate::input::json::parse_object;
 use crate::input::{decode_text, fields, yaml};
 use crate::job::reason::cause_in_message;
 use crate::job::text::{self, one_line};
-use crate::job::{Call, Change, Draft, IfUnknown, Jid, MinionId, Outcome, Report, SourcePolicy};
+use crate::job::{Call, Change, Draft, IfUnknown, Jid, MAX_TIMEOUT, MinionId, Outcome, Report, RunTimes, SourcePolicy};
 
 pub const POLICY: SourcePolicy = SourcePolicy::Pushes;
+
+const FUN: &str = "puppet.run";
 
 /// What a return keeps of the report, besides its counts, its log and the steps.
 const KEPT: [&str; 11] = [
@@ -71,7 +76,8 @@ pub fn read(body: &[u8], job: Option<&str>) -> Result<Draft, NoPuppetReport> {
 
     let mut arg = Vec::from_iter(non_blank(&report["environment"]).map(|name| json!(format!("environment={name}"))));
     arg.extend((report["noop"] == true).then(|| json!("noop")));
-    let call = |tgt: &str| Call::new("puppet.run", &arg, text::cut(tgt, Call::NAME_LIMIT).into(), None);
+    let dry_run = Some(report["noop"] == true);
+    let call = |tgt: &str| Call { dry_run, ..Call::new(FUN, &arg, text::cut(tgt, Call::NAME_LIMIT).into(), None) };
     let if_unknown = match shared_jid {
         Some(_) => IfUnknown::AwaitAnnouncement(call("")),
         None => IfUnknown::MinionInitiated(call(&host)),
@@ -79,6 +85,11 @@ pub fn read(body: &[u8], job: Option<&str>) -> Result<Draft, NoPuppetReport> {
     let returned = Change::Returned(MinionId::lossy(&host), outcome(&report, &status)?.into());
     let jid = Jid::lossy(shared_jid.as_ref().unwrap_or(&run));
     Ok(Report { if_unknown, own_jid: Some(Jid::lossy(&run)), ..Report::for_known_job(jid, returned) })
+}
+
+/// For a call that was stored without saying so.
+pub fn asks_for_dry_run(call: &Call) -> Option<bool> {
+    (call.fun.only() == Some(FUN)).then(|| call.arg.get().ends_with(r#""noop"]"#))
 }
 
 fn parse(body: &[u8]) -> Result<Value, String> {
@@ -130,7 +141,16 @@ fn outcome(report: &Value, status: &str) -> Result<Outcome, NoPuppetReport> {
 
     let error = failure(report, status, &logs);
     let changed = word(&report["status"]) == "changed";
-    Ok(Outcome { changed, success: Some(error.is_none()), value: value.into(), steps, error, ..Outcome::default() })
+    let (success, times) = (Some(error.is_none()), times(report));
+    Ok(Outcome { changed, success, value: value.into(), steps, error, times, ..Outcome::default() })
+}
+
+/// A report's `time` is when its run began.
+fn times(report: &Value) -> Option<RunTimes> {
+    // Ruby's YAML has a space before the offset.
+    let start = report["time"].as_str()?.replace(" +", "+").replace(" -", "-").replace(" Z", "Z");
+    let duration = Duration::try_from_secs_f64(metrics(report, "time").get("total")?.as_f64()?).ok()?;
+    Some(RunTimes { start: start.parse::<Timestamp>().ok()?.into(), duration }).filter(|_| duration <= MAX_TIMEOUT)
 }
 
 /// Why the run has failed, if it has. A failed resource is the better reason, where there is one.

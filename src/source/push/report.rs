@@ -51,6 +51,8 @@ pub struct Published {
     timeout: Option<Timeout>,
     /// Seconds within which each of `minions` must begin another job of this `fun`. 0 ends that expectation
     expect_next: Option<ExpectNext>,
+    /// The job only says what it would change
+    dry_run: Option<Flag>,
     #[serde(rename = "type")]
     _type: TypeName,
     jid: JidText,
@@ -162,7 +164,8 @@ impl Published {
         }
         let arg = self.arg.map(|arg| arg.0).unwrap_or_default();
         let tgt = self.tgt.map(|tgt| tgt.0).unwrap_or_default();
-        let call = Call::new(&fun, &arg, tgt, self.user.map(|user| user.0));
+        let dry_run = self.dry_run.map(|flag| flag.0);
+        let call = Call { dry_run, ..Call::new(&fun, &arg, tgt, self.user.map(|user| user.0)) };
         let parent = self.parent.map(|jid| Parent { jid: jid.0, inferred: false });
         let timeout = self.timeout.map(|timeout| timeout.0);
         let announcement = Announcement {
@@ -184,7 +187,8 @@ impl Progressed {
         if let Some((done, total)) = done.zip(total).filter(|(done, total)| done > total) {
             return Err(FieldError::new("done", format!("is {done}, above `total` ({total})")));
         }
-        Ok((self.jid, Change::Progressed(self.minion.0, Progress { step: self.step.map(|step| step.0), done, total })))
+        let progress = Progress { step: self.step.map(|step| step.0), done, total, step_ended: false };
+        Ok((self.jid, Change::Progressed(self.minion.0, progress)))
     }
 }
 

@@ -38,7 +38,7 @@ pub use config::{MasterConfig, SaltFlags, take_masters};
 pub use returns::says_no_return;
 
 use super::{Connector, Core, Finding, LaunchError, Launcher, SourceConfig, SourceHandle};
-use crate::job::{Change, Functions, Jid, Minion, MinionId, Report, Source, SourceKind, SourcePolicy};
+use crate::job::{Call, Change, Functions, Jid, Minion, MinionId, Report, Source, SourceKind, SourcePolicy};
 use crate::journal::{Submission, SubmitError};
 use crate::redact::SecretFunctions;
 use crate::store::{MinionFilter, Snapshot, StoreError, WholeJob};
@@ -239,6 +239,12 @@ impl Master {
     }
 }
 
-fn runs_on_master(fun: &Functions) -> bool {
+/// For a call that was stored without saying so.
+pub fn asks_for_dry_run(call: &Call) -> Option<bool> {
+    let args: Vec<serde_json::Value> = serde_json::from_str(call.arg.get()).ok()?;
+    bus::event::asks_for_dry_run(call.fun.only()?, &args)
+}
+
+pub fn runs_on_master(fun: &Functions) -> bool {
     fun.iter().take(1).any(|name| ON_MASTER.iter().any(|prefix| name.starts_with(prefix)))
 }

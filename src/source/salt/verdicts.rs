@@ -147,6 +147,10 @@ const STATE_RUNS: &[&str] = &[
     "runner.state.sls",
 ];
 
+pub fn runs_states(fun: &str) -> bool {
+    STATE_RUNS.contains(&fun)
+}
+
 static KILLED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)\A(?:.+ : Timed out after ([\d.]+) seconds\z|SALT: Timeout after ([\d.]+)s\n)")
         .expect("a valid regex")

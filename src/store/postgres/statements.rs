@@ -8,7 +8,7 @@ use crate::input::glob::Globs;
 use crate::store::list::listed_job;
 use crate::store::sql::{Conditions, Dialect, Session, TakeRow};
 use crate::store::tables::{self, RowBytes};
-use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, StoreSize, Table, params};
+use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, SearchWord, StoreSize, Table, params};
 
 /// Rows in one statement, so that none runs into its timeout or keeps the server waiting for long.
 const BATCH_SIZE: usize = 10_000;
@@ -28,6 +28,7 @@ macro_rules! within_bytes {
 
 const DIALECT: Dialect = Dialect {
     is_in: |column, list| format!("{column} = ANY({list})"),
+    matches,
     using_index: |_| String::new(),
     position: "strpos",
     format: "format",
@@ -136,12 +137,17 @@ impl Session for PostgresSession<'_> {
         self.change(&sql, &format!("-{}", row_bytes(table)), params)
     }
 
-    fn list_jobs(&self, filter: &JobFilter, mut conditions: Conditions) -> Result<Vec<ListedJob>> {
+    fn list_jobs(
+        &self,
+        filter: &JobFilter,
+        words: &[SearchWord],
+        mut conditions: Conditions,
+    ) -> Result<Vec<ListedJob>> {
         if let Some(before) = filter.before {
             conditions.add("key < ?", before);
         }
         // Not from the cache, so that each list is planned for its own values.
-        let statement = self.wait(self.client().prepare(&conditions.select(filter, matches, "jobs")))?;
+        let statement = self.wait(self.client().prepare(&conditions.select(filter, words, "jobs")))?;
         self.run(&statement, &conditions.params)?.iter().map(|row| listed_job(&cells(row)?)).collect()
     }
 

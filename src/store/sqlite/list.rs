@@ -11,25 +11,15 @@ use rusqlite::functions::FunctionFlags;
 
 use crate::input::glob::{GlobError, Globs};
 use crate::store::list::listed_job;
+use crate::store::search::{FEW_MINIONS, MINION_NAMES, SearchWord};
 use crate::store::sql::{Conditions, Session};
 use crate::store::{JobFilter, JobKey, ListedJob, Param, Result, params};
 
 /// The keys that a scan gives at a time.
 const BATCH_SIZE: usize = 256;
 
-/// A glob that matches more minions than this gets no scan: it is cheaper to ask each job.
-const MAX_SCANNED_MINIONS: usize = 64;
-
 /// Enough of a word's trigrams to make it rare. Each is a list of keys to be intersected.
 const MAX_TRIGRAMS: usize = 6;
-
-/// Every name, found by leaping from each to the next in the index.
-const MINION_NAMES: &str = "
-    WITH RECURSIVE found (name) AS (
-        SELECT min(name) FROM minions
-        UNION ALL
-        SELECT (SELECT min(name) FROM minions WHERE name > found.name) FROM found WHERE name IS NOT NULL
-    ) SELECT name FROM found WHERE matches($1, name) LIMIT $2";
 
 /// Lets SQL use the same globs as the streams do, so that a list and a stream never disagree on a filter.
 pub fn register_functions(db: &Connection) -> rusqlite::Result<()> {
@@ -40,7 +30,7 @@ pub fn register_functions(db: &Connection) -> rusqlite::Result<()> {
     })
 }
 
-fn matches(conditions: &mut Conditions, column: &str, globs: &Globs) -> String {
+pub fn matches(conditions: &mut Conditions, column: &str, globs: &Globs) -> String {
     match globs.literals() {
         Some(names) => {
             format!("{column} IN (SELECT value FROM json_each({}))", conditions.bind(Param::list(names.clone())))
@@ -57,28 +47,56 @@ struct IndexScan {
 }
 
 impl IndexScan {
+    fn of_values(
+        db: &dyn Session,
+        index: &'static str,
+        key_column: &'static str,
+        column: &str,
+        values: Vec<String>,
+    ) -> Self {
+        let mut conditions = Conditions::new(db.dialect());
+        conditions.add_one_of(column, values);
+        Self { index, key_column, conditions }
+    }
+
+    fn of_minions(db: &dyn Session, names: Vec<String>) -> Self {
+        Self::of_values(db, "minions INDEXED BY minions_by_name", "job", "name", names)
+    }
+
     /// Descending. Fewer than [`BATCH_SIZE`] means that there are no more.
     fn keys_below(&self, db: &dyn Session, bound: JobKey) -> Result<Vec<JobKey>> {
         let Self { index, key_column: key, .. } = self;
         let mut conditions = self.conditions.clone();
         conditions.add(&format!("{key} < ?"), bound);
-        let sql = format!("SELECT {key} FROM {index} WHERE {} ORDER BY {key} DESC LIMIT {BATCH_SIZE}", conditions.sql);
+        let sql = format!(
+            "SELECT DISTINCT {key} FROM {index} WHERE {} ORDER BY {key} DESC LIMIT {BATCH_SIZE}",
+            conditions.sql
+        );
         db.all(&sql, &conditions.params, |row| row.get(0))
     }
 }
 
+/// The same for the keys that are in any of these scans.
+fn keys_below(db: &dyn Session, any_of: &[IndexScan], bound: JobKey) -> Result<Vec<JobKey>> {
+    let mut keys = BTreeSet::new();
+    for scan in any_of {
+        keys.extend(scan.keys_below(db, bound)?);
+    }
+    Ok(keys.into_iter().rev().take(BATCH_SIZE).collect())
+}
+
 /// `listed` are the conditions that the index `jobs_listed` can answer by itself.
-pub fn jobs(db: &dyn Session, filter: &JobFilter, listed: Conditions) -> Result<Vec<ListedJob>> {
-    let scans = scans(db, filter, listed.clone())?;
+pub fn jobs(db: &dyn Session, filter: &JobFilter, words: &[SearchWord], listed: Conditions) -> Result<Vec<ListedJob>> {
+    let scans = scans(db, filter, words, listed.clone())?;
     let mut found = Vec::new();
     let mut bound = filter.before.unwrap_or(JobKey(i64::MAX));
     while found.len() < filter.limit {
-        let batches = scans.iter().map(|scan| scan.keys_below(db, bound)).collect::<Result<Vec<_>>>()?;
+        let batches = scans.iter().map(|any_of| keys_below(db, any_of, bound)).collect::<Result<Vec<_>>>()?;
         let rarest = batches.into_iter().min_by_key(|keys| (keys.len(), keys.last().copied())).unwrap_or_default();
 
         let mut all = listed.clone();
         all.add(&(db.dialect().is_in)("jobs.key", "?"), Param::list(rarest.iter().copied()));
-        let sql = all.select(filter, matches, "jobs NOT INDEXED");
+        let sql = all.select(filter, words, "jobs NOT INDEXED");
         found.extend(db.all(&sql, &all.params, listed_job)?);
         let Some(&last) = rarest.get(BATCH_SIZE - 1) else { break };
         bound = last;
@@ -87,35 +105,47 @@ pub fn jobs(db: &dyn Session, filter: &JobFilter, listed: Conditions) -> Result<
     Ok(found)
 }
 
-fn scans(db: &dyn Session, filter: &JobFilter, listed: Conditions) -> Result<Vec<IndexScan>> {
+/// A job that passes the filter is in one scan of each list.
+fn scans(
+    db: &dyn Session,
+    filter: &JobFilter,
+    words: &[SearchWord],
+    listed: Conditions,
+) -> Result<Vec<Vec<IndexScan>>> {
     let mut scans = vec![IndexScan { index: "jobs INDEXED BY jobs_listed", key_column: "key", conditions: listed }];
-    let mut add_scan = |index, key_column, column, values| {
-        let mut conditions = Conditions::new(db.dialect());
-        conditions.add_one_of(column, values);
-        scans.push(IndexScan { index, key_column, conditions });
-    };
     if let Some(parents) = filter.parent.as_ref().and_then(Globs::literals) {
-        add_scan("jobs INDEXED BY jobs_by_parent", "key", "parent", parents.iter().cloned().collect());
+        let parents = parents.iter().cloned().collect();
+        scans.push(IndexScan::of_values(db, "jobs INDEXED BY jobs_by_parent", "key", "parent", parents));
     }
     if let Some(launcher) = &filter.launcher {
-        add_scan("jobs INDEXED BY jobs_by_launcher", "key", "launcher", vec![launcher.0.clone()]);
+        let launcher = vec![launcher.0.clone()];
+        scans.push(IndexScan::of_values(db, "jobs INDEXED BY jobs_by_launcher", "key", "launcher", launcher));
     }
     if let Some(globs) = &filter.minion {
+        let sql = format!("{MINION_NAMES} AND matches($1, name) LIMIT $2");
         let minions = match globs.literals() {
             Some(literals) => literals.iter().cloned().collect(),
-            None => db.all(MINION_NAMES, &params![globs.as_str(), MAX_SCANNED_MINIONS + 1], |row| row.get(0))?,
+            None => db.all(&sql, &params![globs.as_str(), FEW_MINIONS + 1], |row| row.get(0))?,
         };
-        if minions.len() <= MAX_SCANNED_MINIONS {
-            add_scan("minions INDEXED BY minions_by_name", "job", "name", minions);
+        if minions.len() <= FEW_MINIONS {
+            scans.push(IndexScan::of_minions(db, minions));
         }
     }
-    let trigrams: BTreeSet<_> = filter.words.iter().flat_map(|word| trigrams(&word.to_lowercase())).collect();
-    if !trigrams.is_empty() {
-        let mut conditions = Conditions::new(db.dialect());
-        conditions.add("trigrams MATCH ?", Vec::from_iter(trigrams).join(" "));
-        scans.push(IndexScan { index: "trigrams", key_column: "rowid", conditions });
+    let of_words = words.iter().filter_map(|word| scans_for_word(db, word));
+    Ok(scans.into_iter().map(|scan| vec![scan]).chain(of_words).collect())
+}
+
+/// None if no index covers every place where the word can be.
+fn scans_for_word(db: &dyn Session, word: &SearchWord) -> Option<Vec<IndexScan>> {
+    let trigrams = trigrams(&word.text);
+    if trigrams.is_empty() || word.status.is_some() || !word.has_few_minions() {
+        return None;
     }
-    Ok(scans)
+    let mut conditions = Conditions::new(db.dialect());
+    conditions.add("trigrams MATCH ?", trigrams.join(" "));
+    let mut any_of = vec![IndexScan { index: "trigrams", key_column: "rowid", conditions }];
+    any_of.extend((!word.minions.is_empty()).then(|| IndexScan::of_minions(db, word.minions.clone())));
+    Some(any_of)
 }
 
 /// As quoted terms, from the word's end, which in a jid or a numbered name is where it differs from others.

@@ -6,13 +6,14 @@ use rusqlite::{Connection, Statement, params_from_iter};
 use serde_json::Value;
 
 use crate::store::sql::{Cell, Conditions, Dialect, Row, Session, TakeRow};
-use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, StoreSize, Table, params};
+use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, SearchWord, StoreSize, Table, params};
 
 /// Idle connections. Callers bound their own number: one journal, and a few reads at once.
 pub type Pool = Mutex<Vec<Connection>>;
 
 const DIALECT: Dialect = Dialect {
     is_in: |column, list| format!("{column} IN (SELECT value FROM json_each({list}))"),
+    matches: super::list::matches,
     using_index: |index| format!("INDEXED BY {index}"),
     position: "instr",
     // Only one server has the store, and it has checked the format at its start.
@@ -98,8 +99,8 @@ impl Session for SqliteSession<'_> {
         self.execute(&sql, params)
     }
 
-    fn list_jobs(&self, filter: &JobFilter, conditions: Conditions) -> Result<Vec<ListedJob>> {
-        super::list::jobs(self, filter, conditions)
+    fn list_jobs(&self, filter: &JobFilter, words: &[SearchWord], conditions: Conditions) -> Result<Vec<ListedJob>> {
+        super::list::jobs(self, filter, words, conditions)
     }
 
     /// All in a row: FTS5 writes out what it holds whenever another table's statement needs a savepoint.

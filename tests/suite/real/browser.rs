@@ -71,7 +71,7 @@ async fn hostile_text_stays_text_when_it_arrives_live_and_times_are_local() {
     );
 
     let began: jiff::Timestamp = text(&server.job("j").await["published_at"]).parse().unwrap();
-    let in_tokyo = jiff::tz::offset(9).to_datetime(began).strftime("%-I:%M:%S").to_string();
+    let in_tokyo = jiff::tz::offset(9).to_datetime(began).strftime("%T").to_string();
     assert_says(browser.text("#facts time").await, &in_tokyo);
 }
 
@@ -98,15 +98,6 @@ async fn nothing_moves_or_closes_under_the_reader() {
         (kept, browser.eval("document.querySelector('#find input').value").await),
         (json!([false, true]), json!("half typ"))
     );
-
-    browser.open(&server.url).await;
-    browser.point_at("#job-j").await;
-    let before = browser.top("#job-j").await;
-    server.push([published("newer", &["a"]), returned("j", "d", 0)]).await;
-    browser.sees("#job-j", "1 failed, 3 succeeded").await;
-    assert_eq!((browser.top("#job-j").await, browser.text("#job-newer").await), (before, String::new()));
-    browser.point_at(".brand").await;
-    browser.sees("#job-newer", "running").await;
 }
 
 #[tokio::test]

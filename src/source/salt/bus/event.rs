@@ -7,6 +7,7 @@ use super::frame::BusFrame;
 use super::json;
 use super::msgpack::{Decoder, STAND_INS};
 use crate::job::{Call, MinionId, Time, text};
+use crate::source::salt::verdicts::runs_states;
 use crate::system::clock;
 
 /// What the master puts in place of a value that makes an event exceed `max_event_size`.
@@ -62,8 +63,16 @@ impl BusEvent {
         let has_stand_in = [TRIMMED].iter().chain(&STAND_INS).any(|mark| call.arg.get().contains(mark) || fun == *mark);
         // A master that forwards a return, or trims an event, may leave the arguments out.
         let altered = self.get(arg_key).is_null() || joined(self.get("fun")) != fun || has_stand_in;
-        Call { tgt_type: name("tgt_type"), altered, ..call }
+        Call { tgt_type: name("tgt_type"), altered, dry_run: asks_for_dry_run(&fun, self.list(arg_key)), ..call }
     }
+}
+
+/// None if the minion's own configuration decides. Only state runs obey `test`: `cmd.run`, for one, runs all the same.
+pub fn asks_for_dry_run(fun: &str, args: &[Value]) -> Option<bool> {
+    if matches!(fun, "state.test" | "state.request") {
+        return Some(true);
+    }
+    kwarg(args, "test").filter(|_| runs_states(fun)).map(|_| kwarg_is_true(args, "test"))
 }
 
 /// A list as it is, null as an empty list, and anything else as a list of one.

@@ -286,7 +286,7 @@ fn progress(event: &BusEvent, index: u64) -> Progress {
     let state = &event.get("data")["ret"];
     let total = event.get("data")["len"].as_u64();
     let step = state.get("__id__").or_else(|| state.get("name")).map(plain);
-    Progress { step, done: Some(index.saturating_add(1)), total }
+    Progress { step, done: Some(index.saturating_add(1)), total, step_ended: true }
 }
 
 /// Made from the master's stamp, so that an event that is received twice gets the same jid.

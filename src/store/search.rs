@@ -1,0 +1,103 @@
+//! Finding jobs by words. Whatever text a row of the list shows can be found, and so can the job's minions.
+
+use std::ops::ControlFlow;
+
+use super::sql::{Conditions, Param};
+use super::{Result, Snapshot};
+use crate::job::{Call, INLINE_LIMIT, Job, JobStatus, MinionStatus, text};
+
+/// Longer arguments are not parsed, as this runs under the write lock.
+const PARSED_BYTES: usize = 64 << 10;
+
+/// If more minions than this match, it is cheaper to ask each job than to read the index of each minion.
+pub const FEW_MINIONS: usize = 64;
+
+/// Every name, found by leaping from each to the next in the index.
+pub const MINION_NAMES: &str = "
+    WITH RECURSIVE found (name) AS (
+        SELECT min(name) FROM minions
+        UNION ALL
+        SELECT (SELECT min(name) FROM minions WHERE name > found.name) FROM found WHERE name IS NOT NULL
+    ) SELECT name FROM found WHERE name IS NOT NULL";
+
+pub fn search_text(job: &Job, call: &Call) -> String {
+    let json = call.arg.get();
+    let arg = if json.len() <= PARSED_BYTES {
+        text::typed_arguments(&call.arg)
+    } else {
+        // People search for what they typed, not for its spelling in JSON.
+        text::cut(json, INLINE_LIMIT).replace("\\\"", "\"").replace(r"\\", r"\")
+    };
+    let (tgt, arg) = (text::cut(&call.tgt, INLINE_LIMIT), text::cut(&arg, INLINE_LIMIT));
+    let user = call.user.as_deref().unwrap_or("");
+    let all = format!("{}\n{}\n{user}\n{tgt}\n{arg}\n{}", job.jid, call.fun, searchable_outcome(job));
+    text::printable(&all).to_lowercase()
+}
+
+/// The part of the search text that can change while the job runs.
+pub fn searchable_outcome(job: &Job) -> String {
+    let notes = [(job.is_dry_run(), "dry run:\n"), (job.counts.would_change > 0, "would change\n")];
+    let notes = notes.into_iter().filter_map(|(applies, note)| applies.then_some(note));
+    notes.chain(job.reason().as_deref()).collect()
+}
+
+/// One word of a search, with where else than in a job's search text it can be found.
+pub struct SearchWord {
+    /// In lower case.
+    pub text: String,
+    /// The status of a job or a minion that it names.
+    pub status: Option<String>,
+    /// The minions whose names have it. The list ends once it has more than [`FEW_MINIONS`].
+    pub minions: Vec<String>,
+}
+
+impl SearchWord {
+    fn new(word: &str) -> Self {
+        // A row ends text that it has cut with an ellipsis.
+        let text = word.trim_end_matches('…').to_lowercase();
+        let is_status = |word: &&str| word.parse::<JobStatus>().is_ok() || word.parse::<MinionStatus>().is_ok();
+        let status = Some(text.trim_end_matches(',')).filter(is_status).map(Into::into);
+        Self { text, status, minions: Vec::new() }
+    }
+
+    pub fn has_few_minions(&self) -> bool {
+        self.minions.len() <= FEW_MINIONS
+    }
+
+    /// The condition that a row of `jobs` and `calls` has this word.
+    pub fn condition(&self, conditions: &mut Conditions) -> String {
+        let dialect = conditions.dialect;
+        let has_minion = |condition| format!("EXISTS (SELECT 1 FROM minions WHERE job = jobs.key AND {condition})");
+        let text = conditions.bind(self.text.clone());
+        let mut any = vec![format!("{}(search, {text}) > 0", dialect.position)];
+        if let Some(status) = &self.status {
+            let status = conditions.bind(status.clone());
+            any.extend([format!("jobs.status = {status}"), has_minion(format!("minions.status = {status}"))]);
+        }
+        if !self.has_few_minions() {
+            any.push(has_minion(format!("{}(lower(name), {text}) > 0", dialect.position)));
+        } else if !self.minions.is_empty() {
+            any.push(has_minion((dialect.is_in)("name", &conditions.bind(Param::list(self.minions.clone())))));
+        }
+        format!("({})", any.join(" OR "))
+    }
+}
+
+impl Snapshot<'_> {
+    pub(super) fn search_words(&self, words: &[String]) -> Result<Vec<SearchWord>> {
+        let mut words: Vec<_> = words.iter().map(|word| SearchWord::new(word)).collect();
+        if words.is_empty() {
+            return Ok(words);
+        }
+        self.db.query(MINION_NAMES, &[], &mut |row| {
+            let name: String = row.get(0)?;
+            let in_lower_case = name.to_lowercase();
+            for word in words.iter_mut().filter(|word| word.has_few_minions() && in_lower_case.contains(&word.text)) {
+                word.minions.push(name.clone());
+            }
+            let is_done = !words.iter().any(SearchWord::has_few_minions);
+            Ok(if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        })?;
+        Ok(words)
+    }
+}
