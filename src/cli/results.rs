@@ -40,7 +40,7 @@ pub fn print_groups(groups: &Groups) {
             say(format_args!("  {reason}"));
         }
         for step in &group.steps {
-            print_step(step);
+            print_step(&step.without_command_pid());
         }
         if let Some(value) = &group.value {
             print_value(value, 4);
@@ -64,12 +64,18 @@ pub fn print_groups(groups: &Groups) {
 fn notes(group: &Group) -> Vec<String> {
     let mut notes = Vec::new();
     if !group.varying.is_empty() {
-        let varying = one_line(&group.varying.join(", "));
-        notes.push(format!("this is from {}; what varies between them: {varying}", group.sample));
+        notes.push(format!(
+            "this is from {}; what varies between them: {}",
+            group.sample,
+            one_line(&group.varying.join(", "))
+        ));
+    } else if group.count > 1 && group.steps.iter().any(|step| step.duration_ms.is_some()) {
+        notes.push(format!("the times are from {}", group.sample));
     }
     if group.variants > 1 {
-        let one_of_each = names(&group.variant_samples);
-        notes.push(format!("{} variants, as on {one_of_each}; `jobtide show --each` prints them all", group.variants));
+        let examples = names(&group.variant_samples[..group.variant_samples.len().min(3)]);
+        notes
+            .push(format!("{} variants, such as on {examples}; `jobtide show --each` prints them all", group.variants));
     }
     if group.truncated > 0 {
         notes.push(format!("truncated on {}", text::count(group.truncated, "minion")));

@@ -38,6 +38,15 @@ impl Step {
         self.changes["pid"].is_number()
     }
 
+    /// A group shows this, as that number differs on each of its minions and says nothing.
+    pub fn without_command_pid(&self) -> Self {
+        let mut step = self.clone();
+        if let Some(changes) = step.changes.as_object_mut().filter(|_| self.has_command_pid()) {
+            changes.shift_remove("pid");
+        }
+        step
+    }
+
     fn reason(&self) -> String {
         format!("{}: {}", self.id, cause_in_step(&self.comment, &self.changes).as_deref().unwrap_or("failed"))
     }

@@ -73,6 +73,17 @@ pub fn cut_name(text: &str, limit: usize) -> Cow<'_, str> {
         .into()
 }
 
+/// A target on one line. A list is cut between its names, and a single name only if it is very long.
+pub fn short_target(tgt: &str) -> String {
+    const LIST_BYTES: usize = 60;
+    let mut commas = tgt.match_indices(',').map(|(at, _)| at);
+    let end = commas.clone().take_while(|&at| at < LIST_BYTES).last().or_else(|| commas.next());
+    match end.filter(|_| tgt.len() > LIST_BYTES) {
+        Some(end) => one_line(&format!("{},…", cut_name(&tgt[..end], 120))),
+        None => one_line(&cut_name(tgt, 120)),
+    }
+}
+
 /// Whether this part of `text` has no letter or digit on either side.
 pub fn is_word(text: &str, part: Range<usize>) -> bool {
     !text[..part.start].ends_with(char::is_alphanumeric) && !text[part.end..].starts_with(char::is_alphanumeric)

@@ -53,8 +53,7 @@ pub struct SearchWord {
 
 impl SearchWord {
     fn new(word: &str) -> Self {
-        // A row ends text that it has cut with an ellipsis.
-        let text = word.trim_end_matches('…').to_lowercase();
+        let text = word.to_lowercase();
         let is_status = |word: &&str| word.parse::<JobStatus>().is_ok() || word.parse::<MinionStatus>().is_ok();
         let status = Some(text.trim_end_matches(',')).filter(is_status).map(Into::into);
         Self { text, status, minions: Vec::new() }
@@ -85,7 +84,9 @@ impl SearchWord {
 
 impl Snapshot<'_> {
     pub(super) fn search_words(&self, words: &[String]) -> Result<Vec<SearchWord>> {
-        let mut words: Vec<_> = words.iter().map(|word| SearchWord::new(word)).collect();
+        // A row has an ellipsis where it has cut a text, which is at most once in a word.
+        let parts = words.iter().flat_map(|word| word.splitn(2, '…')).filter(|part| !part.is_empty());
+        let mut words: Vec<_> = parts.map(SearchWord::new).collect();
         if words.is_empty() {
             return Ok(words);
         }

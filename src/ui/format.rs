@@ -41,11 +41,6 @@ pub fn seconds(seconds: &f64) -> String {
     millis(&(seconds * 1000.0))
 }
 
-/// A target on one line. Names often differ only at their ends, so it is the middle that is cut.
-pub fn target(tgt: &str, limit: usize) -> String {
-    text::one_line(&text::cut_name(tgt, limit))
-}
-
 pub fn count(counter: &AtomicU64) -> u64 {
     counter.load(Ordering::Relaxed)
 }

@@ -18,11 +18,8 @@ const GROUPS_PER_STATUS: usize = 12;
 const ROWS_PER_PAGE: usize = 100;
 const MAX_CHILDREN: usize = 20;
 
-/// In a job of up to this many minions, all keep their progress row until the job ends, so that no row moves.
 const MAX_AWAITED: usize = 24;
 
-/// A longer target is cut, and can be expanded.
-const TARGET_BYTES: usize = 200;
 const RETRYABLE: [MinionStatus; 2] = [MinionStatus::Failed, MinionStatus::TimedOut];
 
 /// What the reader has narrowed the page to.
@@ -146,7 +143,7 @@ impl JobPage {
         let (mut results, failures): (Vec<_>, _) = shown.partition(|group| group.status == MinionStatus::Succeeded);
         results.sort_by_key(|group| group.is_unchanged());
         let retryable = if runs_on_machines(record.source.kind, &call) { &RETRYABLE[..] } else { &[] };
-        let awaited = with_progress_rows(&minions, &selection);
+        let awaited = awaited_minions(&minions, &selection);
         let matching = selection.matching(&minions, &grouping);
         let pages = matching.len().div_ceil(ROWS_PER_PAGE).max(1);
         selection.page = selection.page.clamp(1, pages);
@@ -191,19 +188,17 @@ impl JobPage {
     fn whole_call(&self) -> Option<output::Block> {
         let JobHeader { arg, tgt, .. } = &self.job;
         let typed = arg.as_deref().map(text::typed_arguments).unwrap_or_default();
-        let is_cut = text::one_line(&typed) != typed || tgt.len() > TARGET_BYTES;
-        is_cut.then(|| {
-            output::Budget::new(20_000).text("", format!("{typed}\n\non {tgt}").trim().trim_end_matches("\n\non"))
-        })
+        let is_cut = text::one_line(&typed) != typed || text::short_target(tgt) != *tgt;
+        let target = if tgt.is_empty() { String::new() } else { format!("\n\non {tgt}") };
+        is_cut.then(|| output::Budget::new(20_000).text("", &format!("{} {typed}{target}", self.job.fun)))
     }
 }
 
-fn with_progress_rows<'a>(minions: &'a [(MinionId, Minion)], selection: &JobPageFilter) -> Vec<&'a (MinionId, Minion)> {
-    let mut rows: Vec<_> = minions.iter().filter(|(_, minion)| selection.shows(minion.status)).collect();
-    let keeps_all_rows = minions.len() <= MAX_AWAITED && minions.iter().any(|(_, minion)| minion.status.is_awaited());
-    if !keeps_all_rows {
-        rows.retain(|(_, minion)| minion.status.is_awaited());
-        // Those with progress to show come before those with none.
+fn awaited_minions<'a>(minions: &'a [(MinionId, Minion)], selection: &JobPageFilter) -> Vec<&'a (MinionId, Minion)> {
+    let is_shown = |minion: &Minion| minion.status.is_awaited() && selection.shows(minion.status);
+    let mut rows: Vec<_> = minions.iter().filter(|(_, minion)| is_shown(minion)).collect();
+    // If not all fit, those with progress to show come before those with none.
+    if rows.len() > MAX_AWAITED {
         rows.sort_by_key(|(_, minion)| minion.status);
     }
     rows

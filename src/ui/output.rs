@@ -122,13 +122,8 @@ impl Budget {
         block
     }
 
-    /// Without the process id of its command, which says nothing.
     pub fn changes(&self, step: &Step) -> Vec<Block> {
-        let mut changes = step.changes.clone();
-        if let Some(fields) = changes.as_object_mut().filter(|_| step.has_command_pid()) {
-            fields.shift_remove("pid");
-        }
-        self.fields(&changes)
+        self.fields(&step.without_command_pid().changes)
     }
 
     /// A return that is the whole answer, so that even an empty one is shown.

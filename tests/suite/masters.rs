@@ -67,6 +67,15 @@ impl Scene {
 }
 
 #[tokio::test]
+async fn a_source_is_found_by_the_name_that_pages_give_it() {
+    let scene = Scene::new().await;
+    let jobs = scene.server.jobs("source=salt/west").await;
+    assert!(!jobs.is_empty() && jobs.iter().all(|job| job["source_name"] == "west"));
+    let mut events = scene.server.sse("/events?after=start&type=published&source=salt/west").await;
+    assert_eq!(events.through("published").await.pop().unwrap()["source_name"], "west");
+}
+
+#[tokio::test]
 async fn a_launch_sends_a_new_token_only_to_the_master_that_it_names() {
     let scene = Scene::new().await;
     let token = scene.west.api.new_token("ann");

@@ -47,7 +47,10 @@ async fn a_number_that_varies_is_marked_and_every_variant_can_be_reached() {
     assert_says(&page, &variants.replace('&', "&amp;"));
     assert_eq!(server.page(&format!("/jobs/j{variants}")).await.text.matches("<tr id=\"minion-").count(), 40);
 
-    assert_says(server.run(&["show", "j"]).await.1, "what varies between them: 5001 ms)\n  (40 variants, as on web00");
+    assert_says(
+        server.run(&["show", "j"]).await.1,
+        "what varies between them: 5001 ms)\n  (40 variants, such as on web00",
+    );
     let each = server.run(&["show", "j", "--each"]).await.1;
     assert!((0..40).all(|n| each.contains(&format!("\n    {}\n", text(&failure(n))))), "{each}");
 }
@@ -156,8 +159,13 @@ async fn reachable_text(server: &Server, jid: &str, page: &str, group: &Value) -
     };
     let own = rest.split("<details class=\"group").next().unwrap().split("</section>").next().unwrap();
     let mut seen = if own.contains("shown in an earlier group") { page.to_owned() } else { own.to_owned() };
-    for link in Regex::new(r#"<a id="(sample|variant)-[^"]*" href="([^"]*)""#).unwrap().captures_iter(own) {
-        if &link[1] == "variant" || own.contains("whose own page has more") {
+    for link in Regex::new(r#"<a id="(sample|variant|member)-[^"]*" href="([^"]*)""#).unwrap().captures_iter(own) {
+        let mark = match &link[1] {
+            "sample" => "whose own page has more",
+            "variant" => "Their outputs differ",
+            _ => "Each output differs",
+        };
+        if own.contains(mark) {
             seen += &server.page(&link[2]).await.text;
         }
     }

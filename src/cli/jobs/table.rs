@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use crate::cli::results::coloured;
 use crate::cli::{aligned, local_time};
 use crate::client::MinionSnapshot;
-use crate::job::text::{self, arguments, cut, cut_name, one_line};
+use crate::job::text::{self, arguments, cut, one_line};
 use crate::job::{Counts, Jid, JobStatus, Time};
 
 type Row = [String; 7];
@@ -76,8 +76,6 @@ impl JobListEntry {
 
     fn row(&self) -> Row {
         let took = self.duration.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        // One name is given whole, as names often differ in only one place.
-        let target = one_line(&cut_name(&self.tgt, if self.tgt.contains([',', ' ']) { 40 } else { 100 }));
         let reason = self.reason.as_ref().map(|reason| format!(" ({})", one_line(reason))).unwrap_or_default();
         [
             self.jid.to_string(),
@@ -85,7 +83,7 @@ impl JobListEntry {
             took.map_or_else(|| "-".into(), text::duration),
             status_cell(self.status.as_str()),
             self.call(),
-            target,
+            text::short_target(&self.tgt),
             self.counts.summary(self.dry_run) + &reason,
         ]
     }

@@ -47,13 +47,8 @@ impl Screen {
         self.started_at = (job.origin == Some(Origin::Announced)).then_some(job.published_at);
         let arguments = job.arg.as_deref().map(text::typed_arguments).unwrap_or_default();
         let call = text::printable(format!("{} {}", job.fun, text::cut_name(&arguments, MAX_ARGUMENT_BYTES)).trim());
-        let target = if job.tgt.is_empty() { String::new() } else { format!(" on {}", text::cut_name(&job.tgt, 200)) };
-        self.line(&format!(
-            "job {}: {}{}",
-            job.jid,
-            call.replace('\n', "\n    "),
-            text::printable(&target).replace('\n', " ")
-        ));
+        let target = if job.tgt.is_empty() { String::new() } else { format!(" on {}", text::short_target(&job.tgt)) };
+        self.line(&format!("job {}: {}{target}", job.jid, call.replace('\n', "\n    ")));
         self.line(&one_line(&who_and_when(job)));
         if let Some(parent) = &job.parent {
             self.line(&format!("part of job {parent}"));
