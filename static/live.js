@@ -193,14 +193,18 @@ async function copy(button) {
   button.textContent = copied || document.execCommand("copy") ? "Copied" : "Press Ctrl-C";
 }
 
-/** @type {(query: FormData | URLSearchParams) => boolean} */
-const lacksZone = (query) => Boolean(query.get("since") || query.get("until")) && !query.get("tz");
+/** @type {(filters: FormData | URLSearchParams) => boolean} */
+const lacksZone = (filters) => Boolean(filters.get("since") || filters.get("until")) && !filters.get("tz");
 
 // The list's times are in the reader's zone, and its URL says so, for whoever is sent that.
 const zoneField = main.querySelector("[name=tz]");
 zoneField?.setAttribute("placeholder", zone);
 main.addEventListener("formdata", ({ formData }) => lacksZone(formData) && formData.set("tz", zone));
-if (zoneField && lacksZone(new URLSearchParams(location.search))) location.replace(`${location.search.replace(/&tz=(?=&|$)/, "")}&tz=${encodeURIComponent(zone)}`);
+const query = new URLSearchParams(location.search);
+if (zoneField && lacksZone(query)) {
+  query.set("tz", zone);
+  location.replace(`?${query}`);
+}
 setText(/** @type {Element} */ (document.getElementById("zone")), zone);
 
 document.documentElement.classList.add("scripted");

@@ -77,6 +77,9 @@ fn notes(group: &Group) -> Vec<String> {
         notes
             .push(format!("{} variants, such as on {examples}; `jobtide show --each` prints them all", group.variants));
     }
+    if group.other_returns > 0 {
+        notes.push(format!("{} later sent a different return; add its name to see that", group.sample));
+    }
     if group.truncated > 0 {
         notes.push(format!("truncated on {}", text::count(group.truncated, "minion")));
     }

@@ -26,6 +26,8 @@ pub struct JobSnapshot {
     #[serde(default)]
     pub dry_run: bool,
     pub duration: Option<f64>,
+    #[serde(default)]
+    pub recovered: bool,
     pub status: JobStatus,
     pub counts: Counts,
     pub reason: Option<String>,

@@ -1,13 +1,14 @@
 //! Hashes by which minions' results are grouped, without unpacking them.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed};
 
 use super::noise::{self, Noise, own_names, without_own_name};
 use super::{MinionId, MinionStatus, ReturnRole, Step, StepStatus, text};
 
-/// What a run measures of its own steps. A source may repeat these in the return beside the steps.
-const MEASUREMENTS: &[&str] = &["pid", "duration", "duration_ms", "start_time"];
+/// What a run measures of a step. Salt's return repeats the steps, with these beside each `result` and `changes`.
+const MEASUREMENTS: &[&str] = &["duration", "start_time"];
 
 /// One minion's result, as it is compared with others.
 #[derive(Clone, Copy)]
@@ -20,7 +21,7 @@ pub struct MinionResult<'a> {
 }
 
 /// They are stored. Changing how they are made only splits the groups of running jobs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ResultDigests {
     /// Equal for the same answer, the same changes, or the same cause of failure.
     pub group: u64,
@@ -29,6 +30,11 @@ pub struct ResultDigests {
 }
 
 impl ResultDigests {
+    /// For a return that cannot be compared, which then is a group of its own.
+    pub fn unique(minion: &MinionId) -> Self {
+        Self { group: xxh3_64(minion.as_str().as_bytes()), variant: 0 }
+    }
+
     /// The minion's digests once it has also sent `next`.
     pub fn then(self, role: ReturnRole, next: Self) -> Self {
         let chain = |earlier: u64, later: u64| xxh3_64_with_seed(&later.to_le_bytes(), earlier);
@@ -91,15 +97,8 @@ pub fn step_digest(minion: &MinionId, step: &Step) -> u64 {
     hasher.digest()
 }
 
-/// Equal for reasons that differ only in noise. Also gives that noise.
-pub fn reason_digest(minion: &MinionId, reason: &str) -> (u64, Vec<String>) {
-    let mut hasher = Hasher { noise: Some(Vec::new()), ..Hasher::new(minion, Ignored::Noise(Noise::InFailure)) };
-    hasher.text(reason);
-    (hasher.digest(), hasher.noise.unwrap_or_default())
-}
-
-/// The part of a group's id that comes from its sample's reason. Ids are stable, so it must stay as released.
-pub fn reason_id(minion: &MinionId, reason: &str) -> u64 {
+/// The part that a reason has in the id of a group that was stored before format 4.
+pub fn old_reason_digest(minion: &MinionId, reason: &str) -> u64 {
     let mut hasher = Hasher::new(minion, Ignored::Noise(Noise::InChange));
     hasher.text(reason);
     hasher.digest()
@@ -196,11 +195,12 @@ impl<'a> Hasher<'a> {
     }
 
     fn map(&mut self, map: &Map<String, Value>, left_out: Option<&str>) {
+        let has = |key| map.contains_key(key);
         let ignored_keys = match self.ignored {
-            Ignored::CommandPid if map.contains_key("retcode") && map.contains_key("stdout") => &["pid"],
-            Ignored::Nothing | Ignored::CommandPid => &[][..],
-            Ignored::Measurements => MEASUREMENTS,
             Ignored::Noise(_) => noise::KEYS,
+            Ignored::Measurements if has("result") && has("changes") => MEASUREMENTS,
+            Ignored::Measurements | Ignored::CommandPid if has("retcode") && has("stdout") => &["pid"],
+            _ => &[],
         };
         let mut entries: Vec<_> = map.iter().filter(|(key, _)| Some(key.as_str()) != left_out).collect();
         entries.sort_unstable_by_key(|&(key, _)| key);

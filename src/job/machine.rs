@@ -109,11 +109,8 @@ impl Machine {
         next.settle()
     }
 
-    /// Adds what was not recorded before store format 4. It makes no event. All minions must be loaded.
-    pub fn upgrade(&mut self, asks_for_dry_run: Option<bool>, would_change: &[MinionId]) -> Effect {
-        for id in would_change {
-            self.minions.entry(id.clone()).and_modify(|minion| minion.would_change = true);
-        }
+    /// Works out what was not recorded before store format 4. It makes no event. All minions must be loaded.
+    pub fn upgrade(&mut self, asks_for_dry_run: Option<bool>) -> Effect {
         let job = &mut self.job;
         job.asks_for_dry_run = job.asks_for_dry_run.or(asks_for_dry_run);
         job.counts.would_change = self.minions.values().filter(|minion| minion.would_change).count();

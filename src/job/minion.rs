@@ -73,11 +73,11 @@ pub struct Minion {
     pub recovered: bool,
     /// Who cut part of its return away, and why.
     pub truncated: Option<String>,
+    /// What grouped its return before store format 4. It ignored too much, and now only keeps its group's id the same.
     #[serde(rename = "likeness")]
-    pub group_digest: Option<u64>,
-    /// None for a return that was stored before format 4, whose `group_digest` also ignored too much.
-    #[serde(rename = "variant")]
-    variant_digest: Option<u64>,
+    pub old_digest: Option<u64>,
+    /// None for a return of an older format, until its job has been upgraded.
+    pub digests: Option<ResultDigests>,
     /// The jid under which it was asked to run, if that is not its job's.
     pub wave: Option<Jid>,
     pub(super) kill_sent: bool,
@@ -111,10 +111,6 @@ impl Minion {
 
     pub fn counted(&self) -> Counted {
         Counted { status: self.status, changed: self.changed, would_change: self.would_change }
-    }
-
-    pub fn digests(&self) -> Option<ResultDigests> {
-        Some(ResultDigests { group: self.group_digest?, variant: self.variant_digest? })
     }
 
     /// Where this run belongs in the minion's history. None if only the job's own time is known.
@@ -299,11 +295,8 @@ impl Minion {
             (true, false) => ReturnRole::Other,
         };
         let is_first = matches!(role, ReturnRole::First | ReturnRole::Whole);
-        if let Some(earlier) = self.digests().or(is_first.then_some(returned.digests)) {
-            let ResultDigests { group, variant } = earlier.then(role, returned.digests);
-            self.group_digest = Some(group);
-            self.variant_digest = Some(variant);
-        }
+        let earlier = self.digests.or(is_first.then_some(returned.digests));
+        self.digests = earlier.map(|earlier| earlier.then(role, returned.digests));
         self.returns.push(returned.fingerprint);
         if role != ReturnRole::Other {
             self.late |= role == ReturnRole::First && !self.status.is_awaited();

@@ -89,3 +89,11 @@ pub fn without_own_name<'a>(text: &'a str, minion: &MinionId) -> Cow<'a, str> {
     }
     text::split_at(text, names).into_iter().map(|(part, is_name)| if is_name { OWN_NAME } else { part }).collect()
 }
+
+/// A reason without its noise, and that noise.
+pub fn split_reason(reason: &str, minion: &MinionId) -> (String, Vec<String>) {
+    let reason = without_own_name(reason, minion);
+    let (noise, rest): (Vec<_>, Vec<_>) =
+        text::split_at(&reason, Noise::InFailure.find(&reason)).into_iter().partition(|&(_, is_noise)| is_noise);
+    (rest.into_iter().map(|(part, _)| part).collect(), noise.into_iter().map(|(part, _)| part.into()).collect())
+}

@@ -89,6 +89,8 @@ pub struct Outcome {
     /// A further action of the same minion, which adds its steps and may revise the status.
     pub further: bool,
     pub times: Option<RunTimes>,
+    /// It shows that its whole job is a dry run, unless the call says otherwise.
+    pub is_dry_run: bool,
 }
 
 impl Outcome {
@@ -169,6 +171,8 @@ pub struct Return {
     pub fingerprint: u64,
     pub digests: ResultDigests,
     pub would_change: bool,
+    pub is_dry_run: bool,
+    pub has_steps: bool,
     pub times: Option<RunTimes>,
     /// The value, if it is small enough to travel in an event.
     pub inline: Option<Box<RawValue>>,
@@ -196,6 +200,8 @@ impl Return {
             fingerprint,
             digests,
             would_change: output.would_change(),
+            is_dry_run: outcome.is_dry_run,
+            has_steps: !output.steps.is_empty(),
             times: outcome.times,
             packed: output.pack(),
             inline: (output.value.get().len() <= INLINE_LIMIT).then_some(output.value),
@@ -244,6 +250,22 @@ pub struct Output {
 impl Output {
     /// Below this size zstd saves too little to pay for its set-up.
     const COMPRESS_FROM: usize = 512;
+
+    /// Roughly its size as JSON.
+    pub fn bytes(&self) -> usize {
+        self.value.get().len() + raw(&self.steps).get().len()
+    }
+
+    /// The digests that a minion would have got for these returns of its, had they come now.
+    pub fn digests(minion: &MinionId, returns: &[(ReturnRole, Self)]) -> ResultDigests {
+        let mut digests = ResultDigests::default();
+        for (role, Self { status, retcode, value, steps }) in returns {
+            let value = &serde_json::from_str(value.get()).unwrap_or_else(|_| Value::from(value.get()));
+            digests = digests
+                .then(*role, MinionResult { minion, status: *status, retcode: *retcode, value, steps }.digests());
+        }
+        digests
+    }
 
     pub fn would_change(&self) -> bool {
         self.steps.iter().any(|step| step.status == StepStatus::WouldChange)

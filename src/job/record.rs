@@ -220,9 +220,11 @@ impl Job {
         }
     }
 
-    /// A minion can also be set up to make only dry runs, and then its steps are all that shows it.
+    /// A minion can also be set up to make only dry runs, and then its steps are all that shows it. But one state of
+    /// a real run can be a test too, so every minion must show it.
     pub fn is_dry_run(&self) -> bool {
-        self.asks_for_dry_run.unwrap_or(self.counts.would_change > 0) && self.counts.changed == 0
+        let Counts { changed, would_change, succeeded, failed, .. } = self.counts;
+        self.asks_for_dry_run.unwrap_or(would_change > 0 && would_change >= succeeded + failed) && changed == 0
     }
 
     /// Whether `published_at` is when it began, and not merely when we first heard of it.

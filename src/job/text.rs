@@ -84,9 +84,11 @@ pub fn short_target(tgt: &str) -> String {
     }
 }
 
-/// Whether this part of `text` has no letter or digit on either side.
+/// Whether this part of `text` neither begins nor ends in the middle of a word.
 pub fn is_word(text: &str, part: Range<usize>) -> bool {
-    !text[..part.start].ends_with(char::is_alphanumeric) && !text[part.end..].starts_with(char::is_alphanumeric)
+    let splits_word =
+        |at: usize| text[..at].ends_with(char::is_alphanumeric) && text[at..].starts_with(char::is_alphanumeric);
+    !splits_word(part.start) && !splits_word(part.end)
 }
 
 /// All of `text` in pieces, each with whether it is one of `parts`. Those must be in order, and must not overlap.

@@ -202,6 +202,14 @@ impl<'a> Transition<'a> {
         }
         self.note_activity();
         self.take_times(id, returned.times);
+        self.job.asks_for_dry_run = self.job.asks_for_dry_run.or(returned.is_dry_run.then_some(true));
+        if self.job.asks_for_dry_run == Some(true) && returned.changed && !returned.has_steps {
+            // Without steps, that flag is its only way to say that it would change something.
+            self.update(id, |minion, _| {
+                minion.changed = false;
+                minion.would_change = true;
+            });
+        }
         let minion = &self.minions[id];
         self.emit(EventBody::MinionReturned {
             minion: id.clone(),

@@ -2,21 +2,20 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::VisibleJob;
 use crate::job::{
-    Jid, Minion, MinionId, MinionResult, MinionStatus, Output, ResultDigests, reason_digest, reason_id,
-    without_own_name,
+    Jid, Minion, MinionId, MinionStatus, Output, ResultDigests, old_reason_digest, split_reason, without_own_name,
 };
 use crate::store::Result;
 
-/// A reason is cut at a fixed length, so where a long one ends depends on the length of the minion's name.
-const COMPARED_REASON_BYTES: usize = 200;
+/// A reason is cut at a fixed length, so where a long one ends depends on its noise. Only its start is compared, and
+/// the digest of the return covers the rest.
+const COMPARED_REASON_BYTES: usize = 150;
 
-/// Old returns have no digests, and must be unpacked after all. Past this much JSON, each is a group of its own.
-const OLD_RETURN_BYTES: usize = 256 << 20;
+/// Until their job has been upgraded, old returns must be unpacked after all. Past this much, each is a group of its own.
+const OLD_RETURN_BYTES: usize = 64 << 20;
 
 /// The minions of one group.
 pub struct Members<'a> {
@@ -58,9 +57,10 @@ struct ReasonDigests(HashMap<String, u64>);
 
 impl ReasonDigests {
     fn of(&mut self, id: &MinionId, reason: &str) -> u64 {
-        let shared = without_own_name(reason, id);
-        let shared = &shared[..shared.floor_char_boundary(COMPARED_REASON_BYTES)];
-        *self.0.entry(shared.into()).or_insert_with(|| reason_digest(id, shared).0)
+        *self.0.entry(without_own_name(reason, id).into()).or_insert_with(|| {
+            let cause = split_reason(reason, id).0;
+            xxh3_64(&cause.as_bytes()[..cause.len().min(COMPARED_REASON_BYTES)])
+        })
     }
 }
 
@@ -72,7 +72,7 @@ impl VisibleJob<'_> {
         let mut by_key = HashMap::<GroupKey, Vec<Member>>::new();
         for (id, minion) in minions.iter().filter(|(_, minion)| !minion.status.is_awaited()) {
             let reason = minion.reason.as_deref();
-            let digests = match minion.digests() {
+            let digests = match minion.digests {
                 Some(digests) => digests,
                 None if minion.has_returned() => self.digests_of_old_returns(id, &mut unpacked)?,
                 None => {
@@ -97,15 +97,13 @@ impl VisibleJob<'_> {
         }
         groups.sort_unstable_by(|(_, a), (_, b)| by_end(&a[0], &b[0]));
 
-        // An id is made from the stored digest, so that an old group keeps its id. If that has split, only its first part does.
         let mut taken = HashSet::new();
         let named = groups.into_iter().map(|(key, all)| {
-            let Member { id: name, minion, .. } = all[0];
-            let of_reason = minion.reason.as_ref().map_or(0, |reason| reason_id(name, reason));
-            let with = |result: u64| format!("{}-{:016x}", key.status, of_reason ^ result ^ u64::from(key.changed));
-            let mut id = with(minion.group_digest.unwrap_or(0));
+            let with = |digest: u64| format!("{}-{:016x}", key.status, digest ^ u64::from(key.changed));
+            let mut id = with(id_digest(&key, &all[0]));
+            // An old group may have split, and then only its first part keeps its id.
             if !taken.insert(id.clone()) {
-                id = with(xxh3_64(name.as_str().as_bytes()));
+                id = with(ResultDigests::unique(all[0].id).group);
             }
             Members { id, all }
         });
@@ -113,15 +111,19 @@ impl VisibleJob<'_> {
     }
 
     fn digests_of_old_returns(&self, minion: &MinionId, unpacked: &mut usize) -> Result<ResultDigests> {
-        let mut digests = ResultDigests { group: xxh3_64(minion.as_str().as_bytes()), variant: 0 };
         if *unpacked > OLD_RETURN_BYTES {
-            return Ok(digests);
+            return Ok(ResultDigests::unique(minion));
         }
-        for (role, Output { status, retcode, value, steps }) in self.store.returns(self.stored.key, minion)? {
-            *unpacked += value.get().len();
-            let value = &serde_json::from_str(value.get()).unwrap_or_else(|_| Value::from(value.get()));
-            digests = digests.then(role, MinionResult { minion, status, retcode, value, steps: &steps }.digests());
-        }
-        Ok(digests)
+        let returns = self.store.returns(self.stored.key, minion)?;
+        *unpacked += returns.iter().map(|(_, output)| output.bytes()).sum::<usize>();
+        Ok(Output::digests(minion, &returns))
     }
+}
+
+/// A group that could have been stored before format 4 has the id that it had then.
+fn id_digest(key: &GroupKey, Member { id, minion, .. }: &Member) -> u64 {
+    if minion.has_returned() && minion.old_digest.is_none() {
+        return key.reason ^ key.result;
+    }
+    minion.reason.as_ref().map_or(0, |reason| old_reason_digest(id, reason)) ^ minion.old_digest.unwrap_or(0)
 }

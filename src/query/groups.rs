@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::sample::{SAMPLE_BYTES, SampleBudget};
 use super::{Members, MinionDetail, VisibleJob, recorded};
 use crate::job::{
-    Jid, MinionId, MinionResult, MinionStatus, Step, StepStatus, Time, own_names, reason_digest, without_own_name,
+    Jid, MinionId, MinionResult, MinionStatus, Step, StepStatus, Time, own_names, split_reason, without_own_name,
 };
 use crate::store::{Cursor, Result};
 
@@ -42,7 +42,7 @@ pub struct Group {
     /// How many steps were skipped, of which `steps` may hold only some.
     pub skipped: usize,
     /// Only where the steps do not tell the story.
-    #[serde(rename = "return", default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "return", default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub value: Option<Value>,
     /// Some of the sample was left out here.
     pub shortened: bool,
@@ -62,12 +62,15 @@ pub struct Group {
     /// How many of the sample's steps are not among `steps`.
     #[serde(default)]
     pub other_steps: usize,
+    /// How many later, different returns the sample has sent.
+    #[serde(default)]
+    pub other_returns: usize,
     /// They timed out without having been asked, so they surely did not run the job.
     #[serde(skip)]
     pub was_left_out: bool,
-    /// The sample has a return beside its steps, or a second return.
+    /// The sample has a return beside its steps.
     #[serde(skip)]
-    pub has_other_output: bool,
+    pub has_unshown_return: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -114,7 +117,13 @@ impl VisibleJob<'_> {
     /// None once too much has been `unpacked`.
     fn unpack(&self, minion: &MinionId, unpacked: &mut usize) -> Result<Option<MinionDetail>> {
         let detail = if *unpacked > UNPACKED_BYTES { None } else { self.minion_detail(minion)? };
-        *unpacked += detail.as_ref().and_then(|detail| detail.row.value.as_ref()).map_or(0, |value| value.get().len());
+        if let Some(MinionDetail { row, steps, .. }) = &detail {
+            *unpacked += row
+                .value
+                .as_ref()
+                .map_or(0, |value| value.get().len())
+                .max(serde_json::to_vec(steps).map_or(0, |json| json.len()));
+        }
         Ok(detail)
     }
 
@@ -139,7 +148,7 @@ impl VisibleJob<'_> {
 
 fn noise(MinionDetail { row, steps, .. }: &MinionDetail) -> Vec<String> {
     let value = &row.value.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
-    let mut noise = reason_digest(&row.minion, row.reason.as_deref().unwrap_or("")).1;
+    let mut noise = split_reason(row.reason.as_deref().unwrap_or(""), &row.minion).1;
     noise.extend(MinionResult { minion: &row.minion, status: row.status, retcode: row.retcode, value, steps }.noise());
     noise
 }
@@ -172,8 +181,9 @@ impl Group {
             varying: Vec::new(),
             truncated: members.all.iter().filter(|member| member.minion.truncated.is_some()).count(),
             other_steps: 0,
+            other_returns: 0,
             was_left_out: sample.was_left_out(),
-            has_other_output: false,
+            has_unshown_return: false,
         }
     }
 
@@ -214,15 +224,34 @@ impl Group {
         }
         self.shortened = budget.has_cut;
         self.other_steps = all_steps - self.steps.len();
-        self.has_other_output = (has_value && self.value.is_none()) || !detail.other_returns.is_empty();
+        self.has_unshown_return = has_value && self.value.is_none();
+        self.other_returns = detail.other_returns.len();
         if self.count > 1 {
             self.varying.extend(self.own_names_in_sample());
         }
     }
 
     fn own_names_in_sample(&self) -> BTreeSet<String> {
-        // In JSON, a line break before a name would look like a letter.
-        let text = serde_json::json!([self.value, self.steps]).to_string().replace("\\n", " ").replace("\\t", " ");
-        own_names(&text, &self.sample).into_iter().map(|name| text[name].into()).collect()
+        let mut texts: Vec<&str> = self.steps.iter().flat_map(|step| [&*step.id, &step.name, &step.comment]).collect();
+        let mut values: Vec<_> = self.value.iter().chain(self.steps.iter().map(|step| &step.changes)).collect();
+        while let Some(value) = values.pop() {
+            match value {
+                Value::String(text) => texts.push(text),
+                Value::Array(items) => values.extend(items),
+                Value::Object(map) => {
+                    texts.extend(map.keys().map(String::as_str));
+                    values.extend(map.values());
+                }
+                _ => {}
+            }
+        }
+        let in_text =
+            |text: &str| Vec::from_iter(own_names(text, &self.sample).into_iter().map(|name| text[name].to_owned()));
+        texts.into_iter().flat_map(in_text).collect()
     }
+}
+
+/// A return of null is an answer too.
+fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(from).map(Some)
 }

@@ -117,9 +117,9 @@ impl Snapshot<'_> {
     }
 
     /// The newest of the jobs whose rows are still as an older format wrote them.
-    pub fn outdated_jobs(&self, limit: usize) -> Result<Vec<Jid>> {
-        let sql = "SELECT jid FROM outdated_jobs JOIN jobs ON key = job ORDER BY job DESC LIMIT $1";
-        self.db.all(sql, &params![limit], |row| row.get(0))
+    pub fn outdated_jobs(&self, limit: usize) -> Result<Vec<(JobKey, Jid)>> {
+        let sql = "SELECT key, jid FROM outdated_jobs JOIN jobs ON key = job ORDER BY job DESC LIMIT $1";
+        self.db.all(sql, &params![limit], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     pub fn count_jobs(&self) -> Result<Vec<(JobStatus, u64)>> {

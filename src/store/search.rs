@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::sql::{Conditions, Param};
 use super::{Result, Snapshot};
-use crate::job::{Call, INLINE_LIMIT, Job, JobStatus, MinionStatus, text};
+use crate::job::{Call, Counts, INLINE_LIMIT, Job, JobStatus, MinionStatus, text};
 
 /// Longer arguments are not parsed, as this runs under the write lock.
 const PARSED_BYTES: usize = 64 << 10;
@@ -36,7 +36,8 @@ pub fn search_text(job: &Job, call: &Call) -> String {
 
 /// The part of the search text that can change while the job runs.
 pub fn searchable_outcome(job: &Job) -> String {
-    let notes = [(job.is_dry_run(), "dry run:\n"), (job.counts.would_change > 0, "would change\n")];
+    let Counts { changed, would_change, .. } = job.counts;
+    let notes = [(job.is_dry_run(), "dry run:\n"), (would_change > 0, "would change;\n"), (changed > 0, "changed\n")];
     let notes = notes.into_iter().filter_map(|(applies, note)| applies.then_some(note));
     notes.chain(job.reason().as_deref()).collect()
 }

@@ -51,8 +51,8 @@ impl ShownGroup {
 
     /// Whether the sample's own page has output that is not shown here. Ask only once the output has been rendered.
     pub fn has_more(&self) -> bool {
-        let Group { shortened, other_steps, has_other_output, skipped, .. } = self.group;
-        shortened || other_steps > 0 || has_other_output || skipped > 0 || self.budget.has_cut()
+        let Group { shortened, other_steps, other_returns, has_unshown_return, skipped, .. } = self.group;
+        shortened || has_unshown_return || other_steps + other_returns + skipped > 0 || self.budget.has_cut()
     }
 
     pub fn title(&self) -> String {

@@ -20,7 +20,7 @@ const MARKUP_BYTES: usize = 40;
 pub type Marked = Vec<(String, bool)>;
 
 pub struct Block {
-    pub label: String,
+    pub label: Marked,
     /// Runs of lines, each with its class.
     pub runs: Vec<(&'static str, Marked)>,
     /// Bytes that are not shown.
@@ -76,9 +76,14 @@ impl Budget {
 
     /// A step's heading. Its markup counts against the budget too.
     pub fn line(&self, text: &str) -> Marked {
+        self.spend(4 * MARKUP_BYTES);
+        self.line_of(text)
+    }
+
+    fn line_of(&self, text: &str) -> Marked {
         let line = text::one_line(text);
         self.has_cut.set(self.has_cut.get() || line.ends_with('…'));
-        self.spend(line.len() + 4 * MARKUP_BYTES);
+        self.spend(line.len());
         self.marked(&line)
     }
 
@@ -88,10 +93,10 @@ impl Budget {
         let is_too_long = whole.trim_end().len() > limit;
         let mut runs = Vec::<(&str, String)>::new();
         let whole = text::cut_middle(whole.trim_end(), limit);
-        let mut block = Block { label: text::one_line(label), runs: Vec::new(), more: whole.len() };
+        let mut block = Block { label: self.line_of(label), runs: Vec::new(), more: whole.len() };
         // Usually enough for all of it, with its markup.
         let mut room = 2 * limit;
-        self.spend(block.label.len() + MARKUP_BYTES);
+        self.spend(MARKUP_BYTES);
         for line in whole.split_inclusive('\n') {
             let shown = &line[..line.floor_char_boundary(room)];
             let class = match line.as_bytes() {
@@ -118,7 +123,7 @@ impl Budget {
             }
         }
         block.runs = runs.into_iter().map(|(class, run)| (class, self.marked(&text::printable(&run)))).collect();
-        self.has_cut.set(self.has_cut.get() || is_too_long || block.more > 0 || block.label.ends_with('…'));
+        self.has_cut.set(self.has_cut.get() || is_too_long || block.more > 0);
         block
     }
 
@@ -146,7 +151,7 @@ impl Budget {
                 let side =
                     |key, sign| plain(&map[key]).lines().map(|line| format!("{sign}{line}\n")).collect::<String>();
                 let diff = side("old", "- ") + &side("new", "+ ");
-                blocks.push(Block { label: text::one_line(label), ..self.text("diff", &diff) });
+                blocks.push(Block { label: self.line_of(label), ..self.text("diff", &diff) });
             }
             Value::Object(map) if label.matches('›').count() < 2 && (label.is_empty() || !map.is_empty()) => {
                 for (index, (key, item)) in map.iter().enumerate() {

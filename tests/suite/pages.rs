@@ -106,7 +106,8 @@ async fn lists_for_salt_have_no_master_and_no_name_that_salt_would_split() {
     for part in ["for <code>salt -L</code>", ">a</pre>", "<code>b,c</code>"] {
         assert_says(&page, part);
     }
-    server.get("/jobs/j/targets?status=failed").await.assert_problem(409, "would split the name `b,c`");
+    let list = server.get("/jobs/j/targets?status=failed").await;
+    assert_eq!((&*list.text, list.headers["jobtide-left-out"].to_str().unwrap()), ("a\n", "1"));
 }
 
 #[tokio::test]

@@ -53,6 +53,27 @@ async fn a_dry_run_is_told_from_a_real_one_everywhere() {
 }
 
 #[tokio::test]
+async fn one_test_state_makes_no_dry_run_but_a_script_can_declare_one() {
+    let (mut bus, server) = Bus::with_server(&[]).await;
+    bus.new_job("real", &["a", "b"], json!({ "fun": "state.apply" })).await;
+    for (minion, result) in [("a", Value::Null), ("b", true.into())] {
+        bus.ret("real", minion, with(json!({ "fun": "state.apply" }), state(result))).await;
+    }
+    assert_has(&server.finished("real").await, json!({ "dry_run": false, "counts": { "would_change": 1 } }));
+
+    let plan = with(returned("plan", "a", 0), json!({ "changed": true }));
+    server.push([with(published("plan", &["a"]), json!({ "dry_run": true })), plan]).await;
+    assert_has(&server.job("plan").await, json!({ "dry_run": true, "counts": { "changed": 0, "would_change": 1 } }));
+}
+
+#[tokio::test]
+async fn show_tells_of_a_null_answer_and_of_a_second_return() {
+    let server = Server::start(&[]).await;
+    server.push([with(returned("j", "a", 0), json!({ "return": null })), returned("j", "a", 1)]).await;
+    assert_says(server.run(&["show", "j"]).await.1, "a\n    null\n  (a later sent a different return");
+}
+
+#[tokio::test]
 async fn show_gives_the_call_who_when_how_long_each_states_time_and_the_children() {
     let (mut bus, server) = Bus::with_server(&[]).await;
     salt_job(&mut bus, "j", "state.apply", json!(["app", { "__kwarg__": true, "n": 1 }]), state(true.into())).await;

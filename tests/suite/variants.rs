@@ -63,6 +63,21 @@ async fn only_what_really_differs_is_marked() {
 }
 
 #[tokio::test]
+async fn whatever_varies_is_marked_wherever_it_stands() {
+    let server = Server::start(&[]).await;
+    let long = |millis: u32| json!(format!("error after {millis} ms: {}", "so sorry ".repeat(60)));
+    for (jid, returns, marked) in [
+        ("pid", [json!("sshd[812]: died"), json!("sshd[90]: died")], "sshd<mark>[812]:</mark>"),
+        ("key", [json!({ "/etc/web00.conf": 1 }), json!({ "/etc/web01.conf": 1 })], "/etc/<mark>web00</mark>.conf"),
+        ("name", [json!("a\rweb00"), json!("a\rweb01")], "<mark>web00</mark>"),
+        ("long", [long(12), long(50_001)], "<mark>12 ms</mark>"),
+    ] {
+        assert_has(&groups_of(&server, jid, 1, &returns).await, json!([{ "count": 2 }]));
+        assert_says(server.page(&format!("/jobs/{jid}")).await.text, marked);
+    }
+}
+
+#[tokio::test]
 async fn a_second_return_or_an_unchanged_step_that_differs_makes_a_variant() {
     let server = Server::start(&[]).await;
     let idle = |comment| json!({ "return": null, "steps": [{ "id": "s", "status": "succeeded", "comment": comment }] });
@@ -73,6 +88,12 @@ async fn a_second_return_or_an_unchanged_step_that_differs_makes_a_variant() {
     assert_has(&groups().await, json!([{ "count": 3, "variant_samples": ["a", "b"] }]));
     server.push([returned("j", "c", 1)]).await;
     assert_has(&groups().await, json!([{ "count": 3, "variant_samples": ["a", "b", "c"] }]));
+
+    let lasting = |days: &str| with(idle("v1"), json!({ "return": { "duration": days } }));
+    server
+        .push([("a", "30 days"), ("b", "90 days")].map(|(name, days)| with(returned("k", name, 0), lasting(days))))
+        .await;
+    assert_eq!(server.get("/api/v1/jobs/k/groups").await.json()["groups"][0]["variants"], 2);
 }
 
 /// The first release stored one digest for each return, which ignored dates, and had no dry runs.
@@ -86,8 +107,7 @@ async fn jobs_of_an_older_format_are_grouped_counted_and_found_like_new_ones() {
     server.finished("dry").await;
     server.stop(rustix::process::Signal::TERM).await;
     server.execute(
-        r#"UPDATE minions SET ran_at = NULL, state = replace(replace(replace(state,
-               '"variant"', '"a"'), '"likeness"', '"likeness":1,"b"'), '"would_change"', '"c"');
+        r#"UPDATE minions SET ran_at = NULL, state = replace(replace(state, '"digests"', '"likeness":1,"b"'), '"would_change"', '"c"');
            UPDATE jobs SET state = replace(replace(state, '"would_change"', '"c"'), '"asks_for_dry_run"', '"d"');
            UPDATE calls SET search = '__kwarg__';
            INSERT INTO outdated_jobs SELECT key FROM jobs"#,
@@ -151,11 +171,17 @@ impl Results {
     }
 }
 
+/// It says so if it cuts a text, and its JSON then has the rest.
+async fn minions_page(server: &Server, path: &str) -> String {
+    let page = server.page(path).await.text;
+    if page.contains("bytes are left out here") { server.get(path).await.text } else { page }
+}
+
 /// What a reader of the job's page sees, if they follow the marks in this minion's group that say that there is more.
 async fn reachable_text(server: &Server, jid: &str, page: &str, group: &Value) -> String {
     let Some((_, rest)) = page.split_once(&format!("id=\"group-{}\"", text(&group["id"]))) else {
         assert_says(page, "Not shown above");
-        return server.page(&format!("/jobs/{jid}/minions/{}", text(&group["sample"]))).await.text;
+        return minions_page(server, &format!("/jobs/{jid}/minions/{}", text(&group["sample"]))).await;
     };
     let own = rest.split("<details class=\"group").next().unwrap().split("</section>").next().unwrap();
     let mut seen = if own.contains("shown in an earlier group") { page.to_owned() } else { own.to_owned() };
@@ -166,7 +192,7 @@ async fn reachable_text(server: &Server, jid: &str, page: &str, group: &Value) -
             _ => "Each output differs",
         };
         if own.contains(mark) {
-            seen += &server.page(&link[2]).await.text;
+            seen += &minions_page(server, &link[2]).await;
         }
     }
     seen.replace("<mark>", "").replace("</mark>", "")
@@ -193,9 +219,7 @@ async fn any_text_that_a_minion_returned_is_on_the_page_or_behind_a_mark() {
             let seen = reachable_text(&server, &jid, &page, group).await;
             for minion in group["minions"].as_array().unwrap() {
                 for word in &words[text(minion).parse::<usize>().unwrap()] {
-                    // A minion's own page says so if it cuts a text, and its JSON has all.
-                    let is_cut = seen.contains("bytes are left out here") && seen.contains("As JSON");
-                    assert!(seen.contains(word) || is_cut, "seed {seed}: {word:?} of minion {minion} is hidden");
+                    assert!(seen.contains(word), "seed {seed}: {word:?} of minion {minion} is hidden");
                 }
             }
         }

@@ -44,7 +44,7 @@ impl Screen {
     pub fn heading(&mut self, job: &JobSnapshot) {
         let widest = job.minions.iter().map(|row| measure_text_width(row.minion.as_str())).max();
         self.name_width = widest.unwrap_or(0).min(MAX_NAME_WIDTH);
-        self.started_at = (job.origin == Some(Origin::Announced)).then_some(job.published_at);
+        self.started_at = (job.origin == Some(Origin::Announced) && !job.recovered).then_some(job.published_at);
         let arguments = job.arg.as_deref().map(text::typed_arguments).unwrap_or_default();
         let call = text::printable(format!("{} {}", job.fun, text::cut_name(&arguments, MAX_ARGUMENT_BYTES)).trim());
         let target = if job.tgt.is_empty() { String::new() } else { format!(" on {}", text::short_target(&job.tgt)) };

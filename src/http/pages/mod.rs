@@ -148,14 +148,12 @@ pub struct TargetsParams {
 }
 
 /// The minions of one status, as a list for `salt -L`.
-pub async fn targets(context: Context, Ids(jid): Ids<Jid>, Query(asked): Query<TargetsParams>) -> Result<String> {
+pub async fn targets(context: Context, Ids(jid): Ids<Jid>, Query(asked): Query<TargetsParams>) -> Result {
     let filter = MinionFilter::with_status(asked.status.map(|globs| globs.0).as_ref());
     let minions = context.read_job(&jid, move |job| Ok(job.minions(&filter)?)).await?;
-    if let Some((name, _)) = minions.iter().find(|(id, _)| !ui::fits_in_list(id)) {
-        let detail = format!("`salt -L` would split the name `{name}`; the job's page lists such names apart");
-        return Err(Problem::new(StatusCode::CONFLICT, detail));
-    }
-    Ok(ui::target_list(minions.iter().map(|(id, _)| id)) + "\n")
+    let (listed, apart): (Vec<_>, Vec<_>) = minions.iter().map(|(id, _)| id).partition(|id| ui::fits_in_list(id));
+    let left_out = (!apart.is_empty()).then(|| [("jobtide-left-out", apart.len())]);
+    Ok((left_out, ui::target_list(listed.into_iter()) + "\n").into_response())
 }
 
 pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, headers: HeaderMap, params: Params) -> Result {

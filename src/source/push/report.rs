@@ -205,6 +205,7 @@ impl Returned<'_> {
             steps.push(step(object).map_err(within_step)?);
         }
         let outcome = Outcome {
+            is_dry_run: steps.iter().any(|step| step.status == StepStatus::WouldChange),
             steps,
             retcode: self.retcode.map(|code| code.0),
             success: self.success.map(|success| success.0),
