@@ -62,11 +62,12 @@ pub fn print_groups(groups: &Groups) {
 
 /// What the group's sample does not show.
 fn notes(group: &Group) -> Vec<String> {
-    let mut notes = Vec::new();
+    let mut notes = Vec::from_iter(group.change_note().map(String::from));
     if !group.varying.is_empty() {
         notes.push(format!(
-            "this is from {}; what varies between them: {}",
+            "this is from {}; what {} between them: {}",
             group.sample,
+            group.varies_verb(),
             one_line(&group.varying.join(", "))
         ));
     } else if group.count > 1 && group.steps.iter().any(|step| step.duration_ms.is_some()) {

@@ -27,40 +27,56 @@ pub struct ResultDigests {
     pub group: u64,
     /// Equal only if nothing differs but the minion's name, and the durations and process ids of its steps.
     pub variant: u64,
+    /// If it holds the minion's name: the `variant` that another minion would have for the very same text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub literal: Option<u64>,
 }
 
 impl ResultDigests {
     /// For a return that cannot be compared, which then is a group of its own.
     pub fn unique(minion: &MinionId) -> Self {
-        Self { group: xxh3_64(minion.as_str().as_bytes()), variant: 0 }
+        Self { group: xxh3_64(minion.as_str().as_bytes()), ..Self::default() }
     }
 
     /// The minion's digests once it has also sent `next`.
     pub fn then(self, role: ReturnRole, next: Self) -> Self {
         let chain = |earlier: u64, later: u64| xxh3_64_with_seed(&later.to_le_bytes(), earlier);
+        let literal = |digests: Self| digests.literal.unwrap_or(digests.variant);
+        let both = Self {
+            group: chain(self.group, next.group),
+            variant: chain(self.variant, next.variant),
+            literal: self.literal.or(next.literal).map(|_| chain(literal(self), literal(next))),
+        };
         match role {
             ReturnRole::First | ReturnRole::Whole => next,
-            ReturnRole::Further => {
-                Self { group: chain(self.group, next.group), variant: chain(self.variant, next.variant) }
-            }
-            ReturnRole::Other => Self { variant: chain(self.variant, next.variant), ..self },
+            ReturnRole::Further => both,
+            ReturnRole::Other => Self { group: self.group, ..both },
         }
     }
 }
 
 impl MinionResult<'_> {
     pub fn digests(self) -> ResultDigests {
-        let mut exact = Hasher::new(self.minion, Ignored::Nothing);
-        exact.value(&self.retcode.unwrap_or(0).into());
+        let variant = self.hash_for_variant(Some(self.minion));
+        ResultDigests {
+            group: self.hash_for_group(None).digest(),
+            variant: variant.digest(),
+            literal: variant.has_seen_name.then(|| self.hash_for_variant(None).digest()),
+        }
+    }
+
+    fn hash_for_variant<'a>(&self, minion: Option<&'a MinionId>) -> Hasher<'a> {
+        let mut hasher = Hasher::new(minion, Ignored::Nothing);
+        hasher.value(&self.retcode.unwrap_or(0).into());
         if !self.steps.is_empty() {
-            exact.ignored = Ignored::Measurements;
+            hasher.ignored = Ignored::Measurements;
         }
-        exact.value(self.value);
-        exact.ignored = Ignored::Nothing;
+        hasher.value(self.value);
+        hasher.ignored = Ignored::Nothing;
         for step in self.steps {
-            exact.step(step);
+            hasher.step(step);
         }
-        ResultDigests { group: self.hash_for_group(None).digest(), variant: exact.digest() }
+        hasher
     }
 
     /// What its group ignores in it, in an order that is the same for all of that group.
@@ -79,7 +95,7 @@ impl MinionResult<'_> {
             |step: &&Step| if has_succeeded { step.is_notable() } else { step.status == StepStatus::Failed };
         let compared: Vec<_> = self.steps.iter().filter(is_compared).collect();
 
-        let mut hasher = Hasher { noise, ..Hasher::new(self.minion, ignored) };
+        let mut hasher = Hasher { noise, ..Hasher::new(Some(self.minion), ignored) };
         if self.steps.is_empty() || (!has_succeeded && compared.is_empty()) {
             hasher.value(self.value);
         }
@@ -92,14 +108,14 @@ impl MinionResult<'_> {
 
 /// Equal for steps that look the same on their minions.
 pub fn step_digest(minion: &MinionId, step: &Step) -> u64 {
-    let mut hasher = Hasher::new(minion, Ignored::Nothing);
+    let mut hasher = Hasher::new(Some(minion), Ignored::Nothing);
     hasher.step(step);
     hasher.digest()
 }
 
 /// The part that a reason has in the id of a group that was stored before format 4.
 pub fn old_reason_digest(minion: &MinionId, reason: &str) -> u64 {
-    let mut hasher = Hasher::new(minion, Ignored::Noise(Noise::InChange));
+    let mut hasher = Hasher::new(Some(minion), Ignored::Noise(Noise::InChange));
     hasher.text(reason);
     hasher.digest()
 }
@@ -110,7 +126,7 @@ pub(super) fn hash_token(hasher: &mut Xxh3, kind: u8, text: &str) {
     hasher.update(&[0xff]);
 }
 
-/// Besides the minion's own name, which is always ignored.
+/// Besides the minion's own name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Ignored {
     Nothing,
@@ -121,7 +137,9 @@ enum Ignored {
 }
 
 struct Hasher<'a> {
-    minion: &'a MinionId,
+    /// Whose name to ignore.
+    minion: Option<&'a MinionId>,
+    has_seen_name: bool,
     ignored: Ignored,
     state: Xxh3,
     /// What has been ignored, if that is wanted.
@@ -129,8 +147,8 @@ struct Hasher<'a> {
 }
 
 impl<'a> Hasher<'a> {
-    fn new(minion: &'a MinionId, ignored: Ignored) -> Self {
-        Self { minion, ignored, state: Xxh3::new(), noise: None }
+    fn new(minion: Option<&'a MinionId>, ignored: Ignored) -> Self {
+        Self { minion, has_seen_name: false, ignored, state: Xxh3::new(), noise: None }
     }
 
     fn digest(&self) -> u64 {
@@ -160,16 +178,19 @@ impl<'a> Hasher<'a> {
     /// A short name is a different answer from a full one. The bytes that stand for the two are in no UTF-8 text.
     fn whole_text(&mut self, text: &str) {
         let mut hashed = 0;
-        for name in own_names(text, self.minion) {
-            self.state.update(&text.as_bytes()[hashed..name.start]);
-            self.state.update(&[if name.len() == self.minion.as_str().len() { 0xfe } else { 0xfd }]);
-            hashed = name.end;
+        if let Some(minion) = self.minion {
+            for name in own_names(text, minion) {
+                self.state.update(&text.as_bytes()[hashed..name.start]);
+                self.state.update(&[if name.len() == minion.as_str().len() { 0xfe } else { 0xfd }]);
+                self.has_seen_name = true;
+                hashed = name.end;
+            }
         }
         self.state.update(&text.as_bytes()[hashed..]);
     }
 
     fn text_without(&mut self, noise: Noise, text: &str) {
-        let text = without_own_name(text, self.minion);
+        let text = self.minion.map_or(text.into(), |minion| without_own_name(text, minion));
         for (part, is_noise) in text::split_at(&text, noise.find(&text)) {
             if !is_noise {
                 self.state.update(part.as_bytes());

@@ -20,14 +20,24 @@ const OLD_RETURN_BYTES: usize = 64 << 20;
 /// The minions of one group.
 pub struct Members<'a> {
     pub id: String,
-    /// In the order in which they ended. The first is the group's sample.
+    /// In the order in which they ended, but any that the shared text names come last. The first is the group's sample.
     pub all: Vec<Member<'a>>,
 }
 
 pub struct Member<'a> {
     pub id: &'a MinionId,
     pub minion: &'a Minion,
-    variant: u64,
+    variant: Variant,
+    /// Its result has its own name only because the others' results have that name too.
+    is_named_by_all: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Variant {
+    digest: u64,
+    status: MinionStatus,
+    changed: bool,
+    would_change: bool,
 }
 
 impl Members<'_> {
@@ -42,13 +52,35 @@ impl Members<'_> {
     }
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct GroupKey<'a> {
     status: MinionStatus,
     changed: bool,
+    would_change: bool,
     blocked_by: Option<&'a Jid>,
     reason: u64,
     result: u64,
+}
+
+struct Keyed<'a> {
+    key: GroupKey<'a>,
+    literal: Option<u64>,
+    member: Member<'a>,
+}
+
+/// If all say "the primary is db1", then db1 belongs with them, though to db1 that is its own name.
+fn join_equal_texts(all: &mut [Keyed]) {
+    let nameless = all.iter().filter(|one| one.literal.is_none() && one.member.minion.has_returned());
+    let keys: HashMap<_, _> = nameless.map(|one| (one.member.variant, one.key)).collect();
+    for Keyed { key, literal, member } in all {
+        let Some(digest) = *literal else { continue };
+        let variant = Variant { digest, ..member.variant };
+        if let Some(theirs) = keys.get(&variant).filter(|theirs| theirs.blocked_by == key.blocked_by) {
+            *key = *theirs;
+            member.variant = variant;
+            member.is_named_by_all = true;
+        }
+    }
 }
 
 /// Remembers each digest, as thousands of minions usually have a handful of reasons between them.
@@ -69,33 +101,45 @@ impl VisibleJob<'_> {
     pub fn grouping<'a>(&self, minions: &'a [(MinionId, Minion)]) -> Result<Vec<Members<'a>>> {
         let mut reasons = ReasonDigests::default();
         let mut unpacked = 0;
-        let mut by_key = HashMap::<GroupKey, Vec<Member>>::new();
+        let mut keyed = Vec::new();
         for (id, minion) in minions.iter().filter(|(_, minion)| !minion.status.is_awaited()) {
+            let Minion { status, changed, would_change, .. } = *minion;
             let reason = minion.reason.as_deref();
             let digests = match minion.digests {
                 Some(digests) => digests,
                 None if minion.has_returned() => self.digests_of_old_returns(id, &mut unpacked)?,
                 None => {
                     let variant = xxh3_64(without_own_name(reason.unwrap_or(""), id).as_bytes());
-                    ResultDigests { group: 0, variant }
+                    ResultDigests { variant, ..ResultDigests::default() }
                 }
             };
             let key = GroupKey {
-                status: minion.status,
-                changed: minion.changed && reason.is_none(),
+                status,
+                changed: changed && reason.is_none(),
+                would_change: would_change && reason.is_none(),
                 blocked_by: minion.blocked_by.as_ref(),
                 reason: reason.map_or(0, |reason| reasons.of(id, reason)),
                 result: digests.group,
             };
-            by_key.entry(key).or_default().push(Member { id, minion, variant: digests.variant });
+            let variant = Variant { digest: digests.variant, status, changed, would_change };
+            keyed.push(Keyed {
+                key,
+                literal: digests.literal,
+                member: Member { id, minion, variant, is_named_by_all: false },
+            });
         }
+        join_equal_texts(&mut keyed);
 
-        let mut groups: Vec<_> = by_key.into_iter().collect();
-        let by_end = |a: &Member, b: &Member| (a.minion.ended_at, a.id).cmp(&(b.minion.ended_at, b.id));
-        for (_, members) in &mut groups {
-            members.sort_unstable_by(by_end);
+        let mut by_key = HashMap::<GroupKey, Vec<Member>>::new();
+        for Keyed { key, member, .. } in keyed {
+            by_key.entry(key).or_default().push(member);
         }
-        groups.sort_unstable_by(|(_, a), (_, b)| by_end(&a[0], &b[0]));
+        let mut groups: Vec<_> = by_key.into_iter().collect();
+        let order = |member: &Member<'a>| (member.is_named_by_all, member.minion.ended_at, member.id);
+        for (_, members) in &mut groups {
+            members.sort_unstable_by_key(order);
+        }
+        groups.sort_unstable_by_key(|(_, members)| order(&members[0]));
 
         let mut taken = HashSet::new();
         let named = groups.into_iter().map(|(key, all)| {

@@ -30,6 +30,9 @@ pub struct Group {
     pub id: String,
     pub status: MinionStatus,
     pub changed: bool,
+    /// A step would change something, as in a dry run.
+    #[serde(default)]
+    pub would_change: bool,
     /// What they have in common, with `‹minion›` for each one's own name.
     pub reason: Option<String>,
     pub blocked_by: Option<Jid>,
@@ -166,6 +169,7 @@ impl Group {
             id: members.id.clone(),
             status: sample.status,
             changed: members.all.iter().any(|member| member.minion.changed),
+            would_change: members.all.iter().any(|member| member.minion.would_change),
             reason: sample.reason.as_deref().map(shared),
             blocked_by: None,
             count,
@@ -189,7 +193,19 @@ impl Group {
 
     /// Whether its minions ran steps, none of which had anything to do.
     pub fn is_unchanged(&self) -> bool {
-        self.reason.is_none() && self.steps.is_empty() && self.value.is_none() && !self.shortened && !self.changed
+        let shows_nothing = self.reason.is_none() && self.steps.is_empty() && self.value.is_none() && !self.shortened;
+        shows_nothing && !self.changed && !self.would_change
+    }
+
+    /// What its minions did, if they succeeded and have no steps that say so.
+    pub fn change_note(&self) -> Option<&'static str> {
+        let note = [(self.changed, "changed"), (self.would_change, "would change")].into_iter().find(|&(is, _)| is)?.1;
+        (self.reason.is_none() && self.steps.is_empty()).then_some(note)
+    }
+
+    /// Where not every variant was compared with the sample, some of `varying` may be equal in all.
+    pub fn varies_verb(&self) -> &'static str {
+        if self.variants > COMPARED_VARIANTS + 1 { "may vary" } else { "varies" }
     }
 
     fn take_sample(&mut self, mut detail: MinionDetail) {

@@ -3,6 +3,7 @@
 use super::minion::rows;
 use super::{JobHeader, MinionRow, View};
 use crate::access::Grants;
+use crate::job::{MinionId, MinionStatus};
 use crate::store::{HistoryFilter, HistoryPosition, Result};
 
 pub struct History {
@@ -18,6 +19,21 @@ pub struct Run {
 }
 
 impl View<'_> {
+    /// A dry run did no work, so it does not count.
+    pub fn last_success(&self, minion: MinionId) -> Result<Option<Run>> {
+        let statuses = Some(vec![MinionStatus::Succeeded]);
+        let mut filter = HistoryFilter { minion, statuses, launcher: None, before: None, limit: 1 };
+        loop {
+            let History { runs, next } = self.history(&filter)?;
+            let real = runs.into_iter().find(|run| !run.job.dry_run);
+            if real.is_some() || next.is_none() {
+                return Ok(real);
+            }
+            filter.before = next;
+            filter.limit = (filter.limit * 10).min(1000);
+        }
+    }
+
     pub fn history(&self, filter: &HistoryFilter) -> Result<History> {
         let one_more = |launcher| HistoryFilter { launcher, limit: filter.limit + 1, ..filter.clone() };
         let mut jobs = match &self.grants {

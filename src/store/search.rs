@@ -37,7 +37,13 @@ pub fn search_text(job: &Job, call: &Call) -> String {
 /// The part of the search text that can change while the job runs.
 pub fn searchable_outcome(job: &Job) -> String {
     let Counts { changed, would_change, .. } = job.counts;
-    let notes = [(job.is_dry_run(), "dry run:\n"), (would_change > 0, "would change;\n"), (changed > 0, "changed\n")];
+    let notes = [
+        (job.is_dry_run(), "dry run:\n"),
+        (job.is_dry_run() && would_change == 0, "none would change;\n"),
+        (would_change > 0, "would change;\n"),
+        (changed > 0, "changed,\n"),
+        (job.parent.is_some(), "part of another\n"),
+    ];
     let notes = notes.into_iter().filter_map(|(applies, note)| applies.then_some(note));
     notes.chain(job.reason().as_deref()).collect()
 }
@@ -48,16 +54,19 @@ pub struct SearchWord {
     pub text: String,
     /// The status of a job or a minion that it names.
     pub status: Option<String>,
+    /// If it is a number of minions, as in "40 failed": how a job's state spells that count.
+    pub count: Option<String>,
     /// The minions whose names have it. The list ends once it has more than [`FEW_MINIONS`].
     pub minions: Vec<String>,
 }
 
 impl SearchWord {
-    fn new(word: &str) -> Self {
+    fn new(word: &str, next: Option<&str>) -> Self {
         let text = word.to_lowercase();
         let is_status = |word: &&str| word.parse::<JobStatus>().is_ok() || word.parse::<MinionStatus>().is_ok();
         let status = Some(text.trim_end_matches(',')).filter(is_status).map(Into::into);
-        Self { text, status, minions: Vec::new() }
+        let count = word.parse::<usize>().ok().zip(next.and_then(count_key)).map(|(n, key)| format!(r#""{key}":{n}"#));
+        Self { text, status, count, minions: Vec::new() }
     }
 
     pub fn has_few_minions(&self) -> bool {
@@ -74,6 +83,11 @@ impl SearchWord {
             let status = conditions.bind(status.clone());
             any.extend([format!("jobs.status = {status}"), has_minion(format!("minions.status = {status}"))]);
         }
+        if let Some(count) = &self.count {
+            for end in [',', '}'] {
+                any.push(format!("{}(jobs.state, {}) > 0", dialect.position, conditions.bind(format!("{count}{end}"))));
+            }
+        }
         if !self.has_few_minions() {
             any.push(has_minion(format!("{}(lower(name), {text}) > 0", dialect.position)));
         } else if !self.minions.is_empty() {
@@ -83,11 +97,22 @@ impl SearchWord {
     }
 }
 
+/// The key in [`Counts`] that a word after a number names.
+fn count_key(word: &str) -> Option<&'static str> {
+    match word.to_lowercase().trim_end_matches(',') {
+        "changed" => Some("changed"),
+        "would" => Some("would_change"),
+        status => status.parse().ok().map(MinionStatus::as_str),
+    }
+}
+
 impl Snapshot<'_> {
     pub(super) fn search_words(&self, words: &[String]) -> Result<Vec<SearchWord>> {
         // A row has an ellipsis where it has cut a text, which is at most once in a word.
         let parts = words.iter().flat_map(|word| word.splitn(2, '…')).filter(|part| !part.is_empty());
-        let mut words: Vec<_> = parts.map(SearchWord::new).collect();
+        let parts: Vec<_> = parts.collect();
+        let with_next = |(index, part): (usize, &&str)| SearchWord::new(part, parts.get(index + 1).copied());
+        let mut words: Vec<_> = parts.iter().enumerate().map(with_next).collect();
         if words.is_empty() {
             return Ok(words);
         }

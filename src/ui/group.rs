@@ -65,8 +65,7 @@ impl ShownGroup {
             _ if steps.iter().any(|step| step.changed) => format!("changed {}", ids()),
             _ if steps.iter().any(|step| step.status == StepStatus::WouldChange) => format!("would change {}", ids()),
             _ if !steps.is_empty() => format!("skipped {}", ids()),
-            _ if self.group.changed => "changed".into(),
-            _ => "not shown here".into(),
+            _ => self.group.change_note().unwrap_or("not shown here").into(),
         };
         let title = text::one_line(&title);
         text::cut(&if *count > 1 { without_own_name(&title, sample) } else { title.as_str().into() }, 130).into()

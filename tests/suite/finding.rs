@@ -28,7 +28,7 @@ async fn whatever_a_row_shows_and_a_minions_name_can_be_found() {
             with(published("one", &["Prod-DB-01"]), json!({ "arg": arg, "dry_run": true })),
             with(published("two", &[]), json!({ "minions": fleet })),
             returned("two", "Node-7", 1),
-            with(published("three", &["a"]), json!({ "open": true })),
+            with(published("three", &["a"]), json!({ "open": true, "parent": "two" })),
             returned("three", "a", 0),
         ])
         .await;
@@ -43,6 +43,9 @@ async fn whatever_a_row_shows_and_a_minions_name_can_be_found() {
         ("smoke", &["three"]),
         ("failed", &["three", "two"]),
         ("running failed,", &["two"]),
+        ("1 failed, 99 pending", &["two"]),
+        ("100 failed", &[]),
+        ("part of another", &["three"]),
         ("kwarg", &[]),
         ("node-42 smoke", &[]),
     ] {
@@ -78,7 +81,7 @@ async fn filtered_by_minion_a_row_has_that_minions_own_status() {
 
     assert_says(server.page("/?minion=web1").await.text, "succeeded</span> web1");
     let table = server.run(&["jobs", "--minion", "db1", "--minion-status", "failed"]).await.1;
-    let row = Regex::new(r"\nj +- +\S+ \S+ +failed +deploy +db1 +exit code 1").unwrap();
+    let row = Regex::new(r"\nj +- +\S+ \S+ +failed +deploy +db1 +exit code 1.*the whole job: running").unwrap();
     assert!(row.is_match(&table), "{table}");
 }
 
@@ -131,13 +134,14 @@ async fn a_history_is_in_the_minions_own_order_with_its_last_success() {
         vec![published("B", &["m"]), returned("B", "m", 0)],
         vec![published("C", &["m"]), returned("C", "m", 1)],
         vec![published("A", &["m"])],
+        vec![with(published("D", &["m"]), json!({ "dry_run": true })), returned("D", "m", 0)],
     ];
     for reports in steps {
         server.push(reports).await;
         pass(jiff::Timestamp::now() + jiff::SignedDuration::from_millis(2)).await;
     }
     let page = server.page("/minions/m").await.text;
-    assert_eq!(rows(&page), ["A", "C", "B"]);
+    assert_eq!(rows(&page), ["D", "A", "C", "B"]);
     assert_says(&page, "Last success: <a href=\"/jobs/B\">");
     assert_eq!(rows(&server.page("/minions/m?status=failed").await.text), ["C"]);
 }
@@ -154,4 +158,14 @@ async fn paging_keeps_the_filter_misses_nothing_and_has_a_way_back() {
         assert_eq!([rows(&first), rows(&second)].concat(), Vec::from_iter(jids.iter().rev()));
         assert_eq!(link(&second, "below-newest"), "?status=failed");
     }
+}
+
+#[tokio::test]
+async fn a_start_that_was_not_seen_is_not_given_as_known() {
+    let server = Server::start(&[]).await;
+    server.push([published("seen", &["a"]), returned("unseen", "a", 0)]).await;
+    server.finished("unseen").await;
+    assert_eq!(server.page("/").await.text.matches(">before</span>").count(), 1);
+    let table = server.run(&["jobs"]).await.1;
+    assert!(Regex::new(r"\nunseen +before \d.*\nseen +\d").unwrap().is_match(&table), "{table}");
 }

@@ -49,7 +49,7 @@ async fn a_number_that_varies_is_marked_and_every_variant_can_be_reached() {
 
     assert_says(
         server.run(&["show", "j"]).await.1,
-        "what varies between them: 5001 ms)\n  (40 variants, such as on web00",
+        "what may vary between them: 5001 ms)\n  (40 variants, such as on web00",
     );
     let each = server.run(&["show", "j", "--each"]).await.1;
     assert!((0..40).all(|n| each.contains(&format!("\n    {}\n", text(&failure(n))))), "{each}");
@@ -75,6 +75,33 @@ async fn whatever_varies_is_marked_wherever_it_stands() {
         assert_has(&groups_of(&server, jid, 1, &returns).await, json!([{ "count": 2 }]));
         assert_says(server.page(&format!("/jobs/{jid}")).await.text, marked);
     }
+}
+
+#[tokio::test]
+async fn a_minion_that_everyone_names_is_in_their_group() {
+    let server = Server::start(&[]).await;
+    let returns = ["web00", "web00", "web00", "web03"].map(|name| json!(format!("the primary is {name}")));
+    for (jid, retcode) in [("answers", 0), ("failures", 1)] {
+        let all = json!({ "minions": ["web00", "web01", "web02"], "return": returns[0], "variants": 1, "varying": [] });
+        assert_has(&groups_of(&server, jid, retcode, &returns).await, json!([all, { "minions": ["web03"] }]));
+    }
+}
+
+#[tokio::test]
+async fn a_change_without_steps_is_not_hidden() {
+    let server = Server::start(&[]).await;
+    for (jid, retcode, dry_run, groups) in [
+        ("real", 0, false, json!([{ "changed": true, "count": 1 }, { "changed": false }])),
+        ("dry", 0, true, json!([{ "would_change": true, "count": 1 }, { "would_change": false }])),
+        ("failed", 1, false, json!([{ "count": 2, "variants": 2 }])),
+    ] {
+        let report = |name, changed| with(returned(jid, name, retcode), json!({ "return": "ok", "changed": changed }));
+        let call = with(published(jid, &["a", "b"]), json!({ "dry_run": dry_run }));
+        server.push([call, report("a", true), report("b", false)]).await;
+        assert_has(&server.get(&format!("/api/v1/jobs/{jid}/groups")).await.json()["groups"], groups);
+    }
+    assert_says(server.page("/jobs/dry").await.text, r#"returned ok <span class="tag">would change"#);
+    assert_says(server.run(&["show", "real"]).await.1, "    ok\n  (changed)");
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ use crate::cli::results::coloured;
 use crate::cli::{aligned, local_time};
 use crate::client::MinionSnapshot;
 use crate::job::text::{self, arguments, cut, one_line};
-use crate::job::{Counts, Jid, JobStatus, Time};
+use crate::job::{Counts, Jid, JobStatus, Origin, Time};
 
 type Row = [String; 7];
 
@@ -26,6 +26,7 @@ pub struct JobListEntry {
     status: JobStatus,
     counts: Counts,
     reason: Option<String>,
+    origin: Option<Origin>,
     published_at: Time,
     duration: Option<f64>,
     #[serde(default)]
@@ -77,9 +78,10 @@ impl JobListEntry {
     fn row(&self) -> Row {
         let took = self.duration.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let reason = self.reason.as_ref().map(|reason| format!(" ({})", one_line(reason))).unwrap_or_default();
+        let has_known_start = self.origin == Some(Origin::Announced) || took.is_some();
         [
             self.jid.to_string(),
-            time_cell(Some(self.published_at)),
+            format!("{}{}", if has_known_start { "" } else { "before " }, time_cell(Some(self.published_at))),
             took.map_or_else(|| "-".into(), text::duration),
             status_cell(self.status.as_str()),
             self.call(),
@@ -91,6 +93,8 @@ impl JobListEntry {
     fn minion_rows(&self) -> Vec<Row> {
         let row = |minion: &MinionSnapshot| {
             let dry_run = self.dry_run.then(|| "(dry run)".into());
+            let is_like_job = minion.status.as_str() == self.status.as_str();
+            let whole_job = (!is_like_job).then(|| format!("(the whole job: {})", self.status));
             [
                 self.jid.to_string(),
                 time_cell(minion.started_at),
@@ -98,7 +102,7 @@ impl JobListEntry {
                 status_cell(minion.status.as_str()),
                 self.call(),
                 minion.minion.to_string(),
-                dry_run.into_iter().chain(minion.notes()).collect::<Vec<_>>().join(" "),
+                dry_run.into_iter().chain(minion.notes()).chain(whole_job).collect::<Vec<_>>().join(" "),
             ]
         };
         let mut rows: Vec<_> = self.matched.iter().map(row).collect();

@@ -24,7 +24,7 @@ use super::{App, AppState, Context, Result};
 use crate::access::{Credential, Principal, Scope};
 use crate::input::fields::field_types;
 use crate::input::glob::Globs;
-use crate::job::{Jid, MinionId, MinionStatus};
+use crate::job::{Jid, MinionId};
 use crate::query::View;
 use crate::store::{HistoryFilter, MinionFilter};
 use crate::system::clock;
@@ -195,10 +195,8 @@ pub async fn history(
             newest: before.map(|_| format!("?{}", query.with("before", None))),
             older: history.next.map(|next| format!("?{}", query.with("before", Some(&next.to_string())))),
         };
-        let successes =
-            HistoryFilter { statuses: Some(vec![MinionStatus::Succeeded]), before: None, limit: 1, ..filter };
-        let last_success = view.history(&successes)?.runs.pop();
-        let (minion, status) = (successes.minion, status.unwrap_or_default());
+        let last_success = view.last_success(filter.minion.clone())?;
+        let (minion, status) = (filter.minion, status.unwrap_or_default());
         Ok(HistoryPage { frame, minion, status, runs: history.runs, last_success, pager, cursor: view.cursor()? })
     };
     render(&context, build).await

@@ -138,7 +138,7 @@ fn scans(
 /// None if no index covers every place where the word can be.
 fn scans_for_word(db: &dyn Session, word: &SearchWord) -> Option<Vec<IndexScan>> {
     let trigrams = trigrams(&word.text);
-    if trigrams.is_empty() || word.status.is_some() || !word.has_few_minions() {
+    if trigrams.is_empty() || word.status.is_some() || word.count.is_some() || !word.has_few_minions() {
         return None;
     }
     let mut conditions = Conditions::new(db.dialect());
