@@ -31,6 +31,7 @@ pub struct Config {
     pub limits: Limits,
     pub redaction: Rules,
     pub retention: Retention,
+    pub output_limit: u64,
     pub pid_file: Option<PathBuf>,
     pub log_format: LogFormat,
     pub is_demo: bool,

@@ -20,7 +20,7 @@ use crate::config::Config;
 use crate::feed::Feed;
 use crate::http::{self, HttpListener, Limits, Services, Tls};
 use crate::job::Node;
-use crate::journal::{Journal, JournalSettings, JournalThread};
+use crate::journal::{Journal, JournalSettings, JournalThread, OutputSignal};
 use crate::query::Queries;
 use crate::redact::Redactor;
 use crate::source::{Core, Launchers, SourceConfig, list};
@@ -70,7 +70,8 @@ impl Server {
         let tls = config.tls.clone().map(Tls::load).transpose()?.map(Arc::new);
         let limits = Limits { connections: config.limits.connections.min(raise_file_limit()), ..config.limits };
         let listener = Arc::new(HttpListener { limits, tls, permits: Arc::new(Semaphore::new(limits.connections)) });
-        let (core, journal) = start_core(&config, &stop).await?;
+        let output_signal = OutputSignal::default();
+        let (core, journal) = start_core(&config, output_signal.clone(), &stop).await?;
         let connect = |source: &Arc<dyn SourceConfig>| {
             source.connector(Core { redactor: core.redactor.with_own_memory(), ..core.clone() })
         };
@@ -95,7 +96,7 @@ impl Server {
         let router = http::router(Services {
             redactor: core.redactor.clone(),
             journal: core.journal.clone(),
-            queries: Queries::new(core.reader.clone(), core.feed.clone(), handles),
+            queries: Queries::new(core.reader.clone(), core.feed.clone(), output_signal, handles),
             authenticator: authenticator.clone(),
             launchers,
             tasks: tasks.clone(),
@@ -131,7 +132,11 @@ impl Server {
 }
 
 /// Opens the store, and starts the journal and the feed on it.
-async fn start_core(config: &Config, stop: &CancellationToken) -> anyhow::Result<(Core, JournalThread)> {
+async fn start_core(
+    config: &Config,
+    output_signal: OutputSignal,
+    stop: &CancellationToken,
+) -> anyhow::Result<(Core, JournalThread)> {
     let open = async || {
         let location = config.store.clone();
         spawn_blocking(move || location.open()).await?
@@ -146,6 +151,9 @@ async fn start_core(config: &Config, stop: &CancellationToken) -> anyhow::Result
         root: config.site.root().into(),
         policies: list::policies(),
         asks_for_dry_run: list::asks_for_dry_run,
+        redaction: config.redaction.clone(),
+        output_limit: config.output_limit,
+        output_signal,
     };
     let reader = Reader::new(store.clone());
     let started = spawn_blocking(move || Journal::start(store, settings)).await?;

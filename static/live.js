@@ -3,6 +3,7 @@
 
 const LEAST_INTERVAL_MS = 250;
 const POLL_MS = 4000; // Some things make no event: a frozen server, a removed job, a new child, a sign of life.
+const PRINTING_POLL_MS = 500; // Nor does output.
 const STALE_MS = 8000;
 const POINTER_MS = 20_000; // After this long at rest, the pointer no longer shows where the reader is.
 
@@ -102,7 +103,9 @@ function readersPlace() {
   const selected = getSelection()?.isCollapsed ? null : getSelection()?.anchorNode?.parentElement;
   const pointed = Date.now() - pointerMovedAt < POINTER_MS ? Array.from(main.querySelectorAll("[id]:hover")).at(-1) : null;
   const isOnScreen = (/** @type {DOMRect} */ box) => box.bottom > 0 && box.top < innerHeight;
-  return [selected, main.querySelector(":focus-visible"), pointed].find((one) => one && isOnScreen(one.getBoundingClientRect()));
+  const place = [selected, main.querySelector(":focus-visible"), pointed].find((one) => one && isOnScreen(one.getBoundingClientRect()));
+  // A log scrolls by itself.
+  return place?.closest("#log") ?? place;
 }
 
 /**
@@ -125,6 +128,18 @@ function patch(fresh) {
   }
 }
 
+// ---------------------------------------------------------------- a minion's output
+
+const isPinned = new URLSearchParams(location.search).has("from");
+
+/** The log, if the reader has scrolled up in it. */
+function scrolledLog() {
+  const log = document.getElementById("log");
+  return log && log.scrollHeight - log.scrollTop - log.clientHeight > 30 ? log : null;
+}
+
+const showEndOfLog = () => isPinned || document.getElementById("log")?.scrollTo(0, 1e9);
+
 // ---------------------------------------------------------------- following the server
 
 function showConnection() {
@@ -135,7 +150,9 @@ function showConnection() {
 
 async function fetchAndPatch() {
   const headers = { Accept: "text/html", "X-Jobtide-Refresh": "1" };
-  const response = await fetch(location.href, { headers, signal: AbortSignal.timeout(30_000) });
+  // The lines that the reader has scrolled up to must not make way for new ones.
+  const first = isPinned ? null : scrolledLog()?.dataset.first;
+  const response = await fetch(first ? `?from=${first}` : location.href, { headers, signal: AbortSignal.timeout(30_000) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.getElementById("main");
   // A proxy's 401 has no page of ours, and only a reload lets it ask in its own way.
@@ -153,7 +170,9 @@ async function fetchAndPatch() {
   } else {
     answeredAt = Date.now();
     showTimes(fresh);
+    const isFollowing = !scrolledLog();
     patch(fresh);
+    if (isFollowing) showEndOfLog();
   }
 }
 
@@ -212,6 +231,7 @@ main.addEventListener("click", ({ target }) => target instanceof Element && targ
 addEventListener("pointermove", () => (pointerMovedAt = Date.now()));
 // Back may bring the page back as it was left, with the next page's filters typed in.
 addEventListener("pageshow", ({ persisted }) => persisted && main.querySelector("form")?.reset());
+showEndOfLog();
 showTimes(main);
 setInterval(() => showTimes(main), 1000);
 if (main.dataset.cursor) {
@@ -219,5 +239,6 @@ if (main.dataset.cursor) {
   showConnection();
   setInterval(showConnection, 500);
   setInterval(() => document.hidden || refresh(), POLL_MS);
+  setInterval(() => !document.hidden && isLive() && "printing" in main.dataset && refresh(), PRINTING_POLL_MS);
   document.addEventListener("visibilitychange", refresh);
 }

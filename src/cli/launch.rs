@@ -20,7 +20,7 @@ const RETRY_PAUSES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs
 #[derive(Args)]
 pub struct LaunchFlags {
     /// Print the jid, with --json as {"jid":...}, and exit without watching
-    #[arg(long = "async", conflicts_with_all = ["wait", "fail_on_drift"])]
+    #[arg(long = "async", conflicts_with_all = ["wait", "fail_on_drift", "output"])]
     is_async: bool,
     /// Exit 6, and not 2, if the job was or may have been launched and its outcome is unknown
     #[arg(long)]

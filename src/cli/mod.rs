@@ -9,6 +9,8 @@ mod exec;
 mod jobs;
 mod kill;
 mod launch;
+mod logs;
+mod plugin;
 mod rerun;
 mod results;
 mod run;
@@ -74,6 +76,10 @@ enum Command {
     Rerun(rerun::Rerun),
     /// Stop a Salt job, as far as Salt can
     Kill(kill::Kill),
+    /// Print what a job's minions print
+    Logs(logs::Logs),
+    /// Write the plugin that gives Salt live output, and say how to turn it on
+    Plugin(plugin::Plugin),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -162,6 +168,8 @@ impl Command {
             Self::Run(run) => block_on(run.run()).map(Into::into),
             Self::Rerun(rerun) => block_on(rerun.run()).map(Into::into),
             Self::Kill(kill) => block_on(kill.run()).map(Into::into),
+            Self::Logs(logs) => block_on(logs.run()).map(Into::into),
+            Self::Plugin(plugin) => plugin.run().map(done),
             Self::Jobs(jobs) => block_on(jobs.run()).map(done),
             Self::Show(show) => block_on(show.run()).map(Into::into),
             Self::Doctor(doctor) => block_on(doctor.run()).map(Into::into),

@@ -13,6 +13,7 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
 use super::{Client, ClientError, ReceivedEvent};
+use crate::job::Jid;
 
 /// After two missed heartbeats the connection counts as lost.
 const SILENCE: Duration = Duration::from_secs(40);
@@ -33,7 +34,8 @@ pub enum StreamItem {
 
 pub struct Follower {
     client: Client,
-    filter: String,
+    /// With its query, but for `after`.
+    path: String,
     after: String,
     socket: Option<WebSocketStream<Upgraded>>,
     is_interrupted: bool,
@@ -44,7 +46,15 @@ impl Client {
     pub fn follow(&self, filter: &[(&str, &str)], after: &str) -> Follower {
         let literal = |&(key, value)| (key, crate::input::glob::Globs::literal(value).as_str().to_owned());
         let filter = form_urlencoded::Serializer::new(String::new()).extend_pairs(filter.iter().map(literal)).finish();
-        Follower { client: self.clone(), filter, after: after.into(), socket: None, is_interrupted: false }
+        self.follower(format!("/ws?{filter}"), after)
+    }
+
+    pub fn follow_output(&self, jid: &Jid, query: &str) -> Follower {
+        self.follower(format!("{}/output?{query}", jid.href()), "start")
+    }
+
+    fn follower(&self, path: String, after: &str) -> Follower {
+        Follower { client: self.clone(), path, after: after.into(), socket: None, is_interrupted: false }
     }
 }
 
@@ -77,7 +87,7 @@ impl Follower {
 
     /// The handshake goes through the HTTP client, so that streams get the same TLS and proxy settings as requests.
     async fn connect(&self) -> Result<WebSocketStream<Upgraded>, ClientError> {
-        let request = (self.client.request(Method::GET, &format!("/ws?{}&after={}", self.filter, self.after)))
+        let request = (self.client.request(Method::GET, &format!("{}&after={}", self.path, self.after)))
             .header(header::CONNECTION, "upgrade")
             .header(header::UPGRADE, "websocket")
             .header(header::SEC_WEBSOCKET_VERSION, "13")

@@ -4,11 +4,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::job::text::{duration, one_line};
-use crate::job::{Counts, Jid, JobStatus, MinionId, MinionStatus, Origin, Progress, Rerun, Time};
+use crate::job::{Counts, Jid, JobStatus, MinionId, MinionStatus, Origin, OutputStream, Progress, Rerun, Time};
 use crate::system::clock;
 
 #[derive(Debug, Deserialize)]
 pub struct PushAnswer {
+    #[serde(default)]
+    pub duplicates: usize,
     pub other_returns: usize,
     /// The seconds of silence that the job allows.
     pub timeout: Option<f64>,
@@ -92,8 +94,8 @@ impl MinionSnapshot {
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::from_iter(self.reason.as_deref().map(one_line));
         if self.status == MinionStatus::Running {
-            let since = self.progress_at.filter(|_| self.progress.step_ended);
-            let how_long = since.map(|at| format!(", for {}", duration(clock::now().since(at)))).unwrap_or_default();
+            let how_long =
+                self.progress_at.map(|at| format!(", for {}", duration(clock::now().since(at)))).unwrap_or_default();
             notes.push(one_line(&self.progress.to_string()) + &how_long);
         }
         let flags = [
@@ -161,6 +163,12 @@ pub enum Body {
     KillSent {
         by: String,
     },
+    MinionOutput {
+        minion: MinionId,
+        stream: OutputStream,
+        text: String,
+    },
+    End,
     Reset,
     Heartbeat,
     #[serde(other)]

@@ -34,7 +34,7 @@ pub struct ControlBody<'a> {
 }
 
 impl Control {
-    fn json(&self) -> String {
+    pub fn json(&self) -> String {
         let reason = self.reason.as_deref();
         json!(ControlBody { id: self.id, r#type: self.kind, time: clock::now(), reason }).to_string()
     }

@@ -30,7 +30,7 @@ impl Content {
     pub const SALT_EVENTS: Self = Self::text(&["text/event-stream"]);
     pub const TAR: Self = Self::text(&["application/x-tar"]);
     pub const PROBLEM: Self = Self { media_types: &["application/problem+json"], ..Self::json::<ProblemBody<'_>>() };
-    pub const EVENTS: Self = Self { media_types: &["text/event-stream"], schema: events };
+    pub const EVENTS: Self = Self::events::<Envelope<'_>>();
     pub const REPORTS: Self = Self { media_types: JSON, schema: |_| reports() };
     pub const PUPPET: Self = Self::object(&["application/x-yaml", "application/json"]);
 
@@ -40,6 +40,10 @@ impl Content {
 
     pub const fn json<T: JsonSchema>() -> Self {
         Self { media_types: JSON, schema: |schemas| schemas.subschema_for::<T>().into() }
+    }
+
+    pub const fn events<T: JsonSchema>() -> Self {
+        Self { media_types: &["text/event-stream"], schema: events::<T> }
     }
 
     const fn text(media_types: &'static [&'static str]) -> Self {
@@ -57,8 +61,8 @@ impl Content {
 }
 
 /// The schema of each message in a stream.
-fn events(schemas: &mut SchemaGenerator) -> Value {
-    let messages = [schemas.subschema_for::<Envelope<'_>>(), schemas.subschema_for::<ControlBody<'_>>()];
+fn events<T: JsonSchema>(schemas: &mut SchemaGenerator) -> Value {
+    let messages = [schemas.subschema_for::<T>(), schemas.subschema_for::<ControlBody<'_>>()];
     let data =
         json!({ "type": "string", "contentMediaType": "application/json", "contentSchema": { "anyOf": messages } });
     let properties = json!({ "id": { "type": "string" }, "event": { "type": "string" }, "data": data });
@@ -76,6 +80,7 @@ fn reports() -> Value {
         of_type(ReportType::MinionProgress, request_schema::<report::Progressed>()),
         of_type(ReportType::MinionReturned, request_schema::<report::Returned>()),
         of_type(ReportType::Closed, request_schema::<report::Closed>()),
+        of_type(ReportType::MinionOutput, request_schema::<report::Output>()),
     ] }))
 }
 

@@ -124,6 +124,10 @@ impl From<SubmitError> for Problem {
         let unavailable = |advice| Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{error}; {advice}"));
         match error {
             SubmitError::Refused(Refusal::TooManyMinions(_)) => Self::new(StatusCode::BAD_REQUEST, error.to_string()),
+            SubmitError::Refused(Refusal::PartTooFarAhead { .. }) => Self {
+                field: Some("part".into()),
+                ..Self::new(StatusCode::BAD_REQUEST, format!("{error}. No report was taken."))
+            },
             SubmitError::Refused(_) => Self::new(StatusCode::CONFLICT, error.to_string()),
             SubmitError::Store(StoreError::InDoubt(_)) => {
                 unavailable("send the reports again, as a repeat changes nothing")

@@ -9,7 +9,7 @@ use super::auth::Need::{Nothing, Push, PushOnce, Read, ReadJob, ReadOwn, Run};
 use super::content::Content;
 use super::pages::{self, actions, sign_in};
 use super::route::Route;
-use super::stream::{StreamParams, sse, ws};
+use super::stream::{StreamParams, output, sse, ws};
 use super::{AppState, openapi, salt_api};
 use crate::journal::Receipt;
 use crate::query::{Groups, JobList, JobView, MinionDetail};
@@ -75,6 +75,13 @@ fn api() -> Vec<Route> {
             .gives(200, job)
             .gives(202, job)
             .gives(303, job),
+        Route::get("/api/v1/jobs/{jid}/output", ReadJob, output::events, "Stream what a job's minions print")
+            .query::<output::OutputParams>()
+            .gives(200, Content::events::<output::OutputEvent<'_>>())
+            .gives(204, Content::NONE),
+        Route::get("/api/v1/jobs/{jid}/minions/{minion}/output", ReadJob, output::text, "Read what one minion prints")
+            .query::<output::TextParams>()
+            .gives(200, Content::TEXT),
     ]
 }
 

@@ -3,6 +3,7 @@
 pub mod fields;
 pub mod glob;
 pub mod json;
+pub mod terminal;
 pub mod time;
 pub mod toml;
 pub mod units;

@@ -45,6 +45,11 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
     size.ok_or_else(|| "expected a size of at least 1MB, such as 500MB or 10GiB".into())
 }
 
+pub fn parse_output_limit(text: &str) -> Result<u64, String> {
+    let size = text.trim().parse().ok().map(|ByteSize(bytes)| bytes).filter(|&bytes| bytes >= 1000);
+    size.ok_or_else(|| "expected a size of at least 1KB, such as 64MiB".into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

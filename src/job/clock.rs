@@ -18,6 +18,10 @@ const LONGEST_RECOVERY: Duration = Duration::from_secs(120);
 pub struct ClockTime(pub(super) Time);
 
 impl ClockTime {
+    pub const fn from_millis(millis: i64) -> Self {
+        Self(Time::from_millis(millis))
+    }
+
     pub const fn millis(self) -> i64 {
         self.0.millis()
     }

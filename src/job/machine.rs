@@ -9,8 +9,8 @@ use std::time::Duration;
 use super::text::one_line;
 use super::transition::{Effect, Transition};
 use super::{
-    Call, Change, ClockTime, IfUnknown, Jid, Job, MAX_MINIONS, Minion, MinionId, Now, Origin, Progress, Report, Source,
-    SourceKind,
+    Call, Change, ClockTime, IfUnknown, Jid, Job, MAX_MINIONS, Minion, MinionId, Now, Origin, Printed, Progress,
+    Report, Source, SourceKind,
 };
 
 /// One job, and as many of its minions as the work in hand needs.
@@ -32,6 +32,11 @@ pub enum Refusal {
     Taken { jid: Jid, owner: SourceKind },
     #[error("job `{0}` would have more than {MAX_MINIONS} minions; split it into several jobs")]
     TooManyMinions(Jid),
+    #[error(
+        "field `part` is {part}, but the next of minion `{minion}` is {next}; a part may be at most {} ahead",
+        Printed::MAX_AHEAD
+    )]
+    PartTooFarAhead { minion: MinionId, part: u64, next: u64 },
     #[error("another node has already recorded this")]
     Overtaken,
 }
@@ -62,6 +67,13 @@ impl Machine {
         }
     }
 
+    /// Whether more output would change nothing worth a write: the minion has only just been heard from.
+    pub fn expects_output(&self, id: &MinionId, now: Now) -> bool {
+        let recently = (self.job.timeout / 10).min(Duration::from_secs(1));
+        let is_recent = |minion: &Minion| minion.heard_at.is_some_and(|at| (at..at + recently).contains(&now.wall));
+        self.minions.get(id).is_some_and(|minion| minion.has_output && minion.is_known_running() && is_recent(minion))
+    }
+
     pub fn take(&mut self, report: &Report, now: Now) -> Effect {
         self.job.had_secrets |= report.knew_secrets;
         match &report.change {
@@ -90,6 +102,7 @@ impl Machine {
             Change::Announced(announcement) => next.announce(announcement),
             Change::Started(id, evidence) => next.start(id, *evidence),
             Change::Progressed(id, progress) => next.progress(id, progress),
+            Change::Printed(id, _) => next.note_output(id),
             Change::Returned(id, returned) => next.take_return(id, returned),
             Change::Stopped { minion, stop, reason } => next.stop(minion, *stop, &one_line(reason)),
             Change::Probed { probe, minions } => {

@@ -69,6 +69,7 @@ pub struct Minion {
     pub heard_at: Option<Time>,
     pub ended_at: Option<Time>,
     pub deadline: Option<ClockTime>,
+    pub has_output: bool,
     pub late: bool,
     pub recovered: bool,
     /// Who cut part of its return away, and why.
@@ -257,13 +258,15 @@ impl Minion {
 
     /// False if the progress is a repeat or out of date.
     pub(super) fn advance(&mut self, progress: &Progress, now: Time) -> bool {
-        let Progress { done, total, .. } = self.progress.clone().unwrap_or_default();
+        let Progress { done, total, step_ended, .. } = self.progress.clone().unwrap_or_default();
         let step = progress.step.as_deref().unwrap_or("");
         let key = xxh3_64(format!("{}\0{step}", progress.total.unwrap_or(0)).as_bytes());
         match progress.done {
             _ if !self.may_run() => return false,
             Some(_) if progress.done < done => return false,
             Some(_) if progress.done > done => self.steps_seen.clear(),
+            // The step after this one has already said that it runs.
+            Some(_) if progress.step_ended && !step_ended => return false,
             _ if self.steps_seen.contains(&key) => return false,
             _ => {}
         }

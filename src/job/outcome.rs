@@ -178,17 +178,21 @@ pub struct Return {
     pub inline: Option<Box<RawValue>>,
     /// An [`Output`], as the store keeps it.
     pub packed: Bytes,
+    /// What it was made from, without the value and the steps.
+    rest: Box<Outcome>,
 }
 
 impl Return {
-    pub fn new(minion: &MinionId, outcome: Outcome) -> Self {
+    pub fn new(minion: &MinionId, mut outcome: Outcome) -> Self {
         let (status, reason) = outcome.verdict();
         let Outcome { retcode, ref value, ref steps, .. } = outcome;
         let digests = MinionResult { minion, status, retcode, value, steps }.digests();
         let fingerprint = outcome.fingerprint(status);
         let changed = outcome.changed || outcome.steps.iter().any(|step| step.changed);
-        let output = Output { status, retcode: outcome.retcode, value: raw(&outcome.value), steps: outcome.steps };
+        let (value, steps) = (raw(&outcome.value.take()), std::mem::take(&mut outcome.steps));
+        let output = Output { status, retcode: outcome.retcode, value, steps };
         Self {
+            rest: outcome.clone().into(),
             status,
             reason: reason.as_deref().map(one_line),
             changed,
@@ -206,6 +210,13 @@ impl Return {
             packed: output.pack(),
             inline: (output.value.get().len() <= INLINE_LIMIT).then_some(output.value),
         }
+    }
+
+    /// To redact it further.
+    pub fn unpack(&self) -> Outcome {
+        let output = Output::unpack(&self.packed).expect("it was packed by this process");
+        let value = serde_json::from_str(output.value.get()).unwrap_or_else(|_| output.value.get().into());
+        Outcome { value, steps: output.steps, truncated: self.truncated.clone(), ..(*self.rest).clone() }
     }
 
     /// The verdict alone, for when the output cannot be kept.

@@ -39,6 +39,12 @@ impl Call {
         Self { fun: fun.into(), arg: raw(&arg), tgt, tgt_type: None, user, altered: false, dry_run: None }
     }
 
+    /// Its first argument, if that is as long a number as a jid of Salt's.
+    pub fn named_jid(&self) -> Option<Jid> {
+        let first = self.arg.get().strip_prefix("[\"")?.split('"').next()?;
+        (first.len() >= 20 && first.bytes().take(20).all(|byte| byte.is_ascii_digit())).then(|| first.parse().ok())?
+    }
+
     pub fn replace_arg(&mut self, arg: &[Value]) {
         self.arg = raw(&arg);
         self.altered = true;
@@ -142,8 +148,11 @@ pub struct Job {
     pub(super) announcement_due: Option<ClockTime>,
     /// Until then other masters may still announce minions of theirs.
     pub(super) gathering_until: Option<ClockTime>,
-    /// Its call had secrets. Only the process that received the call knows their values.
+    /// Its call had secrets.
     pub(super) had_secrets: bool,
+    /// The store has fingerprints of its secrets.
+    #[serde(default, skip_serializing_if = "super::is_false")]
+    pub has_fingerprints: bool,
     pub(super) guessed: bool,
     pub(super) queued: bool,
     pub(super) hold: Hold,
@@ -179,6 +188,7 @@ impl Job {
             announcement_due: Some(now.clock + ANNOUNCEMENT_WAIT),
             gathering_until: None,
             had_secrets: false,
+            has_fingerprints: false,
             guessed: false,
             queued: false,
             hold: Hold::None,

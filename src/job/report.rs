@@ -1,9 +1,15 @@
 //! What a source can say about a job. Every report has a natural key, so sending it twice changes nothing.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::text::one_line;
-use super::{Action, Batch, Call, Evidence, Jid, JobStatus, MinionId, Outcome, Parent, Progress, Return, Stop, Time};
+use super::{
+    Action, Batch, Call, Evidence, Jid, JobStatus, MinionId, Outcome, Parent, Printed, Progress, Return, Stop, Time,
+};
 
 #[derive(Clone, Debug)]
 pub struct Report<R = Return> {
@@ -12,9 +18,28 @@ pub struct Report<R = Return> {
     pub if_unknown: IfUnknown,
     /// The job's call is known to have had secrets, and they were taken out of this report.
     pub knew_secrets: bool,
+    pub secrets: Option<KnownSecrets>,
     /// A fallback jid for a return that must not be lost. If `jid` cannot take the return, or already has another from
     /// this minion, the return becomes a child job with this jid.
     pub own_jid: Option<Jid>,
+}
+
+/// What a report's redactor knew of its job. The journal stores only fingerprints of the values.
+#[derive(Clone, derive_more::Debug, Default)]
+pub struct KnownSecrets {
+    #[debug(skip)]
+    pub values: Arc<BTreeSet<String>>,
+    /// There were more than these.
+    pub has_overflowed: bool,
+    pub withheld: Withheld,
+}
+
+/// A job's functions whose returns are secret.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Withheld {
+    pub funs: Vec<String>,
+    /// The job has no other function.
+    pub is_all: bool,
 }
 
 /// A report before redaction. The journal does not accept it: the redactor must turn it into a [`Report`].
@@ -52,6 +77,8 @@ pub enum Change<R = Return> {
         returns: usize,
     },
     Progressed(MinionId, Progress),
+    /// A sign of life. The journal redacts and stores the text itself.
+    Printed(MinionId, Printed),
     Returned(MinionId, R),
     Stopped {
         minion: MinionId,
@@ -123,14 +150,14 @@ impl<R> Report<R> {
     }
 
     pub fn for_known_job(jid: Jid, change: Change<R>) -> Self {
-        Self { jid, change, if_unknown: IfUnknown::Ignore, knew_secrets: false, own_jid: None }
+        Self { jid, change, if_unknown: IfUnknown::Ignore, knew_secrets: false, secrets: None, own_jid: None }
     }
 }
 
 impl Draft {
     /// Judges and packs its return, if it has one.
     pub fn seal(self) -> Report {
-        let Self { jid, change, if_unknown, knew_secrets, own_jid } = self;
+        let Self { jid, change, if_unknown, knew_secrets, secrets, own_jid } = self;
         let change = match change {
             Change::Returned(minion, outcome) => Change::Returned(minion.clone(), Return::new(&minion, *outcome)),
             Change::Announced(announcement) => Change::Announced(announcement),
@@ -138,6 +165,7 @@ impl Draft {
             Change::Progressed(minion, progress) => {
                 Change::Progressed(minion, Progress { step: progress.step.as_deref().map(one_line), ..progress })
             }
+            Change::Printed(minion, printed) => Change::Printed(minion, printed),
             Change::Stopped { minion, stop, reason } => Change::Stopped { minion, stop, reason },
             Change::Probed { probe, minions } => Change::Probed { probe, minions },
             Change::Denied { minion, restarted_at } => Change::Denied { minion, restarted_at },
@@ -149,7 +177,7 @@ impl Draft {
             Change::Unreadable(reason) => Change::Unreadable(reason.as_deref().map(one_line)),
             Change::RecoveredUntil(time) => Change::RecoveredUntil(time),
         };
-        Report { jid, change, if_unknown, knew_secrets, own_jid }
+        Report { jid, change, if_unknown, knew_secrets, secrets, own_jid }
     }
 }
 
@@ -175,8 +203,12 @@ impl Report {
     /// Roughly the bytes that this report holds, for bounding queues.
     pub fn weight(&self) -> usize {
         let call = self.call().map_or(0, Call::weight);
-        let returned = if let Change::Returned(_, returned) = &self.change { returned.weight() } else { 0 };
-        size_of::<Self>() + call + returned + self.change.minions().map(|id| 32 + id.as_str().len()).sum::<usize>()
+        let text = match &self.change {
+            Change::Returned(_, returned) => returned.weight(),
+            Change::Printed(_, printed) => printed.text.len(),
+            _ => 0,
+        };
+        size_of::<Self>() + call + text + self.change.minions().map(|id| 32 + id.as_str().len()).sum::<usize>()
     }
 }
 
@@ -191,6 +223,7 @@ impl<R> Change<R> {
             }
             Self::Started(minion, _)
             | Self::Progressed(minion, _)
+            | Self::Printed(minion, _)
             | Self::Returned(minion, _)
             | Self::Resumed { minion, .. }
             | Self::Stopped { minion, .. }

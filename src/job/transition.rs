@@ -169,6 +169,11 @@ impl<'a> Transition<'a> {
         }
     }
 
+    pub fn note_output(&mut self, id: &MinionId) {
+        self.update(id, |minion, _| minion.has_output = true);
+        self.start(id, Evidence::Progress);
+    }
+
     pub fn resume(&mut self, id: &MinionId, returns: usize) {
         if self.update(id, |minion, _| minion.resume(returns)) == Some(true) {
             self.start(id, Evidence::Reported);

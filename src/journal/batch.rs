@@ -5,11 +5,13 @@ use std::iter::empty;
 
 use super::clocks::Clocks;
 use super::jobs::{LoadedJob, LoadedJobs};
+use super::loaded_output::LoadedOutput;
 use super::log::LogAppender;
+use super::secrets::LoadedSecrets;
 use super::{JournalSettings, Receipt, Submission, lease};
 use crate::job::{
-    Action, Change, Effect, EventBody, Jid, MAX_MINIONS, Machine, MinionId, Refusal, Report, Return, ReturnRole,
-    Source, SourcePolicy, Time,
+    Action, Announcement, Change, Effect, EventBody, Jid, MAX_MINIONS, Machine, MinionId, Printed, Refusal, Report,
+    Return, ReturnRole, Source, SourcePolicy, Time,
 };
 use crate::store::{Cursor, Due, NewExpectations, Result, Transaction};
 
@@ -26,6 +28,8 @@ pub struct WriteBatch<'a> {
     pub(super) waves: BTreeMap<Jid, Option<Jid>>,
     expectations: NewExpectations,
     pub(super) clocks: Clocks,
+    pub(super) secrets: LoadedSecrets,
+    pub(super) output: LoadedOutput,
 }
 
 fn minions_by_job<'a>(reports: impl Iterator<Item = &'a Report>) -> BTreeMap<&'a Jid, BTreeSet<&'a MinionId>> {
@@ -58,13 +62,20 @@ impl<'a> WriteBatch<'a> {
             waves: BTreeMap::new(),
             expectations: NewExpectations::default(),
             clocks,
+            secrets: LoadedSecrets::default(),
+            output: LoadedOutput::new(settings.output_limit, now),
         })
     }
 
     /// Returns one answer for each submission. Their jobs are loaded together.
     pub fn submit(&mut self, submissions: &[&Submission]) -> Result<Vec<Result<Receipt, Refusal>>> {
         let reports = submissions.iter().flat_map(|submission| submission.reports());
-        self.jobs.fetch(&self.store, &minions_by_job(reports))?;
+        self.jobs.fetch(&self.store, &minions_by_job(reports.clone()))?;
+        for (jid, minions) in minions_by_job(reports.filter(|report| matches!(report.change, Change::Printed(..)))) {
+            if let Some(job) = self.jobs.get(&self.store, jid, empty())?.map(|loaded| loaded.key) {
+                self.load_output(job, &Vec::from_iter(minions))?;
+            }
+        }
         submissions.iter().map(|submission| self.submit_one(submission)).collect()
     }
 
@@ -117,6 +128,7 @@ impl<'a> WriteBatch<'a> {
             let effect = loaded.machine.expire(due_until, clock.now(self.now));
             loaded.record(effect, &mut self.log)?;
         }
+        self.expire_output(written_until)?;
         self.record_missed_runs(written_until)
     }
 
@@ -136,12 +148,16 @@ impl<'a> WriteBatch<'a> {
 
     /// Returns the new head, once it is durable.
     pub fn commit(mut self) -> Result<Cursor> {
+        self.end_output()?;
+        self.save_output()?;
+        self.secrets.save(&mut self.store)?;
         self.jobs.save(&mut self.store)?;
         self.store.save_expectations(&self.expectations)?;
         self.store.add_events(&self.log.events)?;
         self.clocks.save(&mut self.store)?;
         self.log.head.alive_at = self.now;
         self.store.commit(&self.log.head)?;
+        self.output.wake_followers(&self.settings.output_signal);
         Ok(self.log.head.cursor)
     }
 
@@ -164,7 +180,47 @@ impl<'a> WriteBatch<'a> {
                 return Ok(Some(Refusal::TooManyMinions(jid.clone())));
             }
         }
+        self.part_too_far_ahead(reports)
+    }
+
+    fn part_too_far_ahead(&mut self, reports: &[Report]) -> Result<Option<Refusal>> {
+        let allowed = Printed::MAX_AHEAD + reports.len() as u64;
+        for report in reports {
+            let Change::Printed(minion, Printed { part: Some(part), .. }) = &report.change else { continue };
+            let job = self.jobs.get(&self.store, &report.jid, empty())?.map(|loaded| loaded.key);
+            let next = job.map(|job| self.next_part(job, minion)).transpose()?.unwrap_or(0);
+            if part.saturating_sub(next) > allowed {
+                return Ok(Some(Refusal::PartTooFarAhead { minion: minion.clone(), part: *part, next }));
+            }
+        }
         Ok(None)
+    }
+
+    /// Stores fingerprints of the secrets that the report's redactor knew. Gives the report again if it knew too few.
+    fn with_stored_secrets(&mut self, jid: &Jid, report: &Report) -> Result<Option<Report>> {
+        if self.settings.redaction.is_off {
+            return Ok(None);
+        }
+        // An orchestration passes its secrets to its stages, and a look-up returns the output of the job that it names.
+        let mut inherited = Vec::new();
+        if let Change::Announced(Announcement { parent, call, .. }) = &report.change {
+            for related in parent.iter().map(|parent| parent.jid.clone()).chain(call.named_jid()) {
+                let related = self.jobs.get(&self.store, &related, empty())?;
+                if let Some(key) = related.filter(|its| its.machine.job.has_fingerprints).map(|its| its.key) {
+                    inherited.push(self.secrets.of(&mut self.store, key)?.stored.clone());
+                }
+            }
+        }
+        let Some(loaded) = self.jobs.get(&self.store, jid, empty())? else { return Ok(None) };
+        if !loaded.machine.job.has_fingerprints && report.secrets.is_none() && inherited.is_empty() {
+            return Ok(None);
+        }
+        let secrets = self.secrets.of(&mut self.store, loaded.key)?;
+        for theirs in &inherited {
+            secrets.inherit(theirs);
+        }
+        self.jobs.note_secrets(jid);
+        Ok(secrets.redact(report))
     }
 
     pub(super) fn apply(&mut self, source: &Source, report: &Report, receipt: &mut Receipt) -> Result<()> {
@@ -189,6 +245,8 @@ impl<'a> WriteBatch<'a> {
         } else if let Change::Acted(Action::Launched { .. }) = report.change {
             self.adopt_launch(&jid)?;
         }
+        let redacted = self.with_stored_secrets(&jid, report)?;
+        let report = redacted.as_ref().unwrap_or(report);
         let Some(loaded) = self.jobs.get(&self.store, &jid, report.change.minions())? else { return Ok(()) };
         if matches!(report.change, Change::Announced(_)) {
             loaded.load_call(&self.store)?;
@@ -198,6 +256,15 @@ impl<'a> WriteBatch<'a> {
         }
 
         let now = self.clocks.of(&loaded.machine.job.source).now(self.now);
+        if let Change::Printed(minion, printed) = &report.change {
+            receipt.note_timeout(&loaded.machine.job);
+            if !loaded.machine.expects_output(minion, now) {
+                let effect = loaded.machine.take(report, now);
+                loaded.record(effect, &mut self.log)?;
+            }
+            receipt.count(self.take_output(&jid, minion, printed)?);
+            return Ok(());
+        }
         let mut effect = loaded.machine.take(report, now);
         if let Change::Announced(announcement) = &report.change {
             let expectations = loaded.machine.expect_next(announcement, now);
@@ -207,11 +274,9 @@ impl<'a> WriteBatch<'a> {
         if has_unknown_blocker {
             omit_blocker(&mut effect);
         }
-        receipt.accepted += usize::from(effect.news);
-        receipt.duplicates += usize::from(!effect.news);
+        receipt.count(effect.news);
         receipt.other_returns += effect.returns.iter().filter(|kept| kept.role == ReturnRole::Other).count();
-        let timeout = loaded.machine.job.timeout.as_secs_f64();
-        receipt.timeout = Some(receipt.timeout.map_or(timeout, |shortest| shortest.min(timeout)));
+        receipt.note_timeout(&loaded.machine.job);
         loaded.record(effect, &mut self.log)
     }
 

@@ -23,6 +23,8 @@ pub struct LoadedJob {
     searchable_outcome: String,
     /// Looked for in the store, and not there.
     absent: HashSet<MinionId>,
+    /// Minions with output that have ended.
+    ended_printers: Vec<MinionId>,
     /// What is still to be stored. Its events have gone to the log already.
     unsaved: Option<Effect>,
 }
@@ -81,6 +83,24 @@ impl LoadedJobs {
         loaded
     }
 
+    pub fn take_ended_printers(&mut self) -> Vec<(Jid, MinionId)> {
+        let mut all = Vec::new();
+        for loaded in self.0.values_mut().flatten() {
+            let jid = &loaded.machine.job.jid;
+            all.extend(loaded.ended_printers.drain(..).map(|minion| (jid.clone(), minion)));
+        }
+        all
+    }
+
+    /// Notes on a job that is loaded that the store has fingerprints of its secrets.
+    pub fn note_secrets(&mut self, jid: &Jid) {
+        if let Some(Some(loaded)) = self.0.get_mut(jid)
+            && !std::mem::replace(&mut loaded.machine.job.has_fingerprints, true)
+        {
+            loaded.unsaved.get_or_insert_default();
+        }
+    }
+
     /// Writes what has changed, in the order of the keys.
     pub fn save(&mut self, store: &mut Transaction) -> Result<()> {
         for loaded in self.0.values_mut().flatten() {
@@ -112,6 +132,7 @@ impl From<StoredJob> for LoadedJob {
             has_all_minions: false,
             searchable_outcome,
             absent,
+            ended_printers: Vec::new(),
             unsaved: None,
         }
     }
@@ -152,6 +173,12 @@ impl LoadedJob {
     pub fn record(&mut self, effect: Effect, log: &mut LogAppender) -> Result<()> {
         for event in effect.events {
             let kind = event.body.kind();
+            if matches!(kind, EventType::MinionReturned | EventType::MinionStopped | EventType::TimedOut)
+                && let Some(id) = event.body.minion()
+                && self.machine.minions.get(id).is_some_and(|minion| minion.has_output)
+            {
+                self.ended_printers.push(id.clone());
+            }
             let seq = log.append_of_job(self.key, &self.machine.job, event)?;
             if kind == EventType::Finished {
                 self.finished_seq = Some(seq);

@@ -8,10 +8,14 @@ mod clocks;
 mod jobs;
 mod launches;
 mod lease;
+mod loaded_output;
 mod log;
 mod missed_runs;
 mod outages;
+mod output;
+mod printing;
 mod retention;
+mod secrets;
 mod upgrade;
 mod uptime;
 mod writer;
@@ -28,8 +32,10 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 
-use crate::job::{Call, ConnectionChange, Node, Refusal, Report, Source, SourceKind, SourcePolicy, Time};
+use crate::job::{Call, ConnectionChange, Job, Node, Refusal, Report, Source, SourceKind, SourcePolicy, Time};
+use crate::redact::Rules;
 use crate::store::{Cursor, Seq, Store, StoreError, Transaction};
+pub use loaded_output::OutputSignal;
 pub use log::Envelope;
 pub use retention::Retention;
 use writer::Writer;
@@ -61,6 +67,10 @@ pub struct JournalSettings {
     pub policies: BTreeMap<SourceKind, SourcePolicy>,
     /// Reads that from the call of a job that was stored in an older format.
     pub asks_for_dry_run: fn(SourceKind, &Call) -> Option<bool>,
+    pub redaction: Rules,
+    /// The bytes of output that are kept for each minion of a job.
+    pub output_limit: u64,
+    pub output_signal: OutputSignal,
 }
 
 impl JournalSettings {
@@ -124,6 +134,18 @@ pub struct Receipt {
     pub cursor: Cursor,
     // The shortest timeout of the jobs reported on, in seconds. It tells a sender how often to send a sign of life.
     pub timeout: Option<f64>,
+}
+
+impl Receipt {
+    fn count(&mut self, is_news: bool) {
+        self.accepted += usize::from(is_news);
+        self.duplicates += usize::from(!is_news);
+    }
+
+    fn note_timeout(&mut self, job: &Job) {
+        let timeout = job.timeout.as_secs_f64();
+        self.timeout = Some(self.timeout.map_or(timeout, |shortest| shortest.min(timeout)));
+    }
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

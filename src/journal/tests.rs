@@ -30,6 +30,9 @@ impl Bench {
             root: String::new(),
             policies: crate::source::list::policies(),
             asks_for_dry_run: crate::source::list::asks_for_dry_run,
+            redaction: Default::default(),
+            output_limit: 1 << 20,
+            output_signal: Default::default(),
         };
         let bench = Self { store: TestStore::new(), settings, now: Time::from_millis(1_000_000) };
         bench.start();

@@ -134,7 +134,9 @@ impl Writer {
         let is_any_due = || -> Result<bool> {
             let store = self.store.read()?;
             let until = Clocks::load(&store)?.due_until(written_until);
-            Ok(!store.due(&until, 1)?.is_empty() || !store.due_expectations(&until, 1)?.is_empty())
+            Ok(!store.due(&until, 1)?.is_empty()
+                || !store.due_expectations(&until, 1)?.is_empty()
+                || !store.due_output(&until, 1)?.is_empty())
         };
         // If the read fails, let the write meet the error and report it.
         if has_paused || is_any_due().unwrap_or(true) {

@@ -38,6 +38,8 @@ pub struct MinionRow {
     pub heard_at: Option<Time>,
     pub ended_at: Option<Time>,
     pub deadline: Option<Time>,
+    /// It has printed something, which its `output` route has.
+    pub has_output: bool,
     pub late: bool,
     pub recovered: bool,
     pub unexpected: bool,
@@ -122,6 +124,7 @@ pub(super) fn rows(store: &Snapshot, job: &Job, minions: Vec<(MinionId, Minion)>
         heard_at: minion.heard_at,
         ended_at: minion.ended_at,
         deadline: minion.deadline.map(|deadline| now.wall_time_of(deadline)),
+        has_output: minion.has_output,
         late: minion.late,
         recovered: minion.recovered,
         truncated: minion.truncated.is_some(),

@@ -8,6 +8,7 @@ mod history;
 mod job;
 mod list;
 mod minion;
+mod output;
 mod sample;
 mod source;
 
@@ -22,24 +23,29 @@ pub use history::Run;
 pub use job::{JobHeader, JobView, KillView, MinionRange, VisibleJob};
 pub use list::JobList;
 pub use minion::{MinionDetail, MinionRow};
+pub use output::{OutputFilter, OutputRead, OutputReader};
 pub use source::SourceHealth;
 
 use crate::access::Grants;
 use crate::feed::{Feed, Filter, Start, Subscriber, Subscription};
 use crate::job::{Jid, JobStatus};
+use crate::journal::OutputSignal;
 use crate::source::SourceHandle;
 use crate::store::{Cursor, Launch, Reader, Result, Snapshot, StoreError, StoreSize, Wave};
 
 #[derive(Clone)]
 pub struct Queries {
     reader: Reader,
+    /// Those who follow output queue apart from other requests.
+    output_reader: Reader,
     feed: Feed,
+    output_signal: OutputSignal,
     sources: Arc<[SourceHandle]>,
 }
 
 impl Queries {
-    pub fn new(reader: Reader, feed: Feed, sources: Arc<[SourceHandle]>) -> Self {
-        Self { reader, feed, sources }
+    pub fn new(reader: Reader, feed: Feed, output_signal: OutputSignal, sources: Arc<[SourceHandle]>) -> Self {
+        Self { output_reader: reader.with_own_queue(), reader, feed, output_signal, sources }
     }
 
     /// Runs `read` on one instant of the store, off the async threads.

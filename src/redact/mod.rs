@@ -1,9 +1,14 @@
 //! Takes secrets out of reports before they are stored. Every source's drafts pass through here.
 //!
-//! A job's secret values are remembered, in memory only, so that they are also masked in its later reports.
+//! A job's secret values are remembered in memory, so that they are also masked in its later reports. The store keeps
+//! their `fingerprints`, for after a restart and for other nodes. Output is redacted as a `stream`.
 
+mod fingerprints;
+mod key;
+mod mask;
 mod rules;
 mod scan;
+mod stream;
 mod text;
 
 #[cfg(test)]
@@ -15,10 +20,15 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value;
 
+pub use fingerprints::{Fingerprints, StoredSecrets};
+pub use key::{Key, StoredKey};
+pub use mask::MASK;
 pub use rules::{Rules, SecretFunctions};
+pub use stream::StreamRedactor;
 
-use crate::job::{Call, Change, Draft, IfUnknown, Jid, Outcome, Progress, Report};
-use scan::{MASK, Scan, Secrets};
+use crate::job::{Call, Change, Draft, IfUnknown, Jid, KnownSecrets, Outcome, Progress, Report, Withheld};
+use mask::{Mask, withhold};
+use scan::{Scan, Secrets};
 
 /// The size of each of the two generations of [`Memory`]. A job counts as `JOB_BYTES` plus its secrets.
 const GENERATION_BYTES: usize = 2 << 20;
@@ -34,9 +44,14 @@ pub struct Redactor {
 struct JobSecrets {
     secrets: Arc<Secrets>,
     call_had_secrets: bool,
-    /// The job's functions whose returns are secret, and whether that is all of them.
-    withheld: Vec<String>,
-    withholds_all: bool,
+    withheld: Withheld,
+    lists_packages: bool,
+}
+
+impl JobSecrets {
+    fn has_secrets(&self) -> bool {
+        self.call_had_secrets || !self.withheld.funs.is_empty() || !self.secrets.is_empty()
+    }
 }
 
 /// A job that gets no report for a whole generation is forgotten, as after a restart.
@@ -85,7 +100,7 @@ impl Redactor {
     }
 
     fn remove_secrets(&self, draft: &mut Draft) {
-        let Draft { jid, change, if_unknown, knew_secrets, .. } = draft;
+        let Draft { jid, change, if_unknown, knew_secrets, secrets, .. } = draft;
         if let IfUnknown::AwaitAnnouncement(call) | IfUnknown::MinionInitiated(call) = if_unknown {
             self.call(jid, call, None);
         }
@@ -105,6 +120,12 @@ impl Redactor {
         }
         let Some(known) = self.memory.lock().recall(jid) else { return };
         *knew_secrets = known.call_had_secrets;
+        let Secrets { ref values, has_overflowed, .. } = *known.secrets;
+        *secrets = known.has_secrets().then(|| KnownSecrets {
+            values: values.clone(),
+            has_overflowed,
+            withheld: known.withheld.clone(),
+        });
         if known.secrets.has_overflowed
             && let Change::Progressed(_, progress) = change
         {
@@ -120,8 +141,9 @@ impl Redactor {
         let first_arg = args.first().and_then(Value::as_str).map(str::to_owned);
         let function_count = call.fun.iter().len();
         let mut scan = Scan::new(&self.rules);
-        let withheld = scan.call(call, &mut args);
-        let withholds_all = withheld.len() == function_count;
+        let funs = scan.call(call, &mut args);
+        let withheld = Withheld { is_all: funs.len() == function_count, funs };
+        let lists_packages = call.fun.only().is_some_and(|fun| self.rules.lists_packages(fun));
         // An orchestration passes its secrets to its stages, and a look-up returns the output of the job that it names.
         for related in parent.cloned().into_iter().chain(first_arg.and_then(|arg| arg.parse().ok())) {
             if let Some(known) = self.memory.lock().recall(&related) {
@@ -132,9 +154,9 @@ impl Redactor {
         let has_secrets = scan.has_masked || !scan.secrets.is_empty();
         let secrets = self.learn(jid, &scan.secrets, |known| {
             known.call_had_secrets |= has_secrets;
-            if !withheld.is_empty() {
+            known.lists_packages |= lists_packages;
+            if !withheld.funs.is_empty() {
                 known.withheld = withheld;
-                known.withholds_all = withholds_all;
             }
         });
         let recurs = secrets.mask(&mut call.tgt) | secrets.mask_values(&mut args);
@@ -145,17 +167,18 @@ impl Redactor {
 
     fn outcome(&self, jid: &Jid, outcome: &mut Outcome) {
         let mut scan = Scan::new(&self.rules);
+        let known = self.memory.lock().recall(jid).unwrap_or_default();
+        scan.has_packages = known.lists_packages;
         scan.outcome(outcome);
         let secrets = self.learn(jid, &scan.secrets, |_| {});
         // Secrets that did not fit in the job's memory are still masked within this return.
         if !secrets.contains_all(&scan.secrets) {
             Secrets::default().with(&scan.secrets).mask_outcome(outcome);
         }
-        secrets.mask_outcome(outcome);
-        let known = self.memory.lock().recall(jid);
-        if let Some(known) = known.filter(|known| !known.withheld.is_empty()) {
-            withhold(outcome, &known);
+        if !secrets.is_empty() {
+            secrets.mask_outcome(outcome);
         }
+        withhold(outcome, &known.withheld);
     }
 
     /// Adds to a job's secrets, and returns all of them. A job with nothing to remember takes no room.
@@ -167,25 +190,9 @@ impl Redactor {
         }
         note(&mut known);
         let secrets = known.secrets.clone();
-        if known.call_had_secrets || !known.withheld.is_empty() || !secrets.is_empty() {
+        if known.has_secrets() || known.lists_packages {
             memory.remember(jid, known);
         }
         secrets
-    }
-}
-
-/// Masks the whole return of a function that gives out secrets. The reason for a failure is kept.
-fn withhold(outcome: &mut Outcome, known: &JobSecrets) {
-    if !known.withholds_all
-        && let Value::Object(by_function) = &mut outcome.value
-    {
-        for (_, value) in by_function.iter_mut().filter(|(fun, _)| known.withheld.contains(fun)) {
-            *value = MASK.into();
-        }
-        return;
-    }
-    outcome.value = MASK.into();
-    for step in &mut outcome.steps {
-        step.changes = MASK.into();
     }
 }

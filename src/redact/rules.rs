@@ -26,6 +26,8 @@ pub struct SecretFunctions {
     pub returns_secrets: Globs,
     /// They take a secret as a plain argument, after the name of what it is for.
     pub takes_secrets: Globs,
+    /// The keys in their return are packages' names, such as `passwd`.
+    pub list_packages: Globs,
     /// They call the function that one of their first two arguments names.
     pub wrappers: Globs,
     /// What may stand before a function's name without making it another function.
@@ -63,6 +65,10 @@ impl Rules {
         let is_look_up = fun.ends_with(".get") || fun.ends_with(".option");
         let is_known = self.of_sources.iter().any(|source| source.returns_secrets.matches(bare));
         !is_listed(&self.kept_funs) && (is_known || is_listed(&self.funs) || (is_look_up && names_secret))
+    }
+
+    pub fn lists_packages(&self, fun: &str) -> bool {
+        self.of_sources.iter().any(|source| source.list_packages.matches(fun))
     }
 
     pub fn wraps_another(&self, fun: &str) -> bool {

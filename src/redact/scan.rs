@@ -1,16 +1,16 @@
 //! The two passes over a call or a return: mask what is labelled as secret, then the same values wherever they recur.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Regex;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::mask::{MASK, Mask, masked, rewrite_keys};
 use super::{Rules, text};
 use crate::job::{Call, Outcome};
-
-pub const MASK: &str = "[redacted]";
 
 /// A shorter value occurs by chance too often to be masked anywhere but at its key.
 const MIN_CHARS: usize = 6;
@@ -20,7 +20,7 @@ const MAX_BYTES: usize = 64 << 10;
 /// Secret values, in each encoding in which they may recur.
 #[derive(Clone, Default)]
 pub struct Secrets {
-    values: BTreeSet<String>,
+    pub values: Arc<BTreeSet<String>>,
     pub bytes: usize,
     /// Some did not fit.
     pub has_overflowed: bool,
@@ -54,92 +54,45 @@ impl Secrets {
             self.has_overflowed = true;
         } else {
             self.bytes += value.len();
-            self.values.insert(value.into());
+            Arc::make_mut(&mut self.values).insert(value.into());
         }
     }
 
     /// The union of both, ready for [`Self::mask`].
     pub fn with(&self, other: &Self) -> Self {
         let mut both = Self { has_overflowed: self.has_overflowed || other.has_overflowed, ..self.clone() };
-        for value in &other.values {
+        for value in other.values.iter() {
             both.add(value);
         }
         // A DFA would take hundreds of times the memory. Building fails only on billions of bytes.
         let mut builder = AhoCorasick::builder();
         builder.match_kind(MatchKind::LeftmostLongest).kind(Some(aho_corasick::AhoCorasickKind::ContiguousNFA));
-        both.finder = (!both.is_empty()).then(|| builder.build(&both.values).ok()).flatten();
+        both.finder = (!both.is_empty()).then(|| builder.build(both.values.iter()).ok()).flatten();
         both
     }
+}
 
-    /// True if anything was masked.
-    pub fn mask(&self, text: &mut String) -> bool {
-        let Some(finder) = self.finder.as_ref().filter(|finder| finder.is_match(text.as_str())) else { return false };
-        let mut masked = String::new();
-        finder.replace_all_with(text, &mut masked, |_, _, masked| {
-            masked.push_str(MASK);
-            true
-        });
-        *text = masked;
-        true
-    }
-
-    fn mask_value(&self, value: &mut Value) -> bool {
-        let Some(finder) = &self.finder else { return false };
-        match value {
-            Value::String(text) => self.mask(text),
-            Value::Number(number) if self.values.contains(number.as_str()) => {
-                *value = MASK.into();
-                true
-            }
-            Value::Array(items) => self.mask_values(items),
-            Value::Object(map) => {
-                let in_keys = rewrite_keys(map, |key| finder.is_match(key), |key| _ = self.mask(key));
-                in_keys | self.mask_values(map.values_mut())
-            }
-            _ => false,
-        }
-    }
-
-    pub fn mask_values<'a>(&self, values: impl IntoIterator<Item = &'a mut Value>) -> bool {
-        values.into_iter().fold(false, |any, value| self.mask_value(value) | any)
-    }
-
-    pub fn mask_outcome(&self, outcome: &mut Outcome) {
-        self.mask_value(&mut outcome.value);
-        if let Some(error) = &mut outcome.error {
-            self.mask(error);
-        }
-        for step in &mut outcome.steps {
-            self.mask(&mut step.id);
-            self.mask(&mut step.name);
-            self.mask(&mut step.comment);
-            self.mask_value(&mut step.changes);
-        }
+impl Mask for Secrets {
+    fn find(&self, text: &str) -> Vec<Range<usize>> {
+        self.finder.iter().flat_map(|finder| finder.find_iter(text)).map(|found| found.range()).collect()
     }
 }
 
-/// Rewrites the keys, if any `needs` it. Keys that become equal are numbered, so that no entry is lost.
-fn rewrite_keys(
-    map: &mut Map<String, Value>,
-    needs: impl Fn(&str) -> bool,
-    mut rewrite: impl FnMut(&mut String),
-) -> bool {
-    if !map.keys().any(|key| needs(key)) {
-        return false;
-    }
-    for (index, (mut key, value)) in std::mem::take(map).into_iter().enumerate() {
-        rewrite(&mut key);
-        map.insert(if map.contains_key(&key) { format!("{key} ({})", index + 1) } else { key }, value);
-    }
-    true
-}
-
-/// A package may be called `passwd`. Matches a version such as `1:4.13+dfsg1-1`, or a map of `old` and `new` ones.
-fn is_package_version(value: &Value) -> bool {
+/// A package may be called `passwd`. Matches a version such as `1:4.13+dfsg1-1` or `3.6.1`, or a map of `old` and
+/// `new` ones. Where the keys `are_packages`, whatever begins with a digit is a version.
+fn is_package_version(value: &Value, are_packages: bool) -> bool {
     static VERSION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(\d+:)?\d+\.\d[0-9a-z.+~]*-[0-9a-z.+~_]+$").expect("a valid regex"));
-    let is_version = |value: &Value| value.as_str().is_some_and(|text| text.is_empty() || VERSION.is_match(text));
-    is_version(value) || value.as_object().is_some_and(|change| change.values().all(is_version))
+        LazyLock::new(|| Regex::new(r"^(\d+:)?\d+\.\d([0-9a-z.+~]*-[0-9a-z.+~_]+|\d*\.\d+)$").expect("a valid regex"));
+    match value {
+        Value::String(text) if are_packages && text.starts_with(|c: char| c.is_ascii_digit()) => true,
+        Value::String(text) => text.is_empty() || VERSION.is_match(text),
+        Value::Array(versions) => {
+            are_packages && versions.iter().all(|one| one.is_object() || is_package_version(one, true))
+        }
+        Value::Object(fields) if are_packages && fields.contains_key("version") => true,
+        Value::Object(change) => change.values().all(|one| one.is_string() && is_package_version(one, are_packages)),
+        _ => false,
+    }
 }
 
 /// The first pass: masks labelled secrets, and collects their values.
@@ -147,11 +100,13 @@ pub struct Scan<'a> {
     rules: &'a Rules,
     pub secrets: Secrets,
     pub has_masked: bool,
+    /// What is scanned is the return of a function that lists packages.
+    pub has_packages: bool,
 }
 
 impl<'a> Scan<'a> {
     pub fn new(rules: &'a Rules) -> Self {
-        Self { rules, secrets: Secrets::default(), has_masked: false }
+        Self { rules, secrets: Secrets::default(), has_masked: false, has_packages: false }
     }
 
     /// Returns the functions whose returns are secret. `args` is the parsed `call.arg`.
@@ -237,7 +192,11 @@ impl<'a> Scan<'a> {
                 let names_secret = map.get("name").and_then(Value::as_str).is_some_and(|name| rules.is_secret(name));
                 for (key, item) in map {
                     let is_secret = rules.is_secret(key) || (names_secret && key == "value");
-                    if is_secret && !is_package_version(item) { self.hide(item) } else { self.value(item) }
+                    if is_secret && !is_package_version(item, self.has_packages) {
+                        self.hide(item)
+                    } else {
+                        self.value(item)
+                    }
                 }
             }
             _ => {}
@@ -260,28 +219,28 @@ impl<'a> Scan<'a> {
         if found.is_empty() {
             return;
         }
-        let (mut masked, mut copied) = (String::new(), 0);
-        for text::Found { at, is_doubtful } in found {
-            let secret = &text[at.clone()];
-            // Inline pillar may have a whole map under a secret key.
-            let nested =
-                secret.starts_with(['{', '[']).then(|| crate::input::yaml::parse(secret, |word| word.into()).ok());
-            match nested.flatten() {
-                Some(mut nested) => self.hide(&mut nested),
-                None if is_doubtful => {}
-                None => {
-                    for line in secret.lines().map(|line| line.trim_start_matches([' ', '+', '-'])) {
-                        let word = line.trim_start_matches("Bearer ").split(" #").next().unwrap_or(line);
-                        self.secrets.learn(word.trim_end_matches([',', ';', ')']));
-                    }
-                    self.secrets.learn(secret);
-                }
-            }
-            masked.extend([&text[copied..at.start], MASK]);
-            copied = at.end;
+        for text::Found { at, is_doubtful } in &found {
+            self.learn(&text[at.clone()], *is_doubtful);
         }
-        *text = masked + &text[copied..];
+        *text = masked(text, found.into_iter().map(|found| found.at));
         self.has_masked = true;
+    }
+
+    /// Collects the values in a secret that was found by its label.
+    pub fn learn(&mut self, secret: &str, is_doubtful: bool) {
+        // Inline pillar may have a whole map under a secret key.
+        let nested = secret.starts_with(['{', '[']).then(|| crate::input::yaml::parse(secret, |word| word.into()).ok());
+        match nested.flatten() {
+            Some(mut nested) => self.hide(&mut nested),
+            None if is_doubtful => {}
+            None => {
+                for line in secret.lines().map(|line| line.trim_start_matches([' ', '+', '-'])) {
+                    let word = line.trim_start_matches("Bearer ").split(" #").next().unwrap_or(line);
+                    self.secrets.learn(word.trim_end_matches([',', ';', ')']));
+                }
+                self.secrets.learn(secret);
+            }
+        }
     }
 
     /// Masks all that a secret key holds, but keeps its shape. A flag or an empty value gives nothing away.

@@ -183,6 +183,18 @@ fn value_at(text: &str, start: usize, ends: fn(char) -> bool) -> Range<usize> {
     start + skipped..length.map_or_else(|| line_end(text, start), |length| start + skipped + length)
 }
 
+/// Whether the secret began with a quote or a bracket that more text may close.
+pub fn is_open(text: &str, secret: &Range<usize>) -> bool {
+    let rest = &text[secret.start..];
+    match text[..secret.start].bytes().last() {
+        _ if rest.len() >= LOOK_AHEAD => false,
+        Some(quote @ (b'"' | b'\'')) if !text[..secret.start - 1].ends_with('\\') => {
+            closing_quote(rest.as_bytes(), quote).is_none()
+        }
+        _ => rest.starts_with(['{', '[']) && closing_bracket(rest).is_none(),
+    }
+}
+
 fn closing_quote(text: &[u8], quote: u8) -> Option<usize> {
     let mut is_escaped = false;
     text.iter().position(|&byte| {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{SourceConfig, heat, puppet, push, salt};
+use super::{Plugin, SourceConfig, heat, puppet, push, salt};
 use crate::job::{Call, SourceKind, SourcePolicy};
 use crate::redact::SecretFunctions;
 
@@ -17,6 +17,8 @@ pub fn policies() -> BTreeMap<SourceKind, SourcePolicy> {
 }
 
 pub const LAUNCHING: &[SourceKind] = &[SourceKind::Salt];
+
+pub const PLUGINS: &[Plugin] = &[salt::PLUGIN];
 
 pub fn secret_functions() -> Vec<SecretFunctions> {
     vec![salt::secret_functions()]

@@ -61,6 +61,15 @@ pub trait Connector: Send + Sync {
     }
 }
 
+/// Code of ours that runs inside an outside system.
+pub struct Plugin {
+    pub system: &'static str,
+    /// Below the folder that the user names.
+    pub path: &'static str,
+    pub code: &'static str,
+    pub next_steps: &'static str,
+}
+
 /// What a source works with.
 #[derive(Clone)]
 pub struct Core {

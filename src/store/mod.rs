@@ -1,7 +1,7 @@
 //! Durable storage, in SQLite or PostgreSQL. A store keeps what it is given and decides nothing.
 //!
 //! Reads are methods of [`Snapshot`], and writes of [`Transaction`]. Each is written once, in the file for its concern:
-//! `log`, `jobs`, `list`, `search`, `history`, `sources`, `expectations`, `records` and `retention`. A database only
+//! `log`, `jobs`, `list`, `search`, `history`, `output`, `sources`, `expectations`, `records` and `retention`. A database only
 //! implements [`sql::Session`].
 //!
 //! All of this blocks. The journal calls it from a thread of its own, and everyone else goes through [`Reader`].
@@ -14,6 +14,7 @@ mod jobs;
 mod list;
 mod location;
 mod log;
+mod output;
 mod postgres;
 mod reader;
 mod records;
@@ -38,6 +39,7 @@ pub use filters::{EventRange, JobFilter, MinionFilter};
 pub use history::{HistoryFilter, HistoryPosition};
 pub use jobs::JobChanges;
 pub use location::Location;
+pub use output::{Chunk, OutputState};
 pub use postgres::Postgres;
 pub use reader::Reader;
 pub use records::Record;
@@ -54,7 +56,7 @@ use search::SearchWord;
 use sql::Session;
 
 /// The store format that this version writes. Each database has this many migrations.
-const FORMAT: usize = 4;
+const FORMAT: usize = 5;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use super::sql::FromCell;
 use super::{Launch, Lease, OpenBatch, Param, Result, Snapshot, Table, Transaction, Wave, params, tables};
 use crate::job::SourceClock;
+use crate::redact::{StoredKey, StoredSecrets};
 
 pub trait Record: Serialize + DeserializeOwned {
     /// It has one key column, and `state` as its last.
@@ -75,4 +76,12 @@ impl Record for Lease {
 
 impl Record for SourceClock {
     const TABLE: &Table = &tables::CLOCKS;
+}
+
+impl Record for StoredSecrets {
+    const TABLE: &Table = &tables::JOB_SECRETS;
+}
+
+impl Record for StoredKey {
+    const TABLE: &Table = &tables::KEYS;
 }

@@ -50,7 +50,7 @@ const fn small(name: &'static str, key: &'static [&'static str], values: &'stati
 pub const ALL: &[&Table] = &[
     &JOBS, &NAMES, &CALLS, &RETURNS, &MINIONS, &DISCARDED, &EVENTS, &EXPECTATIONS,
     &SOURCES, &CLOCKS, &GAPS, &BOOKMARKS, &LAUNCHES, &TOKENS, &SIGN_INS, &LEASES,
-    &OPEN_BATCHES, &WAVES, &OUTDATED_JOBS,
+    &OPEN_BATCHES, &WAVES, &OUTDATED_JOBS, &OUTPUT, &OUTPUT_STATES, &JOB_SECRETS, &KEYS,
 ];
 
 #[rustfmt::skip]
@@ -84,6 +84,27 @@ pub const MINIONS: Table = Table {
     lifetime: Lifetime::AfterJob,
     row_bytes: RowBytes::Fixed(500),
     ..small("minions", &["job", "name"], &["status", "deadline", "state", "source_path", "ran_at"])
+};
+
+#[rustfmt::skip]
+pub const OUTPUT: Table = Table {
+    name: "output",
+    key: &["job", "seq"],
+    values: &["tag", "minion", "time", "stream", "part", "line", "start_byte", "bytes", "packed"],
+    lifetime: Lifetime::AfterJob,
+    row_bytes: RowBytes::Sum("octet_length(packed) + 200"),
+};
+
+pub const OUTPUT_STATES: Table = Table {
+    lifetime: Lifetime::AfterJob,
+    row_bytes: RowBytes::Fixed(1000),
+    ..small("output_states", &["job", "minion"], &["source_path", "deadline", "last_line", "encrypted"])
+};
+
+pub const JOB_SECRETS: Table = Table {
+    lifetime: Lifetime::WithJob,
+    row_bytes: RowBytes::Sum("octet_length(state) + 100"),
+    ..small("job_secrets", &["job"], &["state"])
 };
 
 /// Retention removes these itself, as they decide when a job may go.
@@ -135,6 +156,7 @@ pub const SOURCES: Table = small("sources", &["source_path"], &["state", "ears"]
 pub const CLOCKS: Table = small("clocks", &["source_path"], &["state"]);
 pub const BOOKMARKS: Table = small("bookmarks", &["source_path", "key"], &["state"]);
 pub const TOKENS: Table = small("tokens", &["digest"], &["state"]);
+pub const KEYS: Table = small("keys", &["name"], &["state"]);
 pub const LEASES: Table = small("leases", &["name"], &["state"]);
 
 impl Table {

@@ -1,6 +1,6 @@
 //! The job page: what goes in each of its sections, for three minions or a hundred thousand.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use askama::Template;
 
@@ -9,6 +9,7 @@ use super::group::ShownGroup;
 use super::targets::Targets;
 use super::{Frame, assets, format, output};
 use crate::input::glob::Globs;
+use crate::input::terminal::plain_line;
 use crate::job::{Minion, MinionId, MinionStatus, Origin, Rerun, SourceKind, Unreadable, text};
 use crate::query::{JobHeader, JobList, KillView, Members, MinionRow, View, VisibleJob};
 use crate::source::list::runs_on_machines;
@@ -114,6 +115,7 @@ pub struct JobPage {
     more_minions: usize,
     awaited: Vec<MinionRow>,
     more_awaited: usize,
+    last_lines: BTreeMap<MinionId, String>,
     grid: Grid,
     plot: Option<Plot>,
     rows: Vec<MinionRow>,
@@ -144,6 +146,8 @@ impl JobPage {
         results.sort_by_key(|group| group.is_unchanged());
         let retryable = if runs_on_machines(record.source.kind, &call) { &RETRYABLE[..] } else { &[] };
         let awaited = awaited_minions(&minions, &selection);
+        let printing = awaited.iter().take(MAX_AWAITED).filter(|(_, minion)| minion.has_output);
+        let printing: Vec<_> = printing.map(|(id, _)| id).collect();
         let matching = selection.matching(&minions, &grouping);
         let pages = matching.len().div_ceil(ROWS_PER_PAGE).max(1);
         selection.page = selection.page.clamp(1, pages);
@@ -164,6 +168,7 @@ impl JobPage {
             results: ShownGroup::section(results, &grouping),
             more_groups: groups.more_groups,
             more_minions: groups.more_minions,
+            last_lines: job.last_lines(&printing)?,
             more_awaited: awaited.len().saturating_sub(MAX_AWAITED),
             awaited: job.rows(awaited.into_iter().take(MAX_AWAITED).cloned().collect())?,
             grid: Grid::new(&minions),
@@ -178,6 +183,10 @@ impl JobPage {
             kill: job.kill()?,
             job: header,
         })
+    }
+
+    fn last_line(&self, minion: &MinionId) -> Option<String> {
+        self.last_lines.get(minion).map(|line| plain_line(line))
     }
 
     fn has_actions(&self) -> bool {

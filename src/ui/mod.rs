@@ -8,6 +8,7 @@ mod format;
 mod group;
 mod job;
 mod list;
+mod log;
 mod output;
 mod targets;
 
@@ -15,6 +16,7 @@ use askama::Template;
 
 pub use job::{JobPage, JobPageFilter, Offer, Offers};
 pub use list::{HistoryPage, ListForm, ListPage, Pager};
+pub use log::Log;
 pub use targets::{fits_in_list, target_list};
 
 use crate::job::{Jid, MinionId, MinionStatus, Rerun, SourceKind, Step, StepStatus, Time, text};
@@ -50,6 +52,9 @@ pub struct MinionPage {
     pub frame: Frame,
     pub job: JobHeader,
     pub minion: MinionDetail,
+    pub log: Option<Log>,
+    /// The log begins at a line that was asked for, and does not follow the end.
+    pub is_log_pinned: bool,
 }
 
 impl MinionPage {

@@ -36,10 +36,11 @@ async fn restore(server: &Server) -> Server {
 async fn a_backup_taken_under_load_restores_whole() {
     let mut server = Server::start(&[]).await;
     server.token = Some(server.new_token("admin", "read,push", &[]).await);
-    server.push([published("j", &["a", "b"]), returned("j", "a", 1)]).await;
+    server.push([published("j", &["a", "b"]), printed("j", "a", 0, "one\n"), returned("j", "a", 1)]).await;
     tokio::join!(back_up(&server), push_bulk(&server, 0, 20));
     let restored = restore(&server).await;
     assert_has(&restored.job("j").await, json!({ "status": "running", "counts": { "failed": 1, "pending": 1 } }));
+    assert_eq!(restored.output("j", "a", "").await, "one\n");
     assert!(restored.jobs("q=r0-").await.iter().all(|job| job["counts"]["succeeded"] == 20));
 }
 

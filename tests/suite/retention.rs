@@ -19,9 +19,20 @@ async fn old_jobs_go_whole_and_their_room_is_reused_but_a_running_job_keeps_its_
     let mut resumed = server.sse(&format!("/events?after={}", text(&first["cursor"]))).await;
     assert_says(text(&resumed.next_of("reset").await["reason"]), "pruned");
 
-    server.push([returned("long", "b", 0)]).await;
+    server.push([printed("long", "b", 0, "password=hunter-22\n"), returned("long", "b", 0)]).await;
     assert_has(&resumed.next_of("finished").await, json!({ "jid": "long", "counts": { "succeeded": 2 } }));
-    let tables = ["jobs", "calls", "trigrams", "minions", "returns", "events", "discarded"];
+    let tables = [
+        "jobs",
+        "calls",
+        "trigrams",
+        "minions",
+        "returns",
+        "events",
+        "discarded",
+        "output",
+        "output_states",
+        "job_secrets",
+    ];
     let rows = format!("SELECT {}", tables.map(|table| format!("(SELECT count(*) FROM {table})")).join(" + "));
     until("an empty store", async || (server.database().query_row(&rows, [], |row| row.get(0)) == Ok(0)).then_some(()))
         .await;

@@ -31,6 +31,8 @@ const TABLE: &[(&str, Refusals)] = &[
     ("GET /api/v1/jobs/{jid}/events", READ),
     ("GET /api/v1/jobs/{jid}/minions/{minion}", READ),
     ("GET /api/v1/jobs/{jid}/groups", READ),
+    ("GET /api/v1/jobs/{jid}/output", READ),
+    ("GET /api/v1/jobs/{jid}/minions/{minion}/output", READ),
     ("POST /api/v1/reports", PUSH),
     ("POST /api/v1/puppet", PUSH),
     ("GET /api/v1/sources", READ_OWN),

@@ -5,6 +5,13 @@ pub const WORKERS: &[&str] = &["web1", "web2", "web3", "db1", "cache1"];
 /// It receives jobs like the others, and never answers.
 pub const SILENT_WORKER: &str = "cache1";
 
+/// A shell function for the scripts. It takes `$PACE` seconds, and redraws one line meanwhile.
+pub const PROGRESS_BAR: &str = r#"bar() {
+    for n in 1 2 3 4 5 6 7 8 9 10; do printf '\r%s %3d%%' "$1" $((n * 10)); sleep "0.$PACE"; done
+    printf ' \033[32mdone\033[0m\n'
+}
+"#;
+
 pub struct Sample {
     pub fun: &'static str,
     pub tgt: &'static str,
@@ -53,11 +60,11 @@ pub const SAMPLES: &[Sample] = &[
         tgt: "*",
         minions: WORKERS,
         steps: &[
-            change("fetch", r#"sleep "$PACE"; echo "$JID" > release.new; echo fetched"#),
+            change("fetch", r#"bar downloading; echo "$JID" > release.new; echo fetched"#),
             check("verify", r#"sleep "$PACE"; cksum release.new"#),
             change(
                 "migrate",
-                r#"sleep "$PACE"; if [ "$MINION" = db1 ]; then echo "schema is locked" >&2; exit 3; fi; echo migrated"#,
+                r#"bar migrating; if [ "$MINION" = db1 ]; then echo "schema is locked" >&2; exit 3; fi; echo migrated"#,
             ),
             change("switch", r#"sleep "$PACE"; mv release.new release; echo switched"#),
             check("health-check", r#"sleep "$PACE"; test -s release && echo healthy"#),

@@ -1,13 +1,15 @@
 //! A demo minion: receives its jobs over WebSocket, runs their steps, and pushes reports.
 
+use std::process::Stdio;
 use std::time::Instant;
 
 use clap::Args;
 use rustix::process::{Signal, kill_current_process_group};
 use serde_json::{Value, json};
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 
-use super::samples::{SAMPLES, SILENT_WORKER, Sample, SampleStep, pace};
+use super::samples::{PROGRESS_BAR, SAMPLES, SILENT_WORKER, Sample, SampleStep, pace};
 use crate::cli::ClientFlags;
 use crate::client::{Body, Client, StreamItem};
 use crate::job::{Jid, MinionId};
@@ -64,7 +66,8 @@ impl Worker {
                 continue;
             }
             report("minion-progress", json!({ "step": step.id, "done": done, "total": sample.steps.len() })).await;
-            let (result, code) = self.run_step(jid, step).await?;
+            let (result, code) =
+                self.run_step(jid, step, &async |printed| report("minion-output", printed).await).await?;
             retcode = code;
             steps.push(result);
         }
@@ -73,21 +76,43 @@ impl Worker {
         Ok(())
     }
 
-    async fn run_step(&self, jid: &Jid, step: &SampleStep) -> anyhow::Result<(Value, i32)> {
+    async fn run_step(
+        &self,
+        jid: &Jid,
+        step: &SampleStep,
+        print: &impl AsyncFn(Value),
+    ) -> anyhow::Result<(Value, i32)> {
         let began = Instant::now();
+        print(json!({ "text": format!("\x1b[1;36m==> {}\x1b[0m\n", step.id) })).await;
         let variables = [("MINION", self.name.as_str()), ("PACE", pace(self.name.as_str())), ("JID", jid.as_str())];
-        let output = Command::new("sh").args(["-c", step.script]).envs(variables).kill_on_drop(true).output().await?;
-        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        let succeeded = output.status.success();
-        let retcode = output.status.code().unwrap_or(1);
+        let mut command = Command::new("sh");
+        command.args(["-c", &format!("{PROGRESS_BAR}{}", step.script)]).envs(variables).kill_on_drop(true);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let (stdout, stderr) =
+            tokio::join!(pass_on(child.stdout.take(), "stdout", print), pass_on(child.stderr.take(), "stderr", print));
+        let status = child.wait().await?;
+        let succeeded = status.success();
+        let retcode = status.code().unwrap_or(1);
         let result = json!({
             "id": step.id,
             "status": if succeeded { "succeeded" } else { "failed" },
             "changed": succeeded && step.changes,
-            "comment": if succeeded { stdout.trim().to_owned() } else { format!("Exited with {retcode}") },
+            "comment": if succeeded { stdout.lines().last().unwrap_or("").to_owned() } else { format!("Exited with {retcode}") },
             "changes": if succeeded { json!({}) } else { json!({ "retcode": retcode, "stderr": stderr.trim() }) },
             "duration_ms": began.elapsed().as_millis(),
         });
         Ok((result, retcode))
     }
+}
+
+/// Reports a stream as it comes, and gives all of it. The samples print only ASCII, so no character can be split.
+async fn pass_on(from: Option<impl AsyncRead + Unpin>, stream: &str, print: &impl AsyncFn(Value)) -> String {
+    let (mut all, mut buffer) = (String::new(), [0; 4096]);
+    let Some(mut from) = from else { return all };
+    while let Ok(read @ 1..) = from.read(&mut buffer).await {
+        let text = String::from_utf8_lossy(&buffer[..read]);
+        print(json!({ "stream": stream, "text": text })).await;
+        all += &text;
+    }
+    all
 }

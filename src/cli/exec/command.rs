@@ -3,20 +3,27 @@
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::fs::{Mode, OFlags};
+use rustix::io::FdFlags;
 use rustix::process::{Pid, Signal, kill_process};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, OptionalActions, OutputModes, Winsize};
+use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::net::unix::pipe::Receiver;
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_stream::wrappers::SignalStream;
 use tokio_stream::{StreamExt, StreamMap};
 use tokio_util::sync::CancellationToken;
 
+use super::outbox::Outbox;
 use crate::cli::complain;
+use crate::job::OutputStream;
 
 /// How much is kept of the start of each stream, and of its end.
 const KEPT_BYTES: usize = 512 << 10;
@@ -34,10 +41,19 @@ pub struct Ended {
     pub stderr: Capture,
 }
 
-pub async fn run(words: &[OsString]) -> io::Result<Ended> {
+pub async fn run(words: &[OsString], has_terminal: bool, outbox: &Outbox) -> io::Result<Ended> {
     // Before the command starts, so that no signal can end us and leave it unreported.
     let signals = listen_for_signals()?;
-    let spawned = Command::new(&words[0]).args(&words[1..]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let open = || match has_terminal.then(open_terminal) {
+        Some(Ok(terminal)) => Ok(terminal),
+        Some(Err(error)) => {
+            complain(format_args!("cannot open a terminal: {error}; the command gets a pipe"));
+            open_pipe()
+        }
+        None => open_pipe(),
+    };
+    let ((stdout, its_stdout), (stderr, its_stderr)) = (open()?, open()?);
+    let spawned = Command::new(&words[0]).args(&words[1..]).stdout(its_stdout).stderr(its_stderr).spawn();
     let mut child = match spawned {
         Ok(child) => child,
         Err(error) => {
@@ -49,8 +65,8 @@ pub async fn run(words: &[OsString]) -> io::Result<Ended> {
     };
     let exited = CancellationToken::new();
     let (stdout, stderr, status) = tokio::join!(
-        pass_on(child.stdout.take(), tokio::io::stdout(), &exited),
-        pass_on(child.stderr.take(), tokio::io::stderr(), &exited),
+        pass_on(stdout, tokio::io::stdout(), |text| outbox.add(OutputStream::Stdout, text), &exited),
+        pass_on(stderr, tokio::io::stderr(), |text| outbox.add(OutputStream::Stderr, text), &exited),
         async {
             let _exited = exited.drop_guard_ref();
             forward_until_exit(signals, &mut child).await
@@ -62,13 +78,41 @@ pub async fn run(words: &[OsString]) -> io::Result<Ended> {
     Ok(Ended { code: code.unwrap_or(1), error, stdout, stderr })
 }
 
+/// Our end, and the command's.
+type Channel = io::Result<(Receiver, OwnedFd)>;
+
+fn open_pipe() -> Channel {
+    let (its, ours) = tokio::net::unix::pipe::pipe()?;
+    Ok((ours, its.into_blocking_fd()?))
+}
+
+/// Each stream gets a terminal of its own, so that the two stay apart.
+fn open_terminal() -> Channel {
+    let ours = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+    rustix::io::fcntl_setfd(&ours, FdFlags::CLOEXEC)?;
+    pty::grantpt(&ours)?;
+    pty::unlockpt(&ours)?;
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let its = rustix::fs::open(pty::ptsname(&ours, Vec::new())?, flags, Mode::empty())?;
+    // Otherwise each line would gain a carriage return.
+    let mut settings = termios::tcgetattr(&its)?;
+    settings.output_modes.remove(OutputModes::OPOST);
+    termios::tcsetattr(&its, OptionalActions::Now, &settings)?;
+    let usual_size = Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
+    termios::tcsetwinsize(&its, termios::tcgetwinsize(io::stdout()).unwrap_or(usual_size))?;
+    rustix::io::ioctl_fionbio(&ours, true)?;
+    Ok((Receiver::from_owned_fd_unchecked(ours)?, its))
+}
+
+/// `report` is given the same as text, in which a character that was split between two reads is whole.
 async fn pass_on(
-    from: Option<impl AsyncRead + TryInto<Stdio> + Unpin>,
+    mut from: Receiver,
     mut to: impl AsyncWrite + AsFd + Unpin,
+    report: impl Fn(&str),
     exited: &CancellationToken,
 ) -> Capture {
     let mut capture = Capture::default();
-    let Some(mut from) = from else { return capture };
+    let mut decoder = encoding_rs::UTF_8.new_decoder_without_bom_handling();
     let mut buffer = vec![0; 64 << 10];
     let mut bytes_left = LINGER_BYTES;
     let mut time_left = LINGER;
@@ -85,13 +129,16 @@ async fn pass_on(
             time_left = time_left.saturating_sub(began.elapsed());
         }
         capture.push(&buffer[..read]);
+        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(read).unwrap_or_default());
+        let _ = decoder.decode_to_string(&buffer[..read], &mut text, read == 0);
+        report(&text);
         // If our own output is closed, we close the command's too, as a pipe would.
         if read == 0 || to.write_all(&buffer[..read]).await.is_err() || to.flush().await.is_err() {
             return capture;
         }
     }
     // The daemon would die at its next write if the pipe closed with us, so `cat` takes our place.
-    if let (Ok(from), Ok(to)) = (from.try_into(), to.as_fd().try_clone_to_owned()) {
+    if let (Ok(from), Ok(to)) = (from.into_blocking_fd(), to.as_fd().try_clone_to_owned()) {
         drop(Command::new("cat").stdin(from).stdout(to).stderr(Stdio::null()).spawn());
     }
     capture
@@ -127,7 +174,7 @@ async fn forward_until_exit(mut signals: StreamMap<i32, SignalStream>, child: &m
 
 fn is_in_foreground() -> bool {
     let terminal = std::fs::File::open("/dev/tty");
-    terminal.is_ok_and(|terminal| rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp()))
+    terminal.is_ok_and(|terminal| termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp()))
 }
 
 /// The start and the end of a stream, which is where a command says what it does and how that went.

@@ -1,6 +1,7 @@
 //! `jobtide exec`. The command comes first: nothing that the server does or fails to do can stop or delay it.
 
 mod command;
+mod outbox;
 mod reporter;
 mod schedule;
 
@@ -15,6 +16,7 @@ use super::{ClientFlags, complain};
 use crate::input::units::parse_timeout;
 use crate::job::{Call, Jid, MinionId, text};
 use crate::system::clock;
+use outbox::Outbox;
 use reporter::Reporter;
 use schedule::Schedule;
 
@@ -35,6 +37,9 @@ pub struct Exec {
     /// Print nothing but the command's own output, unless it fails or is not recorded
     #[arg(long)]
     quiet: bool,
+    /// Give the command a terminal for its output, so that it does not buffer that
+    #[arg(long)]
+    tty: bool,
     #[command(flatten)]
     schedule: Schedule,
     #[command(flatten)]
@@ -73,13 +78,15 @@ impl Exec {
             published["expect_next"] = within.as_secs_f64().into();
         }
 
-        let running = command::run(&self.command);
+        let outbox = Outbox::default();
+        let running = command::run(&self.command, self.tty, &outbox);
         let Some(client) = client else { return Ok(running.await?.code.into()) };
-        let mut reporter = Reporter { client, published, jid, minion, is_quiet: self.quiet, has_reached_server: false };
+        let reporter = Reporter::new(client, published, jid, minion, self.quiet, &outbox);
         let ended = tokio::select! {
             biased;
             ended = running => ended?,
             never = reporter.send_heartbeats() => match never {},
+            never = reporter.send_output() => match never {},
         };
         reporter.report_end(&ended).await;
         Ok(ended.code.into())

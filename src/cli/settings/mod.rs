@@ -18,7 +18,7 @@ use crate::config::{Config, DEFAULT_LISTEN, LogFormat, parse_listen};
 use crate::http::site::{Site, parse_host, parse_origin, parse_public_url};
 use crate::http::{Limits, TlsFiles};
 use crate::input::glob::Globs;
-use crate::input::units::{parse_age, parse_size, parse_timeout};
+use crate::input::units::{parse_age, parse_output_limit, parse_size, parse_timeout};
 use crate::journal::Retention;
 use crate::redact::Rules;
 use crate::source::list::{self, SourceFlags, SourceTables};
@@ -44,6 +44,9 @@ pub struct ServerFlags {
     /// Remove the oldest finished jobs while the store holds more than this, such as 10GB
     #[arg(long, env = "JOBTIDE_RETENTION_SIZE", value_name = "SIZE", value_parser = parse_size)]
     retention_size: Option<u64>,
+    /// Output kept for each minion of a job. Past this, only its start and its end are kept
+    #[arg(long, env = "JOBTIDE_OUTPUT_LIMIT", value_name = "SIZE", default_value = "64MiB", value_parser = parse_output_limit)]
+    output_limit: u64,
     /// Write the process id here, and keep the file locked
     #[arg(long, env = "JOBTIDE_PID_FILE", value_name = "FILE")]
     pid_file: Option<PathBuf>,
@@ -171,6 +174,7 @@ impl ServerFlags {
                 of_sources: list::secret_functions(),
             },
             retention: Retention { age: self.retention, bytes: self.retention_size },
+            output_limit: self.output_limit,
             pid_file: self.pid_file,
             log_format: self.log_format,
             is_demo: false,

@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use clap::Args;
 use tokio::time::error::Elapsed;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_util::sync::CancellationToken;
 
+use super::logs::print_output;
 use super::sign_in::SignInFlags;
 use super::{Exit, complain, exit_if_not_found};
 use crate::client::{Body, Client, ClientError, StreamItem};
@@ -19,6 +21,9 @@ pub use screen::Screen;
 
 /// The snapshot may take this much longer than `--wait`, as the server may itself wait 2 s for the job.
 const SNAPSHOT_GRACE: Duration = Duration::from_secs(5);
+
+/// How long the verdict waits for the rest of the output.
+const OUTPUT_GRACE: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 pub struct Watch {
@@ -38,6 +43,9 @@ pub struct WatchFlags {
     /// Print the job's events from its first, one JSON object per line
     #[arg(long)]
     pub json: bool,
+    /// Also print what the minions print, as it comes
+    #[arg(long, conflicts_with = "json")]
+    output: bool,
     /// Exit 1 if the job is a dry run that would change something
     #[arg(long)]
     fail_on_drift: bool,
@@ -51,7 +59,8 @@ impl Watch {
 
 impl WatchFlags {
     pub async fn watch(&self, client: &Client, jid: &Jid) -> anyhow::Result<Exit> {
-        let status = match self.follow(client, jid).await {
+        let followed = self.follow_with_output(client, jid).await;
+        let status = match followed {
             Ok(status) => status,
             Err(error) => return exit_if_not_found(error.into()),
         };
@@ -68,14 +77,43 @@ impl WatchFlags {
         Ok(status.into())
     }
 
-    async fn follow(&self, client: &Client, jid: &Jid) -> Result<JobStatus, ClientError> {
-        let mut screen = Screen::new(self.json);
+    async fn follow_with_output(&self, client: &Client, jid: &Jid) -> Result<JobStatus, ClientError> {
+        let output_ended = CancellationToken::new();
+        let printing = async {
+            // The job may have been published only a moment ago.
+            if self.output
+                && client.job(jid).await.is_ok()
+                && let Err(error) = print_output(client, jid, "", None).await
+            {
+                complain(format_args!("cannot print the output: {error:#}"));
+            }
+            output_ended.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            status = self.follow(client, jid, &output_ended) => status,
+            never = printing => never,
+        }
+    }
+
+    async fn follow(
+        &self,
+        client: &Client,
+        jid: &Jid,
+        output_ended: &CancellationToken,
+    ) -> Result<JobStatus, ClientError> {
+        // The verdict comes last. But a job that was closed can still have minions at work, so the wait has an end.
+        let wait_for_output = async || _ = timeout(OUTPUT_GRACE, output_ended.cancelled()).await;
+        let mut screen = Screen::new(self.json, !self.output);
         let give_up_at = self.wait.map(|wait| Instant::now() + wait);
         'snapshot: loop {
             let job = until(give_up_at.map(|at| at + SNAPSHOT_GRACE), client.job(jid)).await;
             let job = job.map_err(|elapsed| client.unreachable(&elapsed))??;
-            screen.snapshot(&job);
             let has_finished = job.status != JobStatus::Running;
+            if has_finished {
+                wait_for_output().await;
+            }
+            screen.snapshot(&job);
             if has_finished && !self.json {
                 return Ok(job.status);
             }
@@ -92,6 +130,7 @@ impl WatchFlags {
                         Body::Heartbeat if has_finished => return Ok(job.status),
                         Body::SourceDown { .. } | Body::SourceUp { .. } if event.time < job.published_at => {}
                         Body::Finished { status, .. } if event.seq >= Some(end) => {
+                            wait_for_output().await;
                             screen.event(&event);
                             return Ok(status);
                         }

@@ -30,9 +30,9 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn new(json: bool) -> Self {
+    pub fn new(json: bool, may_draw_bars: bool) -> Self {
         let is_terminal = io::stdout().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        Self { json, bars: (is_terminal && !json).then(Bars::new), ..Self::default() }
+        Self { json, bars: (is_terminal && may_draw_bars && !json).then(Bars::new), ..Self::default() }
     }
 
     fn set_total(&self, total: usize) {
@@ -112,7 +112,7 @@ impl Screen {
             }
             Body::SourceUp { source } => self.notice(&format!("{source} is up again")),
             Body::KillSent { by } => self.notice(&format!("kill sent by {by}")),
-            Body::Reset | Body::Heartbeat | Body::Other => {}
+            Body::MinionOutput { .. } | Body::End | Body::Reset | Body::Heartbeat | Body::Other => {}
         }
     }
 

@@ -149,6 +149,10 @@ pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, _: NoQuery) -> 
 }
 
 pub fn find_minion(job: &VisibleJob, minion: &MinionId) -> Result<MinionDetail> {
+    job.minion_detail(minion)?.ok_or_else(|| no_such_minion(job, minion))
+}
+
+pub fn no_such_minion(job: &VisibleJob, minion: &MinionId) -> Problem {
     let detail = format!("job `{}` has no minion `{minion}`; the job lists those that it has", job.stored.job.jid);
-    job.minion_detail(minion)?.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, detail))
+    Problem::new(StatusCode::NOT_FOUND, detail)
 }

@@ -29,7 +29,7 @@ use crate::query::View;
 use crate::store::{HistoryFilter, MinionFilter};
 use crate::system::clock;
 use crate::ui::{
-    self, Advice, ErrorPage, Frame, HistoryPage, JobPage, JobPageFilter, ListForm, ListPage, MinionPage, Pager,
+    self, Advice, ErrorPage, Frame, HistoryPage, JobPage, JobPageFilter, ListForm, ListPage, Log, MinionPage, Pager,
     SourcesPage,
 };
 
@@ -156,15 +156,23 @@ pub async fn targets(context: Context, Ids(jid): Ids<Jid>, Query(asked): Query<T
     Ok((left_out, ui::target_list(listed.into_iter()) + "\n").into_response())
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct MinionPageParams {
+    /// The first line of output to show.
+    from: Option<PageNumber>,
+}
+
 pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, headers: HeaderMap, params: Params) -> Result {
     if !wants_html(&headers) {
         let query = Query(params.parse::<NoParams>()?);
         return Ok(vary_by_accept(jobs::minion(context, ids, query).await?.into_response()));
     }
     let Ids((jid, minion)) = ids;
+    let from = params.for_page::<MinionPageParams>().parse::<MinionPageParams>()?.from.map(|line| line.0 as u64);
     let build = move |view: &View, frame| {
         let job = find_job(view, &jid)?;
-        Ok(MinionPage { frame, job: job.header()?, minion: jobs::find_minion(&job, &minion)? })
+        let (log, minion) = (Log::read(&job, &minion, from)?, jobs::find_minion(&job, &minion)?);
+        Ok(MinionPage { frame, job: job.header()?, minion, log, is_log_pinned: from.is_some() })
     };
     render(&context, build).await
 }

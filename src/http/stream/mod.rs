@@ -1,5 +1,6 @@
 //! Streams of events, over SSE and WebSocket. A query and a WebSocket `subscribe` have the same keys.
 
+pub mod output;
 pub mod sse;
 pub mod ws;
 

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use axum::body::Body;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use schemars::JsonSchema;
@@ -114,7 +114,7 @@ impl JobStream {
 }
 
 /// Takes its parameter out of `params`.
-fn last_event_id(headers: &HeaderMap, params: &mut Params) -> Result<Option<Start>> {
+pub fn last_event_id(headers: &HeaderMap, params: &mut Params) -> Result<Option<Start>> {
     let in_query = params.0.extract_if(.., |(key, _)| key == RESUME_PARAMETER).last().map(|(_, id)| id);
     let in_header = headers.get("last-event-id").map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned());
     for (name, id) in [("Last-Event-ID", in_header), (RESUME_PARAMETER, in_query)] {
@@ -132,18 +132,17 @@ fn frames(delivery: Delivery) -> Bytes {
     }
 }
 
-fn respond(app: &App, frames: impl Stream<Item = Bytes> + Send + 'static) -> Response {
+pub fn respond(app: &App, frames: impl Stream<Item = Bytes> + Send + 'static) -> Response {
     let counted = count_in(&app.subscribers.sse);
     let frames = frames.map(move |frames| {
         let _counted = &counted;
         Ok::<_, Infallible>(frames)
     });
-    let headers = [
-        // The standard needs no charset, but Python's `requests` would assume Latin-1.
-        (header::CONTENT_TYPE.as_str(), "text/event-stream; charset=utf-8"),
-        // No proxy may hold the stream back to compress it, and nginx must not buffer it.
-        (header::CACHE_CONTROL.as_str(), "no-cache, no-store, no-transform"),
-        ("x-accel-buffering", "no"),
-    ];
-    (headers, Body::from_stream(frames)).into_response()
+    // The standard needs no charset, but Python's `requests` would assume Latin-1.
+    (unbuffered("text/event-stream; charset=utf-8"), Body::from_stream(frames)).into_response()
+}
+
+/// No proxy may hold a stream back to compress it, and nginx must not buffer it.
+pub fn unbuffered(content_type: &'static str) -> [(&'static str, &'static str); 3] {
+    [("content-type", content_type), ("cache-control", "no-cache, no-store, no-transform"), ("x-accel-buffering", "no")]
 }

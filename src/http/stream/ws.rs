@@ -35,23 +35,34 @@ const MAX_CLOSE_REASON: usize = 123;
 /// How long a client has to answer our close frame.
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
 
-type WebSocket = WebSocketStream<TokioIo<Upgraded>>;
+pub type WebSocket = WebSocketStream<TokioIo<Upgraded>>;
 
-pub async fn upgrade(context: Context, Query(asked): Query<StreamParams>, mut request: Request) -> Result {
+pub async fn upgrade(context: Context, Query(asked): Query<StreamParams>, request: Request) -> Result {
     let (start, until, filter) = asked.into_parts();
+    let subscription = context.subscribe(start, until, filter).await?;
+    let own = context.clone();
+    accept(&context, request, |mut socket| async move { serve(&mut socket, subscription, &own).await })
+}
+
+/// Answers a handshake, and has `serve` use the socket in a task of its own.
+pub fn accept<F: Future<Output = Result<(), Error>> + Send>(
+    context: &Context,
+    mut request: Request,
+    serve: impl FnOnce(Box<WebSocket>) -> F + Send + 'static,
+) -> Result {
     let accept = accept_key(request.headers()).map_err(|fault| {
         let detail = format!("this is a WebSocket, and the request is no handshake ({fault}); for curl, use /events");
         Problem::new(StatusCode::BAD_REQUEST, detail)
     })?;
-    let subscription = context.subscribe(start, until, filter).await?;
     let upgraded = hyper::upgrade::on(&mut request);
     let counted = count_in(&context.app.subscribers.websocket);
     context.app.tasks.clone().spawn(async move {
         let Ok(upgraded) = upgraded.await else { return };
         let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES).write_buffer_size(0);
         let config = config.max_frame_size(Some(MAX_MESSAGE_BYTES)).max_message_size(Some(MAX_MESSAGE_BYTES));
-        let mut socket = Box::pin(WebSocket::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config))).await;
-        if let Err(error) = serve(&mut socket, subscription, &context).await {
+        let socket =
+            Box::new(Box::pin(WebSocket::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config))).await);
+        if let Err(error) = serve(socket).await {
             tracing::debug!(%error, "a WebSocket ended badly");
         }
         drop(counted);
@@ -155,7 +166,7 @@ async fn send(socket: &mut WebSocket, delivery: Delivery) -> std::io::Result<()>
     socket.get_mut().flush().await
 }
 
-async fn close(socket: &mut WebSocket, code: CloseCode, reason: &str) -> Result<(), Error> {
+pub async fn close(socket: &mut WebSocket, code: CloseCode, reason: &str) -> Result<(), Error> {
     socket.close(Some(CloseFrame { code, reason: text::cut(reason, MAX_CLOSE_REASON).as_ref().into() })).await?;
     socket.get_mut().shutdown().await?;
     // Closing with input unread would reset the connection, and the client could lose our close frame.

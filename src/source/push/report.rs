@@ -10,15 +10,15 @@ use strum::VariantNames;
 
 use crate::input::fields::{
     AnyJson, Arguments, Converted, FieldError, Flag, JidText, MinionText, Object, Text, field_types, from_object,
-    joined, must_be, one_of, one_or_list, scalar, word,
+    joined, must_be, one_of, one_or_list, scalar, string, word,
 };
 use crate::job::{
-    Announcement, Call, Change, Draft, Evidence, Expectation, JobStatus, MAX_MINIONS, MAX_TIMEOUT, Outcome, Parent,
-    Progress, Report, Step, StepStatus, words,
+    Announcement, Call, Change, Draft, Evidence, Expectation, JobStatus, MAX_MINIONS, MAX_TIMEOUT, Outcome,
+    OutputStream, Parent, Printed, Progress, Report, Step, StepStatus, words,
 };
 
 words! {
-    ReportType { Published, MinionStarted, MinionProgress, MinionReturned, Closed }
+    ReportType { Published, MinionStarted, MinionProgress, MinionReturned, Closed, MinionOutput }
 }
 
 const VERDICTS: [&str; 4] = ["succeeded", "failed", "timed-out", "superseded"];
@@ -32,6 +32,8 @@ field_types! {
     UserText(String) = |value| joined(value, Call::NAME_LIMIT), { "type": "string" };
     Timeout(Duration) = timeout, { "type": "number", "exclusiveMinimum": 0, "maximum": MAX_TIMEOUT.as_secs() };
     ExpectNext(Duration) = expect_next, { "type": "number", "minimum": 0, "maximum": Expectation::LONGEST.as_secs() };
+    StreamName(OutputStream) = word, { "enum": OutputStream::VARIANTS };
+    OutputText(String) = output_text, { "type": "string", "maxLength": Printed::MAX_BYTES };
     Count(u64) = |value| scalar(value, "a whole number, 0 or more"), { "type": "integer", "minimum": 0 };
     ExitCode(i64) = |value| scalar(value, "a whole number"), { "type": "integer" };
     Milliseconds(f64) = milliseconds, { "type": "number", "minimum": 0 };
@@ -118,6 +120,19 @@ pub struct Closed {
     jid: JidText,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Output {
+    text: OutputText,
+    stream: Option<StreamName>,
+    /// From 0 for each minion, across both streams. Without it, the text is appended as it comes
+    part: Option<Count>,
+    #[serde(rename = "type")]
+    _type: TypeName,
+    jid: JidText,
+    minion: MinionText,
+}
+
 #[derive(Deserialize)]
 struct Typed {
     r#type: TypeName,
@@ -132,6 +147,11 @@ pub fn read(object: Object) -> Result<Draft, FieldError> {
         ReportType::MinionStarted => {
             let Started { jid, minion, .. } = from_object(object)?;
             (jid, Change::Started(minion.0, Evidence::Reported))
+        }
+        ReportType::MinionOutput => {
+            let Output { jid, minion, text: OutputText(text), stream, part, .. } = from_object(object)?;
+            let stream = stream.map(|stream| stream.0).unwrap_or_default();
+            (jid, Change::Printed(minion.0, Printed { stream, part: part.map(|part| part.0), text, is_last: false }))
         }
         ReportType::Closed => {
             let Closed { jid, status, reason, .. } = from_object(object)?;
@@ -230,6 +250,15 @@ fn step(object: Object) -> Result<Step, FieldError> {
     let comment = comment.map(|comment| comment.0).unwrap_or_default();
     let changes = changes.map_or_else(|| Map::new().into(), |changes| changes.0);
     Ok(Step { id, name, status, changed, comment, changes, duration_ms: duration_ms.map(|duration| duration.0) })
+}
+
+fn output_text(value: Value) -> Converted<String> {
+    match string(value)? {
+        text if text.len() <= Printed::MAX_BYTES => Ok(text),
+        text => {
+            Err(format!("has {} bytes, and the limit is {}; send it in several parts", text.len(), Printed::MAX_BYTES))
+        }
+    }
 }
 
 fn timeout(value: Value) -> Converted<Duration> {

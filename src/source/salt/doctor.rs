@@ -6,7 +6,7 @@ use super::api::{Account, ApiError, SaltApi, lowstate};
 use super::bus::event::{list, plain};
 use super::bus::socket;
 use super::own_calls::{NO_MINION, PROBE};
-use super::{MasterConfig, cache, own_calls, recover};
+use super::{MasterConfig, cache, own_calls, plugin, recover};
 use crate::job::MinionId;
 use crate::source::{Finding, Verdict};
 
@@ -83,6 +83,7 @@ async fn examine_api(config: &MasterConfig, findings: &mut Vec<Finding>) -> Resu
     findings.push(examine_call("probing", &account, probe, PROBE).await);
     findings.push(examine_call("recovery", &account, own_calls::job_call("0"), "'@jobs'").await);
     findings.push(examine_launching(&account).await);
+    findings.push(plugin::examine(&account).await);
     examine_settings(config, &account, findings).await
 }
 

@@ -12,6 +12,7 @@ pub mod jids;
 mod launch;
 mod links;
 mod own_calls;
+mod plugin;
 mod probe;
 mod recover;
 mod resources;
@@ -35,6 +36,7 @@ use tokio_util::task::TaskTracker;
 
 pub use cache::format_start_time;
 pub use config::{MasterConfig, SaltFlags, take_masters};
+pub use plugin::PLUGIN;
 pub use returns::says_no_return;
 
 use super::{Connector, Core, Finding, LaunchError, Launcher, SourceConfig, SourceHandle};
@@ -59,6 +61,7 @@ pub fn secret_functions() -> SecretFunctions {
              ssh.host_keys, shadow.gen_password, random.get_str",
         ),
         takes_secrets: globs("*.*password*, *.*chpass, sdb.set, nacl.*, vault.write*, gpg.encrypt"),
+        list_packages: globs("pkg.*, lowpkg.*, pip.list*, npm.list, gem.list*"),
         wrappers: globs("salt.cmd, salt.execute, saltutil.runner, saltutil.wheel, saltutil.cmd"),
         prefixes: &ON_MASTER,
         keyword_mark: "__kwarg__",

@@ -15,6 +15,8 @@ pub enum JobTag<'a> {
     Start(&'a str),
     Progress(&'a str, u64),
     Return(&'a str),
+    /// From our own plugin, on this minion.
+    Plugin(&'a str),
     /// A runner or wheel function, which runs on the master.
     MasterNew,
     MasterProgress,
@@ -44,6 +46,9 @@ impl<'a> EventTag<'a> {
         }
         if own.starts_with("resource/refresh/") {
             return Some(Self::ResourceRefresh);
+        }
+        if let Some((jid, minion)) = own.strip_prefix("jobtide/job/").and_then(|rest| rest.split_once('/')) {
+            return Some(Self::Job(jid, JobTag::Plugin(minion)));
         }
         // The last part is not split, as a minion's name may hold slashes.
         let mut parts = own.strip_prefix("salt/")?.splitn(4, '/');

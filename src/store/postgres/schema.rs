@@ -8,8 +8,13 @@ use crate::store::sql::Session;
 use crate::store::{FORMAT, Result, StoreError, check_format};
 
 /// Entry `n` turns format `n` into `n + 1`. A released entry is never edited.
-const MIGRATIONS: [&str; FORMAT] =
-    [include_str!("001.sql"), include_str!("002.sql"), include_str!("003.sql"), include_str!("004.sql")];
+const MIGRATIONS: [&str; FORMAT] = [
+    include_str!("001.sql"),
+    include_str!("002.sql"),
+    include_str!("003.sql"),
+    include_str!("004.sql"),
+    include_str!("005.sql"),
+];
 
 fn format(db: &dyn Session) -> Result<usize> {
     db.one("SELECT format FROM head", &[], |row| row.get(0))

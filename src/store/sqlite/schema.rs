@@ -6,8 +6,13 @@ use rusqlite::{Connection, TransactionBehavior};
 use crate::store::{FORMAT, check_format};
 
 /// Entry `n` turns format `n` into `n + 1`. A released entry is never edited.
-const MIGRATIONS: [&str; FORMAT] =
-    [include_str!("001.sql"), include_str!("002.sql"), include_str!("003.sql"), include_str!("004.sql")];
+const MIGRATIONS: [&str; FORMAT] = [
+    include_str!("001.sql"),
+    include_str!("002.sql"),
+    include_str!("003.sql"),
+    include_str!("004.sql"),
+    include_str!("005.sql"),
+];
 
 /// "JBTD", in the file's header, so that someone else's database is never taken for an empty store.
 const APPLICATION_ID: i32 = 0x4a42_5444;

@@ -157,3 +157,26 @@ async fn long_names_are_whole_on_a_phone() {
         assert_eq!(browser.eval(overflowing).await, 0, "{path}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium: run scripts/test-real"]
+async fn a_log_follows_its_end_until_the_reader_scrolls_up() {
+    let part = |part: u64| {
+        printed("j", "a", part, &String::from_iter((1..=300).map(|n| format!("line {}\n", part * 300 + n))))
+    };
+    let (server, browser) = started_at("/jobs/j/minions/a", vec![published("j", &["a"]), part(0)]).await;
+    let is_at_end = "(log => log.scrollHeight - log.scrollTop - log.clientHeight < 2)(document.getElementById('log'))";
+    server.push([part(1)]).await;
+    browser.sees("#log", "line 600").await;
+    assert_eq!(browser.eval(is_at_end).await, true);
+
+    browser.eval("document.getElementById('L150').scrollIntoView()").await;
+    let before = browser.top("#L150").await;
+    server.push([part(2)]).await;
+    browser.find("#log-later").await;
+    assert_eq!(browser.top("#L150").await, before);
+
+    browser.eval("document.getElementById('log').scrollTo(0, 1e9)").await;
+    browser.sees("#log", "line 900").await;
+    assert_eq!(browser.eval(is_at_end).await, true);
+}

@@ -14,6 +14,7 @@ mod launching;
 mod live;
 mod nginx;
 mod package;
+mod plugin;
 mod salt;
 mod salt_access;
 mod salt_cluster;

@@ -94,6 +94,10 @@ pub fn progress(jid: &str, minion: &str, done: usize, total: usize) -> Value {
     json!({ "type": "minion-progress", "jid": jid, "minion": minion, "step": format!("step-{done}"), "done": done, "total": total })
 }
 
+pub fn printed(jid: &str, minion: &str, part: u64, text: &str) -> Value {
+    json!({ "type": "minion-output", "jid": jid, "minion": minion, "part": part, "text": text })
+}
+
 pub fn returned(jid: &str, minion: &str, retcode: i32) -> Value {
     json!({ "type": "minion-returned", "jid": jid, "minion": minion, "retcode": retcode, "return": format!("{minion} says {retcode}") })
 }

@@ -207,15 +207,17 @@ impl Server {
         value.unwrap_or_else(|| panic!("no {name} in {all}")).parse().unwrap()
     }
 
-    /// Every byte of the store's files, and every return once more, decompressed.
+    /// Every byte of the store's files, and every return and all output once more, decompressed.
     pub fn stored_text(&self) -> String {
         let files = std::fs::read_dir(self.store()).unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
         let mut all: Vec<_> = files.collect();
         let database = self.database();
-        let mut returns = database.prepare("SELECT packed FROM returns").unwrap();
+        let mut returns = database.prepare("SELECT packed FROM returns UNION ALL SELECT packed FROM output").unwrap();
         let returns = returns.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap().map(Result::unwrap);
         all.extend(
-            returns.filter(|packed| !packed.starts_with(b"{")).map(|packed| zstd::decode_all(&packed[..]).unwrap()),
+            returns
+                .filter(|packed| packed.starts_with(&[0x28, 0xb5]))
+                .map(|packed| zstd::decode_all(&packed[..]).unwrap()),
         );
         String::from_utf8_lossy(&all.concat()).into()
     }
@@ -246,6 +248,23 @@ impl Server {
 
     pub async fn minion(&self, jid: &str, minion: &str) -> Value {
         self.get(&format!("/api/v1/jobs/{jid}/minions/{minion}")).await.expect(200)
+    }
+
+    pub async fn output(&self, jid: &str, minion: &str, query: &str) -> String {
+        let answer = self.get(&format!("/api/v1/jobs/{jid}/minions/{minion}/output?{query}")).await;
+        assert_eq!(answer.status, 200, "{}", answer.text);
+        answer.text
+    }
+
+    /// A minion's output, once it has `part`.
+    pub async fn output_when(&self, jid: &str, minion: &str, part: &str) -> String {
+        let path = format!("/api/v1/jobs/{jid}/minions/{minion}/output");
+        let has_it = |answer: &Answer| answer.status == 200 && answer.text.contains(part);
+        until(&format!("{part:?} in {path}"), async || Some(self.get(&path).await).filter(has_it)).await.text
+    }
+
+    pub async fn output_ws(&self, jid: &str, query: &str) -> Ws {
+        Ws::open(&format!("ws://{}/api/v1/jobs/{jid}/output?{query}", self.address()), []).await
     }
 
     pub async fn jobs(&self, query: &str) -> Vec<Value> {

@@ -160,16 +160,17 @@ impl Queue {
         Some(Taken::Frames(frames))
     }
 
-    /// Drops progress that a later event of the same job and minion has overtaken. Gives the number dropped.
+    /// Drops progress that a later event of the same job and minion has overtaken, and the plugin's events likewise: the
+    /// hole in the output is then marked. Gives the number dropped.
     fn coalesce(&mut self) -> u64 {
         let mut seen = HashSet::new();
         let mut overtaken = HashSet::new();
         for (index, item) in self.items.iter().enumerate().rev() {
             if let Item::Frame(frame) = item
                 && let Some(EventTag::Job(jid, tag)) = EventTag::parse(frame.tag())
-                && let JobTag::Progress(minion, _) | JobTag::Return(minion) = tag
-                && !seen.insert((jid, minion))
-                && matches!(tag, JobTag::Progress(..))
+                && let JobTag::Progress(minion, _) | JobTag::Plugin(minion) | JobTag::Return(minion) = tag
+                && !seen.insert((jid, minion, matches!(tag, JobTag::Plugin(_))))
+                && !matches!(tag, JobTag::Return(_))
             {
                 overtaken.insert(index);
                 self.bytes -= frame.weight();

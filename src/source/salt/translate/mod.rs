@@ -2,6 +2,7 @@
 
 mod batches;
 mod kills;
+mod plugin;
 mod probes;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -151,6 +152,7 @@ impl Translator {
                 self.sign_of_life(jid, Change::Progressed(MinionId::lossy(minion), progress(&event, index)), now)
             }
             JobTag::Return(minion) => self.returned(salt_jid, MinionId::lossy(minion), event)?,
+            JobTag::Plugin(minion) => self.plugin_event(jid, minion, &event)?,
             JobTag::MasterNew => self.new_master_job(jid, &event),
             JobTag::Stage => {
                 let orchestration = self.linker.orchestrations.begin_stage(&jid, &event.data, now);

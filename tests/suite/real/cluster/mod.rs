@@ -137,7 +137,8 @@ async fn a_copied_store_gives_the_same_answers_and_its_cursors_and_tokens_hold()
         ])
         .await;
     push_fleet(&old, "fleet", 1).await;
-    old.push([published("running", &["a"])]).await;
+    let call = with(published("running", &["a"]), json!({ "arg": ["token=plum-orchard"] }));
+    old.push([call, printed("running", "a", 0, "one\nplum-or")]).await;
     let paths =
         ["?q=odd&fun=a*", "/odd?returns=true", "/odd/minions/é", "/fleet?returns=true", "/fleet/groups", "?limit=2"];
     let answers = async |server: &Server| {
@@ -157,10 +158,11 @@ async fn a_copied_store_gives_the_same_answers_and_its_cursors_and_tokens_hold()
     let [mut new] = nodes(&database, &[]).await;
     new.token = old.token.clone();
     assert_eq!(answers(&new).await, before);
-    new.push([returned("running", "a", 0)]).await;
+    new.push([printed("running", "a", 1, "chard\n"), returned("running", "a", 0)]).await;
+    assert_eq!(new.output("running", "a", "").await, "one\n[redacted]\n");
     let events =
         new.sse(&format!("/events?jid=running&after={}", text(&first["cursor"]))).await.through("finished").await;
-    assert_eq!(briefs(&events), ["ready", "published", "minion-returned a", "finished"]);
+    assert_eq!(briefs(&events), ["ready", "published", "minion-started a", "minion-returned a", "finished"]);
 }
 
 #[tokio::test]
@@ -175,4 +177,21 @@ async fn a_database_that_hangs_is_a_503_too() {
     refused.assert_problem(503, "the store does not answer");
     readyz_is(&node, 200).await;
     node.push([published("a", &[])]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run scripts/test-real"]
+async fn output_is_ordered_redacted_and_resumed_whichever_node_each_part_reaches() {
+    let [mut a, b, c] = nodes(&Arc::new(Database::new()), &[]).await;
+    let call = with(published("j", &["m"]), json!({ "arg": [{ "password": "plum-orchard-4417" }] }));
+    a.push([call, printed("j", "m", 0, "one\0\n")]).await;
+    let first = a.sse("/api/v1/jobs/j/output").await.next_of("minion-output").await;
+    a.stop(Signal::KILL).await;
+    let mut resumed = c.output_ws("j", &format!("after={}", text(&first["id"]))).await;
+    c.push([printed("j", "m", 2, "ard-4417\n")]).await;
+    b.push([printed("j", "m", 1, "plum-orch")]).await;
+    assert_eq!(resumed.next_of("minion-output").await["text"], "[redacted]\n");
+    b.push([with(returned("j", "m", 0), json!({ "return": "with plum-orchard-4417" }))]).await;
+    assert_eq!(briefs(&resumed.rest().await), ["end"]);
+    assert_eq!(c.minion("j", "m").await["return"], "with [redacted]");
 }
