@@ -161,13 +161,11 @@ async fn send_all(socket: &mut ws::WebSocket, messages: impl Stream<Item = Vec<O
             },
         };
         let Some(next) = next else { return ws::close(socket, code, "").await };
-        for message in next {
-            if message.kind == ControlType::End.as_str() {
-                code = CloseCode::Normal;
-            }
-            socket.feed(Message::text(message.json)).await?;
+        if next.iter().any(|message| message.kind == ControlType::End.as_str()) {
+            code = CloseCode::Normal;
         }
-        socket.flush().await?;
+        let texts = next.into_iter().map(|message| Ok(Message::text(message.json)));
+        socket.send_all(&mut futures_util::stream::iter(texts)).await?;
     }
 }
 

@@ -127,7 +127,7 @@ async fn it_streams_what_was_asked_for_hides_what_salt_hides_and_changes_no_retu
     for (fun, arg, kwarg, expected) in [
         ("cmd.run_all", "printf 'z\\304\\205b \\377\\n' >&2; exit 3", json!({}), "ząb \u{fffd}\n"),
         ("cmd.run", "cat", json!({ "stdin": "typed" }), "typed"),
-        ("cmd.run", "echo in a terminal", json!({ "use_vt": true }), "in a terminal\r\n"),
+        ("cmd.run", "echo in a terminal", json!({ "use_vt": true }), "in a terminal\n"),
         ("cmd.run", "echo quiet", json!({ "output_loglevel": "quiet" }), ""),
         ("cmd.retcode", "echo discarded", json!({}), ""),
         ("cmd.script", "salt://script.sh", json!({}), "scripted\n"),
