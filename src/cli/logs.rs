@@ -58,7 +58,7 @@ impl Logs {
             }
             None => <[_; 1]>::try_from(client.job(&self.jid).await?.minions).ok().map(|[row]| row.minion),
         };
-        if !print_output(client, &self.jid, &query, only).await? && self.tail != Some(0) {
+        if !print_output(client, &self.jid, &query, only, complain).await? && self.tail != Some(0) {
             complain("no output was recorded; `jobtide show` has the returns");
         }
         Ok(())
@@ -66,17 +66,26 @@ impl Logs {
 }
 
 /// Lines begin with their minion's name, except those of the `only` one. False if there was no output.
-pub async fn print_output(client: &Client, jid: &Jid, query: &str, only: Option<MinionId>) -> anyhow::Result<bool> {
+pub async fn print_output(
+    client: &Client,
+    jid: &Jid,
+    query: &str,
+    only: Option<MinionId>,
+    tell_of_connection: impl Fn(String),
+) -> anyhow::Result<bool> {
     let mut follower = client.follow_output(jid, query);
     let mut printers = BTreeMap::<(MinionId, OutputStream), Printer>::new();
     loop {
         let body = match follower.next().await? {
             StreamItem::Event(event) => event.body,
             StreamItem::Interrupted(error) => {
-                complain(format_args!("{error}; trying again"));
+                tell_of_connection(format!("{error}; trying again"));
                 continue;
             }
-            StreamItem::Resumed => continue,
+            StreamItem::Resumed => {
+                tell_of_connection("connected again".into());
+                continue;
+            }
         };
         match body {
             Body::MinionOutput { minion, stream, text } => {

@@ -17,11 +17,15 @@ pub struct Progress {
     pub step_ended: bool,
 }
 
-/// Such as `2/5 migrate`, or `2/5 after migrate`.
+/// Such as `2/5 migrate`, `2/5 after migrate` or `2 done, migrate`.
 impl fmt::Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let count =
-            self.done.map(|done| self.total.map_or_else(|| done.to_string(), |total| format!("{done}/{total}")));
+        let count = match (self.done, self.total, &self.step) {
+            (Some(done), Some(total), _) => Some(format!("{done}/{total}")),
+            (Some(done), None, None) => Some(format!("{done} done")),
+            (Some(done @ 1..), None, Some(_)) => Some(format!("{done} done,")),
+            _ => None,
+        };
         let step = self.step.as_ref().map(|step| if self.step_ended { format!("after {step}") } else { step.clone() });
         f.write_str(&count.into_iter().chain(step).collect::<Vec<_>>().join(" "))
     }

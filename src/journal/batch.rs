@@ -184,12 +184,13 @@ impl<'a> WriteBatch<'a> {
     }
 
     fn part_too_far_ahead(&mut self, reports: &[Report]) -> Result<Option<Refusal>> {
+        // The parts before it may be in the same request.
         let allowed = Printed::MAX_AHEAD + reports.len() as u64;
         for report in reports {
             let Change::Printed(minion, Printed { part: Some(part), .. }) = &report.change else { continue };
             let job = self.jobs.get(&self.store, &report.jid, empty())?.map(|loaded| loaded.key);
             let next = job.map(|job| self.next_part(job, minion)).transpose()?.unwrap_or(0);
-            if part.saturating_sub(next) > allowed {
+            if part.saturating_sub(next) >= allowed {
                 return Ok(Some(Refusal::PartTooFarAhead { minion: minion.clone(), part: *part, next }));
             }
         }

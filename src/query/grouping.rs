@@ -70,6 +70,9 @@ struct Keyed<'a> {
 
 /// If all say "the primary is db1", then db1 belongs with them, though to db1 that is its own name.
 fn join_equal_texts(all: &mut [Keyed]) {
+    if all.iter().all(|one| one.literal.is_none()) {
+        return;
+    }
     let nameless = all.iter().filter(|one| one.literal.is_none() && one.member.minion.has_returned());
     let keys: HashMap<_, _> = nameless.map(|one| (one.member.variant, one.key)).collect();
     for Keyed { key, literal, member } in all {

@@ -59,7 +59,8 @@ pub trait Mask {
 
 /// `secrets` must be in order, and must not overlap.
 pub fn masked(text: &str, secrets: impl IntoIterator<Item = Range<usize>>) -> String {
-    text::split_at(text, secrets).into_iter().map(|(part, is_secret)| if is_secret { MASK } else { part }).collect()
+    let parts = text::split_at(text, secrets).into_iter();
+    parts.map(|(part, is_secret)| if is_secret && !part.trim().is_empty() { MASK } else { part }).collect()
 }
 
 /// Rewrites the keys, if any `needs` it. Keys that become equal are numbered, so that no entry is lost.

@@ -228,6 +228,7 @@ impl<'a> Scan<'a> {
 
     /// Collects the values in a secret that was found by its label.
     pub fn learn(&mut self, secret: &str, is_doubtful: bool) {
+        let secret = &*text::without_escapes(secret);
         // Inline pillar may have a whole map under a secret key.
         let nested = secret.starts_with(['{', '[']).then(|| crate::input::yaml::parse(secret, |word| word.into()).ok());
         match nested.flatten() {

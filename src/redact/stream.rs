@@ -144,6 +144,18 @@ mod tests {
         ),
         ("\"credentials\": {\n  \"id\": \"AKIA123456\"\n}\nok\n", "\"credentials\": [redacted]\nok\n"),
         ("password=\"one\nsecond-line\"\nok\n", "password=\"[redacted]\"\nok\n"),
+        (
+            "db_\x1b[01;31m\x1b[Kpass\x1b[m\x1b[Kword=grepped456\n",
+            "db_\x1b[01;31m\x1b[Kpass\x1b[m\x1b[Kword=[redacted]\n",
+        ),
+        (
+            "\x1b[32mtoken=\x1b[1mgreen-99\x1b[0m\nas green-99\n",
+            "\x1b[32mtoken=\x1b[1m[redacted]\x1b[0m\nas [redacted]\n",
+        ),
+        (
+            "needs -----BEGIN PRIVATE KEY-----\nit has failed\nok\n",
+            "needs -----BEGIN PRIVATE KEY-----\nit has failed\nok\n",
+        ),
         ("a=true, http://host:80/a plum-pie\n", "a=true, http://host:80/a plum-pie\n"),
     ];
 

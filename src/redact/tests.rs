@@ -50,6 +50,7 @@ fn a_labelled_secret_is_masked_in_the_call_and_wherever_it_recurs() {
         json!(["local:\n    db_password:\n        hunter-22\n    port:"]),
         json!(["password\t= hunter-22"]),
         json!(["\x1b[0;36mpassword\x1b[0m: \x1b[32mhunter-22\x1b[0m"]),
+        json!(["\x1b[01;31m\x1b[Kpassword\x1b[m\x1b[K=hunter-22"]),
         json!(["SSHPASS=hunter-22 ssh x"]),
         json!(["Server=x;Pwd=hunter-22;Port=1"]),
         json!(["$cfg['password'] = 'hunter-22';"]),

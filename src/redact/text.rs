@@ -1,5 +1,6 @@
 //! Finds secrets that are labelled as such inside a text: a command line, inline pillar, a diff or a log.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -9,9 +10,15 @@ use super::Rules;
 
 static URL_PASSWORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\A://[^\s:/@]*:([^\s/]+)@").expect("a valid regex"));
-static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?s)\A-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.+?)(?:-----END |\z)").expect("a valid regex")
+static KEY_HEADER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\A-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----").expect("a valid regex"));
+/// One word, which may be a diff's; a long run of base64 anywhere; or a header of an encrypted key.
+static KEY_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\A[\s+-]*\S*\s*\z|[A-Za-z0-9+/]{20}|(?:Proc-Type|DEK-Info|Version|Comment): ").expect("a valid regex")
 });
+/// A terminal's colour or other control, which a reader does not see.
+static ESCAPE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B)").expect("a valid regex"));
 
 /// How far to look for the end of a secret, so that no text is read over and over.
 const LOOK_AHEAD: usize = 16 << 10;
@@ -25,21 +32,42 @@ pub struct Found {
     pub is_doubtful: bool,
 }
 
-/// In order, and without overlaps.
+pub fn without_escapes(text: &str) -> Cow<'_, str> {
+    ESCAPE.replace_all(text, "")
+}
+
+/// In order, and without overlaps. The text is read as a terminal would show it.
 pub fn find(text: &str, rules: &Rules) -> Vec<Found> {
+    if !text.contains('\x1b') {
+        return find_in_plain(text, rules);
+    }
+    // For each escape: where it would stand in the plain text, and the bytes of all escapes up to its end.
+    let mut escapes = vec![(0, 0)];
+    let mut removed = 0;
+    for escape in ESCAPE.find_iter(text) {
+        removed += escape.len();
+        escapes.push((escape.end() - removed, removed));
+    }
+    let in_text = |byte: usize| byte + escapes[escapes.partition_point(|&(at, _)| at <= byte) - 1].1;
+    let mut found = find_in_plain(&without_escapes(text), rules);
+    for Found { at, .. } in &mut found {
+        *at = in_text(at.start)..in_text(at.end - 1) + 1;
+    }
+    found
+}
+
+fn find_in_plain(text: &str, rules: &Rules) -> Vec<Found> {
     let mut found: Vec<Found> = Vec::new();
     for (at, _) in text.bytes().enumerate().filter(|(_, byte)| matches!(byte, b'=' | b':' | b'-' | b'<')) {
         if found.last().is_some_and(|last| at < last.at.end) {
             continue;
         }
         let sure = |at| Found { at, is_doubtful: false };
-        let capture = |regex: &Regex, within: usize| {
-            let window = &text[at..text.floor_char_boundary(at.saturating_add(within))];
-            regex.captures(window)?.get(1).map(|secret| sure(at + secret.start()..at + secret.end()))
-        };
+        let window = |bytes: usize| &text[at..text.floor_char_boundary(at + bytes)];
+        let placed = |secret: Range<usize>| sure(at + secret.start..at + secret.end);
         found.extend(match &text.as_bytes()[at..] {
-            [b':', b'/', b'/', ..] => capture(&URL_PASSWORD, 1 << 10),
-            rest if rest.starts_with(b"-----BEGIN ") => capture(&PRIVATE_KEY, LOOK_AHEAD),
+            [b':', b'/', b'/', ..] => url_password(window(1 << 10)).map(placed),
+            rest if rest.starts_with(b"-----BEGIN ") => private_key(window(LOOK_AHEAD)).map(placed),
             [b'-', b'-', ..] => after_flag(text, at, rules).map(sure),
             [b'-', ..] => None,
             [b'<', ..] => in_element(text, at, rules).map(sure),
@@ -48,6 +76,18 @@ pub fn find(text: &str, rules: &Rules) -> Vec<Found> {
     }
     found.retain(|Found { at, .. }| !BLANKS.iter().any(|blank| text[at.clone()].eq_ignore_ascii_case(blank)));
     found
+}
+
+fn url_password(text: &str) -> Option<Range<usize>> {
+    Some(URL_PASSWORD.captures(text)?.get(1)?.range())
+}
+
+/// Up to its end line. A header that has none may only be mentioned, so then only lines that look like a key's count.
+fn private_key(text: &str) -> Option<Range<usize>> {
+    let start = KEY_HEADER.find(text)?.end();
+    let body = &text[start..];
+    let like_key = || body.split_inclusive('\n').take_while(|line| KEY_LINE.is_match(line)).map(str::len).sum();
+    Some(start..start + body.find("-----END ").unwrap_or_else(like_key))
 }
 
 fn is_key_char(c: char) -> bool {
@@ -76,31 +116,6 @@ fn in_element(text: &str, at: usize, rules: &Rules) -> Option<Range<usize>> {
     Some(text.len() - inside.len()..text.len() - inside.len() + length)
 }
 
-/// Without the terminal's colours and the `padding` at its end.
-fn trim_end<'a>(text: &'a str, padding: &[char]) -> &'a str {
-    let mut text = text.trim_end_matches(padding);
-    while let Some(plain) =
-        text.strip_suffix('m').and_then(|rest| rest.trim_end_matches(is_colour_char).strip_suffix("\x1b["))
-    {
-        text = plain.trim_end_matches(padding);
-    }
-    text
-}
-
-fn trim_start<'a>(text: &'a str, padding: &[char]) -> &'a str {
-    let mut text = text.trim_start_matches(padding);
-    while let Some(plain) =
-        text.strip_prefix("\x1b[").and_then(|rest| rest.trim_start_matches(is_colour_char).strip_prefix('m'))
-    {
-        text = plain.trim_start_matches(padding);
-    }
-    text
-}
-
-fn is_colour_char(c: char) -> bool {
-    c.is_ascii_digit() || c == ';'
-}
-
 /// The block below the line at `at` that is indented further, as in YAML and Salt's output.
 fn block_below(text: &str, at: usize) -> Option<Range<usize>> {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '+', '-']).len();
@@ -111,22 +126,11 @@ fn block_below(text: &str, at: usize) -> Option<Range<usize>> {
     Some(start + indent(block)..start + block.len()).filter(|range| !range.is_empty())
 }
 
-/// Splits off the key at the end of `text`. The end of a colour code, such as `36m`, is no part of the key.
-fn split_last_key(text: &str) -> (&str, &str) {
-    let mut before = text.trim_end_matches(is_key_char);
-    if before.ends_with(['[', ';'])
-        && let Some(key) = text[before.len()..].trim_start_matches(is_colour_char).strip_prefix('m')
-    {
-        let with_colour = &text[..text.len() - key.len()];
-        before = if trim_end(with_colour, &[]).len() < with_colour.len() { with_colour } else { before };
-    }
-    (before, text[before.len()..].trim_start_matches('-'))
-}
-
 /// `KEY=VALUE` or `KEY: VALUE`, with the sign at `at`.
 fn after_key(text: &str, at: usize, rules: &Rules) -> Option<Found> {
-    let to_key = trim_end(&text[..at], &[' ', '\t', '"', '\'', '\\', ']']);
-    let (before, key) = split_last_key(to_key);
+    let to_key = text[..at].trim_end_matches([' ', '\t', '"', '\'', '\\', ']']);
+    let before = to_key.trim_end_matches(is_key_char);
+    let key = to_key[before.len()..].trim_start_matches('-');
     if !rules.is_secret(key) || before.ends_with('/') || text[at + 1..].starts_with([':', '=']) {
         return None;
     }
@@ -134,11 +138,11 @@ fn after_key(text: &str, at: usize, rules: &Rules) -> Option<Found> {
     let mut rest = &text[at + 1..];
     // `PASSWORD= ./run` gives it no value, but `password = x` and `password => x` do.
     if !is_assignment || text[..at].ends_with([' ', '\t']) {
-        rest = trim_start(rest.strip_prefix('>').unwrap_or(rest), &[' ', '\t']);
+        rest = rest.strip_prefix('>').unwrap_or(rest).trim_start_matches([' ', '\t']);
     }
     let start = text.len() - rest.len();
     let is_quoted_key = before.ends_with(['"', '\'']) && text[to_key.len()..at].contains(['"', '\'']);
-    let before = trim_end(before, &[' ', '\t', '"', '\'', '\\', '+']);
+    let before = before.trim_end_matches([' ', '\t', '"', '\'', '\\', '+']);
     let starts_line = before.is_empty() || before.ends_with(['\n', '-']);
     let is_line_label = starts_line && !is_assignment;
     // The `passwd` program and nsswitch.conf start their lines like this.
@@ -156,7 +160,7 @@ fn after_key(text: &str, at: usize, rules: &Rules) -> Option<Found> {
         () if is_assignment => char::is_whitespace,
         () if before.ends_with(['{', ',']) || is_quoted_key => |c| ",}\r\n".contains(c),
         () if before.ends_with("-H") || key.eq_ignore_ascii_case("authorization") => |c| "\"'\r\n".contains(c),
-        () if starts_line => |c| "\x1b\r\n".contains(c),
+        () if starts_line => |c| "\r\n".contains(c),
         () => {
             let at = value_at(&text[..line_end(text, start)], start, char::is_whitespace);
             return Some(Found { at, is_doubtful: true });

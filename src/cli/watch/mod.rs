@@ -83,7 +83,7 @@ impl WatchFlags {
             // The job may have been published only a moment ago.
             if self.output
                 && client.job(jid).await.is_ok()
-                && let Err(error) = print_output(client, jid, "", None).await
+                && let Err(error) = print_output(client, jid, "", None, drop).await
             {
                 complain(format_args!("cannot print the output: {error:#}"));
             }

@@ -152,7 +152,7 @@ pub async fn targets(context: Context, Ids(jid): Ids<Jid>, Query(asked): Query<T
     let filter = MinionFilter::with_status(asked.status.map(|globs| globs.0).as_ref());
     let minions = context.read_job(&jid, move |job| Ok(job.minions(&filter)?)).await?;
     let (listed, apart): (Vec<_>, Vec<_>) = minions.iter().map(|(id, _)| id).partition(|id| ui::fits_in_list(id));
-    let left_out = (!apart.is_empty()).then(|| [("jobtide-left-out", apart.len())]);
+    let left_out = (!apart.is_empty()).then_some([("jobtide-left-out", apart.len())]);
     Ok((left_out, ui::target_list(listed.into_iter()) + "\n").into_response())
 }
 

@@ -148,9 +148,10 @@ fn scans_for_word(db: &dyn Session, word: &SearchWord) -> Option<Vec<IndexScan>>
     Some(any_of)
 }
 
-/// As quoted terms, from the word's end, which in a jid or a numbered name is where it differs from others.
+/// As quoted terms, from the word's end, which in a jid or a numbered name is where it differs from others. Each is there once,
+/// as the index would be read again for a repeat.
 fn trigrams(word: &str) -> Vec<String> {
     let chars: Vec<_> = word.chars().collect();
-    let terms = chars.windows(3).rev().take(MAX_TRIGRAMS).map(String::from_iter);
-    terms.map(|term| format!("\"{}\"", term.replace('"', "\"\""))).collect()
+    let terms: BTreeSet<_> = chars.windows(3).rev().take(MAX_TRIGRAMS).map(String::from_iter).collect();
+    terms.iter().map(|term| format!("\"{}\"", term.replace('"', "\"\""))).collect()
 }

@@ -79,6 +79,8 @@ pub async fn make(mut server: Server) -> Sample {
     server.push([with(published("slow", &["late", "silent"]), json!({ "timeout": 0.1 }))]).await;
     server.finished("slow").await;
     server.push([returned("slow", "late", 0)]).await;
+    let call = with(published("printing", &["a"]), json!({ "arg": ["token=plum-orchard"], "timeout": 31_536_000 }));
+    server.push([call, printed("printing", "a", 0, &format!("{}as plum-or", "line\n".repeat(200)))]).await;
     let puppet = std::fs::read(source_file("tests/recordings/puppet/failed.yaml")).unwrap();
     Answer::to(server.request(Method::POST, "/api/v1/puppet").body(puppet)).await.expect(200);
     heat.change(|empty| *empty = cloud());

@@ -145,6 +145,11 @@ async fn reads_whole(file: &Path) {
     assert_has(&server.push(sample::pushed()).await, json!({ "accepted": 0 }));
     server.push([returned("deploy/1", "c", 0)]).await;
     assert_has(&server.job("deploy%2F1").await, json!({ "status": "failed", "counts": { "succeeded": 3 } }));
+    // Stores before format 5 have no output.
+    if told["answers"].get("/api/v1/jobs/printing/groups").is_some() {
+        server.push([printed("printing", "a", 1, "chard\n")]).await;
+        assert_eq!(server.output("printing", "a", "").await, format!("{}as [redacted]\n", "line\n".repeat(200)));
+    }
     heat.change(|cloud| {
         cloud.event("web", "db", "UPDATE_COMPLETE", 1);
         cloud.event("web", "web", "UPDATE_COMPLETE", 0);
