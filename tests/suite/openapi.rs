@@ -66,3 +66,13 @@ async fn every_reference_in_the_document_leads_somewhere() {
         assert!(document.pointer(reference.split('"').next().unwrap()).is_some(), "{reference:.50}");
     }
 }
+
+#[tokio::test]
+async fn every_parameter_in_the_document_has_a_type() {
+    let (_server, document) = documented().await;
+    let operations =
+        document["paths"].as_object().unwrap().values().flat_map(|path| path.as_object().unwrap().values());
+    for parameter in operations.flat_map(|operation| operation["parameters"].as_array().unwrap()) {
+        assert!(parameter["schema"]["type"].is_string(), "{parameter}");
+    }
+}

@@ -30,7 +30,7 @@ const EVENT_TYPE: &str = "minion-output";
 const GONE: &str = "the job is no longer kept";
 
 field_types! {
-    StreamParam(OutputStream) = |value| word(once(value)?.into()), { "enum": ["stdout", "stderr"] };
+    StreamParam(OutputStream) = |value| word(once(value)?.into()), { "type": "string" };
     Lines(usize) = |value| once(value)?.trim().parse().map_err(|_| "must be a number of lines, 0 or more".into()),
         { "type": "integer", "minimum": 0 };
 }
@@ -38,7 +38,7 @@ field_types! {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TextParams {
-    /// Only this stream
+    /// Only this stream: `stdout` or `stderr`
     stream: Option<StreamParam>,
     /// Only this many of the last lines so far
     tail: Option<Lines>,
@@ -82,7 +82,7 @@ pub async fn text(
 pub struct OutputParams {
     /// Minions, as comma-separated globs
     minion: Option<GlobsParam>,
-    /// Only this stream
+    /// Only this stream: `stdout` or `stderr`
     stream: Option<StreamParam>,
     /// The `id` of one of this stream's messages, or `start`. `Last-Event-ID` overrides it
     after: Option<StartParam>,
