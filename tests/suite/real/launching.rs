@@ -318,7 +318,7 @@ async fn the_commands_run_jobs_show_and_doctor_work_against_a_real_master() {
         .collect::<Vec<_>>();
     let doctor: Vec<_> = doctor.iter().map(String::as_str).collect();
     let (code, stdout, _) = server.run(&doctor).await;
-    assert_eq!((code, stdout.matches("  ok  ").count(), stdout.contains("fix:")), (0, 7, false), "{stdout}");
+    assert_eq!((code, stdout.matches("  ok  ").count(), stdout.contains("fix:")), (0, 9, false), "{stdout}");
     assert_eq!(server.jobs("").await.len(), 4, "its look-ups are not jobs");
     server.env[0].1 = "pinger".into();
     let (code, stdout, _) = server.run(&doctor).await;

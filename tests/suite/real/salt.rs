@@ -39,7 +39,7 @@ async fn a_state_run_shows_live_everywhere_and_survives_a_crash() {
     let jid = text(&announced["jid"]);
     browser.sees("#jobs", "state.apply slow").await;
     browser.open(&format!("{}/jobs/{jid}", server.url)).await;
-    browser.sees("#awaited-web1", "/4 step-").await;
+    browser.sees("#awaited-web1", "/4 after step-").await;
     browser.sees("#verdict", "3 succeeded, 3 changed").await;
 
     let events = curl.through("finished").await;
