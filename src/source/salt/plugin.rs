@@ -14,7 +14,8 @@ pub const PLUGIN: Plugin = Plugin {
     next_steps: "\
 Keep to this order. A minion that is told to use an executor which it lacks refuses every job.
 
-1. Send it to the minions:
+1. Have the master notice the new file, and send it to the minions:
+     salt-run fileserver.clear_file_list_cache
      salt '*' saltutil.sync_all
 2. Check that each has it. `jobtide doctor` does this too:
      salt --module-executors='[jobtide, direct_call]' '*' test.ping

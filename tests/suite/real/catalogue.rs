@@ -12,7 +12,7 @@ use super::lab::Lab;
 use crate::catalogue::{Call, Truth, assert_verdicts, calls, recording};
 use crate::support::*;
 
-const MASTER: &str = "gather_job_timeout: 4\nfileserver_list_cache_time: 0\nnodegroups: {firsts: '*1'}";
+const MASTER: &str = "gather_job_timeout: 4\nnodegroups: {firsts: '*1'}";
 
 /// One call's folder and shell.
 struct Workplace<'a> {
