@@ -77,3 +77,15 @@ need_node_clients() {
   npm install --silent --no-audit --no-fund --prefix "$prefix" eventsource@4.1.1 event-source-polyfill@1.0.31 >&2
   export NODE_MODULES=$prefix/node_modules
 }
+
+# need_promtool: exports PROMTOOL. Debian's package is only unpacked, as installing it would start a server.
+need_promtool() {
+  local dir=${JOBTIDE_TOOLS:-$HOME/.cache/jobtide-tools}/prometheus package=prometheus
+  export PROMTOOL=$dir/usr/bin/promtool
+  [[ ! -x $PROMTOOL ]] || return 0
+  apt-cache show prometheus &>/dev/null || as_root apt-get update -qq >&2
+  # From Debian 13 on it is a package of its own.
+  if apt-cache show promtool 2>/dev/null | grep -q '^Package: promtool$'; then package=promtool; fi
+  mkdir -p "$dir"
+  (cd "$dir" && apt-get download -qq "$package" && dpkg-deb --extract "$package"_*.deb . && rm "$package"_*.deb) >&2
+}

@@ -20,7 +20,7 @@ use crate::config::Config;
 use crate::feed::Feed;
 use crate::http::{self, HttpListener, Limits, Services, Tls};
 use crate::job::Node;
-use crate::journal::{Journal, JournalSettings, JournalThread, OutputSignal};
+use crate::journal::{FleetSettings, JobMetrics, Journal, JournalSettings, JournalThread, OutputSignal};
 use crate::query::Queries;
 use crate::redact::Redactor;
 use crate::source::{Core, Launchers, SourceConfig, list};
@@ -103,6 +103,7 @@ impl Server {
             stop: stop.clone(),
             listener: listener.clone(),
             site: config.site,
+            has_minion_metrics: config.has_minion_metrics,
             is_demo: config.is_demo,
         });
         Ok(Self { address: socket.local_addr()?, socket, router, authenticator, listener, core, journal, tasks, stop })
@@ -154,6 +155,12 @@ async fn start_core(
         redaction: config.redaction.clone(),
         output_limit: config.output_limit,
         output_signal,
+        fleet: FleetSettings {
+            read_call: list::read_call,
+            full_run_funs: config.full_run_funs.clone(),
+            expect_every: config.expect_every,
+        },
+        metrics: JobMetrics::default(),
     };
     let reader = Reader::new(store.clone());
     let started = spawn_blocking(move || Journal::start(store, settings)).await?;

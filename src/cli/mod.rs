@@ -10,6 +10,7 @@ mod jobs;
 mod kill;
 mod launch;
 mod logs;
+mod minions;
 mod plugin;
 mod rerun;
 mod results;
@@ -78,6 +79,9 @@ enum Command {
     Kill(kill::Kill),
     /// Print what a job's minions print
     Logs(logs::Logs),
+    /// Show every minion's condition, and the steps that fail or would change
+    #[command(after_help = minions::Minions::HELP)]
+    Minions(minions::Minions),
     /// Write the plugin that gives Salt live output, and say how to turn it on
     Plugin(plugin::Plugin),
     /// Print the completions for a shell
@@ -169,6 +173,7 @@ impl Command {
             Self::Rerun(rerun) => block_on(rerun.run()).map(Into::into),
             Self::Kill(kill) => block_on(kill.run()).map(Into::into),
             Self::Logs(logs) => block_on(logs.run()).map(Into::into),
+            Self::Minions(minions) => block_on(minions.run()).map(Into::into),
             Self::Plugin(plugin) => plugin.run().map(done),
             Self::Jobs(jobs) => block_on(jobs.run()).map(done),
             Self::Show(show) => block_on(show.run()).map(Into::into),

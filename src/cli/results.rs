@@ -12,7 +12,7 @@ use super::say;
 use crate::client::{Client, ClientError};
 use crate::input::glob::Globs;
 use crate::job::text::{self, names, one_line};
-use crate::job::{Counts, Jid, JobStatus, MinionStatus, Step, StepStatus};
+use crate::job::{Counts, Jid, JobStatus, MinionStatus, Step, StepStatus, Trends};
 use crate::query::{Group, Groups};
 
 const MAX_CHILDREN: usize = 50;
@@ -25,11 +25,21 @@ pub fn say_styled(line: impl Display) {
 /// A status has one colour, be it a job's, a minion's or a step's. `console` adds it only on a terminal without `NO_COLOR`.
 pub fn coloured<T>(status: &str, text: T) -> StyledObject<T> {
     style(text).fg(match status {
-        "succeeded" => Color::Green,
-        "failed" | "blocked" | "killed" => Color::Red,
-        "running" | "pending" => Color::Cyan,
+        "succeeded" | "ok" => Color::Green,
+        "failed" | "failing" | "blocked" | "killed" => Color::Red,
+        "running" | "pending" | "unknown" => Color::Cyan,
         _ => Color::Yellow,
     })
+}
+
+pub fn print_trends(trends: &Trends) {
+    if !trends.is_empty() {
+        say("\ncompared with last time:");
+    }
+    for (trend, minions) in trends {
+        let count = coloured(trend.status().as_str(), format!("{} {trend}", minions.len()));
+        say_styled(format_args!("  {count}: {}", names(minions)));
+    }
 }
 
 pub fn print_groups(groups: &Groups) {

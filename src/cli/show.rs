@@ -4,12 +4,13 @@ use clap::Args;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::results::{MinionOutput, print_children, print_groups};
+use super::results::{MinionOutput, print_children, print_groups, print_trends};
 use super::sign_in::SignInFlags;
 use super::watch::Screen;
 use super::{Exit, exit_if_not_found, say, say_json};
 use crate::client::{Client, MinionSnapshot};
-use crate::job::{Jid, MinionId};
+use crate::job::{Jid, MinionId, compare};
+use crate::query::Groups;
 
 #[derive(Args)]
 pub struct Show {
@@ -46,6 +47,9 @@ impl Show {
         for row in awaited {
             screen.row(row);
         }
+        let trends =
+            compare(ended.iter().filter_map(|row| Some((&row.minion, row.previous.as_ref()?.status, row.status))));
+        print_trends(&trends);
         print_children(client, &self.jid).await?;
         if self.each {
             for row in ended {
@@ -54,7 +58,9 @@ impl Show {
             }
             say("");
         } else {
-            print_groups(&client.groups(&self.jid).await?);
+            let mut groups: Groups = client.groups(&self.jid).await?;
+            groups.groups.sort_by_cached_key(|group| !group.is_newly_failing(&trends));
+            print_groups(&groups);
         }
         screen.verdict_of(&job);
         Ok(())

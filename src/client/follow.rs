@@ -25,6 +25,7 @@ const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
     .with_jitter()
     .without_max_times();
 
+#[allow(clippy::large_enum_variant, reason = "nearly every item is an event, and one exists at a time")]
 pub enum StreamItem {
     Event(ReceivedEvent),
     /// Given once for each outage.

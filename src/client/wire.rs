@@ -4,7 +4,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::job::text::{duration, one_line};
-use crate::job::{Counts, Jid, JobStatus, MinionId, MinionStatus, Origin, OutputStream, Progress, Rerun, Time};
+use crate::job::{
+    Counts, Jid, JobStatus, MinionId, MinionStatus, Origin, OutputStream, PreviousRun, Progress, Rerun, Time,
+};
 use crate::system::clock;
 
 #[derive(Debug, Deserialize)]
@@ -46,6 +48,12 @@ pub struct JobSnapshot {
     #[serde(default)]
     pub reruns: Vec<Rerun>,
     pub kill: Option<KillSnapshot>,
+    pub usual_seconds: Option<f64>,
+    pub expected_end: Option<Time>,
+    #[serde(default)]
+    pub slow: bool,
+    #[serde(default)]
+    pub held_up_by: Vec<MinionId>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -70,6 +78,7 @@ pub struct MinionSnapshot {
     pub progress_at: Option<Time>,
     pub started_at: Option<Time>,
     pub ended_at: Option<Time>,
+    pub previous: Option<PreviousRun>,
 }
 
 impl MinionSnapshot {
@@ -87,6 +96,7 @@ impl MinionSnapshot {
             progress_at: None,
             started_at: None,
             ended_at: None,
+            previous: None,
         }
     }
 
@@ -162,6 +172,9 @@ pub enum Body {
     },
     KillSent {
         by: String,
+    },
+    Slow {
+        held_up_by: Vec<MinionId>,
     },
     MinionOutput {
         minion: MinionId,

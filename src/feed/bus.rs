@@ -99,14 +99,16 @@ impl Bus {
         let mut channels = self.0.lock();
         let mut subscribers = channels.all.send(batch.clone());
         // A source's outage concerns every job, and so does a rewind of the log.
-        if batch.is_rewind() || batch.entries.iter().any(|entry| entry.event.job.is_none()) {
+        if batch.is_rewind() || batch.entries.iter().any(|entry| entry.event.concerns_all_jobs()) {
             for channel in channels.by_job.values_mut() {
                 subscribers = subscribers.max(channel.send(batch.clone()));
             }
         } else {
             let mut parts = HashMap::<_, Vec<_>>::new();
-            for (index, job) in batch.entries.iter().flat_map(|entry| &entry.event.job).enumerate() {
-                parts.entry(&job.jid).or_default().push(index);
+            for (index, entry) in batch.entries.iter().enumerate() {
+                if let Some(job) = &entry.event.job {
+                    parts.entry(&job.jid).or_default().push(index);
+                }
             }
             for (jid, indices) in parts {
                 let Some(channel) = channels.by_job.get_mut(jid) else { continue };

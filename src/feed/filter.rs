@@ -53,16 +53,15 @@ impl Filter {
         let passes = |key: &Option<Globs>, value: Option<&str>| {
             key.as_ref().is_none_or(|globs| value.is_some_and(|value| globs.matches(value)))
         };
+        let job = event.job.as_deref();
         passes(&self.kind, Some(event.kind.as_str()))
             && self.source.as_ref().is_none_or(|globs| matches_source(globs, &event.source))
-            // A source's outage may hide an event of any job, so it passes the filters on jobs.
-            && event.job.as_ref().is_none_or(|job| {
-                passes(&self.jid, Some(job.jid.as_str()))
-                    && passes(&self.user, job.user.as_deref())
+            && (event.concerns_all_jobs()
+                || (passes(&self.jid, job.map(|job| job.jid.as_str()))
+                    && passes(&self.user, job.and_then(|job| job.user.as_deref()))
                     && passes(&self.status, event.status.as_deref())
-                    && self.fun.as_ref().is_none_or(|globs| globs.matches_functions(&job.fun))
-                    && (event.minion.is_none() || passes(&self.minion, event.minion.as_deref()))
-            })
+                    && self.fun.as_ref().is_none_or(|globs| job.is_some_and(|job| globs.matches_functions(&job.fun)))
+                    && (event.minion.is_none() || passes(&self.minion, event.minion.as_deref()))))
     }
 }
 

@@ -225,7 +225,8 @@ impl Subscription {
         let mut runs: Vec<Range<usize>> = Vec::new();
         for index in unseen {
             let event = &batch.entries[index].event;
-            let is_granted = event.job.as_ref().is_none_or(|job| self.subscriber.grants.include(job.launcher.as_ref()));
+            let launcher = event.job.as_ref().and_then(|job| job.launcher.as_ref());
+            let is_granted = event.concerns_all_jobs() || self.subscriber.grants.include(launcher);
             let is_wanted = is_granted && self.filter.passes(event, &self.feed.rosters).await?;
             match runs.last_mut() {
                 Some(run) if is_wanted && run.end == index => run.end += 1,

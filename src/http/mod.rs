@@ -50,6 +50,7 @@ pub struct Services {
     pub stop: CancellationToken,
     pub listener: Arc<HttpListener>,
     pub site: Site,
+    pub has_minion_metrics: bool,
     pub is_demo: bool,
 }
 

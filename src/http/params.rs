@@ -142,6 +142,7 @@ field_types! {
     Limit(usize) = |value| limit(&once(value)?), { "type": "integer" };
     Wait(Duration) = |value| wait(&once(value)?), { "type": "number" };
     ZoneParam(TimeZone) = |value| time_zone(&once(value)?), { "type": "string" };
+    WholeNumber(usize) = |value| whole_number(&once(value)?), { "type": "integer" };
     HistoryPlace(HistoryPosition) = parsed, { "type": "string" };
 }
 
@@ -150,7 +151,7 @@ pub fn once(value: Value) -> Converted<String> {
     string(only)
 }
 
-fn parsed<T: FromStr<Err: Display>>(value: Value) -> Converted<T> {
+pub fn parsed<T: FromStr<Err: Display>>(value: Value) -> Converted<T> {
     fields::parsed(once(value)?.into())
 }
 
@@ -179,6 +180,11 @@ fn flag(text: &str) -> Converted<bool> {
 fn words(text: &str) -> Converted<Vec<String>> {
     let words: Vec<_> = text.split_whitespace().map(Into::into).collect();
     if words.len() > MAX_WORDS { Err(format!("has more than {MAX_WORDS} words")) } else { Ok(words) }
+}
+
+fn whole_number(text: &str) -> Converted<usize> {
+    // Small enough to count on from, in any database.
+    text.parse::<u32>().map(|number| number as usize).map_err(|_| "must be a whole number".into())
 }
 
 fn limit(text: &str) -> Converted<usize> {

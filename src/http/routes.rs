@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use serde_json::Value;
 
-use super::api::{health, jobs, kill, launch, metrics, reports, rerun};
+use super::api::{fleet, health, jobs, kill, launch, metrics, reports, rerun};
 use super::auth::Need::{Nothing, Push, PushOnce, Read, ReadJob, ReadOwn, Run};
 use super::content::Content;
 use super::pages::{self, actions, sign_in};
@@ -12,7 +12,7 @@ use super::route::Route;
 use super::stream::{StreamParams, output, sse, ws};
 use super::{AppState, openapi, salt_api};
 use crate::journal::Receipt;
-use crate::query::{Groups, JobList, JobView, MinionDetail};
+use crate::query::{Fleet, Groups, HistoryView, JobList, JobView, MinionDetail, Steps};
 use crate::source::KillPlan;
 
 pub fn all() -> Vec<Route> {
@@ -82,6 +82,22 @@ fn api() -> Vec<Route> {
         Route::get("/api/v1/jobs/{jid}/minions/{minion}/output", ReadJob, output::text, "Read what one minion prints")
             .query::<output::TextParams>()
             .gives(200, Content::TEXT),
+        Route::get("/api/v1/minions", Read, fleet::minions, "List minions with their conditions, by name")
+            .query::<fleet::FleetParams>()
+            .gives(200, Content::json::<Fleet>()),
+        Route::get("/api/v1/minions/{minion}", ReadOwn, fleet::history, "List one minion's jobs, latest first")
+            .query::<fleet::HistoryParams>()
+            .gives(200, Content::json::<HistoryView>()),
+        Route::post(
+            "/api/v1/minions/{minion}/forget",
+            Push,
+            fleet::forget,
+            "Remove a retired minion; also needs `read`",
+        )
+        .gives(200, Content::json::<fleet::Forgotten>()),
+        Route::get("/api/v1/steps", Read, fleet::steps, "List the steps that fail or would change, most minions first")
+            .query::<fleet::StepsParams>()
+            .gives(200, Content::json::<Steps>()),
     ]
 }
 
@@ -104,8 +120,12 @@ fn pages() -> Vec<Route> {
             .query::<rerun::RerunParams>()
             .gives(200, Content::HTML),
         form(Route::post(action, ReadJob, actions::act, "Do it, with the scope `run` or a Salt password")),
-        Route::get("/minions/{minion}", ReadOwn, pages::history, "One minion's jobs")
-            .query::<pages::HistoryParams>()
+        Route::get("/minions/{minion}", ReadOwn, pages::fleet::history, "One minion's jobs; or their JSON")
+            .query::<fleet::HistoryParams>()
+            .gives(200, Content::json::<HistoryView>())
+            .live_page(),
+        Route::get("/minions", Read, pages::fleet::minions, "Every minion's condition, worst first")
+            .query::<pages::fleet::FleetPageParams>()
             .live_page(),
         Route::get("/sources", ReadOwn, pages::sources, "The sources' page").live_page(),
         Route::get("/sign-in", Nothing, sign_in::ask, "The sign-in page").gives(200, Content::HTML),

@@ -32,6 +32,11 @@ pub fn parse_timeout(text: &str) -> Result<Duration, String> {
     timeout.ok_or_else(|| "must be above zero, and a year at most".into())
 }
 
+/// Zero for `off`.
+pub fn parse_interval(text: &str) -> Result<Duration, String> {
+    if text.trim().eq_ignore_ascii_case("off") { Ok(Duration::ZERO) } else { parse_duration(text) }
+}
+
 /// A bare number is refused: `30` is far more likely to mean days than seconds, and the mistake cannot be undone.
 pub fn parse_age(text: &str) -> Result<Duration, String> {
     let age = parse_duration(text).ok().filter(|age| !age.is_zero() && text.trim().ends_with(char::is_alphabetic));

@@ -5,7 +5,9 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::status::words;
-use super::{Cause, Counts, Evidence, Jid, JobStatus, MinionId, MinionStatus, Origin, Progress, Stop, Time, is_false};
+use super::{
+    Cause, Condition, Counts, Evidence, Jid, JobStatus, MinionId, MinionStatus, Origin, Progress, Stop, Time, is_false,
+};
 
 /// A `return`, `arg` or `minions` of more bytes than this is left out of an event, which links to it instead.
 pub const INLINE_LIMIT: usize = 4096;
@@ -22,7 +24,7 @@ pub struct Event {
 words! {
     EventType {
         Published, MinionStarted, MinionProgress, MinionReturned, TimedOut, MinionStopped, Finished, SourceDown, SourceUp,
-        KillSent, Rerun,
+        KillSent, Rerun, MinionCondition, Slow,
     }
 }
 
@@ -115,6 +117,18 @@ pub enum EventBody {
         rerun: Jid,
         by: Option<String>,
     },
+    MinionCondition {
+        minion: MinionId,
+        condition: Condition,
+        previous: Condition,
+        last_jid: Option<Jid>,
+        reason: Option<String>,
+    },
+    Slow {
+        usual_seconds: f64,
+        awaited: usize,
+        held_up_by: Vec<MinionId>,
+    },
 }
 
 impl EventBody {
@@ -131,6 +145,8 @@ impl EventBody {
             Self::SourceUp { .. } => EventType::SourceUp,
             Self::KillSent { .. } => EventType::KillSent,
             Self::Rerun { .. } => EventType::Rerun,
+            Self::MinionCondition { .. } => EventType::MinionCondition,
+            Self::Slow { .. } => EventType::Slow,
         }
     }
 
@@ -140,6 +156,7 @@ impl EventBody {
             | Self::MinionProgress { minion, .. }
             | Self::MinionReturned { minion, .. }
             | Self::TimedOut { minion, .. }
+            | Self::MinionCondition { minion, .. }
             | Self::MinionStopped { minion, .. } => Some(minion),
             _ => None,
         }

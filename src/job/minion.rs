@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    Cause, ClockTime, Counted, Evidence, Jid, Job, MinionStatus, Now, Progress, ResultDigests, Return, ReturnRole,
-    RunTimes, Stop, Time, is_false, text,
+    Cause, ClockTime, Counted, Evidence, Jid, Job, MinionStatus, Now, Progress, ReportedRun, ResultDigests, Return,
+    ReturnRole, RunTimes, Stop, Time, is_false, text,
 };
 
 /// How long to wait after a denial, for a return that may still be on its way.
@@ -64,7 +64,7 @@ pub struct Minion {
     pub progress: Option<Progress>,
     pub progress_at: Option<Time>,
     /// When it was asked to run, if that was after its job began.
-    asked_at: Option<Time>,
+    pub(super) asked_at: Option<Time>,
     pub started_at: Option<Time>,
     pub heard_at: Option<Time>,
     pub ended_at: Option<Time>,
@@ -81,6 +81,7 @@ pub struct Minion {
     pub digests: Option<ResultDigests>,
     /// The jid under which it was asked to run, if that is not its job's.
     pub wave: Option<Jid>,
+    pub reported_run: Option<ReportedRun>,
     pub(super) kill_sent: bool,
     /// An announcement named it.
     #[serde_with(skip_apply)]
@@ -116,8 +117,18 @@ impl Minion {
 
     /// Where this run belongs in the minion's history. None if only the job's own time is known.
     pub fn ran_at(&self) -> Option<Time> {
-        let returned_at = self.ended_at.filter(|_| self.has_returned() && !self.recovered);
+        let returned_at = self.ended_at.filter(|_| self.has_returned() && !self.recovered && !self.late);
         self.started_at.or(returned_at).or(self.asked_at)
+    }
+
+    /// When it is known to have been up. A recovered return has only the time at which it was fetched.
+    pub fn last_heard(&self, job: &Job) -> Option<Time> {
+        if self.recovered { self.ran_at().or(Some(job.published_at)) } else { self.heard_at }
+    }
+
+    /// The job named it, but its source knows no such minion.
+    pub fn is_missing(&self) -> bool {
+        self.wait == Wait::Missing || self.cause == Some(Cause::Missing)
     }
 
     pub(super) fn has_sent(&self, returned: &Return) -> bool {
@@ -312,6 +323,7 @@ impl Minion {
             self.blocked_by.clone_from(&returned.blocked_by);
             self.truncated.clone_from(&returned.truncated);
             self.recovered = returned.recovered;
+            self.reported_run = returned.reported_run;
         }
         Some(role)
     }

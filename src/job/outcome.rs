@@ -14,7 +14,7 @@ use super::digest::hash_token;
 use super::reason::{cause_in_step, cause_in_value};
 use super::status::words;
 use super::text::one_line;
-use super::{INLINE_LIMIT, Jid, MinionId, MinionResult, MinionStatus, ResultDigests, StepStatus, Time};
+use super::{INLINE_LIMIT, Jid, MinionId, MinionResult, MinionStatus, ReportedRun, ResultDigests, StepStatus, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
@@ -91,6 +91,7 @@ pub struct Outcome {
     pub times: Option<RunTimes>,
     /// It shows that its whole job is a dry run, unless the call says otherwise.
     pub is_dry_run: bool,
+    pub reported_run: Option<ReportedRun>,
 }
 
 impl Outcome {
@@ -172,6 +173,7 @@ pub struct Return {
     pub digests: ResultDigests,
     pub would_change: bool,
     pub is_dry_run: bool,
+    pub reported_run: Option<ReportedRun>,
     pub has_steps: bool,
     pub times: Option<RunTimes>,
     /// The value, if it is small enough to travel in an event.
@@ -205,6 +207,7 @@ impl Return {
             digests,
             would_change: output.would_change(),
             is_dry_run: outcome.is_dry_run,
+            reported_run: outcome.reported_run,
             has_steps: !output.steps.is_empty(),
             times: outcome.times,
             packed: output.pack(),

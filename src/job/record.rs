@@ -7,8 +7,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::outcome::raw;
+use super::pace::Pace;
 use super::status::words;
-use super::{Actions, Batch, Change, ClockTime, Counts, Functions, Jid, JobStatus, Now, Pacing, Source, Time};
+use super::{
+    Actions, Batch, CallProfile, Change, ClockTime, Counts, Functions, Jid, JobStatus, Now, Pacing, Source, Time,
+};
 
 /// How long to wait for the announcement of a job that a minion reported first.
 const ANNOUNCEMENT_WAIT: Duration = Duration::from_secs(2);
@@ -117,7 +120,12 @@ pub struct Job {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) reported_end: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) asks_for_dry_run: Option<bool>,
+    pub asks_for_dry_run: Option<bool>,
+    /// The journal sets this before it first stores the job.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<CallProfile>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) pace: Option<Pace>,
     /// The reason that came with the source's verdict.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) reason: Option<String>,
@@ -175,6 +183,8 @@ impl Job {
             finished_at: None,
             reported_end: None,
             asks_for_dry_run: None,
+            profile: None,
+            pace: None,
             reason: None,
             timeout,
             wave_pause: None,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::iter::empty;
 
 use super::clocks::Clocks;
+use super::fleet::FleetNews;
 use super::jobs::{LoadedJob, LoadedJobs};
 use super::loaded_output::LoadedOutput;
 use super::log::LogAppender;
@@ -30,6 +31,7 @@ pub struct WriteBatch<'a> {
     pub(super) clocks: Clocks,
     pub(super) secrets: LoadedSecrets,
     pub(super) output: LoadedOutput,
+    pub(super) fleet: FleetNews,
 }
 
 fn minions_by_job<'a>(reports: impl Iterator<Item = &'a Report>) -> BTreeMap<&'a Jid, BTreeSet<&'a MinionId>> {
@@ -64,6 +66,7 @@ impl<'a> WriteBatch<'a> {
             clocks,
             secrets: LoadedSecrets::default(),
             output: LoadedOutput::new(settings.output_limit, now),
+            fleet: FleetNews::default(),
         })
     }
 
@@ -86,6 +89,7 @@ impl<'a> WriteBatch<'a> {
             Submission::ConnectionChange(source, change) => self.change_connection(source, change)?,
             Submission::Loss(source, since, reason) => self.record_loss(source, *since, reason)?,
             Submission::CaughtUp(source, until) => self.clocks.of(source).end_recovery(*until),
+            Submission::Forget(source, minions) => receipt.accepted = self.forget(source.as_ref(), minions)?,
             Submission::Reports(source, reports) => {
                 if let Some(refusal) = self.refusal(source, reports)? {
                     return Ok(Err(refusal));
@@ -127,15 +131,28 @@ impl<'a> WriteBatch<'a> {
             }
             let effect = loaded.machine.expire(due_until, clock.now(self.now));
             loaded.record(effect, &mut self.log)?;
+            if loaded.machine.job.pace_deadline().is_some_and(|deadline| deadline <= due_until) {
+                let estimate = self.store.estimate(loaded.key, &loaded.machine.job)?;
+                if estimate.is_some() {
+                    loaded.load_all_minions(&self.store)?;
+                }
+                let effect = loaded.machine.check_pace(estimate, due_until, clock.now(self.now));
+                loaded.record(effect, &mut self.log)?;
+            }
         }
         self.expire_output(written_until)?;
         self.record_missed_runs(written_until)
     }
 
-    /// The write that is made every two seconds. True if retention has more to do.
+    /// The write that is made every two seconds. True if it has more to do.
     pub fn heartbeat(&mut self) -> Result<bool> {
         self.notice_dead_nodes()?;
-        Ok(self.holds_retention()? && self.settings.retention.step(&mut self.store, &mut self.log.head, self.now)?)
+        // Nodes may differ in `--expect-every`, so only one applies it to minions that have no news.
+        if !self.holds_retention()? {
+            return Ok(false);
+        }
+        let has_more_to_remove = self.settings.retention.step(&mut self.store, &mut self.log.head, self.now)?;
+        Ok(self.review_overdue()? || has_more_to_remove)
     }
 
     pub fn tidy(&mut self) -> Result<()> {
@@ -151,13 +168,18 @@ impl<'a> WriteBatch<'a> {
         self.end_output()?;
         self.save_output()?;
         self.secrets.save(&mut self.store)?;
+        self.gather_fleet_news()?;
         self.jobs.save(&mut self.store)?;
+        self.save_fleet()?;
         self.store.save_expectations(&self.expectations)?;
         self.store.add_events(&self.log.events)?;
         self.clocks.save(&mut self.store)?;
         self.log.head.alive_at = self.now;
         self.store.commit(&self.log.head)?;
         self.output.wake_followers(&self.settings.output_signal);
+        for loaded in self.jobs.changed() {
+            self.settings.metrics.add(&loaded.machine.job, &loaded.tally);
+        }
         Ok(self.log.head.cursor)
     }
 

@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::log::LogAppender;
-use crate::job::{Effect, EventType, Jid, LauncherId, Machine, MinionId};
+use super::metrics::Tally;
+use crate::job::{
+    Effect, EventBody, EventType, Jid, Job, LauncherId, Machine, MinionId, Output, Purpose, ReturnRole, Time,
+};
 use crate::store::{
     Cursor, JobChanges, JobKey, MinionFilter, Result, Seq, Snapshot, StoredJob, Transaction, searchable_outcome,
 };
@@ -25,8 +28,29 @@ pub struct LoadedJob {
     absent: HashSet<MinionId>,
     /// Minions with output that have ended.
     ended_printers: Vec<MinionId>,
+    /// Minions that have started or ended.
+    moved: BTreeSet<MinionId>,
+    /// As it was when the job was loaded.
+    run_basis: RunBasis,
+    /// It is new, or its turn has come in the backlog of an older store.
+    pub is_due_a_profile: bool,
+    pub tally: Tally,
     /// What is still to be stored. Its events have gone to the log already.
     unsaved: Option<Effect>,
+}
+
+/// What a minion's full run takes from its job. If this changes, all of the job's minions are reviewed.
+#[derive(PartialEq, Eq)]
+struct RunBasis {
+    purpose: Option<Purpose>,
+    asks_for_dry_run: Option<bool>,
+    published_at: Time,
+}
+
+impl RunBasis {
+    fn of(job: &Job) -> Self {
+        Self { purpose: job.purpose(), asks_for_dry_run: job.asks_for_dry_run, published_at: job.published_at }
+    }
 }
 
 impl LoadedJobs {
@@ -80,7 +104,12 @@ impl LoadedJobs {
         loaded.machine.call = call;
         loaded.machine.minions = minions;
         loaded.has_all_minions = true;
+        loaded.is_due_a_profile = true;
         loaded
+    }
+
+    pub fn changed(&mut self) -> impl Iterator<Item = &mut LoadedJob> {
+        self.0.values_mut().flatten().filter(|loaded| loaded.unsaved.is_some())
     }
 
     pub fn take_ended_printers(&mut self) -> Vec<(Jid, MinionId)> {
@@ -121,6 +150,7 @@ impl LoadedJobs {
 impl From<StoredJob> for LoadedJob {
     fn from(StoredJob { key, job, start, finished_seq, launcher }: StoredJob) -> Self {
         let searchable_outcome = searchable_outcome(&job);
+        let run_basis = RunBasis::of(&job);
         let machine = Machine { job, call: None, minions: BTreeMap::new() };
         let absent = HashSet::new();
         Self {
@@ -133,6 +163,10 @@ impl From<StoredJob> for LoadedJob {
             searchable_outcome,
             absent,
             ended_printers: Vec::new(),
+            moved: BTreeSet::new(),
+            run_basis,
+            is_due_a_profile: false,
+            tally: Tally::default(),
             unsaved: None,
         }
     }
@@ -170,15 +204,53 @@ impl LoadedJob {
         Ok(())
     }
 
+    pub fn needs_profile(&self) -> bool {
+        let has_new_call = self.unsaved.as_ref().is_some_and(|unsaved| unsaved.call_changed);
+        self.is_due_a_profile || (has_new_call && self.machine.job.profile.is_some())
+    }
+
+    pub fn is_or_was_full_run(&self) -> bool {
+        [self.run_basis.purpose, self.machine.job.purpose()].contains(&Some(Purpose::FullRun))
+    }
+
+    /// The minions whose place in the fleet may have changed. They are then loaded.
+    pub fn minions_to_review(&mut self, store: &Snapshot) -> Result<BTreeSet<MinionId>> {
+        if self.run_basis == RunBasis::of(&self.machine.job) {
+            return Ok(std::mem::take(&mut self.moved));
+        }
+        self.load_all_minions(store)?;
+        Ok(self.machine.minions.keys().cloned().collect())
+    }
+
+    /// The return that counts as the minion's result, even if it is not stored yet.
+    pub fn standing_return(&self, store: &Snapshot, id: &MinionId) -> Result<Option<Output>> {
+        let mut unsaved = self.unsaved.iter().flat_map(|unsaved| &unsaved.returns);
+        match unsaved.rfind(|kept| kept.minion == *id && kept.role != ReturnRole::Other) {
+            Some(kept) => Ok(Output::unpack(&kept.packed).ok()),
+            None => store.standing_return(self.key, id),
+        }
+    }
+
+    fn note(&mut self, event: &EventBody) {
+        match event {
+            EventBody::MinionStarted { minion, .. } => drop(self.moved.insert(minion.clone())),
+            EventBody::MinionReturned { minion: id, .. }
+            | EventBody::MinionStopped { minion: id, .. }
+            | EventBody::TimedOut { minion: id, .. } => {
+                let Some(minion) = self.machine.minions.get(id) else { return };
+                self.moved.insert(id.clone());
+                self.tally.ended_minions.push(minion.status);
+                self.ended_printers.extend(minion.has_output.then(|| id.clone()));
+            }
+            EventBody::Finished { revised: false, .. } => self.tally.duration = self.machine.job.duration(),
+            _ => {}
+        }
+    }
+
     pub fn record(&mut self, effect: Effect, log: &mut LogAppender) -> Result<()> {
         for event in effect.events {
             let kind = event.body.kind();
-            if matches!(kind, EventType::MinionReturned | EventType::MinionStopped | EventType::TimedOut)
-                && let Some(id) = event.body.minion()
-                && self.machine.minions.get(id).is_some_and(|minion| minion.has_output)
-            {
-                self.ended_printers.push(id.clone());
-            }
+            self.note(&event.body);
             let seq = log.append_of_job(self.key, &self.machine.job, event)?;
             if kind == EventType::Finished {
                 self.finished_seq = Some(seq);

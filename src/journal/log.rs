@@ -50,22 +50,40 @@ impl<'a> LogAppender<'a> {
         {
             href.insert_str(0, self.root);
         }
-        self.append(&job.source, Some((key, &job.jid, event.job_status)), &event.body)
+        self.append(&job.source, key, Some((&job.jid, event.job_status)), &event.body)
     }
 
     pub fn append_of_source(&mut self, source: &Source, body: &EventBody) -> Result<Seq> {
-        self.append(source, None, body)
+        self.append(source, JobKey::NONE, None, body)
     }
 
-    fn append(&mut self, source: &Source, job: Option<(JobKey, &Jid, JobStatus)>, body: &EventBody) -> Result<Seq> {
+    pub fn append_of_fleet(&mut self, source: &Source, body: &EventBody) -> Result<Seq> {
+        self.append(source, JobKey::FLEET, None, body)
+    }
+
+    fn append(
+        &mut self,
+        source: &Source,
+        key: JobKey,
+        job: Option<(&Jid, JobStatus)>,
+        body: &EventBody,
+    ) -> Result<Seq> {
         let cursor = Cursor { seq: self.head.cursor.seq + 1, tag: self.tag };
         let kind = body.kind();
-        let (jid, job_status) = job.map(|(_, jid, status)| (jid, status)).unzip();
+        let (jid, job_status) = job.unzip();
         let envelope = Envelope { id: cursor, seq: cursor.seq, kind, time: self.now, source, jid, job_status, body };
         let json = serde_json::to_string(&envelope).map_err(StoreError::failed)?;
-        let job = job.map(|(key, ..)| key);
         let (minion, status) = (body.minion().cloned(), body.status());
-        self.events.push(NewEvent { cursor, time: self.now, job, source: source.clone(), kind, minion, status, json });
+        self.events.push(NewEvent {
+            cursor,
+            time: self.now,
+            job: key,
+            source: source.clone(),
+            kind,
+            minion,
+            status,
+            json,
+        });
         self.head.cursor = cursor;
         Ok(cursor.seq)
     }

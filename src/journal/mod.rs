@@ -5,11 +5,13 @@
 
 mod batch;
 mod clocks;
+mod fleet;
 mod jobs;
 mod launches;
 mod lease;
 mod loaded_output;
 mod log;
+mod metrics;
 mod missed_runs;
 mod outages;
 mod output;
@@ -32,11 +34,15 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 
-use crate::job::{Call, ConnectionChange, Job, Node, Refusal, Report, Source, SourceKind, SourcePolicy, Time};
+use crate::job::{
+    Call, ConnectionChange, Job, MinionId, Node, Refusal, Report, Source, SourceKind, SourcePolicy, Time,
+};
 use crate::redact::Rules;
 use crate::store::{Cursor, Seq, Store, StoreError, Transaction};
+pub use fleet::FleetSettings;
 pub use loaded_output::OutputSignal;
 pub use log::Envelope;
+pub use metrics::JobMetrics;
 pub use retention::Retention;
 use writer::Writer;
 
@@ -71,6 +77,8 @@ pub struct JournalSettings {
     /// The bytes of output that are kept for each minion of a job.
     pub output_limit: u64,
     pub output_signal: OutputSignal,
+    pub fleet: FleetSettings,
+    pub metrics: JobMetrics,
 }
 
 impl JournalSettings {
@@ -98,6 +106,8 @@ pub enum Submission {
     Loss(Source, Time, String),
     /// Recovery has ended for all outages up to this time, so deadlines may fire.
     CaughtUp(Source, Time),
+    /// These minions are retired, from one source or from all. The receipt says how many were listed.
+    Forget(Option<Source>, Vec<MinionId>),
 }
 
 impl Submission {
@@ -105,7 +115,7 @@ impl Submission {
         match self {
             Self::Reports(_, reports) => reports,
             Self::Polled(_, polled) => &polled.reports,
-            Self::ConnectionChange(..) | Self::Loss(..) | Self::CaughtUp(..) => &[],
+            Self::ConnectionChange(..) | Self::Loss(..) | Self::CaughtUp(..) | Self::Forget(..) => &[],
         }
     }
 }
@@ -182,6 +192,7 @@ pub struct Journal {
     room: Arc<Semaphore>,
     node: Node,
     is_single_node: bool,
+    pub metrics: JobMetrics,
     /// In microseconds.
     lag: Arc<AtomicU64>,
     committed: watch::Receiver<Seq>,
@@ -199,6 +210,7 @@ impl Journal {
     pub fn start(store: Arc<dyn Store>, settings: JournalSettings) -> anyhow::Result<(Self, JournalThread)> {
         let (queue, messages) = mpsc::channel();
         let JournalSettings { node, is_single_node, .. } = settings;
+        let metrics = settings.metrics.clone();
         let writer = Writer::new(store, settings);
         let committed = writer.committed.subscribe();
         let last_write = writer.last_write.subscribe();
@@ -206,8 +218,16 @@ impl Journal {
         writer.upgrade_newest_jobs();
         let thread = std::thread::Builder::new().name("journal".into()).spawn(move || writer.run(&messages))?;
         let room = Arc::new(Semaphore::new(QUEUE_BYTES as usize));
-        let journal =
-            Self { queue: queue.clone(), room, lag: Arc::default(), node, is_single_node, committed, last_write };
+        let journal = Self {
+            queue: queue.clone(),
+            room,
+            lag: Arc::default(),
+            node,
+            is_single_node,
+            metrics,
+            committed,
+            last_write,
+        };
         Ok((journal, JournalThread { queue, thread }))
     }
 

@@ -1,7 +1,8 @@
-//! Brings the jobs of an older store format up to date, newest first and a few at a time, while the server runs.
+//! Brings the jobs of an older store format up to date, a few at a time, while the server runs. SQL alone cannot do
+//! that, so the migrations only list the jobs.
 //!
 //! Format 4 added whether a job is a dry run, which minions would change, when each ran, the digests of their returns,
-//! and more words to search for. SQL alone cannot work those out, so its migration only lists the jobs.
+//! and more words to search for. That is done newest first. Format 6 added the fleet, which is then filled oldest first.
 
 use std::iter::empty;
 
@@ -18,6 +19,9 @@ impl WriteBatch<'_> {
     /// True if there may be more to do.
     pub fn upgrade_jobs(&mut self) -> Result<bool> {
         let outdated = self.store.outdated_jobs(JOBS_PER_STEP)?;
+        if outdated.is_empty() {
+            return self.fill_fleet();
+        }
         let mut upgraded = Vec::new();
         let mut bytes = 0;
         for (key, jid) in &outdated {
@@ -33,7 +37,38 @@ impl WriteBatch<'_> {
             }
         }
         self.store.mark_up_to_date(&upgraded)?;
-        Ok(!outdated.is_empty())
+        Ok(true)
+    }
+
+    /// Marks the next old jobs as changed. The commit then reads them as it does new ones. True if there were any.
+    fn fill_fleet(&mut self) -> Result<bool> {
+        self.fleet.is_backfill = true;
+        let mut last = None;
+        let mut minions = 0;
+        for (key, jid) in self.store.fleet_backlog(JOBS_PER_STEP)? {
+            match self.mark_for_fleet(&jid) {
+                Ok(count) => minions += count,
+                Err(error @ StoreError::Rejected(_)) => tracing::warn!(%jid, %error, "cannot upgrade a job"),
+                Err(error) => return Err(error),
+            }
+            last = Some(key);
+            if minions * MINION_BYTES >= BYTES_PER_STEP {
+                break;
+            }
+        }
+        let Some(last) = last else { return Ok(false) };
+        self.store.remove_from_fleet_backlog(last)?;
+        Ok(true)
+    }
+
+    /// Gives the number of its minions. It loads them, so that a damaged one fails here and not the commit.
+    fn mark_for_fleet(&mut self, jid: &Jid) -> Result<usize> {
+        let Some(loaded) = self.jobs.get(&self.store, jid, empty())? else { return Ok(0) };
+        loaded.load_call(&self.store)?;
+        loaded.load_all_minions(&self.store)?;
+        loaded.is_due_a_profile = true;
+        loaded.record(Effect::default(), &mut self.log)?;
+        Ok(loaded.machine.minions.len())
     }
 
     /// False if some of its returns are left for the next step.

@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::sample::{SAMPLE_BYTES, SampleBudget};
 use super::{Members, MinionDetail, VisibleJob, recorded};
 use crate::job::{
-    Jid, MinionId, MinionResult, MinionStatus, Step, StepStatus, Time, own_names, split_reason, without_own_name,
+    Jid, MinionId, MinionResult, MinionStatus, Step, StepStatus, Time, Trend, Trends, own_names, split_reason,
+    without_own_name,
 };
 use crate::store::{Cursor, Result};
 
@@ -157,6 +158,12 @@ fn noise(MinionDetail { row, steps, .. }: &MinionDetail) -> Vec<String> {
 }
 
 impl Group {
+    /// Whether any of its minions is.
+    pub fn is_newly_failing(&self, trends: &Trends) -> bool {
+        let newly_failing = trends.get(&Trend::NewlyFailing).map_or(&[][..], Vec::as_slice);
+        self.minions.iter().any(|id| newly_failing.binary_search(id).is_ok())
+    }
+
     /// Without its sample's output.
     fn new(members: &Members) -> Self {
         let (id, sample) = (members.sample().id, members.sample().minion);

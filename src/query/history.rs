@@ -1,10 +1,14 @@
 //! One minion's jobs, in the order in which it ran them.
 
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
 use super::minion::rows;
-use super::{JobHeader, MinionRow, View};
+use super::{JobHeader, MinionCondition, MinionRow, View};
 use crate::access::Grants;
-use crate::job::{MinionId, MinionStatus};
-use crate::store::{HistoryFilter, HistoryPosition, Result};
+use crate::job::{Jid, JobStatus, MinionId, MinionStatus, Time};
+use crate::store::{Cursor, HistoryFilter, HistoryPosition, Result};
 
 pub struct History {
     /// Latest first.
@@ -18,11 +22,60 @@ pub struct Run {
     pub minion: MinionRow,
 }
 
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct HistoryView {
+    pub minion: MinionId,
+    /// One for each source that manages it.
+    pub conditions: Vec<MinionCondition>,
+    /// Latest first.
+    pub runs: Vec<HistoryRow>,
+    pub next: Option<String>,
+    pub cursor: Cursor,
+}
+
+/// The minion's own row in a job, with what says which job that is.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct HistoryRow {
+    pub jid: Jid,
+    pub fun: String,
+    /// Null if it is over 4 KiB.
+    pub arg: Option<Box<RawValue>>,
+    pub dry_run: bool,
+    pub published_at: Time,
+    pub job_status: JobStatus,
+    #[serde(flatten)]
+    pub row: MinionRow,
+}
+
+impl From<Run> for HistoryRow {
+    fn from(Run { job, minion }: Run) -> Self {
+        let JobHeader { jid, fun, arg, dry_run, published_at, status, .. } = job;
+        Self { jid, fun, arg, dry_run, published_at, job_status: status, row: minion }
+    }
+}
+
 impl View<'_> {
+    /// `link` makes the URL of the page that follows a position.
+    pub fn history_view(
+        &self,
+        filter: &HistoryFilter,
+        link: impl FnOnce(HistoryPosition) -> String,
+    ) -> Result<HistoryView> {
+        let History { runs, next } = self.history(filter)?;
+        Ok(HistoryView {
+            minion: filter.minion.clone(),
+            conditions: self.conditions_of(&filter.minion)?,
+            runs: runs.into_iter().map(Into::into).collect(),
+            next: next.map(link),
+            cursor: self.cursor()?,
+        })
+    }
+
     /// A dry run did no work, so it does not count.
     pub fn last_success(&self, minion: MinionId) -> Result<Option<Run>> {
         let statuses = Some(vec![MinionStatus::Succeeded]);
-        let mut filter = HistoryFilter { minion, statuses, launcher: None, before: None, limit: 1 };
+        let mut filter =
+            HistoryFilter { minion, statuses, skips_look_ups: false, launcher: None, before: None, limit: 1 };
         loop {
             let History { runs, next } = self.history(&filter)?;
             let real = runs.into_iter().find(|run| !run.job.dry_run);

@@ -1,5 +1,7 @@
 //! One job, with a page of its minions.
 
+use std::collections::HashMap;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -7,8 +9,8 @@ use serde_json::value::RawValue;
 use super::MinionRow;
 use crate::input::glob::Globs;
 use crate::job::{
-    Call, Counts, Jid, Job, JobStatus, Kill, Minion, MinionId, Origin, OutageCause, Output, Pacing, Rerun, Source,
-    Time, is_false,
+    Call, Counts, Estimate, Jid, Job, JobStatus, Kill, Minion, MinionId, Origin, OutageCause, Output, Pacing,
+    PreviousRun, Rerun, Source, Time, held_up_by, is_false,
 };
 use crate::store::{Cursor, Gap, ListedJob, MinionFilter, Result, Seq, Snapshot, StoredJob, WholeJob};
 
@@ -59,6 +61,16 @@ pub struct JobHeader {
     pub dry_run: bool,
     /// In seconds. Null while it runs, and if its start or its end was not seen.
     pub duration: Option<f64>,
+    /// The median time of the latest earlier successes of the same call on the same target, if there are three. A list
+    /// has it only for a running job.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usual_seconds: Option<f64>,
+    /// While it runs: its start, plus its usual time. It may have passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_end: Option<Time>,
+    /// While it runs, if its usual time is known: whether it is well past that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slow: Option<bool>,
     /// False if `published_at` is only when it was first heard of.
     #[serde(skip)]
     pub has_known_start: bool,
@@ -98,10 +110,27 @@ impl JobHeader {
             pacing: job.pacing(),
             dry_run: job.is_dry_run(),
             duration: job.duration().map(|duration| duration.as_secs_f64()),
+            usual_seconds: None,
+            expected_end: None,
+            slow: job.is_slow().then_some(true),
             has_known_start: job.has_known_start(),
             matched: Vec::new(),
             more_matched: false,
         }
+    }
+
+    pub(super) fn with_estimate(mut self, estimate: Option<Estimate>) -> Self {
+        let Some(Estimate { usual, .. }) = estimate else { return self };
+        self.usual_seconds = Some(usual.as_secs_f64());
+        if self.status == JobStatus::Running && self.has_known_start {
+            self.expected_end = Some(self.published_at + usual);
+            self.slow.get_or_insert(false);
+        }
+        self
+    }
+
+    pub fn is_slow(&self) -> bool {
+        self.slow == Some(true)
     }
 
     pub fn summary(&self) -> String {
@@ -147,6 +176,9 @@ pub struct JobView {
     pub finished_seq: Option<Seq>,
     pub minions: Vec<MinionRow>,
     pub next: Option<String>,
+    /// While it is slow: the first 20 of the minions that it waits for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub held_up_by: Vec<MinionId>,
     /// Oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reruns: Vec<Rerun>,
@@ -170,6 +202,8 @@ pub struct KillView {
 pub struct VisibleJob<'a> {
     pub(super) store: &'a Snapshot<'a>,
     pub stored: StoredJob,
+    /// Otherwise nothing is said of earlier jobs of the same call, which may be someone else's.
+    pub(super) sees_other_jobs: bool,
 }
 
 impl VisibleJob<'_> {
@@ -178,7 +212,23 @@ impl VisibleJob<'_> {
     }
 
     pub fn header(&self) -> Result<JobHeader> {
-        Ok(JobHeader::new(&self.stored.job, self.call()?))
+        self.header_with(self.call()?)
+    }
+
+    pub fn header_with(&self, call: Call) -> Result<JobHeader> {
+        let StoredJob { key, job, .. } = &self.stored;
+        Ok(JobHeader::new(job, call).with_estimate(self.store.estimate(*key, job)?))
+    }
+
+    /// For each of these minions that has one, its last earlier run of the same call.
+    pub fn previous_runs(&self, minions: &[&MinionId]) -> Result<HashMap<MinionId, PreviousRun>> {
+        if self.sees_other_jobs { self.store.previous_runs(&self.stored, minions) } else { Ok(HashMap::new()) }
+    }
+
+    /// Empty unless it is slow.
+    pub fn held_up_by(&self) -> Result<Vec<MinionId>> {
+        let awaited = if self.stored.job.is_slow() { self.minions(&MinionFilter::awaited())? } else { Vec::new() };
+        Ok(held_up_by(awaited.iter().map(|(id, minion)| (id, minion))))
     }
 
     /// By name.
@@ -212,6 +262,10 @@ impl VisibleJob<'_> {
         }
         let has_more = rows.len() > shown;
         rows.truncate(shown);
+        let mut previous = self.previous_runs(&Vec::from_iter(rows.iter().map(|row| &row.minion)))?;
+        for row in &mut rows {
+            row.previous = previous.remove(&row.minion);
+        }
         let cursor = self.store.head()?.cursor;
         let next = rows.last().filter(|_| has_more).map(|last| format!("{path}?{}", range.query_after(&last.minion)));
         let finished_seq = self.stored.finished_seq;
@@ -224,6 +278,7 @@ impl VisibleJob<'_> {
             finished_seq,
             minions: rows,
             next,
+            held_up_by: self.held_up_by()?,
             reruns: self.stored.job.actions.reruns.clone(),
             kill: self.kill()?,
             replayed: false,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::minion::rows;
 use super::{JobHeader, View, recorded};
 use crate::access::Grants;
-use crate::job::Jid;
+use crate::job::{Jid, JobStatus};
 use crate::store::{Cursor, JobFilter, JobKey, ListedJob, Result};
 
 const MAX_MATCHED: usize = 3;
@@ -41,7 +41,9 @@ impl View<'_> {
         let more_matched = minions.len() > MAX_MATCHED;
         minions.truncate(MAX_MATCHED);
         let matched = if minions.is_empty() { Vec::new() } else { rows(self.store, &listed.job, minions)? };
-        Ok(JobHeader { matched, more_matched, ..listed.into() })
+        let is_running = listed.job.status() == JobStatus::Running;
+        let estimate = if is_running { self.store.estimate(listed.key, &listed.job)? } else { None };
+        Ok(JobHeader { matched, more_matched, ..listed.into() }.with_estimate(estimate))
     }
 
     /// A job can name a parent that was never reported, or is no longer kept.

@@ -6,8 +6,8 @@ use serde_json::value::RawValue;
 
 use super::{VisibleJob, recorded};
 use crate::job::{
-    Cause, Evidence, Jid, Job, Minion, MinionId, MinionStatus, Output, Progress, ReturnRole, SourceClock, Step, Time,
-    is_false,
+    Cause, Evidence, Jid, Job, Minion, MinionId, MinionStatus, Output, PreviousRun, Progress, ReturnRole, SourceClock,
+    Step, Time, is_false,
 };
 use crate::store::{Cursor, Result, Snapshot};
 use crate::system::clock;
@@ -46,6 +46,9 @@ pub struct MinionRow {
     pub truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub truncated_reason: Option<String>,
+    /// Its last earlier run of the same call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<PreviousRun>,
     #[serde(rename = "return", skip_serializing_if = "Option::is_none")]
     pub value: Option<Box<RawValue>>,
 }
@@ -86,6 +89,7 @@ impl VisibleJob<'_> {
 
     pub fn minion_detail(&self, id: &MinionId) -> Result<Option<MinionDetail>> {
         let Some(mut row) = self.row(id)? else { return Ok(None) };
+        row.previous = self.previous_runs(&[id])?.remove(id);
         let (mut steps, mut other_returns) = (Vec::new(), Vec::new());
         for (role, output) in self.store.returns(self.stored.key, id)? {
             if role == ReturnRole::Other {
@@ -100,6 +104,13 @@ impl VisibleJob<'_> {
         }
         let (jid, cursor) = (self.stored.job.jid.clone(), self.store.head()?.cursor);
         Ok(Some(MinionDetail { jid, row, steps, other_returns, cursor }))
+    }
+
+    /// The steps of the row's previous run.
+    pub fn previous_steps(&self, row: &MinionRow) -> Result<Vec<Step>> {
+        let Some(previous) = &row.previous else { return Ok(Vec::new()) };
+        let Some(stored) = self.store.job(&previous.jid)? else { return Ok(Vec::new()) };
+        Ok(self.store.standing_return(stored.key, &row.minion)?.map(|output| output.steps).unwrap_or_default())
     }
 }
 
@@ -129,6 +140,7 @@ pub(super) fn rows(store: &Snapshot, job: &Job, minions: Vec<(MinionId, Minion)>
         recovered: minion.recovered,
         truncated: minion.truncated.is_some(),
         truncated_reason: minion.truncated,
+        previous: None,
         value: None,
     };
     Ok(minions.into_iter().map(row).collect())

@@ -2,6 +2,7 @@
 //!
 //! The API serialises what is read here and the pages render it, so the two agree.
 
+mod fleet;
 mod grouping;
 mod groups;
 mod history;
@@ -17,9 +18,10 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
+pub use fleet::{Fleet, FleetRange, MinionCondition, RecentRun, Steps};
 pub use grouping::Members;
 pub use groups::{Group, Groups};
-pub use history::Run;
+pub use history::{HistoryView, Run};
 pub use job::{JobHeader, JobView, KillView, MinionRange, VisibleJob};
 pub use list::JobList;
 pub use minion::{MinionDetail, MinionRow};
@@ -106,7 +108,11 @@ impl<'a> View<'a> {
     /// None also for a job that the reader may not see.
     pub fn job(&self, jid: &Jid) -> Result<Option<VisibleJob<'a>>> {
         let stored = self.store.job(jid)?.filter(|stored| self.grants.include(stored.launcher.as_ref()));
-        Ok(stored.map(|stored| VisibleJob { store: self.store, stored }))
+        Ok(stored.map(|stored| VisibleJob {
+            store: self.store,
+            stored,
+            sees_other_jobs: self.grants == Grants::Everything,
+        }))
     }
 
     /// The batch of which the source's job `jid` was a wave, if the reader may see that.

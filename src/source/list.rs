@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Plugin, SourceConfig, heat, puppet, push, salt};
-use crate::job::{Call, SourceKind, SourcePolicy};
+use crate::job::{Call, CallReading, Purpose, SourceKind, SourcePolicy};
 use crate::redact::SecretFunctions;
 
 pub fn policies() -> BTreeMap<SourceKind, SourcePolicy> {
@@ -33,13 +33,15 @@ pub fn asks_for_dry_run(kind: SourceKind, call: &Call) -> Option<bool> {
     }
 }
 
-/// Whether a job's minions are machines, and not Heat's resources or a runner's master.
-pub fn runs_on_machines(kind: SourceKind, call: &Call) -> bool {
-    match kind {
-        SourceKind::Salt => !salt::runs_on_master(&call.fun),
-        SourceKind::Heat => false,
-        _ => true,
-    }
+pub fn read_call(kind: SourceKind, call: &Call) -> CallReading {
+    let purpose = match kind {
+        SourceKind::Salt => return salt::read_call(call),
+        SourceKind::Heat => Purpose::OffMachine,
+        // A script can announce Puppet's runs, or pass on those of a Salt without a master.
+        SourceKind::Puppet | SourceKind::Push if puppet::is_run(call) => Purpose::FullRun,
+        SourceKind::Puppet | SourceKind::Push => salt::purpose_on_minion(call),
+    };
+    CallReading { purpose, identity: format!("{}\0{}", call.fun, call.arg) }
 }
 
 #[derive(clap::Args)]

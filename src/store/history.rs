@@ -5,12 +5,13 @@ use std::str::FromStr;
 use super::list::{listed_columns, listed_job};
 use super::sql::Conditions;
 use super::{JobKey, ListedJob, Result, Snapshot};
-use crate::job::{LauncherId, MinionId, MinionStatus, Time};
+use crate::job::{LauncherId, MinionId, MinionStatus, Purpose, Time};
 
 #[derive(Clone, Debug)]
 pub struct HistoryFilter {
     pub minion: MinionId,
     pub statuses: Option<Vec<MinionStatus>>,
+    pub skips_look_ups: bool,
     pub launcher: Option<LauncherId>,
     pub before: Option<HistoryPosition>,
     pub limit: usize,
@@ -43,6 +44,9 @@ impl Snapshot<'_> {
         conditions.add("name = ?", filter.minion.to_string());
         if let Some(statuses) = &filter.statuses {
             conditions.add_one_of("minions.status", statuses.iter().map(ToString::to_string).collect());
+        }
+        if filter.skips_look_ups {
+            conditions.add("coalesce(purpose, '') <> ?", Purpose::LookUp.as_str());
         }
         if let Some(launcher) = &filter.launcher {
             conditions.add("launcher = ?", launcher.0.clone());

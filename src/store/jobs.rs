@@ -7,7 +7,7 @@ use super::{
     Due, JobKey, MinionFilter, Param, Result, Snapshot, StoreError, StoreSize, StoredJob, Transaction, WholeJob,
     params, tables,
 };
-use crate::job::{Call, ClockTime, Jid, JobStatus, KeptReturn, Minion, MinionId, Output, ReturnRole, Source};
+use crate::job::{Call, ClockTime, Jid, JobStatus, KeptReturn, Minion, MinionId, Output, Purpose, ReturnRole, Source};
 
 impl Snapshot<'_> {
     /// Those that exist, in any order.
@@ -147,8 +147,11 @@ pub struct JobChanges<'a> {
 }
 
 /// The columns of `jobs` that a report can change.
-const CHANGING: &[&str] =
-    &["status", "parent", "published_at", "deadline", "finished_seq", "state", "launcher", "launched_by"];
+#[rustfmt::skip]
+const CHANGING: &[&str] = &[
+    "status", "parent", "published_at", "deadline", "finished_seq", "state", "launcher", "launched_by", "purpose",
+    "call_digest", "timing_digest", "took",
+];
 
 impl Transaction<'_> {
     pub fn save_jobs(&mut self, jobs: &[JobChanges]) -> Result<()> {
@@ -216,6 +219,7 @@ impl Transaction<'_> {
 
 fn job_row<'a>(stored: &'a StoredJob, call: Option<&'a Call>) -> Vec<Param<'a>> {
     let job = &stored.job;
+    let took = job.duration().filter(|_| job.status() == JobStatus::Succeeded);
     params![
         stored.key,
         &job.jid,
@@ -226,11 +230,15 @@ fn job_row<'a>(stored: &'a StoredJob, call: Option<&'a Call>) -> Vec<Param<'a>> 
         job.parent.as_ref().map(|parent| &parent.jid),
         stored.launcher.as_ref(),
         job.published_at,
-        job.deadline().map(ClockTime::millis),
+        job.deadline().into_iter().chain(job.pace_deadline()).min().map(ClockTime::millis),
         stored.start.seq,
         stored.start.tag,
         stored.finished_seq,
         Param::json(job),
         job.actions.launched_by.as_deref(),
+        job.purpose().map(Purpose::as_str),
+        job.call_digest(),
+        job.timing_digest(),
+        took.and_then(|took| i64::try_from(took.as_millis()).ok()),
     ]
 }

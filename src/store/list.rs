@@ -16,9 +16,7 @@ impl Snapshot<'_> {
             filter.status.as_ref().map(|globs| globs.select::<JobStatus>().iter().map(JobStatus::to_string).collect());
         let funs = self.names("fun", &filter.fun, |globs, name| globs.matches_functions(&name.into()))?;
         let users = self.names("user", &filter.user, Globs::matches)?;
-        let sources = self.names("source_path", &filter.source, |globs, path| {
-            globs.matches(path) || path.splitn(2, '/').any(|part| globs.matches(part))
-        })?;
+        let sources = self.names("source_path", &filter.source, matches_source)?;
         for (column, values) in [("status", statuses), ("fun", funs), (r#""user""#, users), ("source_path", sources)] {
             match values {
                 Some(values) if values.is_empty() => return Ok(Vec::new()),
@@ -59,6 +57,11 @@ impl Snapshot<'_> {
         names.retain(|name| matches(globs, name));
         Ok(Some(names))
     }
+}
+
+/// By its kind, its name, or both as in `salt/east`.
+pub(super) fn matches_source(globs: &Globs, path: &str) -> bool {
+    globs.matches(path) || path.splitn(2, '/').any(|part| globs.matches(part))
 }
 
 impl Conditions {

@@ -68,8 +68,7 @@ impl Snapshot<'_> {
 impl Transaction<'_> {
     pub fn add_events(&mut self, events: &[NewEvent]) -> Result<()> {
         let mut rows = events.iter().map(|NewEvent { cursor, time, job, source, kind, minion, status, json }| {
-            let job = job.unwrap_or(JobKey::NONE);
-            params![cursor.seq, cursor.tag, *time, job, source, kind.as_str(), minion.as_ref(), *status, json.as_str()]
+            params![cursor.seq, cursor.tag, *time, *job, source, kind.as_str(), minion.as_ref(), *status, json.as_str()]
         });
         self.db.insert(&tables::EVENTS, &mut rows, "")
     }

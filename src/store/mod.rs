@@ -1,14 +1,15 @@
 //! Durable storage, in SQLite or PostgreSQL. A store keeps what it is given and decides nothing.
 //!
 //! Reads are methods of [`Snapshot`], and writes of [`Transaction`]. Each is written once, in the file for its concern:
-//! `log`, `jobs`, `list`, `search`, `history`, `output`, `sources`, `expectations`, `records` and `retention`. A database only
-//! implements [`sql::Session`].
+//! `log`, `jobs`, `list`, `search`, `history`, `same_call`, `fleet`, `output`, `sources`, `expectations`, `records` and
+//! `retention`. A database only implements [`sql::Session`].
 //!
 //! All of this blocks. The journal calls it from a thread of its own, and everyone else goes through [`Reader`].
 
 mod cursor;
 mod expectations;
 mod filters;
+mod fleet;
 mod history;
 mod jobs;
 mod list;
@@ -20,6 +21,7 @@ mod reader;
 mod records;
 mod retention;
 mod rows;
+mod same_call;
 mod search;
 mod sources;
 mod sql;
@@ -36,6 +38,9 @@ use tokio::sync::watch;
 pub use cursor::{Cursor, Seq, Tag};
 pub use expectations::{NewExpectations, StoredExpectation};
 pub use filters::{EventRange, JobFilter, MinionFilter};
+pub use fleet::{
+    FleetChange, FleetEntry, FleetFilter, FleetKey, FleetOrder, FleetStep, MinionSighting, MinionSummary, StepFilter,
+};
 pub use history::{HistoryFilter, HistoryPosition};
 pub use jobs::JobChanges;
 pub use location::Location;
@@ -56,7 +61,7 @@ use search::SearchWord;
 use sql::Session;
 
 /// The store format that this version writes. Each database has this many migrations.
-const FORMAT: usize = 5;
+const FORMAT: usize = 6;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 

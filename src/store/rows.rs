@@ -17,6 +17,8 @@ pub struct JobKey(pub i64);
 impl JobKey {
     /// No job has this key. Events about a source are filed under it.
     pub const NONE: Self = Self(0);
+    /// Nor this one. Changes of minions' conditions are filed under it, so that no job's replay reads them.
+    pub const FLEET: Self = Self(-1);
 }
 
 impl FromStr for JobKey {
@@ -83,7 +85,7 @@ pub struct ListedJob {
 pub struct NewEvent {
     pub cursor: Cursor,
     pub time: Time,
-    pub job: Option<JobKey>,
+    pub job: JobKey,
     pub source: Source,
     pub kind: EventType,
     pub minion: Option<MinionId>,
@@ -101,6 +103,13 @@ pub struct StoredEvent {
     pub minion: Option<String>,
     pub status: Option<String>,
     pub json: String,
+}
+
+impl StoredEvent {
+    /// A source's outage may hide an event of any job, so it concerns every subscriber.
+    pub fn concerns_all_jobs(&self) -> bool {
+        self.job.is_none() && self.kind != EventType::MinionCondition
+    }
 }
 
 /// The job that an event is about.

@@ -11,7 +11,10 @@ use serde::de::DeserializeOwned;
 
 use super::{Cursor, Head, JobFilter, JobKey, ListedJob, Result, SearchWord, StoreError, StoreSize, Table, Tag};
 use crate::input::glob::Globs;
-use crate::job::{EventType, Functions, Jid, JobStatus, LauncherId, MinionId, OutputStream, ReturnRole, Source, Time};
+use crate::job::{
+    Condition, EventType, Functions, Jid, JobStatus, LauncherId, MinionId, MinionStatus, OutputStream, ReturnRole,
+    Source, StepStatus, Time,
+};
 
 /// An open transaction on one database.
 pub trait Session {
@@ -248,5 +251,6 @@ from_cell! {
     String: Bytes(text) => String::from_utf8_lossy(text).into();
     Functions: Bytes(text) => (*String::from_utf8_lossy(text)).into();
     LauncherId: Bytes(text) => LauncherId(String::from_utf8_lossy(text).into());
-    Jid, MinionId, Source, EventType, ReturnRole, JobStatus, OutputStream: Bytes(text) => String::from_utf8_lossy(text).parse().map_err(damaged)?;
+    Jid, MinionId, Source, EventType, ReturnRole, JobStatus, OutputStream, MinionStatus, StepStatus, Condition:
+        Bytes(text) => String::from_utf8_lossy(text).parse().map_err(damaged)?;
 }

@@ -51,6 +51,7 @@ pub const ALL: &[&Table] = &[
     &JOBS, &NAMES, &CALLS, &RETURNS, &MINIONS, &DISCARDED, &EVENTS, &EXPECTATIONS,
     &SOURCES, &CLOCKS, &GAPS, &BOOKMARKS, &LAUNCHES, &TOKENS, &SIGN_INS, &LEASES,
     &OPEN_BATCHES, &WAVES, &OUTDATED_JOBS, &OUTPUT, &OUTPUT_STATES, &JOB_SECRETS, &KEYS,
+    &FLEET, &FLEET_RUNS, &FLEET_STEPS, &FLEET_BACKLOG,
 ];
 
 #[rustfmt::skip]
@@ -58,7 +59,8 @@ pub const JOBS: Table = Table {
     name: "jobs",
     key: &["key"],
     values: &["jid", "source_path", "status", "fun", r#""user""#, "parent", "launcher", "published_at", "deadline",
-              "start_seq", "start_tag", "finished_seq", "state", "launched_by"],
+              "start_seq", "start_tag", "finished_seq", "state", "launched_by", "purpose", "call_digest",
+              "timing_digest", "took"],
     lifetime: Lifetime::WithJob,
     row_bytes: RowBytes::Fixed(1200),
 };
@@ -147,6 +149,26 @@ pub const SIGN_INS: Table = Table {
     lifetime: Lifetime::Until("expires_at < $1", |at| at.lapsed),
     ..small("sign_ins", &["digest"], &["expires_at", "state"])
 };
+
+/// A condition is kept for ever. Only a name that says nothing goes, once no job has it: a forgotten one, or one that
+/// a script made up for jobs that were no full runs.
+#[rustfmt::skip]
+pub const FLEET: Table = Table {
+    name: "fleet",
+    key: &["minion", "source_path"],
+    values: &["shown_source", "condition", "heard_at", "forgotten_at", "last_run_at", "last_success_at", "overdue_at"],
+    lifetime: Lifetime::Until(
+        "(condition IS NULL OR (condition = 'unknown' AND source_path = 'push'))
+         AND coalesce(heard_at, forgotten_at, 0) < $1 AND NOT EXISTS (SELECT 1 FROM minions WHERE name = fleet.minion)",
+        |at| at.retention,
+    ),
+    row_bytes: RowBytes::Negligible,
+};
+
+pub const FLEET_RUNS: Table = small("fleet_runs", &["minion", "source_path"], &["state"]);
+pub const FLEET_STEPS: Table =
+    small("fleet_steps", &["status", "id", "minion", "source_path"], &["since", "first_jid", "name"]);
+pub const FLEET_BACKLOG: Table = Table { lifetime: Lifetime::WithJob, ..small("fleet_backlog", &["job"], &[]) };
 
 pub const OUTDATED_JOBS: Table = Table { lifetime: Lifetime::WithJob, ..small("outdated_jobs", &["job"], &[]) };
 pub const DISCARDED: Table = small("discarded", &["job"], &[]);

@@ -30,7 +30,7 @@ fn add_job(store: &dyn Store, jid: &str, call: &Call, minions: &[&str], bytes: u
         write.save_jobs(&[JobChanges { stored: stored.clone(), call: Some(call), minions, returns }]).unwrap();
     }
     let (kind, json) = (EventType::Finished, "x".repeat(bytes));
-    let event = NewEvent { cursor, time: NOW, job: Some(key), source, kind, minion: None, status: None, json };
+    let event = NewEvent { cursor, time: NOW, job: key, source, kind, minion: None, status: None, json };
     write.add_events(&[event]).unwrap();
     write.commit(&Head { cursor, last_job: key, ..before }).unwrap();
     stored

@@ -1,11 +1,12 @@
 //! Values as pages show them.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::input::glob::Globs;
-use crate::job::{Counts, JobStatus, MinionId, MinionStatus, Time, text};
-use crate::query::JobHeader;
+use crate::job::{Counts, Jid, JobStatus, MinionId, MinionStatus, Time, text};
+use crate::query::{JobHeader, RecentRun};
 
 pub fn between(from: &Time, until: &Time) -> String {
     text::duration(until.since(*from))
@@ -61,17 +62,33 @@ pub fn unexplained_verdict(job: &JobHeader) -> Option<JobStatus> {
     }
 }
 
-/// The stacked bar: each status with its count, and where it starts and how wide it is in thousandths.
-/// Three failures among thousands must still be seen, so every segment has a least width.
 pub fn segments(counts: &Counts) -> Vec<(MinionStatus, usize, usize, usize)> {
+    bar(counts.by_status().collect())
+}
+
+/// A stacked bar: each part with its count, and where it starts and how wide it is in thousandths.
+/// Three failures among thousands must still be seen, so every segment has a least width.
+pub fn bar<T>(parts: Vec<(T, usize)>) -> Vec<(T, usize, usize, usize)> {
     const LEAST: usize = 12;
-    let shared = 1000 - LEAST * counts.by_status().count();
+    let shared = 1000 - LEAST * parts.len();
+    let total: usize = parts.iter().map(|(_, count)| count).sum();
     let mut before = 0;
-    let edge = |index: usize, minions: usize| index * LEAST + minions * shared / counts.total.max(1);
-    let segment = |(index, (status, count))| {
+    let edge = |index: usize, minions: usize| index * LEAST + minions * shared / total.max(1);
+    let segment = |(index, (part, count))| {
         let start = edge(index, before);
         before += count;
-        (status, count, start, edge(index + 1, before) - start)
+        (part, count, start, edge(index + 1, before) - start)
     };
-    counts.by_status().enumerate().map(segment).collect()
+    parts.into_iter().enumerate().map(segment).collect()
+}
+
+pub fn if_kept<'a>(jid: &'a Option<Jid>, kept: &BTreeSet<Jid>) -> Option<&'a Jid> {
+    jid.as_ref().filter(|jid| kept.contains(jid))
+}
+
+/// A strip of runs in words, for whoever cannot see it.
+pub fn runs_in_words(runs: &[RecentRun]) -> String {
+    let series = runs.chunk_by(|a, b| a.condition == b.condition);
+    let series: Vec<_> = series.map(|same| format!("{} {}", same.len(), same[0].condition)).collect();
+    format!("Latest runs: {}", series.join(", then "))
 }

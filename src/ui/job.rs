@@ -10,15 +10,18 @@ use super::targets::Targets;
 use super::{Frame, assets, format, output};
 use crate::input::glob::Globs;
 use crate::input::terminal::plain_line;
-use crate::job::{Minion, MinionId, MinionStatus, Origin, Rerun, SourceKind, Unreadable, text};
+use crate::job::{
+    Minion, MinionId, MinionStatus, Origin, Purpose, Rerun, SourceKind, Trends, Unreadable, compare, text,
+};
 use crate::query::{JobHeader, JobList, KillView, Members, MinionRow, View, VisibleJob};
-use crate::source::list::runs_on_machines;
+use crate::source::list::read_call;
 use crate::store::{Cursor, Gap, JobFilter, Result, WholeJob};
 
 const GROUPS_PER_STATUS: usize = 12;
 const ROWS_PER_PAGE: usize = 100;
 const MAX_CHILDREN: usize = 20;
 
+const NAMES_PER_TREND: usize = 12;
 const MAX_AWAITED: usize = 24;
 
 const RETRYABLE: [MinionStatus; 2] = [MinionStatus::Failed, MinionStatus::TimedOut];
@@ -109,6 +112,8 @@ pub struct JobPage {
     parent_is_known: bool,
     children: JobList,
     selection: JobPageFilter,
+    trends: Trends,
+    held_up_by: Vec<MinionId>,
     failures: Vec<ShownGroup>,
     results: Vec<ShownGroup>,
     more_groups: usize,
@@ -142,9 +147,13 @@ impl JobPage {
         let grouping = job.grouping(&minions)?;
         let groups = job.groups(&grouping, GROUPS_PER_STATUS)?;
         let shown = groups.groups.into_iter().filter(|group| selection.shows(group.status));
-        let (mut results, failures): (Vec<_>, _) = shown.partition(|group| group.status == MinionStatus::Succeeded);
+        let (mut results, mut failures): (Vec<_>, Vec<_>) =
+            shown.partition(|group| group.status == MinionStatus::Succeeded);
         results.sort_by_key(|group| group.is_unchanged());
-        let retryable = if runs_on_machines(record.source.kind, &call) { &RETRYABLE[..] } else { &[] };
+        let trends = trends(job, &minions)?;
+        failures.sort_by_cached_key(|group| !group.is_newly_failing(&trends));
+        let purpose = record.purpose().unwrap_or_else(|| read_call(record.source.kind, &call).purpose);
+        let retryable = if purpose == Purpose::OffMachine { &[] } else { &RETRYABLE[..] };
         let awaited = awaited_minions(&minions, &selection);
         let printing = awaited.iter().take(MAX_AWAITED).filter(|(_, minion)| minion.has_output);
         let printing: Vec<_> = printing.map(|(id, _)| id).collect();
@@ -155,7 +164,7 @@ impl JobPage {
 
         let parent = Some(Globs::literal(record.jid.as_str()));
         let all_children = format!("{}/?{}", frame.root, format::filter("parent", record.jid.as_str()));
-        let header = JobHeader::new(record, call);
+        let header = job.header_with(call)?;
         Ok(Self {
             frame,
             cursor: groups.cursor,
@@ -164,6 +173,8 @@ impl JobPage {
             parent_is_known: !view.recorded_parents(std::slice::from_ref(&header))?.is_empty(),
             children: view
                 .jobs(&JobFilter { parent, limit: MAX_CHILDREN, ..JobFilter::default() }, |_| all_children)?,
+            trends,
+            held_up_by: job.held_up_by()?,
             failures: ShownGroup::section(failures, &grouping),
             results: ShownGroup::section(results, &grouping),
             more_groups: groups.more_groups,
@@ -201,6 +212,12 @@ impl JobPage {
         let target = if tgt.is_empty() { String::new() } else { format!("\n\non {tgt}") };
         is_cut.then(|| output::Budget::new(20_000).text("", &format!("{} {typed}{target}", self.job.fun)))
     }
+}
+
+fn trends(job: &VisibleJob, minions: &[(MinionId, Minion)]) -> Result<Trends> {
+    let ended = minions.iter().filter(|(_, minion)| !minion.status.is_awaited());
+    let previous = job.previous_runs(&Vec::from_iter(ended.clone().map(|(id, _)| id)))?;
+    Ok(compare(ended.filter_map(|(id, minion)| Some((id, previous.get(id)?.status, minion.status)))))
 }
 
 fn awaited_minions<'a>(minions: &'a [(MinionId, Minion)], selection: &JobPageFilter) -> Vec<&'a (MinionId, Minion)> {

@@ -7,7 +7,7 @@ use strum::VariantNames;
 
 use super::{Advice, Frame, assets, format};
 use crate::job::{Jid, JobStatus, MinionId, MinionStatus, SourceKind, text};
-use crate::query::{JobList, Run};
+use crate::query::{JobList, MinionCondition, Run};
 use crate::store::Cursor;
 
 /// Links to the other pages of a list.
@@ -80,6 +80,10 @@ pub struct HistoryPage {
     pub minion: MinionId,
     /// The filter, or nothing.
     pub status: String,
+    pub skips_look_ups: bool,
+    pub conditions: Vec<MinionCondition>,
+    /// Those of the jobs that `conditions` name.
+    pub kept_jobs: BTreeSet<Jid>,
     pub runs: Vec<Run>,
     pub last_success: Option<Run>,
     pub pager: Pager,

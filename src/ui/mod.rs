@@ -4,19 +4,23 @@
 
 pub mod assets;
 mod charts;
+mod fleet;
 mod format;
 mod group;
 mod job;
 mod list;
 mod log;
 mod output;
+mod step_changes;
 mod targets;
 
 use askama::Template;
 
+pub use fleet::{FleetPage, FleetPageFilter};
 pub use job::{JobPage, JobPageFilter, Offer, Offers};
 pub use list::{HistoryPage, ListForm, ListPage, Pager};
 pub use log::Log;
+pub use step_changes::PreviousSteps;
 pub use targets::{fits_in_list, target_list};
 
 use crate::job::{Jid, MinionId, MinionStatus, Rerun, SourceKind, Step, StepStatus, Time, text};
@@ -52,6 +56,7 @@ pub struct MinionPage {
     pub frame: Frame,
     pub job: JobHeader,
     pub minion: MinionDetail,
+    pub previous_steps: PreviousSteps,
     pub log: Option<Log>,
     /// The log begins at a line that was asked for, and does not follow the end.
     pub is_log_pinned: bool,
@@ -72,6 +77,10 @@ impl MinionPage {
         steps.truncate(Self::MAX_STEPS);
         steps.sort_unstable_by_key(|&(place, step)| (step.status != StepStatus::Failed, place));
         steps
+    }
+
+    fn step_notes(&self, step: &Step) -> Vec<(&'static str, String)> {
+        self.previous_steps.notes(step, &self.minion.steps)
     }
 
     fn has_failed_step(&self) -> bool {

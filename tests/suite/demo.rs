@@ -21,6 +21,9 @@ async fn the_demo_runs_real_jobs_and_leaves_nothing_behind() {
         json!([{ "minion": "cache1" }, { "reason": "migrate: schema is locked" }, { "status": "succeeded" }, {}, {}]),
     );
     assert_says(server.page("/").await.text, "Demo: sample jobs");
+    server.condition_is("cache1", "silent").await;
+    let counts = json!({ "failing": 4, "silent": 1, "drifted": 2, "unknown": 0, "ok": 7 });
+    assert_eq!(server.get("/api/v1/minions").await.json()["counts"], counts);
     demo.signal(Signal::INT);
     assert_eq!(demo.code().await, Some(0));
     // The workers share its output, which ends only when they all have.

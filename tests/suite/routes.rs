@@ -33,6 +33,11 @@ const TABLE: &[(&str, Refusals)] = &[
     ("GET /api/v1/jobs/{jid}/groups", READ),
     ("GET /api/v1/jobs/{jid}/output", READ),
     ("GET /api/v1/jobs/{jid}/minions/{minion}/output", READ),
+    ("GET /api/v1/minions", READ),
+    ("GET /api/v1/minions/{minion}", READ_OWN),
+    // It needs both `read` and `push`.
+    ("POST /api/v1/minions/{minion}/forget", [401, 403, 403, 403]),
+    ("GET /api/v1/steps", READ),
     ("POST /api/v1/reports", PUSH),
     ("POST /api/v1/puppet", PUSH),
     ("GET /api/v1/sources", READ_OWN),
@@ -63,6 +68,7 @@ const TABLE: &[(&str, Refusals)] = &[
     ("GET /jobs/{jid}/do/{action}", READ_AND_RUN),
     ("POST /jobs/{jid}/do/{action}", READ_AND_RUN),
     ("GET /minions/{minion}", READ_OWN),
+    ("GET /minions", READ),
     ("GET /sources", READ_OWN),
     ("GET /sign-in", OPEN),
     // Its form is the credential, and this one is empty.

@@ -1,5 +1,6 @@
 //! `jobtide demo`: a real server, and worker processes that use only its public API.
 
+mod history;
 mod samples;
 mod worker;
 
@@ -20,6 +21,7 @@ use super::settings::ServerFlags;
 use super::{complain, say, start_logging};
 use crate::client::Client;
 use crate::config::{Config, DEFAULT_LISTEN, parse_listen};
+use crate::input::glob::Globs;
 use crate::server::Server;
 use crate::store::Location;
 use crate::system::net::parse_url;
@@ -47,6 +49,7 @@ impl Demo {
         let Self { listen, no_auth } = self;
         let defaults = ServerFlags::defaults(Location::Directory(dir.path().join("store")))?;
         let mut config = Config { listen, job_timeout: JOB_TIMEOUT, no_auth, is_demo: true, ..defaults };
+        config.full_run_funs = Some(Globs::literal(history::FULL_RUN_FUN));
         config.site.allowed_hosts.extend(gethostname::gethostname().into_string());
         start_logging("warn", config.log_format);
         ensure!(
@@ -54,12 +57,14 @@ impl Demo {
             "the demo has no sign-in; pass --no-auth to let it listen beyond loopback"
         );
         let Some(server) = Server::start(config, stop.clone()).await? else { return Ok(()) };
+        history::record(&server.core).await?;
         let url = server.url();
         let workers =
             WORKERS.iter().map(|name| start_worker(name, &url, dir.path())).collect::<anyhow::Result<Vec<_>>>()?;
 
         say(format_args!(
-            "This is a demo: {} local workers run sample jobs, and {SILENT_WORKER} never answers. Ctrl-C ends it and removes its store.\n\n  \
+            "This is a demo: {} local workers run sample jobs, and {SILENT_WORKER} never answers. The fleet's past is made up.\n\
+             Ctrl-C ends it and removes its store.\n\n  \
              Page:    {url}/\n  Stream:  curl -N {url}/events\n",
             WORKERS.len()
         ));
@@ -90,7 +95,7 @@ async fn publish_samples(client: Client) {
                 "type": "published",
                 "jid": format!("{}-{round}", sample.fun.replace('.', "-")),
                 "fun": sample.fun,
-                "arg": [format!("4.{round}")],
+                "arg": Vec::from_iter((sample.fun == "demo.deploy").then(|| format!("4.{round}"))),
                 "tgt": sample.tgt,
                 "user": "demo",
                 "minions": sample.minions,

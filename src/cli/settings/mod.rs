@@ -18,7 +18,7 @@ use crate::config::{Config, DEFAULT_LISTEN, LogFormat, parse_listen};
 use crate::http::site::{Site, parse_host, parse_origin, parse_public_url};
 use crate::http::{Limits, TlsFiles};
 use crate::input::glob::Globs;
-use crate::input::units::{parse_age, parse_output_limit, parse_size, parse_timeout};
+use crate::input::units::{parse_age, parse_interval, parse_output_limit, parse_size, parse_timeout};
 use crate::journal::Retention;
 use crate::redact::Rules;
 use crate::source::list::{self, SourceFlags, SourceTables};
@@ -56,11 +56,27 @@ pub struct ServerFlags {
     #[command(flatten)]
     sources: SourceFlags,
     #[command(flatten)]
+    fleet: FleetFlags,
+    #[command(flatten)]
     access: AccessFlags,
     #[command(flatten)]
     redaction: RedactionFlags,
     #[command(flatten)]
     limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Fleet")]
+struct FleetFlags {
+    /// Further functions that bring a whole machine to its declared state, as a highstate does
+    #[arg(long, env = "JOBTIDE_FULL_RUN_FUNS", value_name = "GLOBS", value_delimiter = ',')]
+    full_run_funs: Vec<String>,
+    /// A minion whose latest full run is older than this is silent, such as 2h [default: off]
+    #[arg(long, env = "JOBTIDE_EXPECT_EVERY", value_name = "SECONDS", value_parser = parse_interval)]
+    expect_every: Option<Duration>,
+    /// Add each minion's condition and last success to /metrics: two series a minion
+    #[arg(long, env = "JOBTIDE_MINION_METRICS", value_parser = BoolishValueParser::new())]
+    minion_metrics: bool,
 }
 
 #[derive(Args)]
@@ -142,7 +158,7 @@ impl ServerFlags {
     }
 
     fn into_config(self, store: Location, tables: SourceTables) -> anyhow::Result<Config> {
-        let Self { listen, access, redaction, limits, .. } = self;
+        let Self { listen, fleet, access, redaction, limits, .. } = self;
         let AccessFlags { public_url, mut allowed_hosts, allowed_origins, .. } = access;
         if !listen.ip().is_loopback() {
             allowed_hosts.extend(gethostname::gethostname().into_string());
@@ -175,6 +191,9 @@ impl ServerFlags {
             },
             retention: Retention { age: self.retention, bytes: self.retention_size },
             output_limit: self.output_limit,
+            full_run_funs: globs("--full-run-funs", &fleet.full_run_funs.join(","))?,
+            expect_every: fleet.expect_every.filter(|interval| !interval.is_zero()),
+            has_minion_metrics: fleet.minion_metrics,
             pid_file: self.pid_file,
             log_format: self.log_format,
             is_demo: false,

@@ -50,6 +50,13 @@ impl Screen {
         let target = if job.tgt.is_empty() { String::new() } else { format!(" on {}", text::short_target(&job.tgt)) };
         self.line(&format!("job {}: {}{target}", job.jid, call.replace('\n', "\n    ")));
         self.line(&one_line(&who_and_when(job)));
+        if let Some(usual) = job.usual_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()) {
+            let end = job.expected_end.map(|end| format!("; expected to end at {}", local_time(end, "%F %T %Z")));
+            self.line(&format!("usually takes {}{}", text::duration(usual), end.unwrap_or_default()));
+        }
+        if job.slow {
+            self.slow(&job.held_up_by);
+        }
         if let Some(parent) = &job.parent {
             self.line(&format!("part of job {parent}"));
         }
@@ -111,9 +118,16 @@ impl Screen {
                 self.notice(&format!("{source} is down and is not being heard: {reason}"))
             }
             Body::SourceUp { source } => self.notice(&format!("{source} is up again")),
+            Body::Slow { held_up_by } => self.slow(held_up_by),
             Body::KillSent { by } => self.notice(&format!("kill sent by {by}")),
             Body::MinionOutput { .. } | Body::End | Body::Reset | Body::Heartbeat | Body::Other => {}
         }
+    }
+
+    fn slow(&self, held_up_by: &[MinionId]) {
+        let culprits =
+            if held_up_by.is_empty() { String::new() } else { format!(", held up by {}", names(held_up_by)) };
+        self.line(&format!("{}: much longer than usual{culprits}", coloured("slow", "slow")));
     }
 
     fn update(&mut self, update: &MinionUpdate, status: MinionStatus) {

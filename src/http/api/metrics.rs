@@ -14,10 +14,14 @@ use strum::VariantArray;
 use crate::access::Scope;
 use crate::http::{Context, Problem, Result};
 use crate::job::{JobStatus, SourceState};
-use crate::query::{SourceHealth, Totals};
+use crate::query::{SourceHealth, Totals, View};
+use crate::store::{FleetFilter, MinionSummary};
 use crate::system::clock;
 
 const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// Whoever pushes can make up minions. Those that are worst off come first.
+const MAX_LABELLED_MINIONS: usize = 20_000;
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -54,11 +58,46 @@ pub async fn scrape(context: Context) -> Result {
     let lag = ConstGauge::new(app.journal.lag().as_secs_f64());
     registry.register("ingest_lag_seconds", "How long the latest reports took to be stored", lag);
     add_sources(&mut registry, &sources);
+    let counted = app.journal.metrics.clone();
+    registry.register("returns", "Minions' ends that this server has recorded since it started", counted.returns);
+    registry.register("job_duration_seconds", "The times of the jobs that it has seen finish", counted.durations);
+    add_fleet(&mut registry, &context).await?;
 
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry)
         .map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
     Ok(([(header::CONTENT_TYPE, CONTENT_TYPE)], text).into_response())
+}
+
+async fn add_fleet(registry: &mut Registry, context: &Context) -> Result<()> {
+    let limit = if context.app.has_minion_metrics { MAX_LABELLED_MINIONS } else { 0 };
+    let read = move |view: &View| {
+        Ok((
+            view.condition_counts(&FleetFilter::default())?,
+            view.is_fleet_incomplete()?,
+            view.minion_summaries(limit)?,
+        ))
+    };
+    let (counts, is_incomplete, minions) = context.read(read).await?;
+    let counts = counts.into_iter().map(|(condition, count)| (condition, count as f64));
+    registry.register("minions", "Minions by the result of their latest full runs", by("condition", counts));
+    let is_incomplete = ConstGauge::new(u64::from(is_incomplete));
+    registry.register("minions_incomplete", "1 while the jobs of an older store are being read", is_incomplete);
+    if !context.app.has_minion_metrics {
+        return Ok(());
+    }
+    let (conditions, successes) = (Family::<Labels, Gauge>::default(), Family::<Labels, Gauge>::default());
+    for MinionSummary { minion, source, condition, last_success_at } in minions {
+        let mut labels = vec![("minion", minion.to_string()), ("source", source.to_string())];
+        if let Some(at) = last_success_at {
+            successes.get_or_create(&labels).set(at.millis() / 1000);
+        }
+        labels.push(("condition", condition.to_string()));
+        conditions.get_or_create(&labels).set(1);
+    }
+    registry.register("minion_condition", "1 for the condition that the minion has", conditions);
+    registry.register("minion_last_success_timestamp_seconds", "When its last successful full run ended", successes);
+    Ok(())
 }
 
 fn add_sources(registry: &mut Registry, sources: &[SourceHealth]) {

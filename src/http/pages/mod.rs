@@ -1,6 +1,7 @@
 //! Routes for browsers. They read what the API reads, and hand it to [`crate::ui`].
 
 pub mod actions;
+pub mod fleet;
 pub mod refresh;
 pub mod sign_in;
 
@@ -16,24 +17,19 @@ use serde::Deserialize;
 
 use super::api::jobs::{self, ListParams};
 use super::context::find_job;
-use super::params::{
-    FlagParam, HistoryPlace, Ids, MinionStatuses, NoParams, PageQuery, Params, Query, TextParam, once,
-};
+use super::params::{FlagParam, Ids, MinionStatuses, NoParams, Params, Query, TextParam, WholeNumber};
 use super::problem::{Problem, no_such_route};
 use super::{App, AppState, Context, Result};
 use crate::access::{Credential, Principal, Scope};
-use crate::input::fields::field_types;
-use crate::input::glob::Globs;
 use crate::job::{Jid, MinionId};
 use crate::query::View;
-use crate::store::{HistoryFilter, MinionFilter};
+use crate::store::MinionFilter;
 use crate::system::clock;
 use crate::ui::{
-    self, Advice, ErrorPage, Frame, HistoryPage, JobPage, JobPageFilter, ListForm, ListPage, Log, MinionPage, Pager,
+    self, Advice, ErrorPage, Frame, JobPage, JobPageFilter, ListForm, ListPage, Log, MinionPage, Pager, PreviousSteps,
     SourcesPage,
 };
 
-const HISTORY_PER_PAGE: usize = 50;
 const GAPS_PER_SOURCE: usize = 10;
 
 fn wants_html(headers: &HeaderMap) -> bool {
@@ -108,17 +104,13 @@ pub async fn list(context: Context, head: Parts, params: Params) -> Result {
     Ok((status, render(&context, build).await?).into_response())
 }
 
-field_types! {
-    PageNumber(usize) = |value| once(value)?.parse().map_err(|_| "must be a whole number".into()), { "type": "integer" };
-}
-
 #[derive(Deserialize, JsonSchema)]
 struct JobPageParams {
     status: Option<MinionStatuses>,
     group: Option<TextParam>,
     variants: Option<FlagParam>,
     q: Option<TextParam>,
-    page: Option<PageNumber>,
+    page: Option<WholeNumber>,
 }
 
 pub async fn job(context: Context, Ids(jid): Ids<Jid>, head: Parts, params: Params) -> Result {
@@ -159,7 +151,7 @@ pub async fn targets(context: Context, Ids(jid): Ids<Jid>, Query(asked): Query<T
 #[derive(Deserialize, JsonSchema)]
 struct MinionPageParams {
     /// The first line of output to show.
-    from: Option<PageNumber>,
+    from: Option<WholeNumber>,
 }
 
 pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, headers: HeaderMap, params: Params) -> Result {
@@ -172,40 +164,8 @@ pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, headers: Header
     let build = move |view: &View, frame| {
         let job = find_job(view, &jid)?;
         let (log, minion) = (Log::read(&job, &minion, from)?, jobs::find_minion(&job, &minion)?);
-        Ok(MinionPage { frame, job: job.header()?, minion, log, is_log_pinned: from.is_some() })
-    };
-    render(&context, build).await
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct HistoryParams {
-    /// A place in the list, as `next` gives it
-    before: Option<HistoryPlace>,
-    /// The minion's own statuses, as comma-separated globs
-    status: Option<MinionStatuses>,
-}
-
-pub async fn history(
-    context: Context,
-    Ids(minion): Ids<MinionId>,
-    PageQuery(asked): PageQuery<HistoryParams>,
-) -> Result {
-    let status = asked.status.map(|globs| globs.0);
-    let before = asked.before.map(|position| position.0);
-    let statuses = status.as_ref().map(Globs::select);
-    let filter = HistoryFilter { minion, statuses, launcher: None, before, limit: HISTORY_PER_PAGE };
-    let status = status.map(|globs| globs.as_str().to_owned());
-    let query = Params(Vec::from_iter(status.clone().map(|status| ("status".into(), status))));
-    let build = move |view: &View, frame| {
-        let history = view.history(&filter)?;
-        let pager = Pager {
-            newest: before.map(|_| format!("?{}", query.with("before", None))),
-            older: history.next.map(|next| format!("?{}", query.with("before", Some(&next.to_string())))),
-        };
-        let last_success = view.last_success(filter.minion.clone())?;
-        let (minion, status) = (filter.minion, status.unwrap_or_default());
-        Ok(HistoryPage { frame, minion, status, runs: history.runs, last_success, pager, cursor: view.cursor()? })
+        let previous_steps = PreviousSteps::new(job.previous_steps(&minion.row)?);
+        Ok(MinionPage { frame, job: job.header()?, minion, previous_steps, log, is_log_pinned: from.is_some() })
     };
     render(&context, build).await
 }

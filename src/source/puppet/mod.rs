@@ -15,7 +15,10 @@ use crate::input::json::parse_object;
 use crate::input::{decode_text, fields, yaml};
 use crate::job::reason::cause_in_message;
 use crate::job::text::{self, one_line};
-use crate::job::{Call, Change, Draft, IfUnknown, Jid, MAX_TIMEOUT, MinionId, Outcome, Report, RunTimes, SourcePolicy};
+use crate::job::{
+    Call, Change, Draft, IfUnknown, Jid, MAX_TIMEOUT, MinionId, Outcome, Report, ReportedRun, RunTimes, SourceKind,
+    SourcePolicy,
+};
 
 pub const POLICY: SourcePolicy = SourcePolicy::Pushes;
 
@@ -87,9 +90,13 @@ pub fn read(body: &[u8], job: Option<&str>) -> Result<Draft, NoPuppetReport> {
     Ok(Report { if_unknown, own_jid: Some(Jid::lossy(&run)), ..Report::for_known_job(jid, returned) })
 }
 
+pub fn is_run(call: &Call) -> bool {
+    call.fun.only() == Some(FUN)
+}
+
 /// For a call that was stored without saying so.
 pub fn asks_for_dry_run(call: &Call) -> Option<bool> {
-    (call.fun.only() == Some(FUN)).then(|| call.arg.get().ends_with(r#""noop"]"#))
+    is_run(call).then(|| call.arg.get().ends_with(r#""noop"]"#))
 }
 
 fn parse(body: &[u8]) -> Result<Value, String> {
@@ -142,7 +149,8 @@ fn outcome(report: &Value, status: &str) -> Result<Outcome, NoPuppetReport> {
     let error = failure(report, status, &logs);
     let changed = word(&report["status"]) == "changed";
     let (success, times) = (Some(error.is_none()), times(report));
-    Ok(Outcome { changed, success, value: value.into(), steps, error, times, ..Outcome::default() })
+    let reported_run = Some(ReportedRun { by: SourceKind::Puppet, is_dry_run: report["noop"] == true });
+    Ok(Outcome { changed, success, value: value.into(), steps, error, times, reported_run, ..Outcome::default() })
 }
 
 /// A report's `time` is when its run began.

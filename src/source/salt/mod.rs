@@ -6,6 +6,7 @@
 pub mod api;
 mod bus;
 mod cache;
+mod calls;
 mod config;
 mod doctor;
 pub mod jids;
@@ -35,6 +36,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use cache::format_start_time;
+pub use calls::{purpose_on_minion, read_call};
 pub use config::{MasterConfig, SaltFlags, take_masters};
 pub use plugin::PLUGIN;
 pub use returns::says_no_return;

@@ -5,6 +5,8 @@ pub enum EventTag<'a> {
     Job(&'a str, JobTag<'a>),
     MinionStart(&'a str),
     SyndicStart,
+    /// A minion's key was accepted, rejected or deleted.
+    Key,
     /// A minion has told the master which resources it manages.
     ResourceRefresh,
 }
@@ -43,6 +45,9 @@ impl<'a> EventTag<'a> {
         let own = without_syndics(tag);
         if own != tag && own.starts_with(|c: char| c.is_ascii_digit()) && !own.contains('/') {
             return Some(Self::Job(own, JobTag::SyndicMinions));
+        }
+        if own == "salt/key" {
+            return Some(Self::Key);
         }
         if own.starts_with("resource/refresh/") {
             return Some(Self::ResourceRefresh);

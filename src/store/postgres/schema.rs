@@ -14,6 +14,7 @@ const MIGRATIONS: [&str; FORMAT] = [
     include_str!("003.sql"),
     include_str!("004.sql"),
     include_str!("005.sql"),
+    include_str!("006.sql"),
 ];
 
 fn format(db: &dyn Session) -> Result<usize> {

@@ -180,3 +180,19 @@ async fn a_log_follows_its_end_until_the_reader_scrolls_up() {
     browser.sees("#log", "line 900").await;
     assert_eq!(browser.eval(is_at_end).await, true);
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium: run scripts/test-real"]
+async fn the_fleets_page_follows_conditions_and_is_filtered_by_keyboard() {
+    let server = Server::start(&["--full-run-funs", "deploy"]).await;
+    server.push(whole_job("1", &[("a", ""), ("b", "")])).await;
+    let browser = Browser::start().await;
+    browser.open(&format!("{}/minions", server.url)).await;
+    server.push(whole_job("2", &[("a", ""), ("b", "migrate")])).await;
+    browser.sees("#fleet tbody tr", "b failing migrate: failed").await;
+    browser.sees("#unmet", "migrate 1 minion").await;
+
+    browser.find("#only-ok").await.send_keys("\u{e007}").await.unwrap();
+    browser.find("#only-ok[aria-current]").await;
+    assert_eq!(browser.eval("document.querySelectorAll('#fleet tbody tr').length").await, 1);
+}

@@ -1,5 +1,6 @@
 //! Tests against real outside programs, which `scripts/test-real` installs and starts.
 
+mod alerts;
 mod browser;
 mod catalogue;
 mod chromium;
@@ -19,6 +20,7 @@ mod salt;
 mod salt_access;
 mod salt_cluster;
 mod salt_ends;
+mod salt_fleet;
 mod salt_pages;
 mod salt_routes;
 mod salt_silence;

@@ -117,6 +117,13 @@ async fn reads_whole(file: &Path) {
         assert_has(&server.get(path).await.expect(200), answer.take());
     }
 
+    let node = server.condition_is("node1.example.test", "failing").await;
+    let steps = server.get("/api/v1/steps").await.expect(200);
+    assert_has(
+        &steps,
+        json!({ "steps": [{ "id": "Exec[migrate]", "first_jid": node["last_run"]["jid"] }], "incomplete": null }),
+    );
+
     // However long ago they were stored, running jobs have the time that they then had left: nearly all of it.
     for (jid, minion) in [("deploy%2F1", "c"), ("e0", "db")] {
         let timeout = server.job(jid).await["timeout"].as_f64().unwrap();

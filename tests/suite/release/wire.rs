@@ -46,6 +46,9 @@ async fn answers_and_events_are_as_released() {
         let kinds = [("/minions/", "minion"), ("/groups", "groups"), ("returns=true", "job"), ("", "list")];
         shapes.add(&format!("{} ", kinds.iter().find(|(part, _)| path.contains(part)).unwrap().1), &answer);
     }
+    shapes.add("fleet ", &server.get("/api/v1/minions").await.json());
+    shapes.add("steps ", &server.get("/api/v1/steps").await.json());
+    shapes.add("history ", &server.get("/api/v1/minions/node1.example.test").await.json());
     shapes.add("sources ", &server.get("/api/v1/sources").await.json());
     shapes.add("receipt ", &server.push(sample::pushed()).await);
     shapes.add("problem ", &server.post_reports("{}").await.expect(400));

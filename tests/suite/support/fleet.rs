@@ -8,10 +8,16 @@ pub fn fleet_minion(index: usize) -> String {
     format!("web{index:04}.dc1.example.org")
 }
 
-/// A state run on 5,000 minions, of which three fail and one in a hundred changes a file.
 pub async fn push_fleet(server: &Server, jid: &str, states: usize) {
+    for body in fleet_bodies(jid, states) {
+        server.post_reports(body).await.expect(200);
+    }
+}
+
+/// A state run on 5,000 minions, of which three fail and one in a hundred changes a file.
+pub fn fleet_bodies(jid: &str, states: usize) -> Vec<String> {
     let names: Vec<_> = (0..5000).map(fleet_minion).collect();
-    server.push([with(published(jid, &[]), json!({ "fun": "state.apply", "minions": names }))]).await;
+    let announced = with(published(jid, &[]), json!({ "fun": "state.apply", "minions": names }));
     let report = |index: usize| {
         let step = |n| json!({ "id": format!("state-{n}"), "status": "succeeded", "comment": "In the correct state", "duration_ms": index % 97 });
         let mut steps: Vec<_> = (1..states).map(step).collect();
@@ -22,9 +28,8 @@ pub async fn push_fleet(server: &Server, jid: &str, states: usize) {
         });
         with(returned(jid, &names[index], 0), json!({ "steps": steps }))
     };
-    for first in (0..5000).step_by(500) {
-        server.push((first..first + 500).map(report)).await;
-    }
+    let returns = (0..5000).step_by(500).map(|first| Value::from_iter((first..first + 500).map(report)));
+    [announced].into_iter().chain(returns).map(|body| body.to_string()).collect()
 }
 
 /// Of 7,000 files that each changed, with a line in the log for each: over 8 MB.

@@ -14,6 +14,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use bus::{Bus, frame, packed};
+#[allow(unused_imports, reason = "only a benchmark uses it")]
+pub use fleet::fleet_bodies;
 pub use fleet::{FLEET_FAILURES, fleet_minion, large_puppet_report, push_bulk, push_fleet};
 pub use heat::{Cloud, Heat, operations};
 pub use postgres::Database;
@@ -100,6 +102,16 @@ pub fn printed(jid: &str, minion: &str, part: u64, text: &str) -> Value {
 
 pub fn returned(jid: &str, minion: &str, retcode: i32) -> Value {
     json!({ "type": "minion-returned", "jid": jid, "minion": minion, "retcode": retcode, "return": format!("{minion} says {retcode}") })
+}
+
+/// The reports of a whole job. Each minion comes with the ids of its failed steps, with spaces between them.
+pub fn whole_job(jid: &str, minions: &[(&str, &str)]) -> Vec<Value> {
+    let returns = minions.iter().map(|(minion, failed)| {
+        let steps: Vec<_> = failed.split_whitespace().map(|id| json!({ "id": id, "status": "failed" })).collect();
+        with(returned(jid, minion, 0), json!({ "steps": steps }))
+    });
+    let names: Vec<_> = minions.iter().map(|&(minion, _)| minion).collect();
+    [published(jid, &names)].into_iter().chain(returns).collect()
 }
 
 /// Writes a certificate and its key, and gives the certificate.

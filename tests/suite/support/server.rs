@@ -250,6 +250,16 @@ impl Server {
         self.get(&format!("/api/v1/jobs/{jid}/minions/{minion}")).await.expect(200)
     }
 
+    /// Null if the minion is not listed.
+    pub async fn condition(&self, minion: &str) -> Value {
+        self.get(&format!("/api/v1/minions?minion={minion}")).await.expect(200)["minions"][0].clone()
+    }
+
+    pub async fn condition_is(&self, minion: &str, condition: &str) -> Value {
+        let is_so = async || Some(self.condition(minion).await).filter(|one| one["condition"] == condition);
+        until(&format!("{minion} to be {condition}"), is_so).await
+    }
+
     pub async fn output(&self, jid: &str, minion: &str, query: &str) -> String {
         let answer = self.get(&format!("/api/v1/jobs/{jid}/minions/{minion}/output?{query}")).await;
         assert_eq!(answer.status, 200, "{}", answer.text);

@@ -134,8 +134,12 @@ async fn write(backlog: &Backlog, master: &Master) -> Option<()> {
             }
             Taken::Frames(frames) => {
                 // Decoding and compressing a large return takes too long for an async thread.
-                let translation = block_in_place(|| translate(&mut translator, &frames, &master.handle.counters));
+                let mut translation = block_in_place(|| translate(&mut translator, &frames, &master.handle.counters));
+                let retired = std::mem::take(&mut translation.retired);
                 write_reports(master, translation).await?;
+                if !retired.is_empty() {
+                    submit(master, Submission::Forget(Some(master.handle.source.clone()), retired)).await?;
+                }
             }
         }
     }

@@ -46,6 +46,8 @@ pub struct Translation {
     pub reports: Vec<Report>,
     /// Jobs with an event that the master trimmed. Its job cache has the whole data.
     pub trimmed: Vec<Jid>,
+    /// Minions whose keys were deleted.
+    pub retired: Vec<MinionId>,
 }
 
 impl Translation {
@@ -119,7 +121,10 @@ impl Translator {
                 self.restarts.insert(MinionId::lossy(minion), now);
             }
             EventTag::ResourceRefresh => self.resources.want_list(),
-            EventTag::SyndicStart => {}
+            EventTag::Key if event.get("act") == "delete" && event.get("result") == true => {
+                self.out.retired.extend(event.get("id").as_str().map(MinionId::lossy));
+            }
+            EventTag::Key | EventTag::SyndicStart => {}
         }
         if let Some(draft) = self.out.drafts.first() {
             for parent in self.linker.orchestrations.shown_alive_by(&draft.jid, now) {

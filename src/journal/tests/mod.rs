@@ -1,5 +1,7 @@
 //! The journal on a real store, with a clock of the test's own.
 
+mod fleet;
+
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -33,6 +35,8 @@ impl Bench {
             redaction: Default::default(),
             output_limit: 1 << 20,
             output_signal: Default::default(),
+            fleet: FleetSettings { read_call: crate::source::list::read_call, full_run_funs: None, expect_every: None },
+            metrics: Default::default(),
         };
         let bench = Self { store: TestStore::new(), settings, now: Time::from_millis(1_000_000) };
         bench.start();

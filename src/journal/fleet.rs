@@ -1,0 +1,235 @@
+//! The part of a write that keeps each minion's condition in step with its jobs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::JournalSettings;
+use super::batch::WriteBatch;
+use super::jobs::LoadedJob;
+use crate::input::glob::Globs;
+use crate::job::{
+    Call, CallProfile, CallReading, Condition, EventBody, FullRun, Job, Minion, MinionId, Output, Purpose, RecentRuns,
+    RunResult, Source, SourceKind, Time,
+};
+use crate::store::{FleetChange, FleetEntry, FleetKey, JobKey, MinionSighting, Result, Snapshot};
+
+/// How many minions become overdue in one transaction.
+const OVERDUE_PER_STEP: usize = 5000;
+
+#[derive(Clone, Debug)]
+pub struct FleetSettings {
+    pub read_call: fn(SourceKind, &Call) -> CallReading,
+    /// Further functions whose jobs are full runs.
+    pub full_run_funs: Option<Globs>,
+    /// A minion whose last full run is older than this is silent.
+    pub expect_every: Option<Duration>,
+}
+
+/// What one transaction has learned of one minion's full runs.
+#[derive(Default)]
+struct News {
+    /// For each job: its key, when it was published, and what it now says.
+    runs: Vec<(JobKey, Time, Option<RunResult>)>,
+    heard_at: Option<Time>,
+    /// Set by a report that says more than the source of the minion's key.
+    shown_source: Option<Source>,
+}
+
+#[derive(Default)]
+pub struct FleetNews {
+    runs: BTreeMap<FleetKey, News>,
+    sightings: BTreeMap<FleetKey, MinionSighting>,
+    /// Old jobs are being read, so no change of a condition is news.
+    pub is_backfill: bool,
+}
+
+impl JournalSettings {
+    /// The source under which the minions of this source's jobs are filed.
+    fn fleet_source(&self, source: &Source) -> Source {
+        if self.pushes(source.kind) { SourceKind::Push.into() } else { source.clone() }
+    }
+
+    fn profile(&self, source: &Source, call: &Call) -> CallProfile {
+        let mut reading = (self.fleet.read_call)(source.kind, call);
+        let is_named = self.fleet.full_run_funs.as_ref().is_some_and(|globs| globs.matches_functions(&call.fun));
+        if is_named && reading.purpose != Purpose::OffMachine {
+            reading.purpose = Purpose::FullRun;
+        }
+        CallProfile::new(&self.fleet_source(source), call, reading)
+    }
+}
+
+impl WriteBatch<'_> {
+    /// Reads the changed jobs' calls and minions. It comes before the jobs are saved.
+    pub(super) fn gather_fleet_news(&mut self) -> Result<()> {
+        for loaded in self.jobs.changed() {
+            if loaded.needs_profile() {
+                loaded.load_call(&self.store)?;
+                let machine = &mut loaded.machine;
+                machine.job.profile =
+                    machine.call.as_ref().map(|call| self.settings.profile(&machine.job.source, call));
+                // When an old job began is not known on the source's clock.
+                if !self.fleet.is_backfill {
+                    machine.job.watch_pace(self.clocks.of(&machine.job.source).now(self.now));
+                }
+            }
+            if matches!(loaded.machine.job.purpose(), None | Some(Purpose::OffMachine)) {
+                continue;
+            }
+            let source = self.settings.fleet_source(&loaded.machine.job.source);
+            for id in loaded.minions_to_review(&self.store)? {
+                self.fleet.add(&self.store, loaded, FleetKey { minion: id, source: source.clone() });
+            }
+        }
+        Ok(())
+    }
+
+    /// Comes after the jobs are saved, because a very late run makes it read them.
+    pub(super) fn save_fleet(&mut self) -> Result<()> {
+        let mut all_news = std::mem::take(&mut self.fleet.runs);
+        if !all_news.is_empty() {
+            let stored = self.store.fleet_entries(all_news.keys().map(|key| &key.minion))?;
+            let mut stored: BTreeMap<_, _> = stored.into_iter().map(|entry| (entry.key.clone(), entry)).collect();
+            let mut changes = Vec::new();
+            while let Some((key, news)) = all_news.pop_first() {
+                let entry = stored.remove(&key).unwrap_or_else(|| FleetEntry::new(key));
+                changes.extend(self.update_entry(entry, news)?);
+            }
+            self.store.save_fleet(&changes)?;
+        }
+        self.store.save_sightings(&self.fleet.sightings)
+    }
+
+    /// None for a minion that stays forgotten.
+    fn update_entry(&mut self, mut entry: FleetEntry, news: News) -> Result<Option<FleetChange>> {
+        if entry.condition.is_none() && news.heard_at <= entry.forgotten_at {
+            return Ok(None);
+        }
+        entry.heard_at = entry.heard_at.max(news.heard_at);
+        entry.shown_source = news.shown_source.unwrap_or(entry.shown_source);
+        let before = entry.runs.streaks();
+        let changed: Vec<_> = news.runs.iter().map(|(job, ..)| job.0).collect();
+        let mut are_all_recent = true;
+        for (job, published_at, result) in news.runs {
+            are_all_recent &= entry.runs.put(job.0, published_at, result);
+        }
+        if !are_all_recent {
+            entry.runs.sum_earlier_again(self.kept_runs(&entry)?, &changed);
+        }
+        let after = entry.runs.streaks();
+        entry.overdue_at = after.as_ref().and_then(|streaks| self.overdue_at(&entry, &streaks.last));
+
+        let by_runs = after.as_ref().map_or(Condition::Unknown, |streaks| streaks.last.condition);
+        let condition = if entry.overdue_at.is_some() { Condition::Silent } else { by_runs };
+        let previous = entry.condition.replace(condition).unwrap_or(Condition::Unknown);
+        if condition != previous && !self.fleet.is_backfill {
+            let event = EventBody::MinionCondition {
+                minion: entry.key.minion.clone(),
+                condition,
+                previous,
+                last_jid: after.as_ref().map(|streaks| streaks.last.jid.clone()),
+                reason: after.as_ref().and_then(|streaks| streaks.reason(entry.overdue_at)),
+            };
+            self.log.append_of_fleet(&entry.shown_source, &event)?;
+        }
+        Ok(Some(FleetChange { entry, before, after }))
+    }
+
+    fn overdue_at(&mut self, entry: &FleetEntry, last: &FullRun) -> Option<Time> {
+        let at = last.time() + self.settings.fleet.expect_every?;
+        // While its source is not heard, a newer run may be waiting to be recovered.
+        let is_heard = self.clocks.of(&entry.shown_source).due_until(self.now).is_some();
+        (at < self.now && last.condition != Condition::Silent && (is_heard || entry.overdue_at.is_some())).then_some(at)
+    }
+
+    /// Every full run of the minion whose job is still stored.
+    fn kept_runs(&self, entry: &FleetEntry) -> Result<Vec<RunResult>> {
+        let FleetKey { minion: id, source } = &entry.key;
+        let mut results = Vec::new();
+        for (key, job, minion) in self.store.possible_full_runs(id)? {
+            let is_forgotten = minion.heard_at.or(minion.ended_at) <= entry.forgotten_at;
+            if !is_forgotten && self.settings.fleet_source(&job.source) == *source {
+                results.extend(run_result(key, &job, &minion, || self.store.standing_return(key, id)));
+            }
+        }
+        Ok(results)
+    }
+
+    /// Finds the minions whose last run has become too old. True if there may be more.
+    pub(super) fn review_overdue(&mut self) -> Result<bool> {
+        let heard = self.clocks.due_until(self.now).into_iter().map(|(source, _)| self.settings.fleet_source(&source));
+        let limit = self.settings.fleet.expect_every;
+        let keys = self.store.overdue_changes(limit, &Vec::from_iter(heard), self.now, OVERDUE_PER_STEP)?;
+        let has_more = keys.len() == OVERDUE_PER_STEP;
+        self.fleet.runs.extend(keys.into_iter().map(|key| (key, News::default())));
+        Ok(has_more)
+    }
+
+    /// Removes these minions of one source, or of all, until they are heard again. Gives how many were listed.
+    pub(super) fn forget(&mut self, source: Option<&Source>, minions: &[MinionId]) -> Result<usize> {
+        let named = BTreeSet::from_iter(minions);
+        let mut entries = self.store.fleet_entries(named.iter().copied())?;
+        entries.retain(|entry| source.is_none_or(|source| entry.key.source == *source));
+        let listed = entries.iter().filter(|entry| entry.condition.is_some()).count();
+        let stored: BTreeSet<_> = entries.iter().map(|entry| entry.key.minion.clone()).collect();
+        // A job that still waits for one that has no entry yet would otherwise add it, when it times out.
+        for (source, minion) in source.into_iter().flat_map(|source| named.iter().map(move |&minion| (source, minion)))
+        {
+            if !stored.contains(minion) {
+                entries.push(FleetEntry::new(FleetKey { minion: minion.clone(), source: source.clone() }));
+            }
+        }
+        let forget = |entry: FleetEntry| FleetChange {
+            before: entry.runs.streaks(),
+            after: None,
+            entry: FleetEntry {
+                condition: None,
+                heard_at: None,
+                forgotten_at: Some(self.now),
+                overdue_at: None,
+                runs: RecentRuns::default(),
+                ..entry
+            },
+        };
+        let changes: Vec<_> = entries.into_iter().map(forget).collect();
+        self.store.save_fleet(&changes)?;
+        Ok(listed)
+    }
+}
+
+impl FleetNews {
+    fn add(&mut self, store: &Snapshot, loaded: &LoadedJob, key: FleetKey) {
+        let (job, minion) = (&loaded.machine.job, &loaded.machine.minions[&key.minion]);
+        let heard_at = minion.last_heard(job);
+        let is_full_run = loaded.is_or_was_full_run() || minion.reported_run.is_some();
+        // A late sign of life takes a timeout back.
+        let has_ever_ended = minion.ended_at.is_some() || minion.late;
+        if minion.is_missing() || !(is_full_run || has_ever_ended || heard_at.is_some()) {
+            return;
+        }
+        let shown_source = minion.reported_run.map_or_else(|| job.source.clone(), |run| run.by.into());
+        if !(is_full_run && has_ever_ended) {
+            let sighting = self.sightings.entry(key).or_insert(MinionSighting { shown_source, heard_at });
+            sighting.heard_at = sighting.heard_at.max(heard_at);
+            return;
+        }
+        let result = run_result(loaded.key, job, minion, || loaded.standing_return(store, &key.minion));
+        let shown_source = Some(shown_source).filter(|source| *source != key.source);
+        let news = self.runs.entry(key).or_default();
+        news.runs.push((loaded.key, job.published_at, result));
+        news.heard_at = news.heard_at.max(heard_at);
+        news.shown_source = shown_source.or(news.shown_source.take());
+    }
+}
+
+fn run_result(
+    key: JobKey,
+    job: &Job,
+    minion: &Minion,
+    read_return: impl FnOnce() -> Result<Option<Output>>,
+) -> Option<RunResult> {
+    let run = FullRun::new(key.0, job, minion)?;
+    // A damaged return must not stop reports. If the store itself fails, so does the commit.
+    let output = if RunResult::needs_steps(minion) { read_return().unwrap_or_default() } else { None };
+    Some(RunResult::new(run, minion, &output.map(|output| output.steps).unwrap_or_default()))
+}
