@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
+use super::record::Pace;
 use super::transition::{Effect, Transition};
 use super::{ClockTime, EventBody, Job, JobStatus, Machine, Minion, MinionId, Now};
 
@@ -35,24 +34,10 @@ impl Estimate {
     }
 }
 
-/// The times are on the source's clock, so an outage in which the job may have ended does not make it slow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Pace {
-    /// Its earlier runs are looked up only once it could be slow, so a quick job costs nothing.
-    Watched {
-        began: ClockTime,
-        check_at: ClockTime,
-    },
-    /// There is nothing to compare it with.
-    Unknown,
-    Slow,
-}
-
 impl Job {
     /// Begins to time it, unless that has begun.
     pub fn watch_pace(&mut self, now: Now) {
-        if self.is_announced() && self.status() == JobStatus::Running {
+        if self.is_announced() && self.status() == JobStatus::Running && self.call_digest().is_some() {
             self.pace.get_or_insert(Pace::Watched { began: now.clock, check_at: now.clock + LEAST_EXCESS });
         }
     }

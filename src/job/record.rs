@@ -7,7 +7,6 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::outcome::raw;
-use super::pace::Pace;
 use super::status::words;
 use super::{
     Actions, Batch, CallProfile, Change, ClockTime, Counts, Functions, Jid, JobStatus, Now, Pacing, Source, Time,
@@ -97,6 +96,20 @@ pub(super) enum Hold {
     CutShort,
     /// The source gave its own verdict.
     Judged(JobStatus),
+}
+
+/// Whether a job is slow. The times are on the source's clock, so that an outage does not make it so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Pace {
+    /// Its earlier runs are looked up only once it could be slow, so a quick job costs nothing.
+    Watched {
+        began: ClockTime,
+        check_at: ClockTime,
+    },
+    /// There is nothing to compare it with.
+    Unknown,
+    Slow,
 }
 
 /// The source is up, but cannot be asked about this job.

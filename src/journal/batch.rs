@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::iter::empty;
 
 use super::clocks::Clocks;
-use super::fleet::FleetNews;
+use super::fleet_news::FleetNews;
 use super::jobs::{LoadedJob, LoadedJobs};
 use super::loaded_output::LoadedOutput;
 use super::log::LogAppender;

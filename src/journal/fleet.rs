@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use super::JournalSettings;
 use super::batch::WriteBatch;
-use super::jobs::LoadedJob;
+use super::fleet_news::{MinionNews, run_result};
 use crate::input::glob::Globs;
 use crate::job::{
-    Call, CallProfile, CallReading, Condition, EventBody, FullRun, Job, Minion, MinionId, Output, Purpose, RecentRuns,
-    RunResult, Source, SourceKind, Time,
+    Call, CallProfile, CallReading, Condition, EventBody, FullRun, MinionId, Purpose, RecentRuns, RunResult, Source,
+    SourceKind, Time,
 };
-use crate::store::{FleetChange, FleetEntry, FleetKey, JobKey, MinionSighting, Result, Snapshot};
+use crate::store::{FleetChange, FleetEntry, FleetKey, Result};
 
 /// How many minions become overdue in one transaction.
 const OVERDUE_PER_STEP: usize = 5000;
@@ -23,24 +23,6 @@ pub struct FleetSettings {
     pub full_run_funs: Option<Globs>,
     /// A minion whose last full run is older than this is silent.
     pub expect_every: Option<Duration>,
-}
-
-/// What one transaction has learned of one minion's full runs.
-#[derive(Default)]
-struct News {
-    /// For each job: its key, when it was published, and what it now says.
-    runs: Vec<(JobKey, Time, Option<RunResult>)>,
-    heard_at: Option<Time>,
-    /// Set by a report that says more than the source of the minion's key.
-    shown_source: Option<Source>,
-}
-
-#[derive(Default)]
-pub struct FleetNews {
-    runs: BTreeMap<FleetKey, News>,
-    sightings: BTreeMap<FleetKey, MinionSighting>,
-    /// Old jobs are being read, so no change of a condition is news.
-    pub is_backfill: bool,
 }
 
 impl JournalSettings {
@@ -101,7 +83,7 @@ impl WriteBatch<'_> {
     }
 
     /// None for a minion that stays forgotten.
-    fn update_entry(&mut self, mut entry: FleetEntry, news: News) -> Result<Option<FleetChange>> {
+    fn update_entry(&mut self, mut entry: FleetEntry, news: MinionNews) -> Result<Option<FleetChange>> {
         if entry.condition.is_none() && news.heard_at <= entry.forgotten_at {
             return Ok(None);
         }
@@ -161,7 +143,7 @@ impl WriteBatch<'_> {
         let limit = self.settings.fleet.expect_every;
         let keys = self.store.overdue_changes(limit, &Vec::from_iter(heard), self.now, OVERDUE_PER_STEP)?;
         let has_more = keys.len() == OVERDUE_PER_STEP;
-        self.fleet.runs.extend(keys.into_iter().map(|key| (key, News::default())));
+        self.fleet.runs.extend(keys.into_iter().map(|key| (key, MinionNews::default())));
         Ok(has_more)
     }
 
@@ -195,41 +177,4 @@ impl WriteBatch<'_> {
         self.store.save_fleet(&changes)?;
         Ok(listed)
     }
-}
-
-impl FleetNews {
-    fn add(&mut self, store: &Snapshot, loaded: &LoadedJob, key: FleetKey) {
-        let (job, minion) = (&loaded.machine.job, &loaded.machine.minions[&key.minion]);
-        let heard_at = minion.last_heard(job);
-        let is_full_run = loaded.is_or_was_full_run() || minion.reported_run.is_some();
-        // A late sign of life takes a timeout back.
-        let has_ever_ended = minion.ended_at.is_some() || minion.late;
-        if minion.is_missing() || !(is_full_run || has_ever_ended || heard_at.is_some()) {
-            return;
-        }
-        let shown_source = minion.reported_run.map_or_else(|| job.source.clone(), |run| run.by.into());
-        if !(is_full_run && has_ever_ended) {
-            let sighting = self.sightings.entry(key).or_insert(MinionSighting { shown_source, heard_at });
-            sighting.heard_at = sighting.heard_at.max(heard_at);
-            return;
-        }
-        let result = run_result(loaded.key, job, minion, || loaded.standing_return(store, &key.minion));
-        let shown_source = Some(shown_source).filter(|source| *source != key.source);
-        let news = self.runs.entry(key).or_default();
-        news.runs.push((loaded.key, job.published_at, result));
-        news.heard_at = news.heard_at.max(heard_at);
-        news.shown_source = shown_source.or(news.shown_source.take());
-    }
-}
-
-fn run_result(
-    key: JobKey,
-    job: &Job,
-    minion: &Minion,
-    read_return: impl FnOnce() -> Result<Option<Output>>,
-) -> Option<RunResult> {
-    let run = FullRun::new(key.0, job, minion)?;
-    // A damaged return must not stop reports. If the store itself fails, so does the commit.
-    let output = if RunResult::needs_steps(minion) { read_return().unwrap_or_default() } else { None };
-    Some(RunResult::new(run, minion, &output.map(|output| output.steps).unwrap_or_default()))
 }

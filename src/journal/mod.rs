@@ -6,6 +6,7 @@
 mod batch;
 mod clocks;
 mod fleet;
+mod fleet_news;
 mod jobs;
 mod launches;
 mod lease;

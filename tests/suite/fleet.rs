@@ -156,7 +156,7 @@ async fn puppets_recorded_reports_give_the_right_condition_and_first_run() {
         Answer::to(server.request(Method::POST, "/api/v1/puppet").body(report)).await.expect(200);
         let expected = json!({ "source": "puppet", "condition": condition, "first_jid": first });
         assert_has(&server.condition("node1.example.test").await, expected);
-        let top = server.get("/api/v1/steps").await.expect(200)["steps"][0].take();
+        let top = server.get("/api/v1/steps").await.expect(200)["steps"][0].clone();
         assert_eq!(top["first_jid"], json!(step.and(Some(first))), "{name}");
         assert_says(top["id"].as_str().unwrap_or_default(), step.unwrap_or_default());
     }

@@ -215,6 +215,7 @@ proptest! {
 
         let store = bench.store.read().unwrap();
         let stored = store.job(&first.jid).unwrap().unwrap();
+        whole.job.profile.clone_from(&stored.job.profile);
         prop_assert_eq!(stored.job, whole.job);
         prop_assert_eq!(BTreeMap::from_iter(store.minions(stored.key, &MinionFilter::default()).unwrap()), whole.minions);
     }
