@@ -45,11 +45,13 @@ fn trouble(minion: &str, step: &str, round: u32) -> Option<(StepStatus, &'static
     }
 }
 
-fn returned(jid: &Jid, minion: &str, round: u32) -> Draft {
+fn returned(jid: &Jid, minion: &str, round: u32, is_first: bool) -> Draft {
+    // A job that is announced with its returns takes its times from the first, so that one is the longest.
+    let millis = if is_first { 9000..9200 } else { 6000..9000 };
     let step = |&(id, name): &(&str, &str)| {
         let (status, comment) = trouble(minion, id, round).unwrap_or((StepStatus::Succeeded, "in the correct state"));
         let (id, name, comment) = (id.into(), name.into(), comment.into());
-        let duration_ms = Some(fastrand::u32(6000..9000).into());
+        let duration_ms = Some(fastrand::u32(millis.clone()).into());
         Step { id, name, status, changed: false, comment, changes: json!({}), duration_ms }
     };
     let steps: Vec<_> = STEPS.iter().map(step).collect();
@@ -74,7 +76,7 @@ pub async fn record(core: &Core) -> anyhow::Result<()> {
         let (tgt, minions) =
             if is_dry_run { ("lb*", vec!["lb1", "lb2"]) } else { ("*", [WORKERS, OTHER_MINIONS].concat()) };
         drafts.push(announced(&jid(round), tgt, &minions, is_dry_run));
-        drafts.extend(minions.iter().map(|minion| returned(&jid(round), minion, round)));
+        drafts.extend(minions.iter().map(|minion| returned(&jid(round), minion, round, *minion == minions[0])));
     }
     // This one is real: it times out while you watch, and its minion turns silent.
     drafts.push(announced(&jid(ROUNDS + 1), SILENT_WORKER, &[SILENT_WORKER], false));
