@@ -84,11 +84,20 @@ impl Minions {
             say_json(answer);
         } else {
             fleet.minions.sort_by_key(|minion| minion.condition);
-            print_steps(&steps);
+            // The steps are those of all the minions that match by name and source.
+            if self.condition.is_none() && self.step.is_none() {
+                print_steps(&steps);
+            }
             print_minions(&fleet);
         }
         if fleet.incomplete {
             complain("this is incomplete: the server is still reading the jobs that an earlier version stored");
+        }
+        // A misspelt filter must not keep a monitor green.
+        let is_named = (self.minion.is_some() || self.source.is_some()) && self.step.is_none();
+        if self.check && is_named && !fleet.incomplete && fleet.counts.values().all(|&count| count == 0) {
+            complain("no minion matches, so nothing was checked");
+            return Ok(Exit::Nothing);
         }
         Ok(if self.check { check(&fleet) } else { Exit::Succeeded })
     }

@@ -123,6 +123,7 @@ pub enum EventBody {
         previous: Condition,
         last_jid: Option<Jid>,
         reason: Option<String>,
+        forgotten: bool,
     },
     Slow {
         usual_seconds: f64,

@@ -64,7 +64,7 @@ pub struct Minion {
     pub progress: Option<Progress>,
     pub progress_at: Option<Time>,
     /// When it was asked to run, if that was after its job began.
-    pub(super) asked_at: Option<Time>,
+    asked_at: Option<Time>,
     pub started_at: Option<Time>,
     pub heard_at: Option<Time>,
     pub ended_at: Option<Time>,
@@ -119,6 +119,14 @@ impl Minion {
     pub fn ran_at(&self) -> Option<Time> {
         let returned_at = self.ended_at.filter(|_| self.has_returned() && !self.recovered && !self.late);
         self.started_at.or(returned_at).or(self.asked_at)
+    }
+
+    /// What orders its runs when their results are compared. None if only the job's own time is known.
+    ///
+    /// Only a start that was reported counts. Other evidence shows just that it had started by then, and a minion takes
+    /// its jobs in the order in which it was asked.
+    pub fn began_at(&self) -> Option<Time> {
+        self.started_at.filter(|_| matches!(self.evidence, None | Some(Evidence::Reported))).or(self.asked_at)
     }
 
     /// When it is known to have been up. A recovered return has only the time at which it was fetched.

@@ -46,7 +46,7 @@ pub use counts::{Counted, Counts};
 pub use digest::{MinionResult, ResultDigests, old_reason_digest, step_digest};
 pub use event::{Event, EventBody, EventType, INLINE_LIMIT};
 pub use expectation::Expectation;
-pub use fleet::{Condition, FullRun, RecentRuns, ReportedRun, RunResult, Streaks, UnmetStep};
+pub use fleet::{Condition, FullRun, Placed, RecentRuns, ReportedRun, RunResult, Streaks, UnmetStep};
 pub use functions::Functions;
 pub use id::{Jid, LauncherId, MinionId};
 pub use machine::{Machine, Refusal};

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::status::words;
-use super::{Call, Job, Source, text};
+use super::{Call, Job, Minion, Source, SourceKind, text};
 
 const FUN_LIMIT: usize = 64;
 
@@ -25,6 +25,8 @@ pub struct CallReading {
     pub purpose: Purpose,
     /// Equal for calls that ask for the same work, however they were written.
     pub identity: String,
+    /// The system that runs it, if a script only announces it.
+    pub run_by: Option<SourceKind>,
 }
 
 /// What is kept of a call with its [`Job`], so that a report need not load the call.
@@ -33,14 +35,18 @@ pub struct CallProfile {
     pub purpose: Purpose,
     /// Cut short. It is only a label for metrics.
     pub fun: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run_by: Option<SourceKind>,
     call: u64,
     target: u64,
 }
 
 impl CallProfile {
-    pub fn new(source: &Source, call: &Call, CallReading { purpose, identity }: CallReading) -> Self {
+    pub fn new(source: &Source, call: &Call, CallReading { purpose, identity, run_by }: CallReading) -> Self {
+        let source = run_by.map_or_else(|| source.clone(), Source::from);
         Self {
             purpose,
+            run_by,
             fun: text::cut(&text::one_line(&call.fun.to_string()), FUN_LIMIT).into(),
             call: xxh3_64(format!("{source}\0{identity}").as_bytes()),
             target: xxh3_64(call.tgt.as_bytes()),
@@ -52,6 +58,16 @@ impl Job {
     /// None for a job of an older store format, until the journal has read its call.
     pub fn purpose(&self) -> Option<Purpose> {
         self.profile.as_ref().map(|profile| profile.purpose)
+    }
+
+    /// The source under which the fleet lists its minions.
+    pub fn fleet_source(&self) -> Source {
+        self.profile.as_ref().and_then(|profile| profile.run_by).map_or_else(|| self.source.clone(), Source::from)
+    }
+
+    /// The same for one minion, whose return may have come from another source than the job.
+    pub fn fleet_source_of(&self, minion: &Minion) -> Source {
+        minion.reported_run.map_or_else(|| self.fleet_source(), |run| run.by.into())
     }
 
     /// Equal for jobs of the same call, on whatever minions. A dry run is a different call. None without a function.

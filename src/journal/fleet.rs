@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::JournalSettings;
 use super::batch::WriteBatch;
-use super::fleet_news::{MinionNews, run_result};
+use super::fleet_news::{RunNews, recorded_at, run_result};
 use crate::input::glob::Globs;
 use crate::job::{
-    Call, CallProfile, CallReading, Condition, EventBody, FullRun, MinionId, Purpose, RecentRuns, RunResult, Source,
-    SourceKind, Time,
+    Call, CallProfile, CallReading, Condition, EventBody, FullRun, MinionId, Placed, Purpose, RecentRuns, RunResult,
+    Source, SourceKind, Time,
 };
 use crate::store::{FleetChange, FleetEntry, FleetKey, Result};
 
@@ -26,18 +26,13 @@ pub struct FleetSettings {
 }
 
 impl JournalSettings {
-    /// The source under which the minions of this source's jobs are filed.
-    fn fleet_source(&self, source: &Source) -> Source {
-        if self.pushes(source.kind) { SourceKind::Push.into() } else { source.clone() }
-    }
-
     fn profile(&self, source: &Source, call: &Call) -> CallProfile {
         let mut reading = (self.fleet.read_call)(source.kind, call);
         let is_named = self.fleet.full_run_funs.as_ref().is_some_and(|globs| globs.matches_functions(&call.fun));
         if is_named && reading.purpose != Purpose::OffMachine {
             reading.purpose = Purpose::FullRun;
         }
-        CallProfile::new(&self.fleet_source(source), call, reading)
+        CallProfile::new(source, call, reading)
     }
 }
 
@@ -58,9 +53,8 @@ impl WriteBatch<'_> {
             if matches!(loaded.machine.job.purpose(), None | Some(Purpose::OffMachine)) {
                 continue;
             }
-            let source = self.settings.fleet_source(&loaded.machine.job.source);
             for id in loaded.minions_to_review(&self.store)? {
-                self.fleet.add(&self.store, loaded, FleetKey { minion: id, source: source.clone() });
+                self.fleet.add(&self.store, loaded, &id);
             }
         }
         Ok(())
@@ -83,19 +77,20 @@ impl WriteBatch<'_> {
     }
 
     /// None for a minion that stays forgotten.
-    fn update_entry(&mut self, mut entry: FleetEntry, news: MinionNews) -> Result<Option<FleetChange>> {
-        if entry.condition.is_none() && news.heard_at <= entry.forgotten_at {
+    fn update_entry(&mut self, mut entry: FleetEntry, mut news: Vec<RunNews>) -> Result<Option<FleetChange>> {
+        news.retain(|run| run.recorded_at > entry.forgotten_at);
+        let heard_at = news.iter().filter_map(|run| run.heard_at).max();
+        if entry.condition.is_none() && heard_at <= entry.forgotten_at {
             return Ok(None);
         }
-        entry.heard_at = entry.heard_at.max(news.heard_at);
-        entry.shown_source = news.shown_source.unwrap_or(entry.shown_source);
+        entry.heard_at = entry.heard_at.max(heard_at);
         let before = entry.runs.streaks();
-        let changed: Vec<_> = news.runs.iter().map(|(job, ..)| job.0).collect();
-        let mut are_all_recent = true;
-        for (job, published_at, result) in news.runs {
-            are_all_recent &= entry.runs.put(job.0, published_at, result);
+        let changed: Vec<_> = news.iter().map(|run| run.job.0).collect();
+        let mut has_earlier = false;
+        for run in news {
+            has_earlier |= entry.runs.put(run.job.0, run.published_at, run.result) == Placed::Earlier;
         }
-        if !are_all_recent {
+        if has_earlier {
             entry.runs.sum_earlier_again(self.kept_runs(&entry)?, &changed);
         }
         let after = entry.runs.streaks();
@@ -111,8 +106,9 @@ impl WriteBatch<'_> {
                 previous,
                 last_jid: after.as_ref().map(|streaks| streaks.last.jid.clone()),
                 reason: after.as_ref().and_then(|streaks| streaks.reason(entry.overdue_at)),
+                forgotten: false,
             };
-            self.log.append_of_fleet(&entry.shown_source, &event)?;
+            self.log.append_of_fleet(&entry.key.source, &event)?;
         }
         Ok(Some(FleetChange { entry, before, after }))
     }
@@ -120,7 +116,7 @@ impl WriteBatch<'_> {
     fn overdue_at(&mut self, entry: &FleetEntry, last: &FullRun) -> Option<Time> {
         let at = last.time() + self.settings.fleet.expect_every?;
         // While its source is not heard, a newer run may be waiting to be recovered.
-        let is_heard = self.clocks.of(&entry.shown_source).due_until(self.now).is_some();
+        let is_heard = self.clocks.of(&entry.key.source).due_until(self.now).is_some();
         (at < self.now && last.condition != Condition::Silent && (is_heard || entry.overdue_at.is_some())).then_some(at)
     }
 
@@ -129,8 +125,7 @@ impl WriteBatch<'_> {
         let FleetKey { minion: id, source } = &entry.key;
         let mut results = Vec::new();
         for (key, job, minion) in self.store.possible_full_runs(id)? {
-            let is_forgotten = minion.heard_at.or(minion.ended_at) <= entry.forgotten_at;
-            if !is_forgotten && self.settings.fleet_source(&job.source) == *source {
+            if recorded_at(&minion) > entry.forgotten_at && job.fleet_source_of(&minion) == *source {
                 results.extend(run_result(key, &job, &minion, || self.store.standing_return(key, id)));
             }
         }
@@ -139,11 +134,11 @@ impl WriteBatch<'_> {
 
     /// Finds the minions whose last run has become too old. True if there may be more.
     pub(super) fn review_overdue(&mut self) -> Result<bool> {
-        let heard = self.clocks.due_until(self.now).into_iter().map(|(source, _)| self.settings.fleet_source(&source));
+        let heard = self.clocks.due_until(self.now).into_iter().map(|(source, _)| source);
         let limit = self.settings.fleet.expect_every;
         let keys = self.store.overdue_changes(limit, &Vec::from_iter(heard), self.now, OVERDUE_PER_STEP)?;
         let has_more = keys.len() == OVERDUE_PER_STEP;
-        self.fleet.runs.extend(keys.into_iter().map(|key| (key, MinionNews::default())));
+        self.fleet.runs.extend(keys.into_iter().map(|key| (key, Vec::new())));
         Ok(has_more)
     }
 
@@ -158,8 +153,22 @@ impl WriteBatch<'_> {
         for (source, minion) in source.into_iter().flat_map(|source| named.iter().map(move |&minion| (source, minion)))
         {
             if !stored.contains(minion) {
-                entries.push(FleetEntry::new(FleetKey { minion: minion.clone(), source: source.clone() }));
+                let key = FleetKey { minion: minion.clone(), source: source.clone() };
+                entries.push(FleetEntry { condition: None, ..FleetEntry::new(key) });
             }
+        }
+        for FleetEntry { key, condition, .. } in &entries {
+            let Some(previous) = *condition else { continue };
+            let (minion, condition) = (key.minion.clone(), Condition::Unknown);
+            let event = EventBody::MinionCondition {
+                minion,
+                condition,
+                previous,
+                last_jid: None,
+                reason: None,
+                forgotten: true,
+            };
+            self.log.append_of_fleet(&key.source, &event)?;
         }
         let forget = |entry: FleetEntry| FleetChange {
             before: entry.runs.streaks(),

@@ -3,30 +3,31 @@
 use std::collections::BTreeMap;
 
 use super::jobs::LoadedJob;
-use crate::job::{FullRun, Job, Minion, Output, RunResult, Source, Time};
-use crate::store::{FleetKey, JobKey, MinionSighting, Result, Snapshot};
+use crate::job::{FullRun, Job, Minion, MinionId, Output, RunResult, Time};
+use crate::store::{FleetKey, JobKey, Result, Snapshot};
 
-/// What one transaction has learned of one minion's full runs.
-#[derive(Default)]
-pub struct MinionNews {
-    /// For each job: its key, when it was published, and what it now says.
-    pub runs: Vec<(JobKey, Time, Option<RunResult>)>,
+/// What one job now says of one minion.
+pub struct RunNews {
+    pub job: JobKey,
+    pub published_at: Time,
+    /// None takes back anything that it said before.
+    pub result: Option<RunResult>,
     pub heard_at: Option<Time>,
-    /// Set by a report that says more than the source of the minion's key.
-    pub shown_source: Option<Source>,
+    pub recorded_at: Option<Time>,
 }
 
 #[derive(Default)]
 pub struct FleetNews {
-    pub runs: BTreeMap<FleetKey, MinionNews>,
-    pub sightings: BTreeMap<FleetKey, MinionSighting>,
+    pub runs: BTreeMap<FleetKey, Vec<RunNews>>,
+    /// Minions that jobs have named without changing their conditions, and when they were heard.
+    pub sightings: BTreeMap<FleetKey, Option<Time>>,
     /// Old jobs are being read, so no change of a condition is news.
     pub is_backfill: bool,
 }
 
 impl FleetNews {
-    pub fn add(&mut self, store: &Snapshot, loaded: &LoadedJob, key: FleetKey) {
-        let (job, minion) = (&loaded.machine.job, &loaded.machine.minions[&key.minion]);
+    pub fn add(&mut self, store: &Snapshot, loaded: &LoadedJob, id: &MinionId) {
+        let (job, minion) = (&loaded.machine.job, &loaded.machine.minions[id]);
         let heard_at = minion.last_heard(job);
         let is_full_run = loaded.is_or_was_full_run() || minion.reported_run.is_some();
         // A late sign of life takes a timeout back.
@@ -34,19 +35,26 @@ impl FleetNews {
         if minion.is_missing() || !(is_full_run || has_ever_ended || heard_at.is_some()) {
             return;
         }
-        let shown_source = minion.reported_run.map_or_else(|| job.source.clone(), |run| run.by.into());
+        let key = FleetKey { minion: id.clone(), source: job.fleet_source_of(minion) };
         if !(is_full_run && has_ever_ended) {
-            let sighting = self.sightings.entry(key).or_insert(MinionSighting { shown_source, heard_at });
-            sighting.heard_at = sighting.heard_at.max(heard_at);
+            let latest = self.sightings.entry(key).or_default();
+            *latest = heard_at.max(*latest);
             return;
         }
-        let result = run_result(loaded.key, job, minion, || loaded.standing_return(store, &key.minion));
-        let shown_source = Some(shown_source).filter(|source| *source != key.source);
-        let news = self.runs.entry(key).or_default();
-        news.runs.push((loaded.key, job.published_at, result));
-        news.heard_at = news.heard_at.max(heard_at);
-        news.shown_source = shown_source.or(news.shown_source.take());
+        let (published_at, recorded_at) = (job.published_at, recorded_at(minion));
+        let news = |result| RunNews { job: loaded.key, published_at, result, heard_at, recorded_at };
+        // Its timeout was filed under the job's own source.
+        if minion.late && key.source != job.fleet_source() {
+            self.runs.entry(FleetKey { minion: id.clone(), source: job.fleet_source() }).or_default().push(news(None));
+        }
+        let result = run_result(loaded.key, job, minion, || loaded.standing_return(store, id));
+        self.runs.entry(key).or_default().push(news(result));
     }
+}
+
+/// A run that was recorded before its minion was forgotten does not count.
+pub fn recorded_at(minion: &Minion) -> Option<Time> {
+    if minion.has_returned() { minion.heard_at } else { minion.ended_at.or(minion.heard_at) }
 }
 
 pub fn run_result(

@@ -82,7 +82,7 @@ impl MinionCondition {
         };
         Self {
             minion: entry.key.minion,
-            source: entry.shown_source,
+            source: entry.key.source,
             condition: entry.condition.unwrap_or(Condition::Unknown),
             since: entry.overdue_at.or(streaks.map(|streaks| streaks.began.time())),
             first_jid: streaks.filter(|_| entry.overdue_at.is_none()).map(|streaks| streaks.began.jid.clone()),
@@ -103,8 +103,9 @@ impl MinionCondition {
 
     /// What is wrong with it, in a line.
     pub fn trouble(&self) -> Option<String> {
-        let more = if self.steps.len() == Self::MAX_STEPS { ", …" } else { "" };
-        let drift = (!self.steps.is_empty()).then(|| format!("would change {}{more}", self.steps.join(", ")));
+        let (named, others) = self.steps.split_at(self.steps.len().min(Self::MAX_STEPS / 2));
+        let more = if others.is_empty() { "" } else { ", …" };
+        let drift = (!named.is_empty()).then(|| format!("would change {}{more}", named.join(", ")));
         self.reason.clone().or(drift)
     }
 }

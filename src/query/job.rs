@@ -221,7 +221,10 @@ impl VisibleJob<'_> {
     }
 
     /// For each of these minions that has one, its last earlier run of the same call.
-    pub fn previous_runs(&self, minions: &[&MinionId]) -> Result<HashMap<MinionId, PreviousRun>> {
+    pub fn previous_runs<'m>(
+        &self,
+        minions: impl Iterator<Item = (&'m MinionId, &'m Minion)>,
+    ) -> Result<HashMap<MinionId, PreviousRun>> {
         if self.sees_other_jobs { self.store.previous_runs(&self.stored, minions) } else { Ok(HashMap::new()) }
     }
 
@@ -248,7 +251,9 @@ impl VisibleJob<'_> {
     pub fn with_minions(&self, range: &MinionRange, path: &str) -> Result<JobView> {
         let of_status = MinionFilter::with_status(range.status.as_ref());
         let filter = MinionFilter { after: range.after.clone(), limit: Some(MINIONS_PER_PAGE + 1), ..of_status };
-        let mut rows = self.rows(self.minions(&filter)?)?;
+        let minions = self.minions(&filter)?;
+        let mut previous = self.previous_runs(minions.iter().map(|(id, minion)| (id, minion)))?;
+        let mut rows = self.rows(minions)?;
         let (mut shown, mut bytes) = (0, 0);
         for row in rows.iter_mut().take(MINIONS_PER_PAGE) {
             if range.returns {
@@ -262,7 +267,6 @@ impl VisibleJob<'_> {
         }
         let has_more = rows.len() > shown;
         rows.truncate(shown);
-        let mut previous = self.previous_runs(&Vec::from_iter(rows.iter().map(|row| &row.minion)))?;
         for row in &mut rows {
             row.previous = previous.remove(&row.minion);
         }

@@ -88,8 +88,10 @@ impl VisibleJob<'_> {
     }
 
     pub fn minion_detail(&self, id: &MinionId) -> Result<Option<MinionDetail>> {
-        let Some(mut row) = self.row(id)? else { return Ok(None) };
-        row.previous = self.previous_runs(&[id])?.remove(id);
+        let Some(minion) = self.store.minion(self.stored.key, id)? else { return Ok(None) };
+        let previous = self.previous_runs(std::iter::once((id, &minion)))?.remove(id);
+        let Some(mut row) = self.rows(vec![(id.clone(), minion)])?.pop() else { return Ok(None) };
+        row.previous = previous;
         let (mut steps, mut other_returns) = (Vec::new(), Vec::new());
         for (role, output) in self.store.returns(self.stored.key, id)? {
             if role == ReturnRole::Other {

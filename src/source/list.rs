@@ -41,7 +41,8 @@ pub fn read_call(kind: SourceKind, call: &Call) -> CallReading {
         SourceKind::Puppet | SourceKind::Push if puppet::is_run(call) => Purpose::FullRun,
         SourceKind::Puppet | SourceKind::Push => salt::purpose_on_minion(call),
     };
-    CallReading { purpose, identity: format!("{}\0{}", call.fun, call.arg) }
+    let run_by = (kind == SourceKind::Push && puppet::is_run(call)).then_some(SourceKind::Puppet);
+    CallReading { purpose, run_by, identity: format!("{}\0{}", call.fun, call.arg) }
 }
 
 #[derive(clap::Args)]

@@ -170,7 +170,8 @@ impl Transaction<'_> {
                     deadline,
                     Param::json(minion),
                     source,
-                    minion.ran_at()
+                    minion.ran_at(),
+                    minion.began_at()
                 ]
             })
         });

@@ -38,9 +38,7 @@ use tokio::sync::watch;
 pub use cursor::{Cursor, Seq, Tag};
 pub use expectations::{NewExpectations, StoredExpectation};
 pub use filters::{EventRange, JobFilter, MinionFilter};
-pub use fleet::{
-    FleetChange, FleetEntry, FleetFilter, FleetKey, FleetOrder, FleetStep, MinionSighting, MinionSummary, StepFilter,
-};
+pub use fleet::{FleetChange, FleetEntry, FleetFilter, FleetKey, FleetOrder, FleetStep, MinionSummary, StepFilter};
 pub use history::{HistoryFilter, HistoryPosition};
 pub use jobs::JobChanges;
 pub use location::Location;

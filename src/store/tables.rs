@@ -85,7 +85,7 @@ pub const RETURNS: Table = Table {
 pub const MINIONS: Table = Table {
     lifetime: Lifetime::AfterJob,
     row_bytes: RowBytes::Fixed(500),
-    ..small("minions", &["job", "name"], &["status", "deadline", "state", "source_path", "ran_at"])
+    ..small("minions", &["job", "name"], &["status", "deadline", "state", "source_path", "ran_at", "began_at"])
 };
 
 #[rustfmt::skip]
@@ -156,7 +156,7 @@ pub const SIGN_INS: Table = Table {
 pub const FLEET: Table = Table {
     name: "fleet",
     key: &["minion", "source_path"],
-    values: &["shown_source", "condition", "heard_at", "forgotten_at", "last_run_at", "last_success_at", "overdue_at"],
+    values: &["condition", "heard_at", "forgotten_at", "last_run_at", "last_success_at", "overdue_at"],
     lifetime: Lifetime::Until(
         "(condition IS NULL OR (condition = 'unknown' AND source_path = 'push'))
          AND coalesce(heard_at, forgotten_at, 0) < $1 AND NOT EXISTS (SELECT 1 FROM minions WHERE name = fleet.minion)",

@@ -216,7 +216,7 @@ impl JobPage {
 
 fn trends(job: &VisibleJob, minions: &[(MinionId, Minion)]) -> Result<Trends> {
     let ended = minions.iter().filter(|(_, minion)| !minion.status.is_awaited());
-    let previous = job.previous_runs(&Vec::from_iter(ended.clone().map(|(id, _)| id)))?;
+    let previous = job.previous_runs(ended.clone().map(|(id, minion)| (id, minion)))?;
     Ok(compare(ended.filter_map(|(id, minion)| Some((id, previous.get(id)?.status, minion.status)))))
 }
 

@@ -6,7 +6,7 @@ use askama::Template;
 use strum::VariantNames;
 
 use super::{Advice, Frame, assets, format};
-use crate::job::{Jid, JobStatus, MinionId, MinionStatus, SourceKind, text};
+use crate::job::{Condition, Jid, JobStatus, MinionId, MinionStatus, SourceKind, text};
 use crate::query::{JobList, MinionCondition, Run};
 use crate::store::Cursor;
 

@@ -257,7 +257,7 @@ async fn the_terminal_shows_the_worst_first_and_check_gates_on_them() {
     assert_eq!((code, firsts.join(" ")), (0, "STEP migrate restart motd MINION bad down edited new good 5".into()));
     assert_says(&stdout, "✓✕✕");
     assert_says(&stdout, "5 minions: 1 failing, 1 silent, 1 drifted, 1 unknown, 1 ok");
-    for (minions, code) in [("*", 1), ("bad", 1), ("down", 1), ("good,edited,new", 0)] {
+    for (minions, code) in [("*", 1), ("bad", 1), ("down", 1), ("good,edited,new", 0), ("typo", 4)] {
         assert_eq!(server.run(&["minions", "--check", "--minion", minions]).await.0, code, "{minions}");
     }
     let answer: Value = serde_json::from_str(&server.run(&["minions", "--json"]).await.1).unwrap();
@@ -333,4 +333,33 @@ async fn an_older_store_is_filled_in_while_the_server_serves_and_across_a_crash(
     let expected = json!({ "first_jid": "100", "last_run": { "jid": "live" }, "last_success": { "jid": "99" } });
     assert_has(&server.condition("a").await, expected);
     assert_eq!(server.metric("events_total").await, events + 3.0, "only the live job made events");
+}
+
+#[tokio::test]
+async fn a_run_from_before_a_minion_was_forgotten_stays_forgotten() {
+    let server = Server::start(FLAGS).await;
+    server.push([returned("early", "a", 1)]).await;
+    let mut events = server.sse("/events?type=minion-condition").await;
+    forget(&server, "a").await.expect(200);
+    assert_has(&events.next_of("minion-condition").await, json!({ "minion": "a", "forgotten": true }));
+    server.push([returned("ping", "a", 0)]).await;
+    server.push([published("early", &["a"])]).await;
+    assert_eq!(brief(&server, "").await, ["a unknown"]);
+}
+
+#[tokio::test]
+async fn puppet_and_scripts_have_a_row_each_whichever_job_a_report_joins() {
+    const NODE: &str = "node1.example.test";
+    let server = Server::start(FLAGS).await;
+    let sources = async || server.get("/api/v1/minions").await.expect(200)["minions"].take();
+    server.push(whole_job("script", &[(NODE, "")])).await;
+    for (jid, fun, silent) in [("announced", "puppet.run", "puppet"), ("joined", "deploy", "push")] {
+        server.push([with(published(jid, &[NODE]), json!({ "fun": fun, "timeout": 0.05 }))]).await;
+        server.finished(jid).await;
+        assert_eq!(brief(&server, &format!("source={silent}")).await, [format!("{NODE} silent")]);
+        let report = std::fs::read(source_file("tests/recordings/puppet/failed.yaml")).unwrap();
+        Answer::to(server.request(Method::POST, &format!("/api/v1/puppet?job={jid}")).body(report)).await.expect(200);
+        let rows = json!([{ "source": "puppet", "condition": "failing" }, { "source": "push", "condition": "ok" }]);
+        assert_has(&sources().await, rows);
+    }
 }

@@ -30,6 +30,24 @@ async fn previous_is_the_minions_own_last_run_of_the_same_call() {
     }
 }
 
+#[tokio::test]
+async fn previous_follows_the_order_in_which_the_minion_ran_overlapping_jobs() {
+    let server = Server::start(&[]).await;
+    let in_turn = [
+        vec![published("batch", &["a"])],
+        whole_job("one-off", &[("a", "")]),
+        vec![started("batch", "a"), returned("batch", "a", 1)],
+        whole_job("next", &[("a", "")]),
+    ];
+    for reports in in_turn {
+        server.push(reports).await;
+        pass(jiff::Timestamp::now() + jiff::SignedDuration::from_millis(1)).await;
+    }
+    for (jid, previous) in [("one-off", None), ("batch", Some("one-off")), ("next", Some("batch"))] {
+        assert_eq!(server.minion(jid, "a").await["previous"]["jid"], json!(previous), "{jid}");
+    }
+}
+
 #[track_caller]
 fn assert_in_order(text: &str, parts: &[&str]) {
     let mut rest = text;

@@ -12,8 +12,8 @@ use crate::http::params::{
     parsed,
 };
 use crate::http::{Context, Problem, Result};
-use crate::input::fields::field_types;
-use crate::input::glob::Globs;
+use crate::input::fields::{Converted, field_types};
+use crate::input::glob::{GlobError, Globs};
 use crate::job::text::one_line;
 use crate::job::{Condition, MinionId};
 use crate::journal::Submission;
@@ -26,8 +26,13 @@ const NAMES_PER_STEP: usize = 1000;
 field_types! {
     ConditionNames(Globs) = |value| globs_over(value, Condition::VARIANTS), { "type": "string" };
     UnmetStatuses(Globs) = |value| globs_over(value, &["failed", "would-change"]), { "type": "string" };
-    StepId(String) = |value| Ok(one_line(&once(value)?)), { "type": "string" };
+    StepId(String) = |value| step_id(&once(value)?), { "type": "string" };
     FleetPlace(FleetKey) = parsed, { "type": "string" };
+}
+
+/// As it is stored.
+fn step_id(text: &str) -> Converted<String> {
+    Some(one_line(text)).filter(|id| !id.is_empty()).ok_or_else(|| GlobError::Empty.to_string())
 }
 
 fn or_default(limit: Option<Limit>) -> usize {

@@ -7,7 +7,7 @@ mod recent;
 mod run;
 mod streaks;
 
-pub use recent::RecentRuns;
+pub use recent::{Placed, RecentRuns};
 pub use run::{FullRun, ReportedRun, RunResult, UnmetStep};
 pub use streaks::Streaks;
 

@@ -10,6 +10,15 @@ use crate::job::Time;
 
 const MAX_RECENT: usize = 10;
 
+/// Which runs a job's news concerns.
+#[must_use]
+#[derive(PartialEq, Eq)]
+pub enum Placed {
+    Recent,
+    /// The caller must now call [`RecentRuns::sum_earlier_again`].
+    Earlier,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(try_from = "Stored", into = "Stored")]
 pub struct RecentRuns {
@@ -29,24 +38,26 @@ impl RecentRuns {
         self.recent.iter().map(|result| &result.run)
     }
 
-    /// Takes what a job now says, in place of anything that it said before. False if that may concern the earlier
-    /// runs, and then the caller must call [`Self::sum_earlier_again`].
-    #[must_use]
-    pub fn put(&mut self, job: i64, published_at: Time, result: Option<RunResult>) -> bool {
+    /// Takes what a job now says, in place of anything that it said before.
+    pub fn put(&mut self, job: i64, published_at: Time, result: Option<RunResult>) -> Placed {
         let was_recent = self.recent.extract_if(.., |known| known.run.job == job).count() > 0;
-        let summed_until = self.earlier.as_ref().map(|earlier| earlier.last.position());
+        // A run never begins before its job, so only an old job can have had one among the earlier runs.
+        let may_have_been_earlier = !was_recent && self.is_among_earlier((published_at, job));
         if let Some(result) = result {
             let position = result.run.position();
-            if Some(position) <= summed_until {
-                return false;
+            if self.is_among_earlier(position) {
+                return Placed::Earlier;
             }
             self.recent.insert(self.recent.partition_point(|known| known.run.position() < position), result);
         }
         let excess = self.recent.len().saturating_sub(MAX_RECENT);
         self.earlier = Streaks::sum(self.earlier.take(), &self.recent[..excess]);
         self.recent.drain(..excess);
-        // No run comes before its job.
-        was_recent || Some((published_at, job)) > summed_until
+        if may_have_been_earlier { Placed::Earlier } else { Placed::Recent }
+    }
+
+    fn is_among_earlier(&self, position: (Time, i64)) -> bool {
+        self.earlier.as_ref().is_some_and(|earlier| position <= earlier.last.position())
     }
 
     /// `kept` is every full run of the minion whose job is still stored. `changed` are the jobs that were just put.

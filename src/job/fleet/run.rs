@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Condition;
 use crate::job::text::one_line;
-use crate::job::{Cause, Evidence, Jid, Job, Minion, MinionStatus, Purpose, SourceKind, Step, StepStatus, Time};
+use crate::job::{Cause, Jid, Job, Minion, MinionStatus, Purpose, SourceKind, Step, StepStatus, Time};
 
 const MAX_UNMET_STEPS: usize = 1000;
 
@@ -24,7 +24,7 @@ pub struct FullRun {
     pub job: i64,
     pub jid: Jid,
     /// When it began, or else when it was asked for.
-    ran_at: Time,
+    began_at: Time,
     pub ended_at: Time,
     pub status: MinionStatus,
     pub condition: Condition,
@@ -39,16 +39,25 @@ struct StoredRun(i64, Jid, i64, i64, MinionStatus, Condition, u8, u8);
 
 impl From<FullRun> for StoredRun {
     fn from(run: FullRun) -> Self {
-        let FullRun { job, jid, ran_at, ended_at, status, condition, is_dry_run, was_heard_late } = run;
-        Self(job, jid, ran_at.millis(), ended_at.millis(), status, condition, is_dry_run.into(), was_heard_late.into())
+        let FullRun { job, jid, began_at, ended_at, status, condition, is_dry_run, was_heard_late } = run;
+        Self(
+            job,
+            jid,
+            began_at.millis(),
+            ended_at.millis(),
+            status,
+            condition,
+            is_dry_run.into(),
+            was_heard_late.into(),
+        )
     }
 }
 
 impl From<StoredRun> for FullRun {
-    fn from(StoredRun(job, jid, ran_at, ended_at, status, condition, is_dry_run, was_heard_late): StoredRun) -> Self {
-        let (ran_at, ended_at) = (Time::from_millis(ran_at), Time::from_millis(ended_at));
+    fn from(StoredRun(job, jid, began_at, ended_at, status, condition, is_dry_run, was_heard_late): StoredRun) -> Self {
+        let (began_at, ended_at) = (Time::from_millis(began_at), Time::from_millis(ended_at));
         let (is_dry_run, was_heard_late) = (is_dry_run != 0, was_heard_late != 0);
-        Self { job, jid, ran_at, ended_at, status, condition, is_dry_run, was_heard_late }
+        Self { job, jid, began_at, ended_at, status, condition, is_dry_run, was_heard_late }
     }
 }
 
@@ -68,12 +77,10 @@ impl FullRun {
             MinionStatus::TimedOut if minion.cause != Some(Cause::Missing) => Condition::Silent,
             _ => return None,
         };
-        // Other evidence shows only that it had started by then, and a minion takes its jobs in the order asked.
-        let own_start = minion.started_at.filter(|_| matches!(minion.evidence, None | Some(Evidence::Reported)));
         Some(Self {
             job: key,
             jid: job.jid.clone(),
-            ran_at: own_start.or(minion.asked_at).unwrap_or(job.published_at),
+            began_at: minion.began_at().unwrap_or(job.published_at),
             ended_at: minion.ended_at?,
             status: minion.status,
             condition,
@@ -84,12 +91,12 @@ impl FullRun {
 
     /// Its place among the minion's runs.
     pub fn position(&self) -> (Time, i64) {
-        (self.ran_at, self.job)
+        (self.began_at, self.job)
     }
 
     /// When the machine is known to have been as this run found it.
     pub fn time(&self) -> Time {
-        if self.was_heard_late { self.ran_at } else { self.ended_at }
+        if self.was_heard_late { self.began_at } else { self.ended_at }
     }
 
     /// A dry run did no work, so it does not count.

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::bus::event::plain;
+use super::bus::event::{list, plain};
 use super::verdicts::runs_states;
 use crate::input::glob::Globs;
 use crate::job::{Call, CallReading, Purpose};
@@ -40,8 +40,7 @@ struct Arguments {
 }
 
 impl Arguments {
-    fn of(call: &Call) -> Self {
-        let all: Vec<Value> = serde_json::from_str(call.arg.get()).unwrap_or_default();
+    fn of(all: &[Value]) -> Self {
         let mut arguments = Self::default();
         for (index, arg) in all.iter().enumerate() {
             match arg {
@@ -64,20 +63,33 @@ impl Arguments {
         self.named.get(name).is_some_and(|value| !is_unset(value))
     }
 
-    fn make_a_highstate(&self, call: &Call) -> bool {
-        let names_no_sls = match call.fun.only() {
-            Some("state.highstate") => true,
-            // The arguments may have been lost on the way.
-            Some("state.apply" | "state.test") if call.altered && call.arg.get() == "[]" => false,
-            Some("state.apply" | "state.test") => self.positional.iter().all(|arg| plain(arg).is_empty()),
+    fn make_a_highstate(&self, fun: &str) -> bool {
+        let names_no_sls = match fun {
+            "state.highstate" => true,
+            "state.apply" | "state.test" => self.positional.iter().all(|arg| plain(arg).is_empty()),
             _ => false,
         };
         names_no_sls && !MAKE_PARTIAL.iter().any(|name| self.has(name))
     }
 }
 
+fn arguments(call: &Call) -> Vec<Value> {
+    serde_json::from_str(call.arg.get()).unwrap_or_default()
+}
+
+fn has_highstate(call: &Call) -> bool {
+    let mut state_runs = call.fun.iter().enumerate().filter(|(_, fun)| runs_states(fun));
+    state_runs.any(|(index, fun)| {
+        let all = arguments(call);
+        // With several functions, each has its own list.
+        let own = if call.fun.only().is_some() { &all[..] } else { all.get(index).map_or(&[][..], list) };
+        let may_have_lost_sls = call.altered && all.is_empty() && fun != "state.highstate";
+        !may_have_lost_sls && Arguments::of(own).make_a_highstate(fun)
+    })
+}
+
 pub fn purpose_on_minion(call: &Call) -> Purpose {
-    if call.fun.only().is_some_and(runs_states) && Arguments::of(call).make_a_highstate(call) {
+    if has_highstate(call) {
         Purpose::FullRun
     } else if call.fun.iter().all(|fun| LOOK_UPS.matches(fun)) {
         Purpose::LookUp
@@ -88,16 +100,16 @@ pub fn purpose_on_minion(call: &Call) -> Purpose {
 
 pub fn read_call(call: &Call) -> CallReading {
     let purpose = if super::runs_on_master(&call.fun) { Purpose::OffMachine } else { purpose_on_minion(call) };
-    let mut arguments = Arguments::of(call);
+    let mut arguments = Arguments::of(&arguments(call));
     if call.fun.only().is_some_and(runs_states) {
         arguments.named.retain(|name, _| !INCIDENTAL.contains(&name.as_str()));
     }
     let fun = match call.fun.only() {
-        _ if purpose == Purpose::FullRun => "state.highstate".into(),
+        Some(_) if purpose == Purpose::FullRun => "state.highstate".into(),
         Some("state.apply" | "state.test") => "state.sls".into(),
         _ => call.fun.to_string(),
     };
-    CallReading { purpose, identity: json!([fun, arguments.positional, arguments.named]).to_string() }
+    CallReading { purpose, run_by: None, identity: json!([fun, arguments.positional, arguments.named]).to_string() }
 }
 
 #[cfg(test)]
@@ -141,6 +153,13 @@ mod tests {
         }
         let without_arguments = Call { altered: true, ..Call::new("state.apply", &[], String::new(), None) };
         assert_eq!(purpose_on_minion(&without_arguments), Purpose::OtherWork);
+    }
+
+    #[test]
+    fn a_highstate_counts_as_one_of_several_functions() {
+        let purpose = |arg| read("saltutil.refresh_pillar,state.apply", arg).purpose;
+        assert_eq!(purpose(json!([[], []])), Purpose::FullRun);
+        assert_eq!(purpose(json!([[], ["nginx"]])), Purpose::OtherWork);
     }
 
     #[test]

@@ -4,7 +4,7 @@ mod read;
 mod write;
 
 pub use read::{FleetFilter, FleetOrder, FleetStep, MinionSummary, StepFilter};
-pub use write::{FleetChange, MinionSighting};
+pub use write::FleetChange;
 
 use super::Result;
 use super::sql::Row;
@@ -14,14 +14,12 @@ use crate::job::{Condition, MinionId, RecentRuns, Source, Time};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FleetKey {
     pub minion: MinionId,
-    /// All sources that push count as one, because they add to each other's jobs.
     pub source: Source,
 }
 
 #[derive(Debug)]
 pub struct FleetEntry {
     pub key: FleetKey,
-    pub shown_source: Source,
     /// None while it is forgotten.
     pub condition: Option<Condition>,
     pub heard_at: Option<Time>,
@@ -34,12 +32,11 @@ pub struct FleetEntry {
 
 impl FleetEntry {
     /// From the table `fleet`.
-    const COLUMNS: &str = "minion, source_path, shown_source, condition, heard_at, forgotten_at, overdue_at,
+    const COLUMNS: &str = "minion, source_path, condition, heard_at, forgotten_at, overdue_at,
         (SELECT state FROM fleet_runs AS own WHERE own.minion = fleet.minion AND own.source_path = fleet.source_path)";
 
     pub fn new(key: FleetKey) -> Self {
         Self {
-            shown_source: key.source.clone(),
             key,
             condition: Some(Condition::Unknown),
             heard_at: None,
@@ -52,12 +49,11 @@ impl FleetEntry {
     fn read(row: &Row) -> Result<Self> {
         Ok(Self {
             key: FleetKey { minion: row.get(0)?, source: row.get(1)? },
-            shown_source: row.get(2)?,
-            condition: row.get(3)?,
-            heard_at: row.get(4)?,
-            forgotten_at: row.get(5)?,
-            overdue_at: row.get(6)?,
-            runs: row.json::<Option<_>>(7)?.unwrap_or_default(),
+            condition: row.get(2)?,
+            heard_at: row.get(3)?,
+            forgotten_at: row.get(4)?,
+            overdue_at: row.get(5)?,
+            runs: row.json::<Option<_>>(6)?.unwrap_or_default(),
         })
     }
 }

@@ -11,7 +11,7 @@ use crate::store::list::matches_source;
 use crate::store::sql::Conditions;
 use crate::store::{Param, Result, Snapshot};
 
-/// A machine that Salt manages is not listed once more as unknown, only because a script on it also pushes jobs.
+/// A machine that Salt or Puppet manages is not listed once more as unknown, only because a script on it also pushes jobs.
 const IS_LISTED: &str = "condition IS NOT NULL AND (condition <> 'unknown' OR source_path <> 'push' OR NOT EXISTS (
     SELECT 1 FROM fleet AS other WHERE other.minion = fleet.minion AND other.source_path <> 'push' AND other.condition IS NOT NULL
 ))";
@@ -135,7 +135,7 @@ impl Snapshot<'_> {
     /// Worst first.
     pub fn minion_summaries(&self, limit: usize) -> Result<Vec<MinionSummary>> {
         let sql = format!(
-            "SELECT minion, shown_source, condition, last_success_at FROM fleet WHERE {IS_LISTED} ORDER BY {} LIMIT {limit}",
+            "SELECT minion, source_path, condition, last_success_at FROM fleet WHERE {IS_LISTED} ORDER BY {} LIMIT {limit}",
             worst_first()
         );
         self.db.all(&sql, &[], |row| {
@@ -193,9 +193,9 @@ impl Snapshot<'_> {
         }
         if let Some(globs) = &filter.source {
             let mut sources: Vec<String> =
-                self.db.all("SELECT DISTINCT shown_source FROM fleet", &[], |row| row.get(0))?;
+                self.db.all("SELECT DISTINCT source_path FROM fleet", &[], |row| row.get(0))?;
             sources.retain(|path| matches_source(globs, path));
-            wanted.add(&(dialect.is_in)("shown_source", "?"), Param::list(sources));
+            wanted.add(&(dialect.is_in)("source_path", "?"), Param::list(sources));
         }
         if let Some(id) = &filter.step {
             let rows =

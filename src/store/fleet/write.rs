@@ -7,12 +7,6 @@ use super::{FleetEntry, FleetKey};
 use crate::job::{Condition, FullRun, Jid, Job, Minion, MinionId, Purpose, Source, Streaks, Time, UnmetStep};
 use crate::store::{JobKey, Param, Result, Snapshot, Transaction, params, tables};
 
-/// A job has named a minion, in a way that leaves its condition as it is.
-pub struct MinionSighting {
-    pub shown_source: Source,
-    pub heard_at: Option<Time>,
-}
-
 pub struct FleetChange {
     pub entry: FleetEntry,
     pub before: Option<Streaks>,
@@ -31,7 +25,7 @@ impl Snapshot<'_> {
     pub fn possible_full_runs(&self, minion: &MinionId) -> Result<Vec<(JobKey, Job, Minion)>> {
         let sql = format!(
             "SELECT key, jobs.state, minions.state FROM minions {} CROSS JOIN jobs
-             WHERE name = $1 AND key = job AND purpose IN ($2, $3)",
+             WHERE name = $1 AND key = job AND (purpose = $2 OR (purpose = $3 AND minions.state LIKE '%reported_run%'))",
             (self.db.dialect().using_index)("minions_by_name")
         );
         let params = params![minion, Purpose::FullRun.as_str(), Purpose::OtherWork.as_str()];
@@ -74,14 +68,14 @@ impl Transaction<'_> {
         self.db.delete(&tables::FLEET_BACKLOG, "job <= $1", &params![until], None).map(drop)
     }
 
-    /// Needs no read. A forgotten minion comes back only if it has been heard since.
-    pub fn save_sightings(&mut self, sightings: &BTreeMap<FleetKey, MinionSighting>) -> Result<()> {
+    /// Lists these minions, each with when it was heard, and changes no condition. It needs no read. A forgotten minion
+    /// comes back only if it has been heard since.
+    pub fn save_sightings(&mut self, sightings: &BTreeMap<FleetKey, Option<Time>>) -> Result<()> {
         if sightings.is_empty() {
             return Ok(());
         }
-        let mut rows = sightings.iter().map(|(key, MinionSighting { shown_source, heard_at })| {
-            let known = params![&key.minion, &key.source, shown_source, Condition::Unknown.as_str(), *heard_at];
-            [known, vec![Param::Null; 4]].concat()
+        let mut rows = sightings.iter().map(|(key, &heard_at)| {
+            [params![&key.minion, &key.source, Condition::Unknown.as_str(), heard_at], vec![Param::Null; 4]].concat()
         });
         let keep_latest = "ON CONFLICT (minion, source_path) DO UPDATE
             SET heard_at = excluded.heard_at, condition = coalesce(fleet.condition, excluded.condition)
@@ -140,7 +134,6 @@ impl FleetChange {
         params![
             &entry.key.minion,
             &entry.key.source,
-            &entry.shown_source,
             entry.condition.map(Condition::as_str),
             entry.heard_at,
             entry.forgotten_at,

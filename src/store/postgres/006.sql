@@ -5,10 +5,11 @@ ALTER TABLE jobs ADD COLUMN purpose text, ADD COLUMN call_digest bigint, ADD COL
 CREATE INDEX ON jobs (call_digest, published_at, key) WHERE call_digest IS NOT NULL;
 CREATE INDEX ON jobs (timing_digest, key, took) WHERE took IS NOT NULL;
 
+ALTER TABLE minions ADD COLUMN began_at bigint;
+
 CREATE TABLE fleet (
     minion          text COLLATE "C" NOT NULL,
     source_path     text COLLATE "C" NOT NULL,
-    shown_source    text NOT NULL,
     condition       text,
     heard_at        bigint,
     forgotten_at    bigint,

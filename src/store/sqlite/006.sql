@@ -8,12 +8,14 @@ ALTER TABLE jobs ADD COLUMN took INTEGER;
 CREATE INDEX jobs_by_call ON jobs (call_digest, published_at) WHERE call_digest IS NOT NULL;
 CREATE INDEX jobs_by_timing ON jobs (timing_digest, key, took) WHERE took IS NOT NULL;
 
--- Every machine. Sources that push share the `source_path` `push`, and `shown_source` says which one it is.
+-- When the minion began the job, or was asked to, if that is not the job's own time. It orders runs of one call.
+ALTER TABLE minions ADD COLUMN began_at INTEGER;
+
+-- Every machine, once for each source that manages it.
 -- `condition` is null while the minion is forgotten. `overdue_at` is set once its last run is too old.
 CREATE TABLE fleet (
     minion          TEXT NOT NULL,
     source_path     TEXT NOT NULL,
-    shown_source    TEXT NOT NULL,
     condition       TEXT,
     heard_at        INTEGER,
     forgotten_at    INTEGER,

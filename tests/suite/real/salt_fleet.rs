@@ -11,9 +11,7 @@ motd:
     - name: {{ opts['root_dir'] }}/motd
     - contents: welcome
 health:
-  test.configurable_test_state:
-    - changes: False
-    - result: {{ not salt['file.file_exists'](opts['root_dir'] ~ '/broken') }}
+  test.{{ 'fail' if salt['file.file_exists'](opts['root_dir'] ~ '/broken') else 'succeed' }}_without_changes
 ";
 
 const ORCHESTRATION: &str = "
