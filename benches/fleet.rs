@@ -17,7 +17,7 @@ use tokio::process::Command;
 const MINIONS: usize = 10_000;
 const HISTORIES: [usize; 2] = [10, 100];
 const REQUESTS: usize = 31;
-const HIGHSTATES: usize = 31;
+const HIGHSTATES: usize = 11;
 
 const PATHS: &[&str] = &["/minions", "/minions?condition=ok&page=150", "/api/v1/minions", "/api/v1/steps"];
 
@@ -68,28 +68,42 @@ fn highstate(runs_ago: usize) -> Vec<Value> {
     reports
 }
 
-/// The first highstate adds every minion, and the later ones find them there.
+/// A first highstate adds every minion and makes an event for each. A later one finds ten runs to keep beside it.
 async fn compare_storing(older: &str) {
+    const EARLIER_RUNS: usize = 11;
+    let (mut first, mut later) = (Vec::new(), Vec::new());
+    for _ in 0..HIGHSTATES {
+        first.push(store_on_both(&both_builds(older).await, 0).await);
+    }
+    let servers = both_builds(older).await;
+    for number in 0..EARLIER_RUNS + HIGHSTATES {
+        later.push(store_on_both(&servers, number).await);
+    }
+    for (name, pairs) in [("a first", &first[..]), ("a later", &later[EARLIER_RUNS..])] {
+        let [before, now] = [0, 1].map(|build| median_millis(pairs.iter().map(|pair| pair[build]).collect()));
+        println!("{name} 5,000-minion highstate: {before:.0} ms before, {now:.0} ms now, ratio {:.2}", now / before);
+    }
+}
+
+async fn both_builds(older: &str) -> [Server; 2] {
     let mut before = Server::stopped(&[]);
     let mut command = Command::new(older);
     command.args(before.command().as_std().get_args()).env("JOBTIDE_LOG", "error").kill_on_drop(true);
     before.resume_by(command).await;
-    let servers = [before, Server::start(&[]).await];
-    let mut times = [Vec::new(), Vec::new()];
-    for number in 0..HIGHSTATES {
-        let bodies = fleet_bodies(&format!("2026010100000000{number:04}"), 50);
-        for (server, times) in servers.iter().zip(&mut times) {
+    [before, Server::start(&[]).await]
+}
+
+/// They take turns for each request, so that both meet the same noise.
+async fn store_on_both(servers: &[Server; 2], number: usize) -> [Duration; 2] {
+    let mut times = [Duration::ZERO; 2];
+    for body in fleet_bodies(&format!("2026010100000000{number:04}"), 50) {
+        for (server, time) in servers.iter().zip(&mut times) {
             let began = Instant::now();
-            for body in &bodies {
-                server.post_reports(body.clone()).await.expect(200);
-            }
-            times.push(began.elapsed());
+            server.post_reports(body.clone()).await.expect(200);
+            *time += began.elapsed();
         }
     }
-    for (name, range) in [("the first", 0..1), ("the 12th to the last", 11..HIGHSTATES)] {
-        let [before, now] = times.each_ref().map(|times| median_millis(times[range.clone()].into()));
-        println!("5,000-minion highstate, {name}: {before:.0} ms before, {now:.0} ms now, ratio {:.2}", now / before);
-    }
+    times
 }
 
 fn median_millis(mut times: Vec<Duration>) -> f64 {
