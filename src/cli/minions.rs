@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::results::{coloured, say_styled};
 use super::sign_in::SignInFlags;
-use super::{Exit, aligned, complain, exit_if_not_found, local_time, say, say_json};
+use super::{Exit, aligned, complain, exit_if_not_found, say, say_json, time_cell};
 use crate::client::Client;
 use crate::job::text::{self, cut, one_line};
-use crate::job::{Condition, MinionId, Time};
+use crate::job::{Condition, MinionId};
 use crate::query::{Fleet, MinionCondition, RecentRun, Steps};
 
 const MAX_STEPS: usize = 10;
@@ -126,10 +126,6 @@ async fn forget(client: &Client, name: &MinionId) -> anyhow::Result<Exit> {
     client.act::<Value>(&format!("/api/v1/minions/{}/forget", name.in_url()), &json!({}), None).await?;
     say(format_args!("forgot {name}; it comes back if it is heard again"));
     Ok(Exit::Succeeded)
-}
-
-fn time_cell(time: Option<Time>) -> String {
-    time.map_or_else(|| "-".into(), |time| local_time(time, "%F %T"))
 }
 
 /// No cell holds a terminal escape but our colours: an id cannot, and `one_line` removes them from the rest.

@@ -238,6 +238,10 @@ fn local_time(time: Time, format: &str) -> String {
     time.timestamp().to_zoned_datetime(TimeZone::system()).strftime(format).to_string()
 }
 
+fn time_cell(time: Option<Time>) -> String {
+    time.map_or_else(|| "-".into(), |time| local_time(time, "%F %T"))
+}
+
 fn complain(line: impl Display) {
     let _ = writeln!(io::stderr(), "jobtide: {}", text::printable(&line.to_string()));
 }

@@ -23,6 +23,7 @@ use crate::input::units::parse_duration;
 use crate::job::{Jid, JobStatus, MinionId, MinionStatus, text};
 use crate::store::{HistoryPosition, JobKey};
 
+const DEFAULT_LIMIT: usize = 50;
 const MAX_LIMIT: usize = 1000;
 const MAX_WORDS: usize = 16;
 const MAX_WAIT: Duration = Duration::from_secs(86_400);
@@ -144,6 +145,12 @@ field_types! {
     ZoneParam(TimeZone) = |value| time_zone(&once(value)?), { "type": "string" };
     WholeNumber(usize) = |value| whole_number(&once(value)?), { "type": "integer" };
     HistoryPlace(HistoryPosition) = parsed, { "type": "string" };
+}
+
+impl Limit {
+    pub fn or_default(asked: Option<&Self>) -> usize {
+        asked.map_or(DEFAULT_LIMIT, |limit| limit.0)
+    }
 }
 
 pub fn once(value: Value) -> Converted<String> {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::cli::results::coloured;
-use crate::cli::{aligned, local_time};
+use crate::cli::{aligned, time_cell};
 use crate::client::MinionSnapshot;
 use crate::job::text::{self, arguments, cut, one_line};
 use crate::job::{Counts, Jid, JobStatus, Origin, Time};
@@ -64,10 +64,6 @@ impl Table {
 
 fn status_cell(status: &str) -> String {
     coloured(status, status).to_string()
-}
-
-fn time_cell(time: Option<Time>) -> String {
-    time.map_or_else(|| "-".into(), |time| local_time(time, "%F %T"))
 }
 
 impl JobListEntry {

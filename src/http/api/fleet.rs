@@ -20,7 +20,6 @@ use crate::journal::Submission;
 use crate::query::{Fleet, FleetRange, HistoryView, Steps};
 use crate::store::{FleetFilter, FleetKey, FleetOrder, HistoryFilter, StepFilter};
 
-const DEFAULT_LIMIT: usize = 50;
 const NAMES_PER_STEP: usize = 1000;
 
 field_types! {
@@ -33,10 +32,6 @@ field_types! {
 /// As it is stored.
 fn step_id(text: &str) -> Converted<String> {
     Some(one_line(text)).filter(|id| !id.is_empty()).ok_or_else(|| GlobError::Empty.to_string())
-}
-
-fn or_default(limit: Option<Limit>) -> usize {
-    limit.map_or(DEFAULT_LIMIT, |limit| limit.0)
 }
 
 pub fn fleet_filter(minion: Option<GlobsParam>, source: Option<GlobsParam>, step: Option<StepId>) -> FleetFilter {
@@ -66,7 +61,7 @@ pub async fn minions(context: Context, uri: Uri, params: Params) -> Result<Json<
         filter: fleet_filter(minion, source, step),
         conditions: condition.map(|globs| globs.0.select()),
         order: FleetOrder::ByName { after: after.map(|place| place.0) },
-        limit: or_default(limit),
+        limit: Limit::or_default(limit.as_ref()),
     };
     let path = context.app.link(uri.path());
     let link = move |last: &FleetKey| format!("{path}?{}", params.with("after", Some(&last.to_string())));
@@ -94,7 +89,7 @@ pub async fn steps(context: Context, uri: Uri, params: Params) -> Result<Json<St
         minions: fleet_filter(minion, source, None),
         statuses: status.map(|globs| globs.0.select()),
         skipped: after.map_or(0, |number| number.0),
-        limit: or_default(limit),
+        limit: Limit::or_default(limit.as_ref()),
         names: NAMES_PER_STEP,
     };
     let path = context.app.link(uri.path());
@@ -123,7 +118,7 @@ impl HistoryParams {
             skips_look_ups: self.lookups.as_ref().is_some_and(|flag| !flag.0),
             launcher: None,
             before: self.before.as_ref().map(|position| position.0),
-            limit: self.limit.as_ref().map_or(DEFAULT_LIMIT, |limit| limit.0),
+            limit: Limit::or_default(self.limit.as_ref()),
         }
     }
 }

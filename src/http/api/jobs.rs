@@ -20,8 +20,6 @@ use crate::query::{Groups, JobList, JobView, MinionDetail, MinionRange, VisibleJ
 use crate::store::{JobFilter, MinionFilter};
 use crate::system::clock;
 
-const DEFAULT_LIMIT: usize = 50;
-
 /// A caller can learn a jid from Salt a moment before we do.
 const UNKNOWN_JOB_WAIT: Duration = Duration::from_secs(2);
 
@@ -81,7 +79,7 @@ pub async fn read_list(context: &Context, path: &str, params: Params) -> Result<
         words: asked.q.map(|words| words.0).unwrap_or_default(),
         since: time("since", asked.since)?,
         until: time("until", asked.until)?,
-        limit: asked.limit.map_or(DEFAULT_LIMIT, |limit| limit.0),
+        limit: Limit::or_default(asked.limit.as_ref()),
         before: asked.before.map(|position| position.0),
         ..JobFilter::default()
     };
@@ -135,7 +133,7 @@ pub struct GroupsParams {
 }
 
 pub async fn groups(context: Context, Ids(jid): Ids<Jid>, Query(asked): Query<GroupsParams>) -> Result<Json<Groups>> {
-    let per_status = asked.limit.map_or(DEFAULT_LIMIT, |limit| limit.0);
+    let per_status = Limit::or_default(asked.limit.as_ref());
     let read = move |job: VisibleJob| {
         let minions = job.minions(&MinionFilter::default())?;
         Ok(Json(job.groups(&job.grouping(&minions)?, per_status)?))

@@ -163,5 +163,10 @@ async fn reads_whole(file: &Path) {
         cloud.fault = None;
     });
     server.job_when("e0", |job| job["status"] == "succeeded").await;
+    assert_eq!(
+        server.get("/api/v1/minions?source=heat").await.expect(200)["minions"],
+        json!([]),
+        "they are no machines"
+    );
     assert_eq!(operations(&server, "web").await, ["update succeeded: app=create+delete db=update"]);
 }
