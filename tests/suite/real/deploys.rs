@@ -114,7 +114,7 @@ async fn a_batch_that_ends_with_salt_api_says_that_it_was_cut_short() {
 async fn a_kill_stops_later_waves_where_salt_can_and_otherwise_warns_first() {
     let (lab, gate) = (Lab::ready().await, Gate::closed());
     let server = lab.full_server(&[]).await;
-    let job = launch(&lab, &server, &order(&gate, 0, json!({ "batch": 1 }))).await.expect(202);
+    let job = launch(&lab, &server, &with(gate.order("web*"), json!({ "batch": 1 }))).await.expect(202);
     let jid = text(&job["jid"]);
     started(&gate, 1).await;
     let warning = server.run(&["kill", jid, "--dry-run"]).await.2;
