@@ -30,6 +30,21 @@ groups:
         annotations:
           summary: "jobtide has dropped events of {{ $labels.source }}. Its /sources page lists the gaps."
 
+      - alert: JobtideCannotNotify
+        expr: max by (job, target) (jobtide_notify_state{state=~"retrying|held"}) == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "jobtide cannot notify {{ $labels.target }}. Its /sources page says why."
+
+      - alert: JobtideNotificationsLost
+        expr: >-
+          max by (job, target) (increase(jobtide_notify_events_total{fate="refused"}[1h])) > 0
+          or max by (job, target) (increase(jobtide_notify_gaps_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.target }} has refused notifications, or retention removed them first. See /sources."
+
       - alert: MinionsFailing
         expr: max by (job) (jobtide_minions{condition="failing"}) > 0
         for: 30m

@@ -11,6 +11,7 @@ use crate::http::site::Site;
 use crate::http::{Limits, TlsFiles};
 use crate::input::glob::Globs;
 use crate::journal::Retention;
+use crate::notify::Target;
 use crate::redact::Rules;
 use crate::source::SourceConfig;
 use crate::store::Location;
@@ -24,6 +25,7 @@ pub struct Config {
     pub job_timeout: Duration,
     /// Those that this server connects to.
     pub sources: Vec<Arc<dyn SourceConfig>>,
+    pub targets: Vec<Arc<Target>>,
     pub no_auth: bool,
     pub salt_readers: Option<Globs>,
     pub site: Site,

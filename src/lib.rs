@@ -15,6 +15,7 @@
 //! | `feed` | gives each subscriber its events, once and in order |
 //! | `source` | translates what Salt, Heat, Puppet and scripts say into reports, and launches jobs |
 //! | `query` | reads the store for a request, within the reader's grants |
+//! | `notify` | sends events to webhooks, each from a cursor that is stored |
 //! | `ui`, `http` | pages and routes |
 //! | `config`, `server` | starts and stops all of the above |
 //! | `client`, `cli` | the commands; those about jobs use the HTTP API like anyone else |
@@ -35,6 +36,7 @@ mod http;
 mod input;
 mod job;
 mod journal;
+mod notify;
 mod query;
 mod redact;
 mod server;

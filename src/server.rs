@@ -21,6 +21,7 @@ use crate::feed::Feed;
 use crate::http::{self, HttpListener, Limits, Services, Tls};
 use crate::job::Node;
 use crate::journal::{FleetSettings, JobMetrics, Journal, JournalSettings, JournalThread, OutputSignal};
+use crate::notify::Notifier;
 use crate::query::Queries;
 use crate::redact::Redactor;
 use crate::source::{Core, Launchers, SourceConfig, list};
@@ -78,6 +79,12 @@ impl Server {
         let connectors = config.sources.iter().map(connect).collect::<anyhow::Result<Vec<_>>>()?;
         let socket = listen(config.listen).await?;
 
+        let handles = connectors.iter().map(|connector| connector.handle().clone()).collect();
+        let queries = Queries::new(core.reader.clone(), core.feed.clone(), output_signal, handles);
+        // Before the sources, so that a new target misses none of their events.
+        let public_url = config.site.public_url.as_ref();
+        let notifier = Notifier::start(&config.targets, &core.journal, &queries, public_url, &stop).await?;
+
         let tasks = TaskTracker::new();
         for connector in &connectors {
             connector.clone().start(&tasks, &stop);
@@ -85,7 +92,6 @@ impl Server {
         if let Some(tls) = listener.tls.clone() {
             tokio::spawn(tls.renew());
         }
-        let handles = connectors.iter().map(|connector| connector.handle().clone()).collect();
         let launchers = connectors.into_iter().filter_map(|connector| connector.launcher()).collect();
         let launchers = Launchers::new(launchers, list::LAUNCHING, core.reader.clone());
         let required_because = config.needs_sign_in();
@@ -96,7 +102,8 @@ impl Server {
         let router = http::router(Services {
             redactor: core.redactor.clone(),
             journal: core.journal.clone(),
-            queries: Queries::new(core.reader.clone(), core.feed.clone(), output_signal, handles),
+            queries,
+            notifier,
             authenticator: authenticator.clone(),
             launchers,
             tasks: tasks.clone(),

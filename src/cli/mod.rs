@@ -11,6 +11,7 @@ mod kill;
 mod launch;
 mod logs;
 mod minions;
+mod notify;
 mod plugin;
 mod rerun;
 mod results;
@@ -62,7 +63,7 @@ enum Command {
     Jobs(jobs::Jobs),
     /// Show how a job stands, or what one minion returned
     Show(show::Show),
-    /// Check the connections to Salt and Heat, and say how to mend them. Takes the flags of serve
+    /// Check the connections to Salt and Heat and the targets of notifications, and say how to mend them. Takes the flags of serve
     Doctor(doctor::Doctor),
     /// Run a command as a minion of a job, and exit as it did
     Exec(exec::Exec),
@@ -84,6 +85,8 @@ enum Command {
     Minions(minions::Minions),
     /// Write the plugin that gives Salt live output, and say how to turn it on
     Plugin(plugin::Plugin),
+    /// Try a target of notifications
+    Notify(notify::Notify),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -174,6 +177,7 @@ impl Command {
             Self::Kill(kill) => block_on(kill.run()).map(Into::into),
             Self::Logs(logs) => block_on(logs.run()).map(Into::into),
             Self::Minions(minions) => block_on(minions.run()).map(Into::into),
+            Self::Notify(notify) => block_on(notify.run()).map(Into::into),
             Self::Plugin(plugin) => plugin.run().map(done),
             Self::Jobs(jobs) => block_on(jobs.run()).map(done),
             Self::Show(show) => block_on(show.run()).map(Into::into),

@@ -67,6 +67,11 @@ impl EventBatch {
         index.is_ok_and(|index| self.entries[index].event.cursor == cursor)
     }
 
+    pub fn json(&self, entry: &Entry) -> &str {
+        // The range was written as text.
+        str::from_utf8(&self.sse.bytes[entry.data.clone()]).unwrap_or_default()
+    }
+
     fn websocket(&self) -> &Frames {
         self.websocket.get_or_init(|| {
             let mut bytes = Vec::with_capacity(self.sse.bytes.len());
@@ -88,8 +93,8 @@ impl EventBatch {
     /// A batch of only these entries, which keeps none of the others in memory.
     pub fn part(&self, indices: &[usize]) -> Self {
         let events = indices.iter().map(|&index| {
-            let Entry { event, data } = &self.entries[index];
-            StoredEvent { json: String::from_utf8_lossy(&self.sse.bytes[data.clone()]).into(), ..event.clone() }
+            let entry = &self.entries[index];
+            StoredEvent { json: self.json(entry).into(), ..entry.event.clone() }
         });
         Self::new(self.after, self.until, self.more, events.collect())
     }
@@ -136,6 +141,14 @@ pub struct SelectedEvents {
 impl SelectedEvents {
     fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {
         self.runs.iter().flat_map(|run| &self.batch.entries[run.clone()])
+    }
+
+    pub fn count(&self) -> usize {
+        self.runs.iter().map(Range::len).sum()
+    }
+
+    pub fn with_json(&self) -> impl Iterator<Item = (&StoredEvent, &str)> {
+        self.entries().map(|entry| (&entry.event, self.batch.json(entry)))
     }
 
     pub fn last_of(&self, kind: EventType) -> Option<Seq> {

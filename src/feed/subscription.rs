@@ -224,10 +224,11 @@ impl Subscription {
         }
         let mut runs: Vec<Range<usize>> = Vec::new();
         for index in unseen {
-            let event = &batch.entries[index].event;
+            let entry = &batch.entries[index];
+            let event = &entry.event;
             let launcher = event.job.as_ref().and_then(|job| job.launcher.as_ref());
             let is_granted = event.concerns_all_jobs() || self.subscriber.grants.include(launcher);
-            let is_wanted = is_granted && self.filter.passes(event, &self.feed.rosters).await?;
+            let is_wanted = is_granted && self.filter.passes(event, || batch.json(entry), &self.feed.rosters).await?;
             match runs.last_mut() {
                 Some(run) if is_wanted && run.end == index => run.end += 1,
                 _ if is_wanted => runs.push(index..index + 1),

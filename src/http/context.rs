@@ -9,6 +9,7 @@ use axum::http::request::Parts;
 use super::{App, Problem, Result};
 use crate::access::{Peer, Principal, Scope};
 use crate::job::Jid;
+use crate::notify::TargetStatus;
 use crate::query::{View, VisibleJob};
 use crate::source::Launcher;
 use crate::store::WholeJob;
@@ -41,6 +42,10 @@ impl Context {
     ) -> Result<T> {
         let jid = jid.clone();
         self.read(move |view| read(find_job(view, &jid)?)).await
+    }
+
+    pub async fn targets(&self) -> Result<Vec<TargetStatus>> {
+        Ok(self.app.notifier.statuses(&self.principal.grants()).await?)
     }
 
     /// The job may have been launched, but not be recorded yet.

@@ -25,10 +25,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use listen::{HttpListener, Limits, Tls, TlsFiles};
+pub use stream::parse_filter;
 
 use crate::access::Authenticator;
 use crate::job::Jid;
 use crate::journal::Journal;
+use crate::notify::Notifier;
 use crate::query::Queries;
 use crate::redact::Redactor;
 use crate::source::Launchers;
@@ -45,6 +47,7 @@ pub struct Services {
     pub queries: Queries,
     pub authenticator: Arc<Authenticator>,
     pub launchers: Launchers,
+    pub notifier: Notifier,
     /// Connections, so that the server can wait for them to close.
     pub tasks: TaskTracker,
     pub stop: CancellationToken,

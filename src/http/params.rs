@@ -20,7 +20,7 @@ use crate::feed::{Start, Until};
 use crate::input::fields::{self, Converted, as_list, field_types, from_pairs, string};
 use crate::input::glob::Globs;
 use crate::input::units::parse_duration;
-use crate::job::{Jid, JobStatus, MinionId, MinionStatus, text};
+use crate::job::{Condition, Jid, JobStatus, MinionId, MinionStatus, text};
 use crate::store::{HistoryPosition, JobKey};
 
 const DEFAULT_LIMIT: usize = 50;
@@ -134,6 +134,7 @@ field_types! {
     GlobsParam(Globs) = globs, { "type": "string" };
     JobStatuses(Globs) = |value| globs_over(value, JobStatus::VARIANTS), { "type": "string" };
     MinionStatuses(Globs) = |value| globs_over(value, MinionStatus::VARIANTS), { "type": "string" };
+    ConditionNames(Globs) = |value| globs_over(value, Condition::VARIANTS), { "type": "string" };
     JidParam(Jid) = parsed, { "type": "string" };
     MinionParam(MinionId) = parsed, { "type": "string" };
     ListPosition(JobKey) = parsed, { "type": "string" };

@@ -98,6 +98,13 @@ fn api() -> Vec<Route> {
         Route::get("/api/v1/steps", Read, fleet::steps, "List the steps that fail or would change, most minions first")
             .query::<fleet::StepsParams>()
             .gives(200, Content::json::<Steps>()),
+        Route::get(
+            "/api/v1/notifications",
+            Read,
+            health::notifications,
+            "Say how far each notification target has got",
+        )
+        .gives(200, Content::json::<health::Notifications>()),
     ]
 }
 

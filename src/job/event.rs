@@ -100,7 +100,11 @@ pub enum EventBody {
         counts: Counts,
         reason: Option<String>,
         revised: bool,
+        /// The status of the verdict that a revised one replaces.
+        previous_status: Option<JobStatus>,
         dry_run: bool,
+        #[serde(flatten)]
+        subject: FinishedSubject,
     },
     SourceDown {
         reason: String,
@@ -130,6 +134,22 @@ pub enum EventBody {
         awaited: usize,
         held_up_by: Vec<MinionId>,
     },
+}
+
+// What `finished` says beside the verdict, so that a receiver can act without a second request.
+// Nothing is required, because the events that earlier releases stored lack all of it.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[schemars(extend("required" = []))]
+pub struct FinishedSubject {
+    pub fun: String,
+    pub user: Option<String>,
+    pub href: String,
+    /// Up to 20 of the minions that did not succeed: worst status first, and then by name.
+    pub unsuccessful: Vec<MinionId>,
+}
+
+impl FinishedSubject {
+    pub const MAX_UNSUCCESSFUL: usize = 20;
 }
 
 impl EventBody {

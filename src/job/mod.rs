@@ -44,7 +44,7 @@ pub use comparison::{PreviousRun, Trend, Trends, compare};
 pub use connections::{Connections, Node};
 pub use counts::{Counted, Counts};
 pub use digest::{MinionResult, ResultDigests, old_reason_digest, step_digest};
-pub use event::{Event, EventBody, EventType, INLINE_LIMIT};
+pub use event::{Event, EventBody, EventType, FinishedSubject, INLINE_LIMIT};
 pub use expectation::Expectation;
 pub use fleet::{Condition, FullRun, Placed, RecentRuns, ReportedRun, RunResult, Streaks, UnmetStep};
 pub use functions::Functions;

@@ -399,10 +399,12 @@ impl<'a> Transition<'a> {
         if status == JobStatus::Running {
             self.job.finished_at = None;
         } else if self.job.finished_at.is_none() || self.job.last_finished != Some((status, counts)) {
-            let revised = self.job.last_finished.replace((status, counts)).is_some();
+            let previous_status = self.job.last_finished.replace((status, counts)).map(|(status, _)| status);
             self.job.finished_at = self.job.reported_end.filter(|_| counts.timed_out == 0).or(Some(self.now.wall));
-            let reason = self.job.reason();
-            self.emit(EventBody::Finished { status, counts, reason, revised, dry_run: self.job.is_dry_run() });
+            let (reason, revised, dry_run) = (self.job.reason(), previous_status.is_some(), self.job.is_dry_run());
+            // The journal fills this in, as the call and most minions may not be loaded.
+            let subject = Default::default();
+            self.emit(EventBody::Finished { status, counts, reason, revised, previous_status, dry_run, subject });
         }
         self.effect
     }

@@ -130,14 +130,14 @@ impl<'a> WriteBatch<'a> {
                 loaded.load_all_minions(&self.store)?;
             }
             let effect = loaded.machine.expire(due_until, clock.now(self.now));
-            loaded.record(effect, &mut self.log)?;
+            loaded.record(&self.store, effect, &mut self.log)?;
             if loaded.machine.job.pace_deadline().is_some_and(|deadline| deadline <= due_until) {
                 let estimate = self.store.estimate(loaded.key, &loaded.machine.job)?;
                 if estimate.is_some() {
                     loaded.load_all_minions(&self.store)?;
                 }
                 let effect = loaded.machine.check_pace(estimate, due_until, clock.now(self.now));
-                loaded.record(effect, &mut self.log)?;
+                loaded.record(&self.store, effect, &mut self.log)?;
             }
         }
         self.expire_output(written_until)?;
@@ -283,7 +283,7 @@ impl<'a> WriteBatch<'a> {
             receipt.note_timeout(&loaded.machine.job);
             if !loaded.machine.expects_output(minion, now) {
                 let effect = loaded.machine.take(report, now);
-                loaded.record(effect, &mut self.log)?;
+                loaded.record(&self.store, effect, &mut self.log)?;
             }
             receipt.count(self.take_output(&jid, minion, printed)?);
             return Ok(());
@@ -300,14 +300,14 @@ impl<'a> WriteBatch<'a> {
         receipt.count(effect.news);
         receipt.other_returns += effect.returns.iter().filter(|kept| kept.role == ReturnRole::Other).count();
         receipt.note_timeout(&loaded.machine.job);
-        loaded.record(effect, &mut self.log)
+        loaded.record(&self.store, effect, &mut self.log)
     }
 
     fn begin_job(&mut self, source: &Source, jid: &Jid, report: &Report) -> Result<()> {
         let now = self.clocks.of(source).now(self.now);
         let begun = Machine::begin(jid, report, source, self.settings.job_timeout, now);
         let Some((machine, effect)) = begun else { return Ok(()) };
-        self.jobs.begin(machine, &mut self.log).record(effect, &mut self.log)?;
+        self.jobs.begin(machine, &mut self.log).record(&self.store, effect, &mut self.log)?;
         // A pushed job gets no launcher, because its sender could claim any jid.
         if self.settings.pushes(source.kind) { Ok(()) } else { self.adopt_launch(jid) }
     }

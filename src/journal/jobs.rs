@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::log::LogAppender;
 use super::metrics::Tally;
+use super::unsuccessful::Unsuccessful;
 use crate::job::{
-    Effect, EventBody, EventType, Jid, Job, LauncherId, Machine, MinionId, Output, Purpose, ReturnRole, Time,
+    Effect, EventBody, EventType, FinishedSubject, Jid, Job, LauncherId, Machine, MinionId, Output, Purpose,
+    ReturnRole, Time,
 };
 use crate::store::{
     Cursor, JobChanges, JobKey, MinionFilter, Result, Seq, Snapshot, StoredJob, Transaction, searchable_outcome,
@@ -30,6 +32,8 @@ pub struct LoadedJob {
     ended_printers: Vec<MinionId>,
     /// Minions that have started or ended.
     moved: BTreeSet<MinionId>,
+    /// None until a `finished` event needs them.
+    unsuccessful: Option<Unsuccessful>,
     /// As it was when the job was loaded.
     run_basis: RunBasis,
     /// It is new, or its turn has come in the backlog of an older store.
@@ -164,6 +168,7 @@ impl From<StoredJob> for LoadedJob {
             absent,
             ended_printers: Vec::new(),
             moved: BTreeSet::new(),
+            unsuccessful: None,
             run_basis,
             is_due_a_profile: false,
             tally: Tally::default(),
@@ -247,8 +252,31 @@ impl LoadedJob {
         }
     }
 
-    pub fn record(&mut self, effect: Effect, log: &mut LogAppender) -> Result<()> {
-        for event in effect.events {
+    fn finished_subject(&mut self, store: &Snapshot) -> Result<FinishedSubject> {
+        self.load_call(store)?;
+        let unsuccessful = match &self.unsuccessful {
+            Some(known) => known,
+            None => self.unsuccessful.insert(Unsuccessful::load(store, self.key, &self.machine)?),
+        };
+        let call = self.machine.call.as_ref();
+        Ok(FinishedSubject {
+            fun: call.map(|call| call.fun.to_string()).unwrap_or_default(),
+            user: call.and_then(|call| call.user.clone()),
+            href: self.machine.job.jid.href(),
+            unsuccessful: unsuccessful.first_few(),
+        })
+    }
+
+    pub fn record(&mut self, store: &Snapshot, effect: Effect, log: &mut LogAppender) -> Result<()> {
+        if let Some(unsuccessful) = &mut self.unsuccessful {
+            for id in &effect.touched {
+                unsuccessful.set(id, self.machine.minions[id].status);
+            }
+        }
+        for mut event in effect.events {
+            if let EventBody::Finished { subject, .. } = &mut event.body {
+                *subject = self.finished_subject(store)?;
+            }
             let kind = event.body.kind();
             self.note(&event.body);
             let seq = log.append_of_job(self.key, &self.machine.job, event)?;

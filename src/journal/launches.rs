@@ -26,7 +26,7 @@ impl WriteBatch<'_> {
         let Some(loaded) = self.jobs.get(&self.store, jid, empty())? else { return Ok(()) };
         let now = self.clocks.of(&loaded.machine.job.source).now(self.now);
         let effect = loaded.machine.apply(&Change::Acted(action), now);
-        loaded.record(effect, &mut self.log)
+        loaded.record(&self.store, effect, &mut self.log)
     }
 
     /// The report as it must be applied, if it is about a wave of one of our batches, or names one as a parent.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::job::{Event, EventBody, EventType, Jid, Job, JobStatus, Source, Time};
+use crate::job::{Event, EventBody, EventType, FinishedSubject, Jid, Job, JobStatus, Source, Time};
 use crate::store::{Cursor, Head, JobKey, NewEvent, Result, Seq, StoreError, Tag};
 
 /// The events of one transaction.
@@ -45,8 +45,9 @@ impl<'a> LogAppender<'a> {
     }
 
     pub fn append_of_job(&mut self, key: JobKey, job: &Job, mut event: Event) -> Result<Seq> {
-        if let EventBody::Published { href: Some(href), .. } | EventBody::MinionReturned { href: Some(href), .. } =
-            &mut event.body
+        if let EventBody::Published { href: Some(href), .. }
+        | EventBody::MinionReturned { href: Some(href), .. }
+        | EventBody::Finished { subject: FinishedSubject { href, .. }, .. } = &mut event.body
         {
             href.insert_str(0, self.root);
         }

@@ -60,7 +60,7 @@ impl WriteBatch<'_> {
         let reasons = absent.iter().map(|one| (one.minion.clone(), one.reason(outage(one, &gaps, now)))).collect();
         let Some(loaded) = self.jobs.get(&self.store, &report.jid, report.change.minions())? else { return Ok(()) };
         let effect = loaded.machine.miss(reasons, now);
-        loaded.record(effect, &mut self.log)
+        loaded.record(&self.store, effect, &mut self.log)
     }
 }
 

@@ -19,6 +19,7 @@ mod output;
 mod printing;
 mod retention;
 mod secrets;
+mod unsuccessful;
 mod upgrade;
 mod uptime;
 mod writer;

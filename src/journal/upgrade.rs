@@ -67,7 +67,7 @@ impl WriteBatch<'_> {
         loaded.load_call(&self.store)?;
         loaded.load_all_minions(&self.store)?;
         loaded.is_due_a_profile = true;
-        loaded.record(Effect::default(), &mut self.log)?;
+        loaded.record(&self.store, Effect::default(), &mut self.log)?;
         Ok(loaded.machine.minions.len())
     }
 
@@ -82,7 +82,7 @@ impl WriteBatch<'_> {
                 continue;
             }
             if *bytes >= BYTES_PER_STEP {
-                return loaded.record(effect, &mut self.log).map(|()| false);
+                return loaded.record(&self.store, effect, &mut self.log).map(|()| false);
             }
             // A damaged return must not stop the upgrade. If the store itself fails, so does the commit.
             let returns = self.store.returns(loaded.key, id).unwrap_or_default();
@@ -98,6 +98,6 @@ impl WriteBatch<'_> {
         let kind = machine.job.source.kind;
         let effect =
             machine.upgrade(machine.call.as_ref().and_then(|call| (self.settings.asks_for_dry_run)(kind, call)));
-        loaded.record(effect, &mut self.log).map(|()| true)
+        loaded.record(&self.store, effect, &mut self.log).map(|()| true)
     }
 }

@@ -33,7 +33,7 @@ use crate::feed::{Feed, Filter, Start, Subscriber, Subscription};
 use crate::job::{Jid, JobStatus};
 use crate::journal::OutputSignal;
 use crate::source::SourceHandle;
-use crate::store::{Cursor, Launch, Reader, Result, Snapshot, StoreError, StoreSize, Wave};
+use crate::store::{Cursor, Launch, Reader, Record, Result, Snapshot, StoreError, StoreSize, Wave};
 
 #[derive(Clone)]
 pub struct Queries {
@@ -48,6 +48,11 @@ pub struct Queries {
 impl Queries {
     pub fn new(reader: Reader, feed: Feed, output_signal: OutputSignal, sources: Arc<[SourceHandle]>) -> Self {
         Self { output_reader: reader.with_own_queue(), reader, feed, output_signal, sources }
+    }
+
+    /// For a task whose reads must not make requests wait.
+    pub fn with_own_queue(&self) -> Self {
+        Self { reader: self.reader.with_own_queue(), ..self.clone() }
     }
 
     /// Runs `read` on one instant of the store, off the async threads.
@@ -128,6 +133,11 @@ impl<'a> View<'a> {
             None => self.store.record::<Launch>(jid)?.map(|launch| launch.launcher),
         };
         Ok(self.grants.include(launcher.as_ref()))
+    }
+
+    /// A small record that belongs to no job. None unless the reader may see everything.
+    pub fn record<R: Record>(&self, key: &str) -> Result<Option<R>> {
+        if self.grants == Grants::Everything { self.store.record(key) } else { Ok(None) }
     }
 
     /// None unless the reader may see every job.

@@ -1,5 +1,7 @@
 //! Which events, jobs or minions a read should give.
 
+use strum::VariantArray;
+
 use super::{JobKey, Seq};
 use crate::input::glob::Globs;
 use crate::job::{LauncherId, MinionId, MinionStatus, Time};
@@ -44,6 +46,11 @@ pub struct MinionFilter {
 impl MinionFilter {
     pub fn awaited() -> Self {
         Self { statuses: Some(vec![MinionStatus::Pending, MinionStatus::Running]), ..Self::default() }
+    }
+
+    pub fn unsuccessful() -> Self {
+        let statuses = MinionStatus::VARIANTS.iter().copied().filter(|&status| status != MinionStatus::Succeeded);
+        Self { statuses: Some(statuses.collect()), ..Self::default() }
     }
 
     pub fn with_status(globs: Option<&Globs>) -> Self {

@@ -7,7 +7,9 @@ use super::{
     Due, JobKey, MinionFilter, Param, Result, Snapshot, StoreError, StoreSize, StoredJob, Transaction, WholeJob,
     params, tables,
 };
-use crate::job::{Call, ClockTime, Jid, JobStatus, KeptReturn, Minion, MinionId, Output, Purpose, ReturnRole, Source};
+use crate::job::{
+    Call, ClockTime, Jid, JobStatus, KeptReturn, Minion, MinionId, MinionStatus, Output, Purpose, ReturnRole, Source,
+};
 
 impl Snapshot<'_> {
     /// Those that exist, in any order.
@@ -68,6 +70,12 @@ impl Snapshot<'_> {
     /// The names of all of a job's minions, sorted.
     pub fn roster(&self, job: JobKey) -> Result<Vec<MinionId>> {
         self.db.all("SELECT name FROM minions WHERE job = $1 ORDER BY name", &params![job], |row| row.get(0))
+    }
+
+    /// Only their names and statuses, which is several times cheaper than reading them whole.
+    pub fn unsuccessful_minions(&self, job: JobKey) -> Result<Vec<(MinionId, MinionStatus)>> {
+        let sql = "SELECT name, status FROM minions WHERE job = $1 AND status <> 'succeeded'";
+        self.db.all(sql, &params![job], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// In the order in which they came.

@@ -59,7 +59,7 @@ use search::SearchWord;
 use sql::Session;
 
 /// The store format that this version writes. Each database has this many migrations.
-const FORMAT: usize = 6;
+const FORMAT: usize = 7;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 

@@ -51,7 +51,7 @@ pub const ALL: &[&Table] = &[
     &JOBS, &NAMES, &CALLS, &RETURNS, &MINIONS, &DISCARDED, &EVENTS, &EXPECTATIONS,
     &SOURCES, &CLOCKS, &GAPS, &BOOKMARKS, &LAUNCHES, &TOKENS, &SIGN_INS, &LEASES,
     &OPEN_BATCHES, &WAVES, &OUTDATED_JOBS, &OUTPUT, &OUTPUT_STATES, &JOB_SECRETS, &KEYS,
-    &FLEET, &FLEET_RUNS, &FLEET_STEPS, &FLEET_BACKLOG,
+    &FLEET, &FLEET_RUNS, &FLEET_STEPS, &FLEET_BACKLOG, &NOTIFY_TARGETS,
 ];
 
 #[rustfmt::skip]
@@ -179,6 +179,7 @@ pub const CLOCKS: Table = small("clocks", &["source_path"], &["state"]);
 pub const BOOKMARKS: Table = small("bookmarks", &["source_path", "key"], &["state"]);
 pub const TOKENS: Table = small("tokens", &["digest"], &["state"]);
 pub const KEYS: Table = small("keys", &["name"], &["state"]);
+pub const NOTIFY_TARGETS: Table = small("notify_targets", &["name"], &["state"]);
 pub const LEASES: Table = small("leases", &["name"], &["state"]);
 
 impl Table {

@@ -50,12 +50,16 @@ pub fn parse_url(text: &str) -> Result<Url, String> {
     }
 }
 
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or("").trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
 /// A client for one server. It follows no redirect, so a credential goes only where it was meant to.
 /// `ca` is a PEM file whose certificates are trusted in place of the system's.
 pub fn client(url: &Url, ca: Option<&Path>) -> anyhow::Result<ClientBuilder> {
     let mut builder = Client::builder().connect_timeout(CONNECT_TIMEOUT).http1_only().redirect(Policy::none());
-    let host = url.host_str().unwrap_or("").trim_matches(['[', ']']);
-    if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
+    if is_loopback(url) {
         // A proxy's loopback is not ours.
         builder = builder.no_proxy();
     }

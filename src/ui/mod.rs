@@ -24,6 +24,7 @@ pub use step_changes::PreviousSteps;
 pub use targets::{fits_in_list, target_list};
 
 use crate::job::{Jid, MinionId, MinionStatus, Rerun, SourceKind, Step, StepStatus, Time, text};
+use crate::notify::{TargetState, TargetStatus};
 use crate::query::{JobHeader, MinionDetail, SourceHealth};
 use crate::store::{Cursor, Gap};
 
@@ -94,8 +95,20 @@ pub struct SourcesPage {
     pub frame: Frame,
     /// For each of the frame's sources, its latest gaps, newest first.
     pub gaps: Vec<Vec<Gap>>,
+    pub targets: Vec<TargetStatus>,
     pub advice: Advice,
     pub cursor: Cursor,
+}
+
+impl SourcesPage {
+    /// The status whose colour and sign a target's state takes.
+    fn look(state: &TargetState) -> MinionStatus {
+        match state {
+            TargetState::Ok => MinionStatus::Succeeded,
+            TargetState::Retrying => MinionStatus::TimedOut,
+            TargetState::Held | TargetState::Refusing => MinionStatus::Failed,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, serde::Deserialize)]

@@ -41,7 +41,7 @@ async fn a_bad_file_is_one_line_that_names_the_cause_and_quotes_no_password() {
 /// The settings in the packaged file, those in comments too.
 fn packaged_examples() -> Vec<String> {
     let file = std::fs::read_to_string(source_file("packaging/jobtide.toml")).unwrap();
-    let lines = file.lines().map(|line| line.trim_start_matches('#'));
+    let lines = file.split("#[[notify]]").next().unwrap().lines().map(|line| line.trim_start_matches('#'));
     lines.filter(|line| line.starts_with(char::is_alphabetic)).map(Into::into).collect()
 }
 
@@ -49,7 +49,7 @@ fn packaged_examples() -> Vec<String> {
 async fn the_packaged_file_has_every_key() {
     let examples = packaged_examples();
     let (_, _, stderr) = outcome(&mut Server::configured("stray = 1").command()).await;
-    for key in stderr.split_once("the keys are ").unwrap().1.split_once(", and salt").unwrap().0.split(", ") {
+    for key in stderr.split_once("the keys are ").unwrap().1.split_once(", notify, and salt").unwrap().0.split(", ") {
         assert!(examples.iter().any(|line| line.starts_with(&format!("{key} = "))), "{key} is missing");
     }
 }

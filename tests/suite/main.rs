@@ -28,6 +28,7 @@ mod logs;
 mod masters;
 mod metrics;
 mod modules;
+mod notify;
 mod openapi;
 mod output;
 mod pages;

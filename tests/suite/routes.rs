@@ -38,6 +38,7 @@ const TABLE: &[(&str, Refusals)] = &[
     // It needs both `read` and `push`.
     ("POST /api/v1/minions/{minion}/forget", [401, 403, 403, 403]),
     ("GET /api/v1/steps", READ),
+    ("GET /api/v1/notifications", READ),
     ("POST /api/v1/reports", PUSH),
     ("POST /api/v1/puppet", PUSH),
     ("GET /api/v1/sources", READ_OWN),

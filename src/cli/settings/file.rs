@@ -1,15 +1,27 @@
 //! The configuration file.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, anyhow, ensure};
 use clap::{Args, Command, FromArgMatches};
+use reqwest::Url;
 use toml::{Table, Value};
 
 use super::ServerFlags;
+use super::notify::take_targets;
+use crate::http::site::parse_public_url;
 use crate::input::toml::scalar;
 use crate::job::text;
+use crate::notify::Target;
 use crate::source::list::SourceTables;
+
+/// The parts of the file that no flag stands for.
+#[derive(Default)]
+pub struct Tables {
+    pub sources: SourceTables,
+    pub targets: Vec<Arc<Target>>,
+}
 
 fn read_table(path: &Path) -> anyhow::Result<Table> {
     let bytes = std::fs::read(path).context("cannot be read")?;
@@ -25,14 +37,23 @@ pub fn read_store(path: &Path) -> anyhow::Result<Option<String>> {
     read_table(path)?.remove("store").map(|store| scalar("store", store)).transpose()
 }
 
-/// The file's keys become the flags' defaults, so every flag has a key, which its own parser reads.
-pub fn read<A: Args>(path: &Path) -> anyhow::Result<(ServerFlags, SourceTables)> {
+/// With the public URL, to which their messages link.
+pub fn read_targets(path: &Path) -> anyhow::Result<(Vec<Arc<Target>>, Option<Url>)> {
     let mut table = read_table(path)?;
-    let sources = SourceTables::take_from(&mut table)?;
+    let url = table.remove("public_url").or_else(|| table.remove("public-url"));
+    let url =
+        url.map(|url| parse_public_url(&scalar("public_url", url)?).map_err(|fault| anyhow!("`public_url`: {fault}")));
+    Ok((take_targets(&mut table)?, url.transpose()?))
+}
+
+/// The file's keys become the flags' defaults, so every flag has a key, which its own parser reads.
+pub fn read<A: Args>(path: &Path) -> anyhow::Result<(ServerFlags, Tables)> {
+    let mut table = read_table(path)?;
+    let tables = Tables { sources: SourceTables::take_from(&mut table)?, targets: take_targets(&mut table)? };
 
     let own = ServerFlags::augment_args(Command::new("jobtide"));
     let known: Vec<_> = own.get_arguments().map(|arg| arg.get_id().as_str()).filter(|&id| id != "config").collect();
-    let keys = format!("{}, and {}", known.join(", "), SourceTables::KEYS);
+    let keys = format!("{}, notify, and {}", known.join(", "), SourceTables::KEYS);
     let mut command = A::augment_args(Command::new("jobtide"));
     for (key, value) in table {
         let id = key.replace('-', "_");
@@ -51,5 +72,5 @@ pub fn read<A: Args>(path: &Path) -> anyhow::Result<(ServerFlags, SourceTables)>
         let message = error.to_string();
         anyhow!("{}", text::first_line(&message).unwrap_or_default().trim_start_matches("error: "))
     })?;
-    Ok((ServerFlags::from_arg_matches(&matches)?, sources))
+    Ok((ServerFlags::from_arg_matches(&matches)?, tables))
 }

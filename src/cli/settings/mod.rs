@@ -1,6 +1,7 @@
 //! The settings of `serve` and `doctor`. Flags come first, then `JOBTIDE_*` variables, then the configuration file.
 
 mod file;
+mod notify;
 mod store;
 
 use std::net::SocketAddr;
@@ -12,6 +13,7 @@ use clap::Args;
 use clap::builder::BoolishValueParser;
 use reqwest::Url;
 
+pub use file::read_targets;
 pub use store::StoreChoice;
 
 use crate::config::{Config, DEFAULT_LISTEN, LogFormat, parse_listen};
@@ -21,12 +23,13 @@ use crate::input::glob::Globs;
 use crate::input::units::{parse_age, parse_interval, parse_output_limit, parse_size, parse_timeout};
 use crate::journal::Retention;
 use crate::redact::Rules;
-use crate::source::list::{self, SourceFlags, SourceTables};
+use crate::source::list::{self, SourceFlags};
 use crate::store::Location;
+use file::Tables;
 
 #[derive(Args)]
 pub struct ServerFlags {
-    /// A TOML file with a key for any of these flags, and a [[salt]] table for each of several masters
+    /// A TOML file with a key for any of these flags, a [[salt]] table for each of several masters, and [[notify]] tables
     #[arg(long, env = "JOBTIDE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     /// Address and port to listen on
@@ -144,7 +147,7 @@ impl ServerFlags {
     pub fn resolve<A: Args>(self) -> anyhow::Result<Config> {
         let (settings, tables) = match &self.config {
             Some(path) => file::read::<A>(path).with_context(|| path.display().to_string())?,
-            None => (self, SourceTables::default()),
+            None => (self, Tables::default()),
         };
         let store = store::location_or_default(settings.store.clone())?;
         settings.into_config(store, tables)
@@ -154,10 +157,10 @@ impl ServerFlags {
     pub fn defaults(store: Location) -> anyhow::Result<Config> {
         let command = Self::augment_args(clap::Command::new("jobtide")).mut_args(|arg| arg.env(None));
         <Self as clap::FromArgMatches>::from_arg_matches(&command.try_get_matches_from([""])?)?
-            .into_config(store, SourceTables::default())
+            .into_config(store, Tables::default())
     }
 
-    fn into_config(self, store: Location, tables: SourceTables) -> anyhow::Result<Config> {
+    fn into_config(self, store: Location, tables: Tables) -> anyhow::Result<Config> {
         let Self { listen, fleet, access, redaction, limits, .. } = self;
         let AccessFlags { public_url, mut allowed_hosts, allowed_origins, .. } = access;
         if !listen.ip().is_loopback() {
@@ -167,7 +170,8 @@ impl ServerFlags {
             listen,
             store,
             job_timeout: self.job_timeout,
-            sources: self.sources.configs(tables)?,
+            sources: self.sources.configs(tables.sources)?,
+            targets: tables.targets,
             no_auth: access.no_auth,
             salt_readers: globs("--salt-readers", &access.salt_readers.join(","))?,
             site: Site { public_url, allowed_origins, allowed_hosts },

@@ -4,18 +4,17 @@ use axum::Json;
 use axum::http::{StatusCode, Uri};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::VariantNames;
 
 use crate::access::Scope;
 use crate::http::params::{
-    FlagParam, GlobsParam, HistoryPlace, Ids, Limit, MinionStatuses, NoQuery, Params, WholeNumber, globs_over, once,
-    parsed,
+    ConditionNames, FlagParam, GlobsParam, HistoryPlace, Ids, Limit, MinionStatuses, NoQuery, Params, WholeNumber,
+    globs_over, once, parsed,
 };
 use crate::http::{Context, Problem, Result};
 use crate::input::fields::{Converted, field_types};
 use crate::input::glob::{GlobError, Globs};
+use crate::job::MinionId;
 use crate::job::text::one_line;
-use crate::job::{Condition, MinionId};
 use crate::journal::Submission;
 use crate::query::{Fleet, FleetRange, HistoryView, Steps};
 use crate::store::{FleetFilter, FleetKey, FleetOrder, HistoryFilter, StepFilter};
@@ -23,7 +22,6 @@ use crate::store::{FleetFilter, FleetKey, FleetOrder, HistoryFilter, StepFilter}
 const NAMES_PER_STEP: usize = 1000;
 
 field_types! {
-    ConditionNames(Globs) = |value| globs_over(value, Condition::VARIANTS), { "type": "string" };
     UnmetStatuses(Globs) = |value| globs_over(value, &["failed", "would-change"]), { "type": "string" };
     StepId(String) = |value| step_id(&once(value)?), { "type": "string" };
     FleetPlace(FleetKey) = parsed, { "type": "string" };

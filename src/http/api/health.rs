@@ -1,4 +1,4 @@
-//! How the server and its sources are doing.
+//! How the server, its sources and its targets are doing.
 
 use axum::Json;
 use axum::extract::State;
@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::http::{App, AppState, Context, NoQuery, Problem, Result};
+use crate::notify::TargetStatus;
 use crate::query::SourceHealth;
 
 #[derive(Serialize, JsonSchema)]
@@ -17,6 +18,11 @@ pub struct Health {
 #[derive(Serialize, JsonSchema)]
 pub struct Sources {
     sources: Vec<SourceHealth>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Notifications {
+    targets: Vec<TargetStatus>,
 }
 
 /// The process answers. This does not check the store, because restarting the server would not repair that.
@@ -41,4 +47,8 @@ pub async fn ready(State(app): AppState) -> Result<Json<Health>> {
 
 pub async fn sources(context: Context, _: NoQuery) -> Result<Json<Sources>> {
     context.read(|view| Ok(Json(Sources { sources: view.sources()? }))).await
+}
+
+pub async fn notifications(context: Context, _: NoQuery) -> Result<Json<Notifications>> {
+    Ok(Json(Notifications { targets: context.targets().await? }))
 }

@@ -14,6 +14,7 @@ use strum::VariantArray;
 use crate::access::Scope;
 use crate::http::{Context, Problem, Result};
 use crate::job::{JobStatus, SourceState};
+use crate::notify::{TargetState, TargetStatus};
 use crate::query::{SourceHealth, Totals, View};
 use crate::store::{FleetFilter, MinionSummary};
 use crate::system::clock;
@@ -62,6 +63,7 @@ pub async fn scrape(context: Context) -> Result {
     registry.register("returns", "Minions' ends that this server has recorded since it started", counted.returns);
     registry.register("job_duration_seconds", "The times of the jobs that it has seen finish", counted.durations);
     add_fleet(&mut registry, &context).await?;
+    add_targets(&mut registry, &context.targets().await?);
 
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry)
@@ -126,6 +128,26 @@ fn add_sources(registry: &mut Registry, sources: &[SourceHealth]) {
         }
     }
     registry.register("source_events", "The source's events since this server started", events);
+}
+
+fn add_targets(registry: &mut Registry, targets: &[TargetStatus]) {
+    let pending = targets.iter().map(|target| (&target.name, target.pending as f64));
+    registry.register("notify_pending", "Events that are still to be sent to the target", by("target", pending));
+    let states = Family::<Labels, Gauge>::default();
+    let (events, gaps) = (Family::<Labels, Counter>::default(), Family::<Labels, Counter>::default());
+    for target in targets {
+        let name = ("target", target.name.clone());
+        for &state in TargetState::VARIANTS {
+            states.get_or_create(&vec![name.clone(), ("state", state.to_string())]).set((state == target.state).into());
+        }
+        for (fate, count) in [("delivered", target.delivered), ("refused", target.refused)] {
+            events.get_or_create(&vec![name.clone(), ("fate", fate.into())]).inc_by(count);
+        }
+        gaps.get_or_create(&vec![name]).inc_by(target.gaps);
+    }
+    registry.register("notify_state", "1 for the state that the target is in", states);
+    registry.register("notify_events", "Events that the target's receiver has taken, or refused for good", events);
+    registry.register("notify_gaps", "How often retention removed events before the target got them", gaps);
 }
 
 /// Gauges that differ by one label.

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{render, vary_by_accept, wants_html};
-use crate::http::api::fleet::{self, ConditionNames, HistoryParams, StepId, fleet_filter};
-use crate::http::params::{GlobsParam, Ids, Params, WholeNumber};
+use crate::http::api::fleet::{self, HistoryParams, StepId, fleet_filter};
+use crate::http::params::{ConditionNames, GlobsParam, Ids, Params, WholeNumber};
 use crate::http::{Context, Result};
 use crate::job::MinionId;
 use crate::query::View;

@@ -172,9 +172,10 @@ pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, headers: Header
 
 pub async fn sources(context: Context, head: Parts) -> Result {
     let advice = advice(&context.app, &head).await?;
+    let targets = context.targets().await?;
     let build = |view: &View, frame: Frame| {
         let gaps = frame.sources.iter().map(|health| view.latest_gaps(&health.source, GAPS_PER_SOURCE));
-        Ok(SourcesPage { gaps: gaps.collect::<Result<_, _>>()?, frame, advice, cursor: view.cursor()? })
+        Ok(SourcesPage { gaps: gaps.collect::<Result<_, _>>()?, frame, advice, targets, cursor: view.cursor()? })
     };
     render(&context, build).await
 }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use strum::VariantNames;
 
-use super::params::{GlobsParam, StartParam, UntilParam, globs_over};
+use super::params::{ConditionNames, GlobsParam, Params, StartParam, UntilParam, globs_over};
 use super::{Context, Problem, Result};
 use crate::feed::{ControlType, Filter, Start, Subscriber, Subscription, Until};
 use crate::input::fields::field_types;
@@ -47,6 +47,21 @@ pub struct StreamParams {
     after: Option<StartParam>,
     /// A cursor to end at, or `now`
     until: Option<UntilParam>,
+    /// Conditions that a minion enters or leaves, as comma-separated globs
+    condition: Option<ConditionNames>,
+}
+
+/// A query of `/events` as a filter for notifications, which choose no range.
+pub fn parse_filter(query: &str) -> Result<Filter, String> {
+    let query = query.trim();
+    let params = Params::from_form(query.strip_prefix("/events").unwrap_or(query).trim_start_matches('?').as_bytes());
+    if params.0.is_empty() {
+        return Err("it is empty; `type=*` passes every event".into());
+    }
+    if let Some(key) = ["after", "until"].into_iter().find(|key| params.get(key).is_some()) {
+        return Err(format!("`{key}` has no use here, as a target keeps its own cursor"));
+    }
+    Ok(params.parse::<StreamParams>().map_err(|problem| problem.detail)?.into_parts().2)
 }
 
 impl StreamParams {
@@ -59,6 +74,8 @@ impl StreamParams {
             user: self.user.map(|globs| globs.0),
             source: self.source.map(|globs| globs.0),
             status: self.status.map(|globs| globs.0),
+            condition: self.condition.map(|globs| globs.0),
+            with_corrections: false,
             until: None,
         };
         (self.after.map(|start| start.0).unwrap_or_default(), self.until.map(|until| until.0), filter)

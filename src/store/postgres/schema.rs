@@ -15,6 +15,7 @@ const MIGRATIONS: [&str; FORMAT] = [
     include_str!("004.sql"),
     include_str!("005.sql"),
     include_str!("006.sql"),
+    include_str!("007.sql"),
 ];
 
 fn format(db: &dyn Session) -> Result<usize> {

@@ -13,6 +13,7 @@ const MIGRATIONS: [&str; FORMAT] = [
     include_str!("004.sql"),
     include_str!("005.sql"),
     include_str!("006.sql"),
+    include_str!("007.sql"),
 ];
 
 /// "JBTD", in the file's header, so that someone else's database is never taken for an empty store.

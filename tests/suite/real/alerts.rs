@@ -16,9 +16,14 @@ async fn the_rules_are_valid_and_fire_on_a_real_scrape() {
     let rules = source_file("packaging/alerts.yml");
     promtool(&["check", "rules", rules.to_str().unwrap()]).await;
 
-    let server = Bus::down().server(&["--full-run-funs", "deploy", "--minion-metrics"]).await;
+    let (receiver, config) = (Receiver::start().await, tempfile::NamedTempFile::new().unwrap());
+    receiver.answer(|_| Reply::Status(410));
+    std::fs::write(&config, receiver.table("ops", "")).unwrap();
+    let config = config.path().to_str().unwrap();
+    let server = Bus::down().server(&["--full-run-funs", "deploy", "--minion-metrics", "--config", config]).await;
     server.source_is("down").await;
     server.push(whole_job("1", &[("a", ""), ("b", "migrate")])).await;
+    server.target_is(json!({ "state": "held" })).await;
     let scrape = server.get("/metrics").await.text;
     let source = std::fs::read_to_string(&rules).unwrap();
     for name in regex::Regex::new(r"jobtide_\w+").unwrap().find_iter(&source) {
@@ -33,6 +38,7 @@ async fn the_rules_are_valid_and_fire_on_a_real_scrape() {
         "eval_time": "45m",
         "exp_samples": [
             { "labels": r#"{alertname="JobtideSourceDown"}"#, "value": 1 },
+            { "labels": r#"{alertname="JobtideCannotNotify"}"#, "value": 1 },
             { "labels": r#"{alertname="MinionsFailing"}"#, "value": 1 },
         ],
     });

@@ -260,6 +260,13 @@ impl Server {
         until(&format!("{minion} to be {condition}"), is_so).await
     }
 
+    /// The first target of notifications, once it has at least what `expected` has.
+    pub async fn target_is(&self, expected: Value) -> Value {
+        let has_it = |target: &Value| expected.as_object().unwrap().iter().all(|(key, value)| target[key] == *value);
+        let target = async || Some(self.get("/api/v1/notifications").await.expect(200)["targets"][0].take());
+        until(&format!("a target with {expected}"), async || target().await.filter(has_it)).await
+    }
+
     pub async fn output(&self, jid: &str, minion: &str, query: &str) -> String {
         let answer = self.get(&format!("/api/v1/jobs/{jid}/minions/{minion}/output?{query}")).await;
         assert_eq!(answer.status, 200, "{}", answer.text);

@@ -1,0 +1,6 @@
+-- Format 7: the changes of `sqlite/007.sql`, whose comments hold here too.
+
+CREATE TABLE notify_targets (
+    name  text COLLATE "C" PRIMARY KEY,
+    state text NOT NULL
+);
