@@ -34,12 +34,13 @@ impl Doctor {
             json!({ key: name, "findings": findings })
         };
         let (mut of_sources, mut of_targets) = (Vec::new(), Vec::new());
+        let configured: Vec<_> = sources.iter().map(|config| config.source()).collect();
         for config in sources {
             let source = config.source().to_string();
             of_sources.push(report("source", source.clone(), source, config.examine().await));
         }
         for target in targets {
-            let findings = target.examine(site.public_url.as_ref());
+            let findings = target.examine(site.public_url.as_ref(), &configured);
             of_targets.push(report("name", target.name.clone(), format!("notify {}", target.name), findings));
         }
         if self.json {

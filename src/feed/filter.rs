@@ -47,14 +47,24 @@ impl Filter {
     pub fn possible_types(&self) -> Vec<EventType> {
         use EventType::{Finished, MinionCondition, MinionReturned, MinionStopped, SourceDown, SourceUp};
         let needs_job = [&self.jid, &self.fun, &self.user, &self.status].iter().any(|key| key.is_some());
+        let may_have = |statuses: &[&str]| {
+            let is_chosen = |globs: &Globs| statuses.iter().any(|status| globs.matches(status));
+            self.condition.is_none() && self.status.as_ref().is_none_or(is_chosen)
+        };
         let has_fields = |kind: EventType| match kind {
             SourceDown | SourceUp => true,
             MinionCondition => !needs_job,
-            Finished | MinionReturned | MinionStopped => self.condition.is_none(),
+            Finished => may_have(&["succeeded", "failed", "timed-out", "no-targets", "superseded"]),
+            MinionReturned => may_have(&["succeeded", "failed", "blocked"]),
+            MinionStopped => may_have(&["killed", "skipped"]),
             _ => self.condition.is_none() && self.status.is_none(),
         };
         let is_chosen = |kind: EventType| self.kind.as_ref().is_none_or(|globs| globs.matches(kind.as_str()));
         EventType::VARIANTS.iter().copied().filter(|&kind| is_chosen(kind) && has_fields(kind)).collect()
+    }
+
+    pub fn passes_source(&self, source: &Source) -> bool {
+        self.source.as_ref().is_none_or(|globs| matches_source(globs, source))
     }
 
     /// The job, if the filter admits only one. Its history can then be read by an index.
@@ -96,7 +106,7 @@ impl Filter {
         };
         let job = event.job.as_deref();
         passes(&self.kind, Some(event.kind.as_str()))
-            && self.source.as_ref().is_none_or(|globs| matches_source(globs, &event.source))
+            && self.passes_source(&event.source)
             && (event.concerns_all_jobs()
                 || (passes(&self.jid, job.map(|job| job.jid.as_str()))
                     && passes(&self.user, job.and_then(|job| job.user.as_deref()))

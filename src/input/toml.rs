@@ -17,7 +17,9 @@ pub fn scalars<const N: usize>(table: Value, keys: [&str; N]) -> anyhow::Result<
     let mut values = [const { None }; N];
     for (key, value) in table {
         let index = keys.iter().position(|known| *known == key.replace('-', "_"));
-        let index = index.with_context(|| format!("unknown key `{key}`; the keys are {}", keys.join(", ")))?;
+        let advice = "A setting of the whole server must stand above the first table";
+        let index =
+            index.with_context(|| format!("unknown key `{key}`; the keys are {}. {advice}", keys.join(", ")))?;
         values[index] = Some(scalar(&key, value)?);
     }
     Ok(values)

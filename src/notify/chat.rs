@@ -67,10 +67,9 @@ impl Chat {
                 (_, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') => safe.push(char::REPLACEMENT_CHARACTER),
                 _ => safe.push(c),
             }
-            // Mattermost and Rocket.Chat find `@name` and `[text](url)` in any text, and ntfy's apps find URLs.
+            // Mattermost and Rocket.Chat find `@name` and `[text](url)` in any text, and ntfy's apps find addresses.
             match (c, chars.peek()) {
-                ('@', _) if self == Self::Slack => safe.push(ZERO_WIDTH_SPACE),
-                (']', Some('(')) | (':', Some('/')) => safe.push(ZERO_WIDTH_SPACE),
+                ('@', _) | (']', Some('(')) | (':', Some('/')) => safe.push(ZERO_WIDTH_SPACE),
                 _ => {}
             }
         }

@@ -3,15 +3,16 @@
 use std::os::unix::fs::PermissionsExt;
 
 use reqwest::Url;
+use strum::VariantArray;
 
 use super::Target;
-use crate::job::text;
+use crate::job::{Source, SourceKind, text};
 use crate::source::Finding;
 use crate::system::net;
 
 impl Target {
-    pub fn examine(&self, public_url: Option<&Url>) -> Vec<Finding> {
-        let mut findings = vec![self.examine_url(), self.examine_filter()];
+    pub fn examine(&self, public_url: Option<&Url>, configured: &[Source]) -> Vec<Finding> {
+        let mut findings = vec![self.examine_url(), self.examine_filter(configured)];
         findings.push(match (self.chat(), self.secrets.len()) {
             (Some(_), _) if public_url.is_none() => {
                 Finding::warning("links", "messages will have no link to the job", "set --public-url")
@@ -45,10 +46,15 @@ impl Target {
         Finding::ok("url", format!("valid; `jobtide notify test {}` tries it", self.name))
     }
 
-    fn examine_filter(&self) -> Finding {
+    fn examine_filter(&self, configured: &[Source]) -> Finding {
+        let mut sources = SourceKind::VARIANTS.iter().map(|&kind| kind.into()).chain(configured.iter().cloned());
+        if !sources.any(|source| self.filter.passes_source(&source)) {
+            let fix = "name a kind of source, such as salt, or the `name` of a [[salt]] table";
+            return Finding::failed("filter", "its `source` matches no source", fix);
+        }
         let types: Vec<_> = self.filter.possible_types().into_iter().map(|kind| kind.as_str()).collect();
         if types.is_empty() {
-            let fix = "leave out a key that those types of event lack, such as `status` for minion-condition";
+            let fix = "ask only for keys and statuses that those types of event have; minion-condition, for one, has no `status`";
             return Finding::failed("filter", "no event can pass it", fix);
         }
         Finding::ok("filter", format!("passes {}", types.join(", ")))

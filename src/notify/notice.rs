@@ -9,13 +9,21 @@ use serde::Deserialize;
 
 use super::chat::{Chat, Message, Row, Urgency};
 use crate::job::{
-    Condition, Counts, EventType, Jid, JobStatus, MinionId, MinionStatus, Time, split_reason, text, without_own_name,
+    Condition, Counts, EventType, Jid, JobStatus, MinionId, MinionStatus, Source, Time, split_reason, text,
+    without_own_name,
 };
 use crate::query::{View, VisibleJob};
-use crate::store::{Cursor, MinionFilter, Result, StoreError, StoredEvent};
+use crate::store::{Cursor, MinionFilter, Result, StoredEvent};
 
 const MAX_CAUSES: usize = 5;
+/// How many minions a cause names, and how many it keeps for a summary that has room for more.
 pub const MAX_NAMES: usize = 3;
+const KEPT_NAMES: usize = 40;
+/// A phone cuts a title short, and the target comes after these.
+const MAX_ARGUMENT_BYTES: usize = 60;
+
+/// A source, or one minion of it.
+pub type Subject = (Source, Option<MinionId>);
 
 /// What the words depend on, beside the events.
 #[derive(Clone)]
@@ -33,6 +41,8 @@ pub struct Notice {
     /// What a summary says of it and of others like it: the function, or the source. Quoted.
     pub topic: String,
     pub cause: Option<Cause>,
+    /// Set if the event says how this now stands, so that the next one about it replaces it.
+    pub subject: Option<Subject>,
 }
 
 /// Why some minions did not succeed, or why a source is down.
@@ -76,12 +86,16 @@ impl Wording {
 
     /// Such as "web1, web2, web3 and 40 more".
     pub fn names(&self, minions: &[MinionId], count: usize) -> String {
-        let quote = |id: &MinionId| self.chat.quote(&text::cut_name(id.as_str(), 80));
-        let named: Vec<_> = minions.iter().take(MAX_NAMES).map(quote).collect();
-        match count.saturating_sub(named.len()) {
-            0 => named.join(", "),
-            more => format!("{} and {more} more", named.join(", ")),
+        let named = self.first_names(minions, MAX_NAMES);
+        match count.saturating_sub(minions.len().min(MAX_NAMES)) {
+            0 => named,
+            more => format!("{named} and {more} more"),
         }
+    }
+
+    pub fn first_names(&self, minions: &[MinionId], count: usize) -> String {
+        let quote = |id: &MinionId| self.chat.quote(&text::cut_name(id.as_str(), 80));
+        minions.iter().take(count).map(quote).collect::<Vec<_>>().join(", ")
     }
 
     pub fn gap(&self) -> Message {
@@ -98,7 +112,8 @@ pub fn utc(time: Time) -> String {
 
 impl Notice {
     pub fn of_event(view: &View, event: &StoredEvent, json: &str, wording: &Wording) -> Result<Self> {
-        let fields: Fields = serde_json::from_str(json).map_err(StoreError::failed)?;
+        // An event that cannot be read must not hold the target up. Its type and its job still make a message.
+        let fields: Fields = serde_json::from_str(json).unwrap_or_default();
         let (headline, urgency) = headline(event, &fields);
         let quote = |text: &str| wording.chat.quote(text);
         let job = event.job.as_ref().map(|job| view.job(&job.jid)).transpose()?.flatten();
@@ -107,7 +122,8 @@ impl Notice {
         let subject = match (&job, &fields.minion) {
             (Some(job), minion) => {
                 let call = job.call()?;
-                let command = quote(&format!("{} {}", call.fun, text::typed_arguments(&call.arg)));
+                let arguments = text::typed_arguments(&call.arg);
+                let command = quote(&format!("{} {}", call.fun, text::cut(&arguments, MAX_ARGUMENT_BYTES)));
                 let target = minion.as_ref().map_or_else(|| text::short_target(&call.tgt), MinionId::to_string);
                 if target.is_empty() { command } else { format!("{command} on {}", quote(&target)) }
             }
@@ -124,7 +140,8 @@ impl Notice {
             cause = add_causes(&mut message, event, &fields, job.as_ref(), wording)?.or(cause);
         }
         message.lines.push(origin(event, &fields, wording));
-        Ok(Self { cursor: event.cursor, time: fields.time, message, headline, topic, cause })
+        let subject = event.job.is_none().then(|| (event.source.clone(), fields.minion));
+        Ok(Self { cursor: event.cursor, time: fields.time, message, headline, topic, cause, subject })
     }
 }
 
@@ -151,7 +168,7 @@ impl Cause {
         }
         self.count += other.count;
         for minion in other.minions {
-            if self.minions.len() < MAX_NAMES && !self.minions.contains(&minion) {
+            if self.minions.len() < KEPT_NAMES && !self.minions.contains(&minion) {
                 self.minions.push(minion);
             }
         }
@@ -172,6 +189,10 @@ fn headline(event: &StoredEvent, fields: &Fields) -> (String, Urgency) {
     let by_status = if status == "succeeded" { Urgency::Good } else { Urgency::Bad };
     let plain = |words: &str, urgency| (words.to_owned(), urgency);
     match event.kind {
+        // Each late return revises the counts, and none of them should wake anyone again.
+        EventType::Finished if has_same_verdict(event, fields) => {
+            (format!("Update: {} {in_words}", if fields.dry_run { "dry run" } else { "job" }), Urgency::Neutral)
+        }
         EventType::Finished if fields.revised => {
             (format!("Correction: {} {in_words}", if fields.dry_run { "dry run" } else { "job" }), by_status)
         }
@@ -197,11 +218,17 @@ fn headline(event: &StoredEvent, fields: &Fields) -> (String, Urgency) {
     }
 }
 
+fn has_same_verdict(event: &StoredEvent, fields: &Fields) -> bool {
+    fields.previous_status.is_some_and(|previous| event.status.as_deref() == Some(previous.as_str()))
+}
+
 fn details(event: &StoredEvent, fields: &Fields, wording: &Wording) -> Vec<String> {
     let quote = |text: &str| wording.chat.quote(text);
     let mut lines = Vec::new();
     if event.kind == EventType::Finished {
-        if fields.revised {
+        if has_same_verdict(event, fields) {
+            lines.push("This corrects the counts of an earlier verdict, which stands.".into());
+        } else if fields.revised {
             let earlier = fields.previous_status.map(|status| format!(" ({status})")).unwrap_or_default();
             lines.push(format!("This corrects an earlier verdict{earlier}."));
         }

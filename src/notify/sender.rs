@@ -66,11 +66,17 @@ impl Sender {
     pub async fn run(self) {
         let send = async || {
             let mut pace = Pace::default();
+            let mut last_fault = None;
             loop {
-                if let Err(error) = self.follow(&mut pace).await {
-                    tracing::debug!(name = self.target.name, %error, "a target goes back to its stored cursor");
-                    sleep(RESTART_AFTER).await;
+                let Err(error) = self.follow(&mut pace).await else {
+                    last_fault = None;
+                    continue;
+                };
+                let is_news = last_fault.replace(error.to_string()) != last_fault;
+                if is_news && !matches!(error, Restart::Overtaken) {
+                    tracing::warn!(name = self.target.name, %error, "cannot read a target's events; they wait");
                 }
+                sleep(RESTART_AFTER).await;
             }
         };
         self.journal.while_leased(format!("notify {}", self.target.name), send).await;
@@ -103,9 +109,8 @@ impl Sender {
                 }
                 // If the store was restored, its own cursor of this target is the right one.
                 (Ok(Some(Delivery::Control(Control { kind: ControlType::Reset, .. })) | None), _) => return Ok(()),
-                _ if subscription.position() == progress.cursor => {}
                 _ => {
-                    let next = progress.moved_to(subscription.position());
+                    let next = progress.idle_at(subscription.position());
                     self.save(&mut progress, next).await?;
                 }
             }
@@ -162,7 +167,7 @@ impl Sender {
         let (until, events) = (range.position(), summary.events());
         // The range is empty if the filter was changed while its message was being sent.
         let Some((id, message)) = summary.into_message() else {
-            return self.save(progress, progress.moved_to(until)).await;
+            return self.save(progress, progress.moved_to(until).idle_at(until)).await;
         };
         self.save(progress, Progress { sending_until: Some(until), ..progress.clone() }).await?;
         self.deliver_events(progress, &chat.payload(id, &message), until, events).await?;
@@ -190,7 +195,10 @@ impl Sender {
         let name = &self.target.name;
         let mut pauses = RETRIES.build();
         // The receiver may have asked for this before a restart.
-        let mut pause = progress.not_before.map(|time| time.since(clock::now())).filter(|pause| !pause.is_zero());
+        let asked_by = Some(self.target.url_digest());
+        let not_before = progress.not_before.filter(|_| progress.asked_by == asked_by);
+        let mut pause = not_before.map(|time| time.since(clock::now())).filter(|pause| !pause.is_zero());
+        let least_pause = Duration::from_secs(if self.target.chat().is_some() { CHAT_PAUSES[0] } else { 0 });
         loop {
             if let Some(pause) = pause {
                 sleep(pause).await;
@@ -224,8 +232,9 @@ impl Sender {
                 fault
             });
             let not_before = failure.retry_after.map(|asked| now + asked);
-            self.save(progress, Progress { state, failure: Some(fault), not_before, ..ended }).await?;
-            pause = pauses.next().unwrap_or(MAX_RETRY_PAUSE).max(failure.retry_after.unwrap_or_default()).into();
+            self.save(progress, Progress { state, failure: Some(fault), not_before, asked_by, ..ended }).await?;
+            let asked = failure.retry_after.unwrap_or_default();
+            pause = Some(pauses.next().unwrap_or(MAX_RETRY_PAUSE).max(asked).max(least_pause));
         }
     }
 

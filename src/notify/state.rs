@@ -36,6 +36,8 @@ pub struct Progress {
     pub failure: Option<Fault>,
     /// By the receiver's `Retry-After`.
     pub not_before: Option<Time>,
+    /// Which URL asked for that, by [`Target::url_digest`].
+    pub asked_by: Option<u16>,
     pub last_refusal: Option<Fault>,
     pub last_delivered_at: Option<Time>,
     pub delivered: u64,
@@ -68,6 +70,7 @@ impl Progress {
             state: TargetState::Ok,
             failure: None,
             not_before: None,
+            asked_by: None,
             last_refusal: None,
             last_delivered_at: None,
             delivered: 0,
@@ -85,6 +88,13 @@ impl Progress {
 
     pub fn moved_to(&self, cursor: Cursor) -> Self {
         Self { cursor, sending_until: None, is_in_gap: false, ..self.clone() }
+    }
+
+    /// For when nothing up to `cursor` is to be sent. A new filter may have left out the message that was failing.
+    pub fn idle_at(&self, cursor: Cursor) -> Self {
+        let state = if self.state == TargetState::Refusing { self.state } else { TargetState::Ok };
+        let moved = if cursor == self.cursor { self.clone() } else { self.moved_to(cursor) };
+        Self { state, failure: None, not_before: None, ..moved }
     }
 
     /// The matching events that the cursor has passed.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use reqwest::Url;
 use reqwest::header::HeaderMap;
 use tokio_util::sync::CancellationToken;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Chat, Secret};
 use crate::access::{CredentialWatch, Grants};
@@ -42,6 +43,11 @@ impl Target {
             Format::Slack => Some(Chat::Slack),
             Format::Ntfy => Some(Chat::Ntfy),
         }
+    }
+
+    /// Enough to notice a new URL, and too little to guess it by.
+    pub fn url_digest(&self) -> u16 {
+        xxh3_64(self.url.as_str().as_bytes()) as u16
     }
 
     pub(super) async fn subscribe(

@@ -111,13 +111,18 @@ impl Webhook {
         Err(Failure { kind, message, retry_after: retry_after.and_then(|value| pause_asked(value, clock::now())) })
     }
 
-    /// A word such as Slack's `channel_not_found`. Any other answer is not shown, as it may echo the request.
-    fn error_code<'a>(&self, body: &'a [u8]) -> Option<&'a str> {
+    /// A word such as Slack's `channel_not_found`, or ntfy's number. Nothing else is shown, as it may echo the request.
+    fn error_code(&self, body: &[u8]) -> Option<String> {
+        if let Some(number) =
+            serde_json::from_slice::<serde_json::Value>(body).ok().and_then(|json| json["code"].as_u64())
+        {
+            return (number < 100_000).then(|| format!("code {number}"));
+        }
         let code = str::from_utf8(body).ok()?.trim();
         let is_code = code.len() <= 40 && code.contains('_') && code.bytes().all(|c| matches!(c, b'a'..=b'z' | b'_'));
         let headers = self.target.headers.values().filter_map(|value| value.to_str().ok());
         let is_echo = headers.chain([self.target.url.as_str()]).any(|secret| secret.contains(code));
-        (is_code && !is_echo).then_some(code)
+        (is_code && !is_echo).then(|| code.into())
     }
 }
 

@@ -43,13 +43,13 @@ pub fn read_targets(path: &Path) -> anyhow::Result<(Vec<Arc<Target>>, Option<Url
     let url = table.remove("public_url").or_else(|| table.remove("public-url"));
     let url =
         url.map(|url| parse_public_url(&scalar("public_url", url)?).map_err(|fault| anyhow!("`public_url`: {fault}")));
-    Ok((take_targets(&mut table)?, url.transpose()?))
+    Ok((take_targets(&mut table, path)?, url.transpose()?))
 }
 
 /// The file's keys become the flags' defaults, so every flag has a key, which its own parser reads.
 pub fn read<A: Args>(path: &Path) -> anyhow::Result<(ServerFlags, Tables)> {
     let mut table = read_table(path)?;
-    let tables = Tables { sources: SourceTables::take_from(&mut table)?, targets: take_targets(&mut table)? };
+    let tables = Tables { sources: SourceTables::take_from(&mut table)?, targets: take_targets(&mut table, path)? };
 
     let own = ServerFlags::augment_args(Command::new("jobtide"));
     let known: Vec<_> = own.get_arguments().map(|arg| arg.get_id().as_str()).filter(|&id| id != "config").collect();

@@ -1,6 +1,6 @@
 //! The [[notify]] tables of the configuration file. No error here quotes a URL, a secret or a header's value.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
@@ -26,7 +26,8 @@ const MAX_TARGETS: usize = 100;
 const OWN_HEADERS: &[&str] =
     &["webhook-id", "webhook-timestamp", "webhook-signature", "content-type", "content-length", "transfer-encoding"];
 
-pub fn take_targets(file: &mut Table) -> anyhow::Result<Vec<Arc<Target>>> {
+/// `path` is that of the file.
+pub fn take_targets(file: &mut Table, path: &Path) -> anyhow::Result<Vec<Arc<Target>>> {
     let tables = match file.remove("notify") {
         Some(Value::Array(tables)) => tables,
         single => Vec::from_iter(single),
@@ -37,7 +38,7 @@ pub fn take_targets(file: &mut Table) -> anyhow::Result<Vec<Arc<Target>>> {
         let name = table.get("name").and_then(Value::as_str).filter(|name| is_name(name));
         let place =
             format!("[[notify]] number {number}{}", name.map(|name| format!(" (`{name}`)")).unwrap_or_default());
-        let target = read_target(table).context(place.clone())?;
+        let target = read_target(table, path).context(place.clone())?;
         if let Some(index) = targets.iter().position(|earlier| earlier.name == target.name) {
             bail!("{place}: `name` is that of number {} too; give each target a name of its own", index + 1);
         }
@@ -51,7 +52,7 @@ fn is_name(name: &str) -> bool {
     name.len() <= MAX_NAME_BYTES && name.starts_with(char::is_alphanumeric) && name.chars().all(is_allowed)
 }
 
-fn read_target(table: Value) -> anyhow::Result<Target> {
+fn read_target(table: Value, config: &Path) -> anyhow::Result<Target> {
     let Value::Table(mut table) = table else { bail!("must be a table, with `name` and `url`") };
     // These two can hold several values. They stay in the list below, so that an error names every key.
     let (secret, headers) = (table.remove("secret"), table.remove("headers"));
@@ -61,18 +62,28 @@ fn read_target(table: Value) -> anyhow::Result<Target> {
     ];
     let [name, url, url_file, _, secret_file, _, headers_file, format, filter, ca, timeout] =
         scalars(table.into(), keys)?;
+    // Otherwise `notify test` could find a file that the service, which starts elsewhere, does not.
+    let beside_config = |file: Option<String>| file.map(|file| config.with_file_name("").join(file));
+    let [url_file, secret_file, headers_file, ca] = [url_file, secret_file, headers_file, ca].map(beside_config);
 
     let name = name.context("needs `name`, such as name = \"ops\"")?;
-    ensure!(is_name(&name), "`name` must be a word of at most {MAX_NAME_BYTES} letters, digits, `.`, `_` and `-`");
+    ensure!(
+        is_name(&name),
+        "`name` must be a word of at most {MAX_NAME_BYTES} letters, digits, `.`, `_` and `-`, with a letter or a digit first"
+    );
     let format = format.map_or(Ok(Format::Json), |format| format.trim().to_lowercase().parse());
     let format = format.map_err(|_| anyhow!("`format` must be one of {}", Format::VARIANTS.join(", ")))?;
+    ensure!(
+        !filter.as_ref().is_some_and(|filter| filter.contains("://")),
+        "`filter` must be only the query of a URL, such as \"{DEFAULT_FILTER}\""
+    );
     let filter = parse_filter(filter.as_deref().unwrap_or(DEFAULT_FILTER)).map_err(|fault| {
         anyhow!("`filter`: {fault}; write it as the query of /events, such as \"{DEFAULT_FILTER}\"")
     })?;
     let timeout = parse_timeout(timeout.as_deref().unwrap_or(DEFAULT_TIMEOUT));
     let timeout = timeout.map_err(|fault| anyhow!("`timeout`: {fault}"))?;
+    let holds_secret = secret.is_some() || headers.is_some() || (url.is_some() && format != Format::Json);
     let url = read_url(url, url_file.as_deref(), format)?;
-    let ca = ca.map(PathBuf::from);
     drop(net::client(&url, ca.as_deref()).context("`ca`")?);
     Ok(Target {
         name,
@@ -83,14 +94,19 @@ fn read_target(table: Value) -> anyhow::Result<Target> {
         timeout,
         format,
         filter,
-        secret_files: [url_file, secret_file, headers_file].into_iter().flatten().map(PathBuf::from).collect(),
+        secret_files: [url_file, secret_file, headers_file, holds_secret.then(|| config.into())]
+            .into_iter()
+            .flatten()
+            .collect(),
     })
 }
 
 /// Without blank lines and comments. There is at least one.
-fn lines_of(key: &str, path: &str) -> anyhow::Result<Vec<String>> {
+fn lines_of(key: &str, path: &Path) -> anyhow::Result<Vec<String>> {
     // The path is not quoted, in case the secret itself was put in its place.
-    let bytes = std::fs::read(path).with_context(|| format!("`{key}` must name a file that can be read"))?;
+    let bytes = std::fs::read(path).with_context(|| {
+        format!("`{key}` must name a file that can be read, by its full path or from beside this one")
+    })?;
     let content = decode_text(&bytes).with_context(|| format!("`{key}`"))?;
     let lines = content.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     let lines: Vec<_> = lines.map(String::from).collect();
@@ -98,7 +114,7 @@ fn lines_of(key: &str, path: &str) -> anyhow::Result<Vec<String>> {
     Ok(lines)
 }
 
-fn read_url(url: Option<String>, file: Option<&str>, format: Format) -> anyhow::Result<Url> {
+fn read_url(url: Option<String>, file: Option<&Path>, format: Format) -> anyhow::Result<Url> {
     let (key, text) = match (url, file) {
         (Some(url), None) => ("url", url),
         (None, Some(file)) => ("url_file", lines_of("url_file", file)?.join(" ")),
@@ -116,7 +132,7 @@ fn read_url(url: Option<String>, file: Option<&str>, format: Format) -> anyhow::
     Ok(url)
 }
 
-fn read_secrets(secret: Option<Value>, file: Option<&str>) -> anyhow::Result<Vec<Secret>> {
+fn read_secrets(secret: Option<Value>, file: Option<&Path>) -> anyhow::Result<Vec<Secret>> {
     let (key, texts) = match (secret, file) {
         (None, None) => return Ok(Vec::new()),
         (Some(Value::Array(all)), None) => {
@@ -133,7 +149,7 @@ fn read_secrets(secret: Option<Value>, file: Option<&str>) -> anyhow::Result<Vec
     texts.iter().map(parse).collect()
 }
 
-fn read_headers(table: Option<Value>, file: Option<&str>) -> anyhow::Result<HeaderMap> {
+fn read_headers(table: Option<Value>, file: Option<&Path>) -> anyhow::Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     let table = match table {
         None => Table::new(),

@@ -107,10 +107,48 @@ async fn a_storm_becomes_a_few_summaries_that_count_every_job() {
     assert!(summary.starts_with("1999 × Job failed\nFrom "), "{summary}");
     assert_says(
         &summary,
-        "• 1979 × Job failed: `deploy`: `exit code 1: Error: no pillar` (such as `m1`, `m2`, `m3`) <https://",
+        "• 1979 × Job failed: `deploy`: `exit code 1: Error: no pillar` (such as `m1`, `m2`, `m3`, `m4`",
     );
-    assert_eq!(summary.matches("• Job failed").count(), 7);
-    assert_says(&summary, "• and 13 more events");
+    assert_eq!(summary.matches("• Job failed").count(), 19);
+    assert_says(&summary, "• and 1 more event");
+}
+
+#[tokio::test]
+async fn a_summary_names_each_machine_as_it_last_stood() {
+    let receiver = Receiver::start().await;
+    let mut server = notifying(&receiver.table("ops", "format = 'slack'\nfilter = 'type=slow'")).await;
+    let highstate = |jid: &str, minions: &[(&str, &str)]| {
+        let mut reports = whole_job(jid, minions);
+        reports[0]["fun"] = "state.apply".into();
+        reports
+    };
+    // Without the target, so that all of this waits for one message.
+    server.stop(Signal::TERM).await;
+    std::fs::write(&server.env[0].1, "").unwrap();
+    server.resume().await;
+    server.push(highstate("1", &["a", "b", "c", "d", "e", "f"].map(|minion| (minion, "x")))).await;
+    server.push(highstate("2", &[("a", "")])).await;
+    server.push(highstate("3", &[("a", "x"), ("b", "")])).await;
+    server.stop(Signal::TERM).await;
+    let table = receiver.table("ops", "format = 'slack'\nfilter = 'type=minion-condition'");
+    std::fs::write(&server.env[0].1, table).unwrap();
+    server.resume().await;
+
+    let summary = without_times(&receiver.taken(1).await[0].text());
+    assert!(summary.starts_with("5 × Minion is failing, 1 × Minion is ok\n"), "{summary}");
+    assert_says(&summary, "These replace 3 earlier changes in that time.");
+    assert_says(&summary, "(`c`, `d`, `e`, `f`, `a`)\n• Minion is ok: `b`");
+    server.target_is(json!({ "delivered": 9 })).await;
+}
+
+#[tokio::test]
+async fn a_late_return_that_leaves_the_verdict_as_it_is_wakes_nobody() {
+    let (server, _slack, ntfy) = slack_and_ntfy("").await;
+    server.push([with(published("j", &["a", "b"]), json!({ "timeout": 0.2 }))]).await;
+    ntfy.taken(1).await;
+    server.push([returned("j", "a", 0)]).await;
+    let update = &ntfy.taken(2).await[1];
+    assert_eq!([update.header("title"), update.header("priority")], ["Update: job timed out: deploy", "default"]);
 }
 
 #[tokio::test]

@@ -47,10 +47,25 @@ async fn doctor_finds_a_filter_that_nothing_passes_and_sends_nothing() {
     assert_says(stdout, "filter: passes finished");
 
     let bad = receiver.table("bad", "format = 'slack'\nfilter = 'type=minion-condition&status=failed'");
-    let (code, stdout, _) = Server::configured(good + &bad).run(&["doctor", "--json"]).await;
-    let findings = json!([{ "status": "ok" }, { "check": "filter", "status": "failed" }, { "check": "links", "status": "warning" }]);
+    let server = Server::configured(good + &bad);
+    std::fs::set_permissions(&server.env[0].1, std::os::unix::fs::PermissionsExt::from_mode(0o644)).unwrap();
+    let (code, stdout, _) = server.run(&["doctor", "--json"]).await;
+    let findings = json!([{ "status": "ok" }, { "check": "filter", "status": "failed" }, { "check": "links", "status": "warning" }, { "check": "files", "status": "warning" }]);
     assert_has(&stdout.parse().unwrap(), json!({ "targets": [{ "name": "good" }, { "findings": findings }] }));
     assert!(code == 1 && !stdout.contains("hidden") && receiver.when(|_| true).await.is_empty());
+
+    for filter in ["type=finished&status=running", "type=minion-stopped&status=failed", "source=slat"] {
+        let table = receiver.table("bad", &format!("filter = '{filter}'"));
+        assert_eq!(Server::configured(table).run(&["doctor"]).await.0, 1, "{filter}");
+    }
+}
+
+#[tokio::test]
+async fn a_relative_path_begins_beside_the_configuration_file() {
+    let receiver = Receiver::start().await;
+    let server = Server::configured("[[notify]]\nname = 'ops'\nurl_file = 'ops.url'");
+    std::fs::write(server.dir.path().join("ops.url"), &receiver.url).unwrap();
+    assert_eq!(server.run(&["notify", "test", "ops"]).await.0, 0);
 }
 
 #[tokio::test]

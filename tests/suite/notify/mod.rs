@@ -149,6 +149,25 @@ async fn retry_after_is_honoured_even_across_a_crash() {
 }
 
 #[tokio::test]
+async fn a_new_url_need_not_wait_for_the_old_and_a_new_filter_ends_the_fault_of_what_it_leaves_out() {
+    let (old, new) = (Receiver::start().await, Receiver::start().await);
+    old.answer(|_| Reply::Full(429, ("retry-after", "3600".into()), r#"{"code":42901}"#.into()));
+    new.answer(|_| Reply::Status(404));
+    let mut server = notifying(&old.table("ops", "")).await;
+    server.push(failing("j")).await;
+    server.target_is(json!({ "last_error": "the receiver answered 429 Too Many Requests (code 42901)" })).await;
+    for (more, expected) in [
+        ("", json!({ "state": "held", "pending": 1 })),
+        ("filter = 'type=slow'", json!({ "state": "ok", "pending": 0, "last_error": null })),
+    ] {
+        server.stop(Signal::TERM).await;
+        std::fs::write(&server.env[0].1, new.table("ops", more)).unwrap();
+        server.resume().await;
+        server.target_is(expected).await;
+    }
+}
+
+#[tokio::test]
 async fn a_stalled_target_holds_up_neither_another_target_nor_a_stop() {
     let (stalled, healthy) = (Receiver::start().await, Receiver::start().await);
     stalled.answer(|_| Reply::Stall);
