@@ -28,6 +28,7 @@ pub struct Config {
     pub targets: Vec<Arc<Target>>,
     pub no_auth: bool,
     pub salt_readers: Option<Globs>,
+    pub salt_acl: bool,
     pub site: Site,
     pub tls: Option<TlsFiles>,
     pub limits: Limits,
@@ -51,6 +52,12 @@ pub enum LogFormat {
 impl Config {
     /// Refuses what cannot work, before anything is started.
     pub fn check(&self) -> anyhow::Result<()> {
+        if self.salt_acl && self.no_auth {
+            bail!("with --no-auth anyone reads every job, so --salt-acl would limit nobody; remove one of them");
+        }
+        if self.salt_acl && !self.sources.iter().any(|source| source.can_read_acl()) {
+            bail!("--salt-acl asks the master for its ACL, so it needs --salt-api, SALTAPI_USER and SALTAPI_PASS");
+        }
         for (index, config) in self.sources.iter().enumerate() {
             config.check()?;
             let source = config.source();

@@ -95,7 +95,14 @@ impl Server {
         let launchers = connectors.into_iter().filter_map(|connector| connector.launcher()).collect();
         let launchers = Launchers::new(launchers, list::LAUNCHING, core.reader.clone());
         let required_because = config.needs_sign_in();
-        let policy = AccessPolicy { is_open: config.no_auth, required_because, readers: config.salt_readers };
+        let policy = AccessPolicy {
+            is_open: config.no_auth,
+            required_because,
+            readers: config.salt_readers,
+            follows_acl: config.salt_acl,
+            full_run_funs: list::functions_showing_conditions(config.full_run_funs.is_some()),
+            reports_on_others: list::reports_on_others,
+        };
         let providers = launchers.providers();
         let authenticator = Authenticator::new(policy, &core.reader, core.journal.clone(), providers, stop.clone());
         let authenticator = Arc::new(authenticator);
@@ -172,7 +179,7 @@ async fn start_core(
     let reader = Reader::new(store.clone());
     let started = spawn_blocking(move || Journal::start(store, settings)).await?;
     let (journal, thread) = started.with_context(|| format!("cannot write to the store {}", config.store))?;
-    let feed = Feed::start(reader.clone(), journal.committed(), stop.child_token()).await?;
+    let feed = Feed::start(reader.clone(), config.site.root().into(), journal.committed(), stop.child_token()).await?;
     Ok((Core { redactor: Redactor::new(config.redaction.clone()), journal, reader, feed }, thread))
 }
 

@@ -8,17 +8,18 @@ use parking_lot::Mutex;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use super::acl_refresh::AclRefresher;
 use super::credential::SIGN_IN_LIFE;
 use super::provider_tokens::TokenChecks;
 use super::throttle::Throttle;
 use super::{
-    AccessError, Attempt, Credential, CredentialWatch, Holder, Peer, Principal, Provider, Result, Scope, SignIn, Token,
-    TokenStatus,
+    AccessError, Attempt, Credential, CredentialWatch, Holder, LimitedGrants, Peer, Principal, Provider,
+    ReportsOnOthers, Result, Scope, SignIn, Token, TokenStatus,
 };
 use crate::input::glob::Globs;
 use crate::job::{LauncherId, Time};
 use crate::journal::Journal;
-use crate::store::Reader;
+use crate::store::{AuditAction, Reader};
 use crate::system::clock;
 
 /// How often the credential of an open stream is looked at again.
@@ -26,7 +27,7 @@ const RECHECK: Duration = Duration::from_millis(500);
 /// What anyone may do where no sign-in is required.
 const OPEN_SCOPES: [Scope; 2] = [Scope::Read, Scope::Push];
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct AccessPolicy {
     /// Anyone may read and push.
     pub is_open: bool,
@@ -34,17 +35,26 @@ pub struct AccessPolicy {
     pub required_because: Option<String>,
     /// The providers' accounts that may read every job.
     pub readers: Option<Globs>,
+    /// Their other accounts read what they may run.
+    pub follows_acl: bool,
+    /// An account that may run one of these on a minion could find out its condition, and so may read it.
+    pub full_run_funs: &'static [&'static str],
+    pub reports_on_others: ReportsOnOthers,
 }
+
+/// A credential, and the digest of the grants that it had.
+type Watched = (Option<Credential>, Option<u128>);
 
 pub struct Authenticator {
     pub(super) policy: AccessPolicy,
     pub(super) reader: Reader,
     journal: Journal,
+    acls: AclRefresher,
     pub providers: Vec<Arc<dyn Provider>>,
     pub(super) throttle: Throttle,
     pub(super) checks: TokenChecks,
     /// One for each credential that a request or a stream is using.
-    watches: Mutex<HashMap<Option<Credential>, CredentialWatch>>,
+    watches: Mutex<HashMap<Watched, CredentialWatch>>,
     stop: CancellationToken,
 }
 
@@ -57,7 +67,8 @@ impl Authenticator {
         stop: CancellationToken,
     ) -> Self {
         let (throttle, checks, watches) = Default::default();
-        Self { policy, reader: reader.with_own_queue(), journal, providers, throttle, checks, watches, stop }
+        let acls = AclRefresher::new(journal.clone());
+        Self { policy, reader: reader.with_own_queue(), journal, acls, providers, throttle, checks, watches, stop }
     }
 
     /// Why sign-in is required, if it is.
@@ -75,7 +86,7 @@ impl Authenticator {
         for credential in credentials {
             let identified = match &credential {
                 Credential::Provider(_) if self.policy.is_open => continue,
-                Credential::Provider(token) => self.provider_token(token, None, peer).await,
+                Credential::Provider(token) => self.reading_token(token, peer).await,
                 Credential::Token(_) | Credential::Cookie(_) => self.identify(credential).await,
             };
             match identified {
@@ -100,19 +111,20 @@ impl Authenticator {
 
     /// By the store alone, without asking any provider.
     pub(super) async fn identify(&self, credential: Credential) -> Result<Principal> {
+        let ended = || AccessError::Unauthenticated("this sign-in has ended; sign in again".into());
         let holder = match credential {
             Credential::Token(_) => Holder::Token(credential.digest()),
             Credential::Cookie(_) | Credential::Provider(_) => {
-                let current = self.stored_sign_in(&credential).await?.filter(|one| one.expires_at > clock::now());
-                let ended = || AccessError::Unauthenticated("this sign-in has ended; sign in again".into());
+                let current = self.current_sign_in(&credential).await?.filter(|one| one.expires_at > clock::now());
                 current.ok_or_else(ended)?.holder
             }
         };
         match holder {
             Holder::Token(digest) => {
-                token_principal(self.reader.read(move |store| store.record(digest)).await?, credential)
+                self.token_principal(self.reader.read(move |store| store.record(digest)).await?, credential)
             }
-            Holder::Provider { source, account } => Ok(self.principal_of(credential, &source, account.as_ref())),
+            Holder::Provider { source, account, acl } => Ok(self.principal_of(credential, &source, account, acl)),
+            Holder::Expired => Err(ended()),
         }
     }
 
@@ -127,6 +139,10 @@ impl Authenticator {
             attempt.log_failure(Some(refusal.to_string()));
         }
         identified
+    }
+
+    pub async fn audit_sign_in(&self, name: &str, means: &str, peer: Peer) {
+        self.journal.audit(peer.audit_entry(AuditAction::SignIn, name, None, means)).await;
     }
 
     /// Gives a new cookie's value, and how long it lasts.
@@ -161,32 +177,46 @@ impl Authenticator {
         Ok(self.reader.read(move |store| store.record(digest)).await?)
     }
 
+    /// With its ACL brought up to date, if it has one that counts.
+    pub(super) async fn current_sign_in(&self, credential: &Credential) -> Result<Option<SignIn>> {
+        let stored = self.stored_sign_in(credential).await?;
+        let in_use = stored.as_ref().filter(|sign_in| self.policy.follows_acl && sign_in.expires_at > clock::now());
+        match in_use {
+            Some(sign_in) if self.acls.refresh(sign_in, &self.providers).await => self.stored_sign_in(credential).await,
+            _ => Ok(stored),
+        }
+    }
+
     pub(super) async fn store_sign_in(&self, credential: &Credential, expires_at: Time, holder: Holder) -> Result<()> {
         let sign_in = SignIn { digest: credential.digest(), expires_at, holder };
         Ok(self.journal.edit(move |store| store.put(sign_in.digest.as_str(), &sign_in)).await?)
     }
 
-    /// It is withdrawn once this principal would no longer be admitted. All who use one credential share one watch.
+    /// It is withdrawn once this principal would no longer be admitted, or its grants change. All who use one credential share one watch.
     pub fn watch(self: &Arc<Self>, principal: &Principal) -> CredentialWatch {
-        let credential = principal.credential.clone().filter(|_| !self.policy.is_open);
+        let watched = (principal.credential.clone(), principal.grants().digest());
+        let watched = if self.policy.is_open { Watched::default() } else { watched };
         let mut watches = self.watches.lock();
-        let watch = watches.entry(credential).or_insert_with_key(|credential| {
-            tokio::spawn(self.clone().keep_checking(credential.clone()));
+        let watch = watches.entry(watched).or_insert_with_key(|watched| {
+            tokio::spawn(self.clone().keep_checking(watched.clone()));
             CredentialWatch::until(&self.stop)
         });
         watch.clone()
     }
 
     /// Ends when the credential does, or when nobody uses it any more.
-    async fn keep_checking(self: Arc<Self>, credential: Option<Credential>) {
+    async fn keep_checking(self: Arc<Self>, watched: Watched) {
         loop {
             sleep(RECHECK).await;
-            // Any other error is the store's, and then there is nothing to stream either.
-            let refusal = self.check_again(credential.clone()).await.err().filter(AccessError::is_refusal);
+            let refusal = match self.check_again(watched.0.clone()).await {
+                Ok(now) => (now.grants().digest() != watched.1).then(|| "what you may see has changed".into()),
+                // Any other error is the store's, and then there is nothing to stream either.
+                Err(error) => error.is_refusal().then(|| error.to_string()),
+            };
             let mut watches = self.watches.lock();
-            if refusal.is_some() || !watches.get(&credential).is_some_and(CredentialWatch::is_shared) {
-                if let (Some(watch), Some(refusal)) = (watches.remove(&credential), refusal) {
-                    watch.withdraw(refusal.to_string());
+            if refusal.is_some() || !watches.get(&watched).is_some_and(CredentialWatch::is_shared) {
+                if let (Some(watch), Some(refusal)) = (watches.remove(&watched), refusal) {
+                    watch.withdraw(refusal);
                 }
                 return;
             }
@@ -201,17 +231,20 @@ impl Authenticator {
         self.identify(Credential::Provider(token.clone())).await?;
         self.provider_token(&token, None, Peer::UNKNOWN).await
     }
-}
 
-fn token_principal(token: Option<Token>, credential: Credential) -> Result<Principal> {
-    let refusal = match token.map(|token| (token.status(clock::now()), token)) {
-        Some((TokenStatus::Active, Token { name, scopes, digest, .. })) => {
-            let launcher = Some(LauncherId(digest));
-            return Ok(Principal { credential: Some(credential), name, scopes, launcher, ..Principal::default() });
-        }
-        Some((TokenStatus::Expired, token)) => format!("the token `{}` has expired; use a new one", token.name),
-        Some((TokenStatus::Revoked, token)) => format!("the token `{}` was revoked; use a new one", token.name),
-        None => "this token is not known here; `jobtide token list` shows those that are".into(),
-    };
-    Err(AccessError::Unauthenticated(refusal))
+    fn token_principal(&self, token: Option<Token>, credential: Credential) -> Result<Principal> {
+        let refusal = match token.map(|token| (token.status(clock::now()), token)) {
+            Some((TokenStatus::Active, Token { name, scopes, limits, digest, .. })) => {
+                let (credential, launcher) = (Some(credential), Some(LauncherId(digest)));
+                let only = launcher.clone().filter(|_| !scopes.contains(&Scope::Read) && !self.policy.is_open);
+                let limit = |minions| LimitedGrants::of_token(minions, only, self.policy.reports_on_others).into();
+                let limited = limits.minions.clone().map(limit);
+                return Ok(Principal { credential, name, scopes, limits, launcher, limited, ..Principal::default() });
+            }
+            Some((TokenStatus::Expired, token)) => format!("the token `{}` has expired; use a new one", token.name),
+            Some((TokenStatus::Revoked, token)) => format!("the token `{}` was revoked; use a new one", token.name),
+            None => "this token is not known here; `jobtide token list` shows those that are".into(),
+        };
+        Err(AccessError::Unauthenticated(refusal))
+    }
 }

@@ -1,13 +1,15 @@
 //! Tokens and sign-ins, as they are stored: never the secret itself, only its digest.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 
-use super::sha256;
+use super::{Acl, sha256};
+use crate::input::glob::Globs;
 use crate::job::{LauncherId, Source, Time, words};
 use crate::store::{Param, Record, Snapshot, StoreError, Table, params, tables};
 
@@ -81,9 +83,25 @@ pub struct Token {
     pub digest: String,
     pub name: String,
     pub scopes: BTreeSet<Scope>,
+    #[serde(flatten)]
+    pub limits: TokenLimits,
     pub created_at: Time,
     pub expires_at: Option<Time>,
     pub revoked_at: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TokenLimits {
+    /// Limits every scope.
+    pub minions: Option<Arc<Globs>>,
+    /// Limits what it launches and kills.
+    pub funs: Option<Arc<Globs>>,
+}
+
+impl TokenLimits {
+    pub fn is_none(&self) -> bool {
+        self.minions.is_none() && self.funs.is_none()
+    }
 }
 
 words! {
@@ -124,7 +142,12 @@ pub enum Holder {
         #[serde(rename = "master")]
         source: Source,
         account: Option<ExternalAccount>,
+        /// Only if the server read accounts' ACLs at the time of the login.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        acl: Option<Box<Acl>>,
     },
+    /// A token that its provider has refused as expired, though a quick check would still pass it.
+    Expired,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, derive_more::Display)]

@@ -2,8 +2,9 @@
 
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
+use serde_json::Value;
 
-use super::ExternalAccount;
+use super::{Acl, ExternalAccount};
 use crate::job::{Source, Time};
 use crate::system::net::RemoteError;
 use crate::system::variable;
@@ -22,7 +23,14 @@ pub trait Provider: Send + Sync {
 
     async fn log_in(&self, login: &PasswordLogin) -> Result<ProviderSession, RemoteError>;
 
+    /// A quick check, which may pass a token that has expired.
     async fn check_token(&self, token: &str) -> Result<(), RemoteError>;
+
+    async fn check_unexpired(&self, token: &str) -> Result<(), RemoteError>;
+
+    /// `of_groups` is as in the account's last ACL, or else the `permissions` of its login.
+    /// An error means that the provider cannot be asked just now.
+    async fn read_acl(&self, account: &ExternalAccount, of_groups: &[Value]) -> Result<Acl, RemoteError>;
 
     /// A token that cannot be given back expires by itself.
     async fn log_out(&self, token: &str);
@@ -33,6 +41,8 @@ pub struct ProviderSession {
     pub token: String,
     pub account: ExternalAccount,
     pub expires_at: Time,
+    /// What the login says that the account may run. It can say too much.
+    pub permissions: Vec<Value>,
 }
 
 #[derive(Clone, derive_more::Debug)]

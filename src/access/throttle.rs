@@ -10,7 +10,10 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::{AccessError, Credential, Result, sha256};
+use crate::job::Jid;
 use crate::job::text::one_line;
+use crate::store::{AuditAction, AuditEntry};
+use crate::system::clock;
 
 /// The penalty from which attempts are refused: five failures for an account, and ten for an address.
 const LIMIT: Duration = Duration::from_secs(54);
@@ -18,12 +21,18 @@ const PER_ACCOUNT: Duration = Duration::from_secs(12);
 const PER_ADDRESS: Duration = Duration::from_millis(5700);
 const MAX_GUESSERS: usize = 100_000;
 
-/// Where a connection comes from.
+/// Where a request comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Peer(pub IpAddr);
 
 impl Peer {
     pub const UNKNOWN: Self = Self(IpAddr::V4(Ipv4Addr::UNSPECIFIED));
+
+    /// Of something that was done just now, from here.
+    pub fn audit_entry(self, action: AuditAction, by: &str, jid: Option<&Jid>, detail: &str) -> AuditEntry {
+        let (by, from, jid) = (one_line(by), Some(self.0.to_canonical()), jid.cloned());
+        AuditEntry { time: clock::now(), action, by, from, jid, detail: one_line(detail) }
+    }
 }
 
 #[derive(Clone, Copy)]

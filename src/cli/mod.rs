@@ -1,5 +1,6 @@
 //! The command line: one file per command.
 
+mod audit;
 mod backup;
 mod copy;
 mod daemon;
@@ -87,6 +88,8 @@ enum Command {
     Plugin(plugin::Plugin),
     /// Try a target of notifications
     Notify(notify::Notify),
+    /// Show who signed in, launched or killed a job, or changed a token
+    Audit(audit::Audit),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -184,6 +187,7 @@ impl Command {
             Self::Doctor(doctor) => block_on(doctor.run()).map(Into::into),
             Self::Exec(exec) => block_on(exec.run()),
             Self::Token(tokens) => tokens.run().map(done),
+            Self::Audit(audit) => audit.run().map(done),
             Self::Backup(backup) => backup.run().map(done),
             Self::Copy(copy) => copy.run().map(done),
             Self::Completions { shell } => {

@@ -1,5 +1,6 @@
 //! `jobtide token`. It works on the store itself, so it needs no token.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
@@ -9,14 +10,18 @@ use serde_json::json;
 
 use super::settings::StoreChoice;
 use super::{say, say_json, say_table};
-use crate::access::{Credential, Scope, Token, TokenStatus};
+use crate::access::{Credential, Scope, Token, TokenLimits, TokenStatus};
+use crate::input::glob::{GlobError, Globs};
 use crate::input::units::parse_timeout;
-use crate::job::{MinionId, Time};
-use crate::store::{Store, StoreError, Transaction};
-use crate::system::clock;
+use crate::job::{MinionId, Time, text};
+use crate::store::{AuditAction, AuditEntry, Store, StoreError, Transaction};
+use crate::system::{clock, variable};
 
 /// How long to try for the store's lock, which a busy server releases only briefly between commits.
 const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Each request reads its token's limits.
+const MAX_LIMIT_BYTES: usize = 64 << 10;
 
 #[derive(Args)]
 pub struct Tokens {
@@ -39,6 +44,12 @@ enum TokenAction {
         /// How long it lasts, such as 8h or 90d [default: until it is revoked]
         #[arg(long, value_name = "LENGTH", value_parser = parse_timeout)]
         expires: Option<Duration>,
+        /// Limit every scope to these minions, such as 'web*,db1' [default: all]
+        #[arg(long, value_name = "GLOBS", value_parser = parse_limit)]
+        minions: Vec<Globs>,
+        /// Limit what `run` may launch and kill to these functions, such as 'state.apply,test.*' [default: all]
+        #[arg(long, value_name = "GLOBS", value_parser = parse_limit)]
+        funs: Vec<Globs>,
     },
     /// List the tokens, without their secrets
     List {
@@ -57,22 +68,65 @@ fn parse_scope(text: &str) -> Result<Scope, String> {
     text.trim().parse().map_err(|_| "the scopes are read, push and run".into())
 }
 
+/// Names may also come one to a line, as from `--minions "$(cat hosts)"`.
+fn parse_limit(text: &str) -> Result<Globs, String> {
+    let lines = text.trim_start_matches('\u{feff}').lines().map(|line| line.trim().trim_end_matches(','));
+    let text = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(",");
+    match text.parse() {
+        _ if text.len() > MAX_LIMIT_BYTES => Err(format!("it is over {MAX_LIMIT_BYTES} bytes long; use globs")),
+        Err(GlobError::Empty) => Err("it has an empty value; leave the flag out for no limit".into()),
+        parsed => parsed.map_err(|fault| format!("it {fault}")),
+    }
+}
+
+fn limit(given: &[Globs]) -> Option<Arc<Globs>> {
+    (!given.is_empty()).then(|| Globs::union(given).into())
+}
+
+fn audit_entry(action: AuditAction, detail: &str) -> AuditEntry {
+    let user = ["SUDO_USER", "USER"].into_iter().find_map(variable);
+    let by = user.map_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()), |user| text::one_line(&user));
+    AuditEntry { time: clock::now(), action, by, from: None, jid: None, detail: text::one_line(detail) }
+}
+
+fn scopes(token: &Token) -> String {
+    token.scopes.iter().map(Scope::to_string).collect::<Vec<_>>().join(",")
+}
+
+/// Empty if it has none.
+fn limits(Token { limits: TokenLimits { minions, funs }, .. }: &Token) -> String {
+    let given = [("minions", minions), ("funs", funs)].into_iter();
+    given.filter_map(|(name, globs)| Some(format!("{name}={}", globs.as_ref()?))).collect::<Vec<_>>().join(" ")
+}
+
 impl Tokens {
     pub fn run(self) -> anyhow::Result<()> {
         let store = self.store.location()?.open_beside_server(matches!(self.action, TokenAction::Create { .. }))?;
         let now = clock::now();
         match self.action {
-            TokenAction::Create { name, scope, expires } => {
+            TokenAction::Create { name, scope, expires, minions, funs } => {
+                ensure!(
+                    funs.is_empty() || scope.contains(&Scope::Run),
+                    "--funs limits only the scope `run`, which this token lacks"
+                );
                 let secret = Credential::new_secret().map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
                 let digest = Credential::Token(secret.clone()).digest();
-                let scopes = scope.into_iter().collect();
-                let expires_at = expires.map(|life| now + life);
-                let token = Token { digest, name, scopes, created_at: now, expires_at, revoked_at: None };
+                let token = Token {
+                    digest,
+                    name,
+                    scopes: scope.into_iter().collect(),
+                    limits: TokenLimits { minions: limit(&minions), funs: limit(&funs) },
+                    created_at: now,
+                    expires_at: expires.map(|life| now + life),
+                    revoked_at: None,
+                };
                 edit(&*store, |store| {
                     let name = &token.name;
                     let tokens = Token::all(store)?;
                     let is_taken = tokens.iter().any(|one| one.name == *name && one.status(now) == TokenStatus::Active);
                     ensure!(!is_taken, "there is already a token `{name}`; revoke it, or choose another name");
+                    let detail = format!("{name}: {} {}", scopes(&token), limits(&token));
+                    store.add_to_audit_trail(&audit_entry(AuditAction::TokenCreate, &detail))?;
                     Ok(store.put(token.digest.as_str(), &token)?)
                 })?;
                 say(secret);
@@ -82,6 +136,7 @@ impl Tokens {
                 let named: Vec<_> = Token::all(store)?.into_iter().filter(|token| token.name == name).collect();
                 ensure!(!named.is_empty(), "there is no token `{name}`; `jobtide token list` shows their names");
                 for token in named.into_iter().filter(|token| token.revoked_at.is_none()) {
+                    store.add_to_audit_trail(&audit_entry(AuditAction::TokenRevoke, &name))?;
                     store.put(token.digest.clone(), &Token { revoked_at: Some(now), ..token })?;
                 }
                 Ok(())
@@ -104,17 +159,26 @@ fn list(mut tokens: Vec<Token>, now: Time, as_json: bool) {
     tokens.sort_by_key(|token| token.created_at);
     if as_json {
         let describe = |token: &Token| {
-            let Token { name, scopes, created_at, expires_at, .. } = token;
-            json!({ "name": name, "scopes": scopes, "status": token.status(now), "created_at": created_at, "expires_at": expires_at })
+            let Token { name, scopes, limits, created_at, expires_at, .. } = token;
+            json!({
+                "name": name, "scopes": scopes, "status": token.status(now), "created_at": created_at,
+                "expires_at": expires_at, "minions": limits.minions, "funs": limits.funs,
+            })
         };
         return say_json(json!({ "tokens": tokens.iter().map(describe).collect::<Vec<_>>() }));
     }
     let date = |time: Time| format!("{:.0}", time.timestamp());
     let rows = tokens.iter().map(|token| {
-        let scopes = token.scopes.iter().map(Scope::to_string).collect::<Vec<_>>().join(",");
         let expires = token.expires_at.map_or_else(|| "never".into(), date);
-        [token.name.clone(), scopes, token.status(now).to_string(), date(token.created_at), expires]
+        [
+            token.name.clone(),
+            scopes(token),
+            token.status(now).to_string(),
+            date(token.created_at),
+            expires,
+            text::one_line(&limits(token)),
+        ]
     });
     // These headings are as wide as their longest possible value, so that the columns do not move.
-    say_table(["NAME", "SCOPES       ", "STATUS ", "CREATED             ", "EXPIRES"], rows);
+    say_table(["NAME", "SCOPES       ", "STATUS ", "CREATED             ", "EXPIRES", "LIMITS"], rows);
 }

@@ -54,6 +54,8 @@ pub struct JobSnapshot {
     pub slow: bool,
     #[serde(default)]
     pub held_up_by: Vec<MinionId>,
+    #[serde(default)]
+    pub partial: bool,
 }
 
 #[derive(Debug, Deserialize)]

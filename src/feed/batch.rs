@@ -96,7 +96,12 @@ impl EventBatch {
             let entry = &self.entries[index];
             StoredEvent { json: self.json(entry).into(), ..entry.event.clone() }
         });
-        Self::new(self.after, self.until, self.more, events.collect())
+        self.with_events(events.collect())
+    }
+
+    /// It covers the same stretch of the log.
+    pub fn with_events(&self, events: Vec<StoredEvent>) -> Self {
+        Self::new(self.after, self.until, self.more, events)
     }
 
     fn new(after: Seq, until: Cursor, more: bool, events: Vec<StoredEvent>) -> Self {

@@ -93,6 +93,13 @@ impl Filter {
         })
     }
 
+    /// For an event that has its JSON. `roster` are the minions of its job.
+    pub(super) fn passes_with<'a>(&self, event: &StoredEvent, mut roster: impl Iterator<Item = &'a MinionId>) -> bool {
+        let of_job = self.minion.as_ref().filter(|_| event.job.is_some() && event.minion.is_none());
+        self.passes_by_fields(event, || serde_json::from_str(&event.json).unwrap_or_default())
+            && of_job.is_none_or(|globs| roster.any(|id| globs.matches(id.as_str())))
+    }
+
     fn passes_by_fields<'a>(&self, event: &StoredEvent, rare: impl Fn() -> RareFields<'a>) -> bool {
         let passes = |key: &Option<Globs>, value: Option<&str>| {
             key.as_ref().is_none_or(|globs| value.is_some_and(|value| globs.matches(value)))

@@ -7,6 +7,7 @@ mod batch;
 mod bus;
 mod control;
 mod filter;
+mod parts;
 mod replays;
 mod rosters;
 mod subscription;
@@ -24,7 +25,7 @@ pub use control::{Control, ControlBody, ControlType};
 pub use filter::Filter;
 pub use subscription::{Delivery, HEARTBEAT_AFTER, Subscriber, Subscription};
 
-use crate::access::CredentialWatch;
+use crate::access::{CredentialWatch, PartCache};
 use crate::store::{Cursor, Reader, Result, Seq};
 use bus::Bus;
 use replays::Replays;
@@ -38,6 +39,9 @@ struct FeedState {
     bus: Arc<Bus>,
     replays: Arc<Replays>,
     rosters: Rosters,
+    parts: Arc<PartCache>,
+    /// The public URL's path, for the links in events.
+    root: String,
     until_stop: CredentialWatch,
 }
 
@@ -74,16 +78,28 @@ impl FromStr for Until {
 
 impl Feed {
     /// Starts the tailer, which `committed` wakes. `stop` ends the tailer and every subscription.
-    pub async fn start(reader: Reader, committed: watch::Receiver<Seq>, stop: CancellationToken) -> Result<Self> {
+    pub async fn start(
+        reader: Reader,
+        root: String,
+        committed: watch::Receiver<Seq>,
+        stop: CancellationToken,
+    ) -> Result<Self> {
         let head = reader.read(|store| store.head()).await?.cursor;
         let feed = Arc::new(FeedState {
             rosters: Rosters::new(reader.clone()),
             reader,
             bus: Arc::new(Bus::new(head)),
             replays: Arc::new(Replays::new()),
+            parts: Arc::default(),
+            root,
             until_stop: CredentialWatch::until(&stop),
         });
         tokio::spawn(stop.run_until_cancelled_owned(tailer::run(feed.clone(), head, committed)));
         Ok(Self(feed))
+    }
+
+    /// Requests share this with the subscriptions.
+    pub fn parts(&self) -> Arc<PartCache> {
+        self.0.parts.clone()
     }
 }

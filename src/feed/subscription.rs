@@ -11,11 +11,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::batch::{EventBatch, SelectedEvents};
 use super::bus::BusReceiver;
+use super::parts::PartEvents;
 use super::replays::ReplayPage;
 use super::{Control, ControlType, Feed, FeedState, Filter, Start, Until};
 use crate::access::{CredentialWatch, Grants};
 use crate::job::Jid;
-use crate::store::{Cursor, Head, JobKey, Result, Snapshot};
+use crate::store::{Cursor, Head, JobKey, Result, Seq, Snapshot};
 
 pub const HEARTBEAT_AFTER: Duration = Duration::from_secs(15);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -41,6 +42,8 @@ pub struct Subscription {
     pub subscriber: Subscriber,
     /// Everything up to here was delivered or filtered out.
     position: Cursor,
+    /// It began halfway through this event, which only a limited subscriber can.
+    resumed_in: Option<Seq>,
     /// None while behind, so that it keeps no batches on the bus.
     bus: Option<BusReceiver>,
     /// At most `ready` and `reset`.
@@ -60,28 +63,41 @@ pub(super) fn reset_reason(store: &Snapshot, head: &Head, cursor: Cursor) -> Res
     })
 }
 
+/// If `cursor` is [halfway](Cursor::halfway) through an event that is still kept: the position before that event.
+fn before_halfway(store: &Snapshot, head: &Head, cursor: Cursor) -> Result<Option<Cursor>> {
+    if store.tag(cursor.seq)? != Some(cursor.halfway().tag) {
+        return Ok(None);
+    }
+    let seq = cursor.seq - 1;
+    Ok(Some(store.tag(seq)?.map_or(head.floor, |tag| Cursor { seq, tag })))
+}
+
 impl Feed {
     pub async fn subscribe(&self, subscriber: Subscriber, start: Start, filter: Filter) -> Result<Subscription> {
         let feed = self.0.clone();
         // The bus first, then the store: whatever the read misses is then on the bus.
         let bus = feed.bus.receiver(filter.only_job());
+        let is_limited = subscriber.grants.limited().is_some();
         let read = feed.reader.read(move |store| {
             let head = store.head()?;
-            Ok(match start {
-                Start::Live => (head, head.cursor, None),
-                Start::Oldest => (head, head.floor, None),
-                Start::After(cursor) => (head, cursor, reset_reason(store, &head, cursor)?),
-            })
+            let requested = match start {
+                Start::Live => head.cursor,
+                Start::Oldest => head.floor,
+                Start::After(cursor) => cursor,
+            };
+            let before = if is_limited { before_halfway(store, &head, requested)? } else { None };
+            Ok((head, requested, before, reset_reason(store, &head, before.unwrap_or(requested))?))
         });
-        let (head, requested, reason) = read.await?;
+        let (head, requested, before, reason) = read.await?;
 
         let mut opening = VecDeque::from([Control { kind: ControlType::Ready, id: requested, reason: None }]);
         opening.extend(reason.map(|reason| reset(head.floor, reason)));
-        let position = if reason.is_some() { head.floor } else { requested };
+        let position = if reason.is_some() { head.floor } else { before.unwrap_or(requested) };
         Ok(Subscription {
             feed,
             filter: filter.into(),
             position,
+            resumed_in: before.map(|_| requested.seq),
             bus: (position == head.cursor).then_some(bus),
             opening,
             stop: subscriber.watch.cancellation(),
@@ -103,6 +119,7 @@ impl Subscription {
         let read = self.feed.reader.read(move |store| {
             let head = store.head()?;
             let Until::Cursor(cursor) = until else { return Ok(Ok(head.cursor)) };
+            let cursor = before_halfway(store, &head, cursor)?.map_or(cursor, |_| cursor.halfway());
             // A pruned cursor lies before every event that is kept, so the range is merely empty.
             Ok(reset_reason(store, &head, cursor)?.filter(|&reason| reason != PRUNED).map_or(Ok(cursor), Err))
         });
@@ -204,7 +221,14 @@ impl Subscription {
     async fn deliver(&mut self, batch: Arc<EventBatch>, bus: Option<BusReceiver>) -> Result<Option<Delivery>> {
         let after = |cursor: Cursor| batch.entries.partition_point(|entry| entry.event.cursor.seq <= cursor.seq);
         let unseen = after(self.position)..self.filter.until.map_or(batch.entries.len(), after);
-        let runs = self.select(&batch, unseen).await?;
+        let (batch, runs) = if self.subscriber.grants.limited().is_some() {
+            let selected = Box::pin(self.select_parts(batch, unseen)).await?;
+            let all = 0..selected.entries.len();
+            (selected.into(), Vec::from_iter((!all.is_empty()).then_some(all)))
+        } else {
+            let runs = self.select(&batch, unseen).await?;
+            (batch, runs)
+        };
         self.move_to(batch.until);
         self.bus = bus;
         Ok((!runs.is_empty()).then(|| Delivery::Events(SelectedEvents { batch, runs })))
@@ -218,8 +242,16 @@ impl Subscription {
         }
     }
 
+    async fn select_parts(&self, batch: Arc<EventBatch>, unseen: Range<usize>) -> Result<EventBatch> {
+        let (feed, grants, filter) = (self.feed.clone(), self.subscriber.grants.clone(), (*self.filter).clone());
+        let events = PartEvents { feed, grants, filter, resumed_in: self.resumed_in };
+        // A batch may begin after `until`.
+        let unseen = unseen.start.min(unseen.end)..unseen.end;
+        self.feed.reader.read(move |store| events.select(store, &batch, unseen)).await
+    }
+
     async fn select(&mut self, batch: &EventBatch, unseen: Range<usize>) -> Result<Vec<Range<usize>>> {
-        if self.subscriber.grants == Grants::Everything && self.filter.passes_all() {
+        if self.subscriber.grants.is_everything() && self.filter.passes_all() {
             return Ok(Vec::from_iter((!unseen.is_empty()).then_some(unseen)));
         }
         let mut runs: Vec<Range<usize>> = Vec::new();
@@ -227,7 +259,7 @@ impl Subscription {
             let entry = &batch.entries[index];
             let event = &entry.event;
             let launcher = event.job.as_ref().and_then(|job| job.launcher.as_ref());
-            let is_granted = event.concerns_all_jobs() || self.subscriber.grants.include(launcher);
+            let is_granted = event.concerns_all_jobs() || self.subscriber.grants.include_whole(launcher);
             let is_wanted = is_granted && self.filter.passes(event, || batch.json(entry), &self.feed.rosters).await?;
             match runs.last_mut() {
                 Some(run) if is_wanted && run.end == index => run.end += 1,

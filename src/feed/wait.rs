@@ -24,7 +24,12 @@ impl Feed {
         let mut subscription = self.subscribe(subscriber, Start::Live, Filter { kind, ..Filter::job(jid) }).await?;
         let mut is_last_look = false;
         loop {
-            let job = self.0.reader.job(jid).await?.filter(|stored| grants.include(stored.launcher.as_ref()));
+            let (parts, grants, jid) = (self.parts(), grants.clone(), jid.clone());
+            let read = self.0.reader.read(move |store| {
+                let Some(stored) = store.job(&jid)? else { return Ok(None) };
+                Ok(parts.visibility(store, &grants, &stored)?.cut(stored))
+            });
+            let job = read.await?;
             if is_last_look || job.as_ref().is_some_and(&is_ready) {
                 return Ok(job);
             }

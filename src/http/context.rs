@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 
 use super::{App, Problem, Result};
-use crate::access::{Peer, Principal, Scope};
+use crate::access::{Peer, Principal};
 use crate::job::Jid;
 use crate::notify::TargetStatus;
 use crate::query::{View, VisibleJob};
@@ -51,7 +51,7 @@ impl Context {
     /// The job may have been launched, but not be recorded yet.
     pub async fn may_see(&self, jid: &Jid) -> Result<bool> {
         let jid = jid.clone();
-        Ok(self.principal.has(Scope::Read) || self.read(move |view| Ok(view.may_see(&jid)?)).await?)
+        Ok(self.principal.grants().is_everything() || self.read(move |view| Ok(view.may_see(&jid)?)).await?)
     }
 
     /// A job to kill or to run again, with the launcher through which that would be done.
@@ -63,6 +63,12 @@ impl Context {
     /// Has the job's own provider verify the credential, before anything is said of the job, even that there is none.
     pub async fn verified_for(self, jid: &Jid, peer: Peer) -> Result<(Self, Arc<dyn Launcher>)> {
         let Self { app, principal } = self;
+        let (grants, wanted) = (principal.grants_to_kill(), jid.clone());
+        if grants.limited().is_some() {
+            app.queries
+                .read(grants, move |view| view.job(&wanted)?.map(drop).ok_or_else(|| Problem::no_such_job(&wanted)))
+                .await?;
+        }
         let launcher = app.launchers.for_job(jid).await;
         let provider = launcher.clone().or_else(|_| app.launchers.named(None))?.provider()?;
         let principal = app.authenticator.verify(principal, &*provider, peer).await?;

@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response};
 
 use super::site::Site;
 use super::{AppState, Problem, Result};
+use crate::access::Peer;
 use crate::job::text;
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -15,6 +16,14 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 
 const ALLOWED_HEADERS: &str =
     "authorization, cache-control, content-type, idempotency-key, last-event-id, x-auth-token";
+
+pub async fn find_client(State(app): AppState, mut request: Request) -> Request {
+    if let Some(&Peer(connected)) = request.extensions().get() {
+        let client = app.site.client_behind(connected, request.headers());
+        request.extensions_mut().insert(Peer(client));
+    }
+    request
+}
 
 pub async fn check_host_and_origin(State(app): AppState, mut request: Request, next: Next) -> Result {
     let allowed = other_site(&app.site, &request)?;

@@ -20,7 +20,7 @@ mod stream;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::middleware::{from_fn, from_fn_with_state};
+use axum::middleware::{from_fn, from_fn_with_state, map_request_with_state};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -100,6 +100,7 @@ pub fn router(services: Services) -> Router {
     Router::new()
         .fallback_service(routes.with_state(app.clone()))
         .layer(from_fn_with_state(app.clone(), guard::check_host_and_origin))
-        .layer(from_fn_with_state(app, pages::render_problems))
+        .layer(from_fn_with_state(app.clone(), pages::render_problems))
+        .layer(map_request_with_state(app, guard::find_client))
         .layer(from_fn(guard::add_security_headers))
 }

@@ -128,6 +128,9 @@ impl From<SubmitError> for Problem {
                 field: Some("part".into()),
                 ..Self::new(StatusCode::BAD_REQUEST, format!("{error}. No report was taken."))
             },
+            SubmitError::Refused(Refusal::NotGranted { .. } | Refusal::OthersJob(..)) => {
+                Self::new(StatusCode::FORBIDDEN, format!("{error}. No report was taken."))
+            }
             SubmitError::Refused(_) => Self::new(StatusCode::CONFLICT, error.to_string()),
             SubmitError::Store(StoreError::InDoubt(_)) => {
                 unavailable("send the reports again, as a repeat changes nothing")
@@ -175,6 +178,7 @@ impl From<LaunchError> for Problem {
             LaunchError::NoApi | LaunchError::NoAccount => Self::new(StatusCode::NOT_IMPLEMENTED, detail),
             LaunchError::NoSuchSource => Self::parameter("source_name", detail),
             LaunchError::NoSuchJob(jid) => Self::no_such_job(&jid),
+            LaunchError::NotGranted(_) => Self::new(StatusCode::FORBIDDEN, detail),
             LaunchError::NoMatch => about("tgt"),
             LaunchError::KeyOfAnother | LaunchError::KeyReused => about("Idempotency-Key"),
             LaunchError::NothingToKill(_) | LaunchError::CannotRerun(_) | LaunchError::OtherSource(..) => {

@@ -1,9 +1,10 @@
-//! The names under which this server is reached, and the other sites that may call it.
+//! The names under which this server is reached, the proxies before it, and the other sites that may call it.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
-use axum::http::Uri;
 use axum::http::uri::Authority;
+use axum::http::{HeaderMap, Uri};
+use ipnet::IpNet;
 use reqwest::Url;
 
 #[derive(Clone, Debug, Default)]
@@ -13,9 +14,35 @@ pub struct Site {
     pub allowed_origins: Vec<String>,
     /// Without ports.
     pub allowed_hosts: Vec<String>,
+    pub trusted_proxies: Vec<IpNet>,
+}
+
+/// An address, or a network such as `10.0.0.0/8`.
+pub fn parse_network(text: &str) -> Result<IpNet, &'static str> {
+    let text = text.trim();
+    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(|address| address.to_canonical().into()));
+    network.map_err(|_| "expected an IP address or a network, such as 127.0.0.1 or 10.0.0.0/8")
 }
 
 impl Site {
+    /// Each proxy adds to the end of `X-Forwarded-For`. What stands before the last untrusted address may be made up.
+    pub fn client_behind(&self, connected: IpAddr, headers: &HeaderMap) -> IpAddr {
+        let is_trusted = |address: IpAddr| self.trusted_proxies.iter().any(|net| net.contains(&address.to_canonical()));
+        let lines = headers.get_all("x-forwarded-for").into_iter().rev();
+        let mut entries = lines.flat_map(|line| line.as_bytes().rsplit(|&byte| byte == b','));
+        let parse = |entry: &[u8]| {
+            let text = str::from_utf8(entry).ok()?.trim();
+            text.parse().ok().or_else(|| text.parse().ok().map(|with_port: SocketAddr| with_port.ip()))
+        };
+        let mut client = connected;
+        while is_trusted(client)
+            && let Some(address) = entries.next().and_then(parse)
+        {
+            client = address;
+        }
+        client
+    }
+
     /// The path that every link starts with: empty, or such as `/jobtide`.
     pub fn root(&self) -> &str {
         self.public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'))

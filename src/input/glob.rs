@@ -24,12 +24,15 @@ pub enum GlobError {
 }
 
 /// `*` matches any text, `?` one character, `[a-c]` and `[!a-c]` one of a set. A backslash escapes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display, serde_with::SerializeDisplay, serde_with::DeserializeFromStr)]
+#[display("{text}")]
 pub struct Globs {
     text: String,
     /// Most filters are plain names, which need no regex and can use an index.
     literals: BTreeSet<String>,
     wildcards: Option<Regex>,
+    /// What each glob with wildcards has before the first.
+    prefixes: BTreeSet<String>,
 }
 
 impl Globs {
@@ -38,7 +41,21 @@ impl Globs {
         let escape = |c| r"\*?[, ".contains(c).then_some('\\');
         let escaped = |value: &&str| value.chars().flat_map(|c| escape(c).into_iter().chain([c])).collect::<String>();
         let text = values.iter().map(escaped).collect::<Vec<_>>().join(",");
-        Self { text, literals: values.iter().map(|&value| value.into()).collect(), wildcards: None }
+        let literals = values.iter().map(|&value| value.into()).collect();
+        Self { text, literals, wildcards: None, prefixes: BTreeSet::new() }
+    }
+
+    /// Matches what any of these does. It matches nothing if together they are too large.
+    pub fn union<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
+        let texts: BTreeSet<_> = all.into_iter().map(Self::as_str).filter(|text| !text.is_empty()).collect();
+        Vec::from_iter(texts).join(",").parse().unwrap_or_else(|_| Self::any_of(&[]))
+    }
+
+    /// Every value that matches sorts between these two, so an index can find them.
+    pub fn bounds(&self) -> (String, String) {
+        let lowest = self.literals.first().into_iter().chain(self.prefixes.first()).min();
+        let highest = self.prefixes.iter().map(|prefix| format!("{prefix}{}", char::MAX));
+        (lowest.cloned().unwrap_or_default(), highest.chain(self.literals.last().cloned()).max().unwrap_or_default())
     }
 
     pub fn literal(value: &str) -> Self {
@@ -91,14 +108,18 @@ impl FromStr for Globs {
 
     fn from_str(text: &str) -> Result<Self, GlobError> {
         let mut literals = BTreeSet::new();
-        let mut patterns = Vec::new();
+        let (mut patterns, mut prefixes) = (Vec::new(), BTreeSet::new());
         let mut chars = text.chars();
         loop {
             let (glob, has_more) = Glob::read(&mut chars)?;
-            match glob.literal {
-                _ if glob.regex.is_empty() => return Err(GlobError::Empty),
-                Some(literal) => drop(literals.insert(literal)),
-                None => patterns.push(glob.regex),
+            if glob.regex.is_empty() {
+                return Err(GlobError::Empty);
+            }
+            if glob.has_wildcard {
+                patterns.push(glob.regex);
+                prefixes.insert(glob.prefix);
+            } else {
+                literals.insert(glob.prefix);
             }
             if !has_more {
                 break;
@@ -108,20 +129,22 @@ impl FromStr for Globs {
             .then(|| RegexBuilder::new(&format!("^(?s:{})$", patterns.join("|"))).size_limit(REGEX_LIMIT).build())
             .transpose()
             .map_err(|_| GlobError::Uncompilable)?;
-        Ok(Self { text: text.into(), literals, wildcards })
+        Ok(Self { text: text.into(), literals, wildcards, prefixes })
     }
 }
 
+#[derive(Default)]
 struct Glob {
     regex: String,
-    /// None once a wildcard was seen.
-    literal: Option<String>,
+    /// Its text up to the first wildcard.
+    prefix: String,
+    has_wildcard: bool,
 }
 
 impl Glob {
     /// Reads up to the next comma, and says whether there was one. Spaces around a value are not part of it.
     fn read(chars: &mut Chars<'_>) -> Result<(Self, bool), GlobError> {
-        let mut glob = Self { regex: String::new(), literal: Some(String::new()) };
+        let mut glob = Self::default();
         let mut spaces = 0;
         while let Some(c) = chars.next() {
             match c {
@@ -146,14 +169,14 @@ impl Glob {
 
     fn push_literal(&mut self, c: char) {
         self.regex.push_str(&escaped(c));
-        if let Some(literal) = &mut self.literal {
-            literal.push(c);
+        if !self.has_wildcard {
+            self.prefix.push(c);
         }
     }
 
     fn push_wildcard(&mut self, regex: &str) {
         self.regex.push_str(regex);
-        self.literal = None;
+        self.has_wildcard = true;
     }
 }
 
@@ -196,6 +219,8 @@ mod tests {
         ] {
             let globs: Globs = globs.parse().unwrap();
             assert!(globs.matches(yes) && !globs.matches(no), "{globs:?}");
+            let (lowest, highest) = globs.bounds();
+            assert!((&*lowest..=&*highest).contains(&yes), "{globs:?}");
         }
     }
 

@@ -19,6 +19,9 @@ pub struct Event {
     pub job_status: JobStatus,
     #[serde(flatten)]
     pub body: EventBody,
+    /// The minions that a `published` or a `kill-sent` is about.
+    #[serde(skip)]
+    pub listed: Vec<MinionId>,
 }
 
 words! {

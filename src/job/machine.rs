@@ -37,6 +37,10 @@ pub enum Refusal {
         Printed::MAX_AHEAD
     )]
     PartTooFarAhead { minion: MinionId, part: u64, next: u64 },
+    #[error("this token may report only for the minions `{limit}`, and `{minion}` is not one of them")]
+    NotGranted { minion: MinionId, limit: String },
+    #[error("job `{0}` is not this token's own, as others take part in it or announced it; so the token cannot {1}")]
+    OthersJob(Jid, &'static str),
     #[error("another node has already recorded this")]
     Overtaken,
 }

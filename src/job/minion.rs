@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    Cause, ClockTime, Counted, Evidence, Jid, Job, MinionStatus, Now, Progress, ReportedRun, ResultDigests, Return,
-    ReturnRole, RunTimes, Stop, Time, is_false, text,
+    Cause, ClockTime, Counted, Evidence, Jid, Job, MinionMarks, MinionStatus, Now, Progress, ReportedRun,
+    ResultDigests, Return, ReturnRole, RunTimes, Stop, Time, is_false, text,
 };
 
 /// How long to wait after a denial, for a return that may still be on its way.
@@ -99,6 +99,8 @@ pub struct Minion {
     steps_seen: Vec<u64>,
     /// The fingerprint of each stored return.
     returns: Vec<u64>,
+    #[serde(default, skip_serializing_if = "MinionMarks::is_empty")]
+    pub(super) marks: MinionMarks,
 }
 
 impl Minion {

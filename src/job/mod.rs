@@ -16,13 +16,16 @@ mod fleet;
 mod functions;
 mod id;
 mod machine;
+mod marks;
 mod minion;
 mod noise;
 mod outcome;
 mod output;
 mod pace;
+mod part;
 mod profile;
 mod progress;
+mod provisional;
 pub mod reason;
 mod record;
 mod report;
@@ -50,11 +53,13 @@ pub use fleet::{Condition, FullRun, Placed, RecentRuns, ReportedRun, RunResult, 
 pub use functions::Functions;
 pub use id::{Jid, LauncherId, MinionId};
 pub use machine::{Machine, Refusal};
+pub use marks::{JobMarks, Seq};
 pub use minion::Minion;
 pub use noise::{own_names, split_reason, without_own_name};
 pub use outcome::{Blocked, Outcome, Output, Return, ReturnRole, RunTimes, Step};
 pub use output::{OutputPiece, OutputStream, PartOrder, Printed};
 pub use pace::{Estimate, held_up_by};
+pub use part::Part;
 pub use profile::{CallProfile, CallReading, Purpose};
 pub use progress::Progress;
 pub use record::{Call, Job, Origin, Parent, Unreadable};
@@ -64,6 +69,11 @@ pub(crate) use status::words;
 pub use status::{Cause, Evidence, JobStatus, MinionStatus, StepStatus, Stop};
 pub use time::Time;
 pub use transition::{Effect, KeptReturn};
+
+use marks::MinionMarks;
+use part::PartStatus;
+use provisional::Provisional;
+use record::Hold;
 
 pub const MAX_MINIONS: usize = 100_000;
 

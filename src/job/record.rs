@@ -9,7 +9,8 @@ use serde_json::value::RawValue;
 use super::outcome::raw;
 use super::status::words;
 use super::{
-    Actions, Batch, CallProfile, Change, ClockTime, Counts, Functions, Jid, JobStatus, Now, Pacing, Source, Time,
+    Actions, Batch, CallProfile, Change, ClockTime, Counts, Functions, Jid, JobMarks, JobStatus, Now, Pacing,
+    PartStatus, Provisional, Source, Time,
 };
 
 /// How long to wait for the announcement of a job that a minion reported first.
@@ -134,6 +135,9 @@ pub struct Job {
     pub(super) reported_end: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub asks_for_dry_run: Option<bool>,
+    /// It was a minion's return that said so, and not the call.
+    #[serde(default, skip_serializing_if = "super::is_false")]
+    pub(super) is_dry_run_by_return: bool,
     /// The journal sets this before it first stores the job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<CallProfile>,
@@ -182,6 +186,13 @@ pub struct Job {
     /// What the latest `finished` event said.
     #[serde(rename = "told")]
     pub(super) last_finished: Option<(JobStatus, Counts)>,
+    #[serde(default)]
+    pub marks: JobMarks,
+    #[serde(default, skip_serializing_if = "Provisional::is_empty")]
+    pub provisional: Provisional,
+    /// Set by [`Job::cut_to`].
+    #[serde(skip)]
+    pub(super) part_status: Option<PartStatus>,
 }
 
 impl Job {
@@ -196,6 +207,7 @@ impl Job {
             finished_at: None,
             reported_end: None,
             asks_for_dry_run: None,
+            is_dry_run_by_return: false,
             profile: None,
             pace: None,
             reason: None,
@@ -217,12 +229,16 @@ impl Job {
             hold: Hold::None,
             quiet_since: now.clock,
             last_finished: None,
+            marks: JobMarks::of_new_job(),
+            provisional: Provisional::default(),
+            part_status: None,
         }
     }
 
     pub fn status(&self) -> JobStatus {
         let counts = &self.counts;
         match self.hold {
+            _ if let Some(part) = self.part_status => part.status,
             _ if self.origin.is_none() => JobStatus::Running,
             Hold::Judged(verdict) => verdict,
             Hold::Open if self.expects_more() => JobStatus::Running,
@@ -240,6 +256,7 @@ impl Job {
     pub fn reason(&self) -> Option<String> {
         let Counts { skipped, failed, total, .. } = self.counts;
         match self.hold {
+            _ if self.part_status.is_some() => self.reason.clone(),
             Hold::CutShort if skipped > 0 && failed > 0 && self.pacing().is_some_and(|pacing| pacing.failhard) => {
                 Some(format!("the batch stopped at a failure, and never ran on {skipped} of its {total} minions"))
             }
@@ -258,6 +275,11 @@ impl Job {
     pub fn is_dry_run(&self) -> bool {
         let Counts { changed, would_change, succeeded, failed, .. } = self.counts;
         self.asks_for_dry_run.unwrap_or(would_change > 0 && would_change >= succeeded + failed) && changed == 0
+    }
+
+    /// What the call itself says. One minion's return says nothing of what another did.
+    pub fn declared_dry_run(&self) -> Option<bool> {
+        self.asks_for_dry_run.filter(|_| !self.is_dry_run_by_return)
     }
 
     /// Whether `published_at` is when it began, and not merely when we first heard of it.

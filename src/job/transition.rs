@@ -120,6 +120,7 @@ impl<'a> Transition<'a> {
             *self.call = Some(announcement.call.clone());
         }
         job.asks_for_dry_run = announcement.call.dry_run.or(job.asks_for_dry_run);
+        job.is_dry_run_by_return &= announcement.call.dry_run.is_none();
         job.reported_end = None;
         self.effect.call_changed = true;
         self.note_activity();
@@ -140,7 +141,7 @@ impl<'a> Transition<'a> {
         let fits = |value: &RawValue| value.get().len() <= INLINE_LIMIT;
         let arg = fits(&call.arg).then(|| call.arg.clone());
         let minions = Some(raw(&added)).filter(|minions| fits(minions));
-        self.emit(EventBody::Published {
+        let published = EventBody::Published {
             fun: call.fun.to_string(),
             tgt: call.tgt.clone(),
             user: call.user.clone(),
@@ -155,7 +156,8 @@ impl<'a> Transition<'a> {
             minions_omitted: minions.is_none(),
             arg,
             minions,
-        });
+        };
+        self.emit_about(added, published);
     }
 
     pub fn start(&mut self, id: &MinionId, evidence: Evidence) {
@@ -207,8 +209,11 @@ impl<'a> Transition<'a> {
         }
         self.note_activity();
         self.take_times(id, returned.times);
-        self.job.asks_for_dry_run = self.job.asks_for_dry_run.or(returned.is_dry_run.then_some(true));
-        if self.job.asks_for_dry_run == Some(true) && returned.changed && !returned.has_steps {
+        if returned.is_dry_run && self.job.asks_for_dry_run.is_none() {
+            self.job.asks_for_dry_run = Some(true);
+            self.job.is_dry_run_by_return = true;
+        }
+        if self.job.declared_dry_run() == Some(true) && returned.changed && !returned.has_steps {
             // Without steps, that flag is its only way to say that it would change something.
             self.update(id, |minion, _| {
                 minion.changed = false;
@@ -333,7 +338,7 @@ impl<'a> Transition<'a> {
                 for id in &minions {
                     self.update_known(id, |minion, _| minion.kill_sent = true);
                 }
-                self.emit(EventBody::KillSent { by, total: minions.len() });
+                self.emit_about(&minions, EventBody::KillSent { by, total: minions.len() });
             }
         }
     }
@@ -418,8 +423,14 @@ impl<'a> Transition<'a> {
     }
 
     pub fn emit(&mut self, body: EventBody) {
+        self.emit_about(&[], body);
+    }
+
+    fn emit_about(&mut self, listed: &[MinionId], body: EventBody) {
         self.effect.news = true;
-        self.effect.events.push(Event { job_status: self.job.status(), body });
+        // Each is marked with the event.
+        self.effect.touched.extend(listed.iter().filter(|id| self.minions.contains_key(*id)).cloned());
+        self.effect.events.push(Event { job_status: self.job.status(), body, listed: listed.into() });
     }
 
     pub fn select(&self, wanted: impl Fn(&Minion) -> bool) -> Vec<MinionId> {

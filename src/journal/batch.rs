@@ -10,6 +10,7 @@ use super::loaded_output::LoadedOutput;
 use super::log::LogAppender;
 use super::secrets::LoadedSecrets;
 use super::{JournalSettings, Receipt, Submission, lease};
+use crate::input::glob::Globs;
 use crate::job::{
     Action, Announcement, Change, Effect, EventBody, Jid, MAX_MINIONS, Machine, MinionId, Printed, Refusal, Report,
     Return, ReturnRole, Source, SourcePolicy, Time,
@@ -94,6 +95,17 @@ impl<'a> WriteBatch<'a> {
                 if let Some(refusal) = self.refusal(source, reports)? {
                     return Ok(Err(refusal));
                 }
+                self.apply_all(source, reports, None, &mut receipt)?;
+            }
+            Submission::LimitedReports(source, reports, limit) => {
+                let reports = match self.within_limit(reports, limit)? {
+                    Ok(reports) => reports,
+                    Err(refusal) => return Ok(Err(refusal)),
+                };
+                if let Some(refusal) = self.refusal(source, &reports)? {
+                    return Ok(Err(refusal));
+                }
+                self.apply_all(source, &reports, Some(limit), &mut receipt)?;
             }
             Submission::Polled(source, polled) => {
                 if self.store.bookmark(source, &polled.key)? != polled.from {
@@ -103,14 +115,27 @@ impl<'a> WriteBatch<'a> {
                 if let Some((since, reason)) = &polled.loss {
                     self.record_loss(source, *since, reason)?;
                 }
-            }
-        }
-        if let Submission::Reports(source, _) | Submission::Polled(source, _) = submission {
-            for report in submission.reports() {
-                self.apply(source, report, &mut receipt)?;
+                self.apply_all(source, &polled.reports, None, &mut receipt)?;
             }
         }
         Ok(Ok(Receipt { cursor: self.log.head.cursor, ..receipt }))
+    }
+
+    fn apply_all(
+        &mut self,
+        source: &Source,
+        reports: &[Report],
+        limit: Option<&Globs>,
+        receipt: &mut Receipt,
+    ) -> Result<()> {
+        let is_pushed = self.settings.pushes(source.kind);
+        reports.iter().try_for_each(|report| {
+            if is_pushed {
+                self.apply_pushed(source, report, limit, receipt)
+            } else {
+                self.apply(source, report, receipt)
+            }
+        })
     }
 
     /// Fires deadlines. All that this server received before `written_until` must have been written.
@@ -268,6 +293,7 @@ impl<'a> WriteBatch<'a> {
         } else if let Change::Acted(Action::Launched { .. }) = report.change {
             self.adopt_launch(&jid)?;
         }
+        self.check_claim(&jid, report)?;
         let redacted = self.with_stored_secrets(&jid, report)?;
         let report = redacted.as_ref().unwrap_or(report);
         let Some(loaded) = self.jobs.get(&self.store, &jid, report.change.minions())? else { return Ok(()) };

@@ -53,7 +53,7 @@ struct RunBasis {
 
 impl RunBasis {
     fn of(job: &Job) -> Self {
-        Self { purpose: job.purpose(), asks_for_dry_run: job.asks_for_dry_run, published_at: job.published_at }
+        Self { purpose: job.purpose(), asks_for_dry_run: job.declared_dry_run(), published_at: job.published_at }
     }
 }
 
@@ -273,6 +273,7 @@ impl LoadedJob {
                 unsuccessful.set(id, self.machine.minions[id].status);
             }
         }
+        self.machine.mark(&effect.events, log.head.cursor.seq + 1);
         for mut event in effect.events {
             if let EventBody::Finished { subject, .. } = &mut event.body {
                 *subject = self.finished_subject(store)?;

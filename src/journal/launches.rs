@@ -6,20 +6,44 @@ use std::cmp::Reverse;
 use std::iter::empty;
 
 use super::batch::WriteBatch;
-use crate::job::{Action, Announcement, Change, IfUnknown, Jid, Parent, Report, Source};
-use crate::store::{Launch, OpenBatch, Result, Wave};
+use crate::job::{Action, Announcement, Change, IfUnknown, Jid, JobStatus, Machine, Parent, Report, Source};
+use crate::store::{JidClaim, Launch, OpenBatch, Result, Wave};
 
 impl WriteBatch<'_> {
     /// Notes on a job who launched it. For a re-run, it also notes that job on the original.
     pub(super) fn adopt_launch(&mut self, jid: &Jid) -> Result<()> {
-        let Some(Launch { launcher, by, rerun_of, .. }) = self.store.record(jid)? else { return Ok(()) };
-        if let Some(loaded) = self.jobs.get(&self.store, jid, empty())? {
-            loaded.launcher = Some(launcher);
+        let Some(Launch { launcher, by, rerun_of, claim, first_sent_at, .. }) = self.store.record(jid)? else {
+            return Ok(());
+        };
+        let Some(loaded) = self.jobs.get(&self.store, jid, empty())? else { return Ok(()) };
+        if let Some(claim) = claim {
+            let fits = loaded.machine.call.as_ref().is_some_and(|call| claim.fits(call));
+            if !fits || self.now > first_sent_at + JidClaim::LIFE {
+                return Ok(());
+            }
         }
+        loaded.launcher = Some(launcher);
         if let Some(original) = &rerun_of {
             self.record_action(original, Action::RunAgain { by: by.clone(), rerun: jid.clone() })?;
         }
         self.record_action(jid, Action::Launched { by, rerun_of })
+    }
+
+    /// A job whose launcher chose its jid stops being theirs if someone else's call gets that jid too.
+    pub(super) fn check_claim(&mut self, jid: &Jid, report: &Report) -> Result<()> {
+        let Some(loaded) = self.jobs.get(&self.store, jid, report.change.minions())? else { return Ok(()) };
+        let Machine { job, minions, .. } = &mut loaded.machine;
+        let adds_minions = report.change.minions().any(|id| !minions.contains_key(id));
+        if loaded.launcher.is_none() || !(adds_minions || matches!(report.change, Change::Announced(_))) {
+            return Ok(());
+        }
+        let Some(claim) = self.store.record::<Launch>(jid)?.and_then(|launch| launch.claim) else { return Ok(()) };
+        let is_other_call = report.call().is_some_and(|call| !claim.fits(call));
+        if is_other_call || (adds_minions && job.status() == JobStatus::NoTargets) {
+            loaded.launcher = None;
+            job.actions.launched_by = None;
+        }
+        Ok(())
     }
 
     fn record_action(&mut self, jid: &Jid, action: Action) -> Result<()> {

@@ -34,6 +34,19 @@ pub struct Envelope<'a> {
     body: &'a EventBody,
 }
 
+impl<'a> Envelope<'a> {
+    pub fn new(
+        id: Cursor,
+        time: Time,
+        source: &'a Source,
+        job: Option<(&'a Jid, JobStatus)>,
+        body: &'a EventBody,
+    ) -> Self {
+        let (jid, job_status) = job.unzip();
+        Self { id, seq: id.seq, kind: body.kind(), time, source, jid, job_status, body }
+    }
+}
+
 impl<'a> LogAppender<'a> {
     pub fn new(head: Head, now: Time, root: &'a str) -> Self {
         Self { head, events: Vec::new(), tag: Tag::random(), now, root }
@@ -71,8 +84,7 @@ impl<'a> LogAppender<'a> {
     ) -> Result<Seq> {
         let cursor = Cursor { seq: self.head.cursor.seq + 1, tag: self.tag };
         let kind = body.kind();
-        let (jid, job_status) = job.unzip();
-        let envelope = Envelope { id: cursor, seq: cursor.seq, kind, time: self.now, source, jid, job_status, body };
+        let envelope = Envelope::new(cursor, self.now, source, job, body);
         let json = serde_json::to_string(&envelope).map_err(StoreError::failed)?;
         let (minion, status) = (body.minion().cloned(), body.status());
         self.events.push(NewEvent {

@@ -10,6 +10,7 @@ mod fleet_news;
 mod jobs;
 mod launches;
 mod lease;
+mod limits;
 mod loaded_output;
 mod log;
 mod metrics;
@@ -36,11 +37,12 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 
+use crate::input::glob::Globs;
 use crate::job::{
     Call, ConnectionChange, Job, MinionId, Node, Refusal, Report, Source, SourceKind, SourcePolicy, Time,
 };
 use crate::redact::Rules;
-use crate::store::{Cursor, Seq, Store, StoreError, Transaction};
+use crate::store::{AuditEntry, Cursor, Seq, Store, StoreError, Transaction};
 pub use fleet::FleetSettings;
 pub use loaded_output::OutputSignal;
 pub use log::Envelope;
@@ -56,6 +58,9 @@ const EDIT_BYTES: usize = 64 << 10;
 
 /// How long a sender waits for room in the queue before it is told to try again.
 const QUEUE_WAIT: Duration = Duration::from_secs(10);
+
+/// How long an action waits for its entry in the audit trail.
+const AUDIT_WAIT: Duration = Duration::from_secs(3);
 
 /// Even an idle journal writes every two seconds.
 const STUCK_AFTER: Duration = Duration::from_secs(12);
@@ -102,6 +107,8 @@ impl JournalSettings {
 #[derive(Clone, Debug)]
 pub enum Submission {
     Reports(Source, Arc<[Report]>),
+    /// From a sender that may report only for these minions.
+    LimitedReports(Source, Arc<[Report]>, Arc<Globs>),
     ConnectionChange(Source, ConnectionChange),
     Polled(Source, Arc<Polled>),
     /// Reports from about this time are lost, for this reason.
@@ -113,9 +120,16 @@ pub enum Submission {
 }
 
 impl Submission {
+    pub fn pushed(kind: SourceKind, reports: Arc<[Report]>, limit: Option<Arc<Globs>>) -> Self {
+        match limit {
+            Some(limit) => Self::LimitedReports(kind.into(), reports, limit),
+            None => Self::Reports(kind.into(), reports),
+        }
+    }
+
     fn reports(&self) -> &[Report] {
         match self {
-            Self::Reports(_, reports) => reports,
+            Self::Reports(_, reports) | Self::LimitedReports(_, reports, _) => reports,
             Self::Polled(_, polled) => &polled.reports,
             Self::ConnectionChange(..) | Self::Loss(..) | Self::CaughtUp(..) | Self::Forget(..) => &[],
         }
@@ -263,6 +277,15 @@ impl Journal {
         });
         self.queue.send(Message::Edit(edit)).map_err(|_| SubmitError::Stopping)?;
         Ok(answered.await.map_err(|_| SubmitError::Stopping)??)
+    }
+
+    /// A store that is full or stuck must not stop a kill. So a failure is only logged, together with the entry.
+    pub async fn audit(&self, entry: AuditEntry) {
+        let stored = entry.clone();
+        let added = tokio::time::timeout(AUDIT_WAIT, self.edit(move |store| store.add_to_audit_trail(&stored))).await;
+        if let Err(error) = added.unwrap_or(Err(SubmitError::Overloaded)) {
+            tracing::error!(%error, entry = %serde_json::json!(entry), "the audit trail may lack an entry");
+        }
     }
 
     async fn make_room(&self, weight: usize) -> Result<OwnedSemaphorePermit, SubmitError> {

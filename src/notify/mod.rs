@@ -73,7 +73,7 @@ impl Notifier {
 
     /// Empty unless the reader may see every job, because the figures count events of them all.
     pub async fn statuses(&self, grants: &Grants) -> Result<Vec<TargetStatus>> {
-        if *grants != Grants::Everything {
+        if !grants.is_everything() {
             return Ok(Vec::new());
         }
         try_join_all(self.backlogs.iter().map(Backlog::status)).await

@@ -1,4 +1,4 @@
-//! Every minion's condition, and the steps that are unmet across the fleet. Only a reader of every job sees them.
+//! Every minion's condition, and the steps that are unmet across the fleet. A reader sees those that are granted.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,8 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::{View, recorded};
-use crate::access::Grants;
+use super::{View, stored_jobs};
 use crate::job::{Condition, FullRun, Jid, MinionId, MinionStatus, Source, StepStatus, Time, is_false};
 use crate::store::{
     Cursor, FleetEntry, FleetFilter, FleetKey, FleetOrder, FleetStep, MinionSummary, Result, StepFilter,
@@ -143,8 +142,10 @@ pub struct FleetRange {
 }
 
 impl View<'_> {
-    fn sees_fleet(&self) -> bool {
-        self.grants == Grants::Everything
+    /// None if the reader sees no conditions.
+    fn granted(&self, filter: &FleetFilter) -> Option<FleetFilter> {
+        let granted = self.grants.limited().map(|limited| limited.fleet.clone());
+        (granted.is_some() || self.grants.is_everything()).then(|| FleetFilter { granted, ..filter.clone() })
     }
 
     pub fn is_fleet_incomplete(&self) -> Result<bool> {
@@ -154,8 +155,8 @@ impl View<'_> {
     /// It has every condition.
     pub fn condition_counts(&self, filter: &FleetFilter) -> Result<BTreeMap<Condition, usize>> {
         let mut counts: BTreeMap<_, _> = Condition::VARIANTS.iter().map(|&condition| (condition, 0)).collect();
-        if self.sees_fleet() {
-            counts.extend(self.store.count_conditions(filter)?);
+        if let Some(filter) = self.granted(filter) {
+            counts.extend(self.store.count_conditions(&filter)?);
         }
         Ok(counts)
     }
@@ -163,10 +164,9 @@ impl View<'_> {
     /// `link` makes the URL of the page that follows a minion.
     pub fn fleet(&self, range: &FleetRange, link: impl FnOnce(&FleetKey) -> String) -> Result<Fleet> {
         let FleetRange { filter, conditions, order, limit } = range;
-        let mut entries = if self.sees_fleet() {
-            self.store.fleet(filter, conditions.clone(), order, limit + 1)?
-        } else {
-            Vec::new()
+        let mut entries = match self.granted(filter) {
+            Some(filter) => self.store.fleet(&filter, conditions.clone(), order, limit + 1)?,
+            None => Vec::new(),
         };
         let has_more = entries.len() > *limit;
         entries.truncate(*limit);
@@ -182,22 +182,24 @@ impl View<'_> {
     /// One for each source that has a minion of this name.
     pub fn conditions_of(&self, minion: &MinionId) -> Result<Vec<MinionCondition>> {
         const MAX_SOURCES: usize = 100;
-        if !self.sees_fleet() {
-            return Ok(Vec::new());
-        }
-        let entries =
-            self.store.fleet(&FleetFilter::named(minion), None, &FleetOrder::ByName { after: None }, MAX_SOURCES)?;
+        let Some(filter) = self.granted(&FleetFilter::named(minion)) else { return Ok(Vec::new()) };
+        let entries = self.store.fleet(&filter, None, &FleetOrder::ByName { after: None }, MAX_SOURCES)?;
         Ok(entries.into_iter().map(MinionCondition::new).collect())
     }
 
     pub fn minion_summaries(&self, limit: usize) -> Result<Vec<MinionSummary>> {
-        if self.sees_fleet() { self.store.minion_summaries(limit) } else { Ok(Vec::new()) }
+        self.granted(&FleetFilter::default())
+            .map_or(Ok(Vec::new()), |filter| self.store.minion_summaries(&filter, limit))
     }
 
     /// `link` makes the URL of the page that follows this many steps.
     pub fn steps(&self, filter: &StepFilter, link: impl FnOnce(usize) -> String) -> Result<Steps> {
-        let one_more = StepFilter { limit: filter.limit + 1, ..filter.clone() };
-        let mut steps = if self.sees_fleet() { self.store.fleet_steps(&one_more)? } else { Vec::new() };
+        let mut steps = match self.granted(&filter.minions) {
+            Some(minions) => {
+                self.store.fleet_steps(&StepFilter { minions, limit: filter.limit + 1, ..filter.clone() })?
+            }
+            None => Vec::new(),
+        };
         let next = (steps.len() > filter.limit).then(|| link(filter.skipped + filter.limit));
         steps.truncate(filter.limit);
         let view = |FleetStep { status, id, count, minions, name, since, first_jid }| StepView {
@@ -212,8 +214,8 @@ impl View<'_> {
         Ok(Steps { steps: steps.into_iter().map(view).collect(), next, incomplete: self.is_fleet_incomplete()? })
     }
 
-    /// A condition outlives its jobs, and a page links only to those that are kept.
+    /// A condition outlives its jobs, and a page links only to those that are kept. `jids` are from visible conditions.
     pub fn kept_jobs<'j>(&self, jids: impl IntoIterator<Item = &'j Jid>) -> Result<BTreeSet<Jid>> {
-        if self.sees_fleet() { recorded(self.store, jids) } else { Ok(BTreeSet::new()) }
+        Ok(stored_jobs(self.store, jids)?.into_iter().map(|stored| stored.job.jid).collect())
     }
 }

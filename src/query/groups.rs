@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::sample::{SAMPLE_BYTES, SampleBudget};
-use super::{Members, MinionDetail, VisibleJob, recorded};
+use super::{Members, MinionDetail, VisibleJob};
 use crate::job::{
     Jid, MinionId, MinionResult, MinionStatus, Step, StepStatus, Time, Trend, Trends, own_names, split_reason,
     without_own_name,
@@ -104,7 +104,7 @@ impl VisibleJob<'_> {
                 continue;
             }
             let mut group = Group::new(members);
-            group.blocked_by = recorded(self.store, &sample.blocked_by)?.pop_first();
+            group.blocked_by = self.view.recorded(&sample.blocked_by)?.pop_first();
             match self.unpack(&group.sample, &mut unpacked)? {
                 Some(detail) => {
                     group.varying = self.varying(&group, &detail, &mut unpacked)?;

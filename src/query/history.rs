@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::minion::rows;
-use super::{JobHeader, MinionCondition, MinionRow, View};
+use super::{JobHeader, MAX_CHECKED_JOBS, MinionCondition, MinionRow, View};
 use crate::access::Grants;
 use crate::job::{Jid, JobStatus, MinionId, MinionStatus, Time};
 use crate::store::{Cursor, HistoryFilter, HistoryPosition, Result};
@@ -88,22 +88,35 @@ impl View<'_> {
     }
 
     pub fn history(&self, filter: &HistoryFilter) -> Result<History> {
-        let one_more = |launcher| HistoryFilter { launcher, limit: filter.limit + 1, ..filter.clone() };
-        let mut jobs = match &self.grants {
-            Grants::Nothing => Vec::new(),
-            Grants::LaunchedBy(launcher) => self.store.history(&one_more(Some(launcher.clone())))?,
-            Grants::Everything => self.store.history(&one_more(None))?,
+        let launcher = self.grants.only_launcher().cloned();
+        let mut asked = HistoryFilter { launcher, limit: filter.limit + 1, ..filter.clone() };
+        let is_hidden = matches!(self.grants, Grants::Nothing) || !self.grants.may_include(&filter.minion);
+        let (mut jobs, mut checked) = (Vec::new(), 0);
+        // A minion may be visible in only some of its jobs.
+        let stopped_at = loop {
+            let found = if is_hidden { Vec::new() } else { self.store.history(&asked)? };
+            asked.before = found.get(asked.limit - 1).map(|&(position, _)| position);
+            checked += found.len();
+            for (position, listed) in found {
+                let shown = self.cut(listed)?.filter(|(_, visibility)| visibility.has(&filter.minion));
+                jobs.extend(shown.map(|(listed, _)| (position, listed)));
+            }
+            if asked.before.is_none() || jobs.len() > filter.limit || checked >= MAX_CHECKED_JOBS {
+                // With nothing shown, a further page would tell that the minion exists.
+                break asked.before.filter(|_| !jobs.is_empty());
+            }
+            asked.limit = 1000;
         };
         let has_more = jobs.len() > filter.limit;
         jobs.truncate(filter.limit);
-        let next = jobs.last().filter(|_| has_more).map(|&(position, _)| position);
+        let next = if has_more { jobs.last().map(|&(position, _)| position) } else { stopped_at };
 
-        let names: Vec<_> = jobs.iter().map(|(_, listed)| (listed.key, &filter.minion)).collect();
+        let names: Vec<_> = jobs.iter().map(|(_, listed)| (listed.stored.key, &filter.minion)).collect();
         let minions = self.store.named_minions(&names)?;
         let mut runs = Vec::new();
         for ((_, listed), minion) in jobs.into_iter().zip(minions) {
             let own = minion.map(|minion| (filter.minion.clone(), minion));
-            let row = rows(self.store, &listed.job, Vec::from_iter(own))?.pop();
+            let row = rows(self, &listed.stored.job, Vec::from_iter(own))?.pop();
             runs.extend(row.map(|minion| Run { job: listed.into(), minion }));
         }
         Ok(History { runs, next })

@@ -1,16 +1,17 @@
 //! One job, with a page of its minions.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::MinionRow;
+use super::{MinionRow, View};
+use crate::access::VisiblePart;
 use crate::input::glob::Globs;
 use crate::job::{
-    Call, Counts, Estimate, Jid, Job, JobStatus, Kill, Minion, MinionId, Origin, OutageCause, Output, Pacing,
-    PreviousRun, Rerun, Source, Time, held_up_by, is_false,
+    Call, Counts, Estimate, Jid, Job, JobStatus, Kill, Minion, MinionId, Origin, OutageCause, Output, Pacing, Rerun,
+    Source, Time, held_up_by, is_false,
 };
 use crate::store::{Cursor, Gap, ListedJob, MinionFilter, Result, Seq, Snapshot, StoredJob, WholeJob};
 
@@ -79,6 +80,8 @@ pub struct JobHeader {
     pub matched: Vec<MinionRow>,
     /// The filter matches more of its minions than those.
     pub more_matched: bool,
+    /// It has minions that the reader may not see. Its status and its counts are of the others alone.
+    pub partial: bool,
 }
 
 impl JobHeader {
@@ -116,6 +119,7 @@ impl JobHeader {
             has_known_start: job.has_known_start(),
             matched: Vec::new(),
             more_matched: false,
+            partial: job.is_partial(),
         }
     }
 
@@ -139,8 +143,8 @@ impl JobHeader {
 }
 
 impl From<ListedJob> for JobHeader {
-    fn from(ListedJob { job, call, arg_omitted, .. }: ListedJob) -> Self {
-        let header = Self::new(&job, call);
+    fn from(ListedJob { stored, call, arg_omitted }: ListedJob) -> Self {
+        let header = Self::new(&stored.job, call);
         Self { arg_omitted, arg: header.arg.filter(|_| !arg_omitted), ..header }
     }
 }
@@ -201,14 +205,31 @@ pub struct KillView {
 /// A job that the reader may see. Everything about a job is read through this.
 pub struct VisibleJob<'a> {
     pub(super) store: &'a Snapshot<'a>,
+    pub(super) view: View<'a>,
+    /// Already cut to `part`.
     pub stored: StoredJob,
-    /// Otherwise nothing is said of earlier jobs of the same call, which may be someone else's.
-    pub(super) sees_other_jobs: bool,
+    /// None if the reader sees the job whole.
+    pub(super) part: Option<Arc<VisiblePart>>,
 }
 
 impl VisibleJob<'_> {
     pub fn call(&self) -> Result<Call> {
-        self.store.call(self.stored.key)
+        let call = self.store.call(self.stored.key)?;
+        Ok(Call { tgt: self.part.as_ref().map_or(call.tgt, |part| part.tgt.clone()), ..call })
+    }
+
+    /// Whether the reader is limited to some minions in it, even if it has no others.
+    pub fn is_part(&self) -> bool {
+        self.part.is_some()
+    }
+
+    /// Whether the reader may see this minion's part, if the job has or gets one.
+    pub(super) fn shows(&self, minion: &MinionId) -> bool {
+        self.part.as_ref().is_none_or(|part| part.granted.has(minion.as_str()))
+    }
+
+    pub(super) fn minion(&self, id: &MinionId) -> Result<Option<Minion>> {
+        if self.shows(id) { self.store.minion(self.stored.key, id) } else { Ok(None) }
     }
 
     pub fn header(&self) -> Result<JobHeader> {
@@ -217,15 +238,9 @@ impl VisibleJob<'_> {
 
     pub fn header_with(&self, call: Call) -> Result<JobHeader> {
         let StoredJob { key, job, .. } = &self.stored;
-        Ok(JobHeader::new(job, call).with_estimate(self.store.estimate(*key, job)?))
-    }
-
-    /// For each of these minions that has one, its last earlier run of the same call.
-    pub fn previous_runs<'m>(
-        &self,
-        minions: impl Iterator<Item = (&'m MinionId, &'m Minion)>,
-    ) -> Result<HashMap<MinionId, PreviousRun>> {
-        if self.sees_other_jobs { self.store.previous_runs(&self.stored, minions) } else { Ok(HashMap::new()) }
+        // Earlier jobs took as long as their slowest minion, whoever's that was.
+        let estimate = if self.part.is_none() { self.store.estimate(*key, job)? } else { None };
+        Ok(JobHeader::new(job, call).with_estimate(estimate))
     }
 
     /// Empty unless it is slow.
@@ -236,15 +251,21 @@ impl VisibleJob<'_> {
 
     /// By name.
     pub fn minions(&self, filter: &MinionFilter) -> Result<Vec<(MinionId, Minion)>> {
-        self.store.minions(self.stored.key, filter)
+        let Some(part) = &self.part else { return self.store.minions(self.stored.key, filter) };
+        let wanted = part.minions.iter().filter(|(id, status)| filter.passes(id, *status)).map(|(id, _)| id);
+        self.store.some_minions(self.stored.key, wanted.take(filter.limit.unwrap_or(usize::MAX)))
     }
 
     pub fn whole(&self) -> Result<WholeJob> {
-        self.store.whole_job(&self.stored, &MinionFilter::default())
+        Ok(WholeJob {
+            job: self.stored.job.clone(),
+            call: self.call()?,
+            minions: self.minions(&MinionFilter::default())?,
+        })
     }
 
     pub fn standing_return(&self, minion: &MinionId) -> Result<Option<Output>> {
-        self.store.standing_return(self.stored.key, minion)
+        if self.shows(minion) { self.store.standing_return(self.stored.key, minion) } else { Ok(None) }
     }
 
     /// `path` is where this view is served, for the link to its next page.

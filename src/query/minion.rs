@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{VisibleJob, recorded};
+use super::{View, VisibleJob};
 use crate::job::{
     Cause, Evidence, Jid, Job, Minion, MinionId, MinionStatus, Output, PreviousRun, Progress, ReturnRole, SourceClock,
     Step, Time, is_false,
 };
-use crate::store::{Cursor, Result, Snapshot};
+use crate::store::{Cursor, Result};
 use crate::system::clock;
 
 #[serde_with::apply(bool => #[serde(skip_serializing_if = "is_false")])]
@@ -79,16 +79,16 @@ pub struct MinionDetail {
 impl VisibleJob<'_> {
     /// These minions of the job, as they are shown.
     pub fn rows(&self, minions: Vec<(MinionId, Minion)>) -> Result<Vec<MinionRow>> {
-        rows(self.store, &self.stored.job, minions)
+        rows(&self.view, &self.stored.job, minions)
     }
 
     pub fn row(&self, id: &MinionId) -> Result<Option<MinionRow>> {
-        let minion = self.store.minion(self.stored.key, id)?.map(|minion| (id.clone(), minion));
+        let minion = self.minion(id)?.map(|minion| (id.clone(), minion));
         Ok(self.rows(Vec::from_iter(minion))?.pop())
     }
 
     pub fn minion_detail(&self, id: &MinionId) -> Result<Option<MinionDetail>> {
-        let Some(minion) = self.store.minion(self.stored.key, id)? else { return Ok(None) };
+        let Some(minion) = self.minion(id)? else { return Ok(None) };
         let previous = self.previous_runs(std::iter::once((id, &minion)))?.remove(id);
         let Some(mut row) = self.rows(vec![(id.clone(), minion)])?.pop() else { return Ok(None) };
         row.previous = previous;
@@ -116,10 +116,10 @@ impl VisibleJob<'_> {
     }
 }
 
-pub(super) fn rows(store: &Snapshot, job: &Job, minions: Vec<(MinionId, Minion)>) -> Result<Vec<MinionRow>> {
-    let now = store.record::<SourceClock>(&job.source)?.unwrap_or_default().now(clock::now());
+pub(super) fn rows(view: &View, job: &Job, minions: Vec<(MinionId, Minion)>) -> Result<Vec<MinionRow>> {
+    let now = view.store.record::<SourceClock>(&job.source)?.unwrap_or_default().now(clock::now());
     // A scheduled run never has the jid that the minion knows it by, and then there is no job to link to.
-    let blockers = recorded(store, minions.iter().filter_map(|(_, minion)| minion.blocked_by.as_ref()))?;
+    let blockers = view.recorded(minions.iter().filter_map(|(_, minion)| minion.blocked_by.as_ref()))?;
     let row = |(id, minion): (MinionId, Minion)| MinionRow {
         minion: id,
         unexpected: minion.is_unexpected(job),

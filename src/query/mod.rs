@@ -10,6 +10,7 @@ mod job;
 mod list;
 mod minion;
 mod output;
+mod previous;
 mod sample;
 mod source;
 
@@ -28,12 +29,15 @@ pub use minion::{MinionDetail, MinionRow};
 pub use output::{OutputFilter, OutputRead, OutputReader};
 pub use source::SourceHealth;
 
-use crate::access::Grants;
+use crate::access::{Grants, PartCache, Visibility};
 use crate::feed::{Feed, Filter, Start, Subscriber, Subscription};
 use crate::job::{Jid, JobStatus};
 use crate::journal::OutputSignal;
 use crate::source::SourceHandle;
-use crate::store::{Cursor, Launch, Reader, Record, Result, Snapshot, StoreError, StoreSize, Wave};
+use crate::store::{Cursor, Launch, Reader, Record, Result, Snapshot, StoreError, StoreSize, StoredJob, Wave};
+
+/// A limited reader's list checks each job, and ends its page early after this many.
+const MAX_CHECKED_JOBS: usize = 10_000;
 
 #[derive(Clone)]
 pub struct Queries {
@@ -61,8 +65,8 @@ impl Queries {
         grants: Grants,
         read: impl FnOnce(&View) -> Result<T, E> + Send + 'static,
     ) -> Result<T, E> {
-        let sources = self.sources.clone();
-        self.reader.read(move |store| Ok(read(&View { store, grants, sources: &sources }))).await?
+        let (sources, parts) = (self.sources.clone(), self.feed.parts());
+        self.reader.read(move |store| Ok(read(&View { store, grants, parts, sources: &sources }))).await?
     }
 
     pub async fn subscribe(&self, subscriber: Subscriber, start: Start, filter: Filter) -> Result<Subscription> {
@@ -76,8 +80,8 @@ impl Queries {
 
     /// False if the job has not ended by `until`.
     pub async fn await_end(&self, grants: Grants, jid: &Jid, until: Instant) -> Result<bool> {
-        let stored = self.feed.await_job(grants, jid, until, |stored| stored.end().is_some()).await?;
-        Ok(stored.is_some_and(|stored| stored.end().is_some()))
+        let has_ended = |stored: &StoredJob| stored.job.finished_at.is_some();
+        Ok(self.feed.await_job(grants, jid, until, has_ended).await?.as_ref().is_some_and(has_ended))
     }
 
     pub fn is_disk_full(&self) -> bool {
@@ -86,9 +90,11 @@ impl Queries {
 }
 
 /// The store at one instant, as one reader may see it.
+#[derive(Clone)]
 pub struct View<'a> {
     store: &'a Snapshot<'a>,
     grants: Grants,
+    parts: Arc<PartCache>,
     sources: &'a [SourceHandle],
 }
 
@@ -102,7 +108,7 @@ pub struct Totals {
 impl<'a> View<'a> {
     #[cfg(test)]
     pub fn of_everything(store: &'a Snapshot) -> Self {
-        Self { store, grants: Grants::Everything, sources: &[] }
+        Self { store, grants: Grants::Everything, parts: Arc::default(), sources: &[] }
     }
 
     /// A stream from here misses and repeats nothing.
@@ -112,12 +118,31 @@ impl<'a> View<'a> {
 
     /// None also for a job that the reader may not see.
     pub fn job(&self, jid: &Jid) -> Result<Option<VisibleJob<'a>>> {
-        let stored = self.store.job(jid)?.filter(|stored| self.grants.include(stored.launcher.as_ref()));
-        Ok(stored.map(|stored| VisibleJob {
-            store: self.store,
-            stored,
-            sees_other_jobs: self.grants == Grants::Everything,
-        }))
+        let Some(stored) = self.store.job(jid)? else { return Ok(None) };
+        let visibility = self.visibility(&stored)?;
+        let Some(mut stored) = visibility.cut(stored) else { return Ok(None) };
+        let part = visibility.part().cloned();
+        if part.is_some() {
+            let reruns = &mut stored.job.actions.reruns;
+            let visible = self.recorded(reruns.iter().map(|rerun| &rerun.jid))?;
+            reruns.retain(|rerun| visible.contains(&rerun.jid));
+        }
+        Ok(Some(VisibleJob { view: self.clone(), store: self.store, stored, part }))
+    }
+
+    fn visibility(&self, stored: &StoredJob) -> Result<Visibility> {
+        self.parts.visibility(self.store, &self.grants, stored)
+    }
+
+    /// Those of these jobs that are in the store, to link to them. For a limited reader, a hidden job is not there.
+    fn recorded<'j>(&self, jids: impl IntoIterator<Item = &'j Jid>) -> Result<BTreeSet<Jid>> {
+        let mut recorded = BTreeSet::new();
+        for stored in stored_jobs(self.store, jids)? {
+            if self.grants.limited().is_none() || !self.visibility(&stored)?.is_hidden() {
+                recorded.insert(stored.job.jid);
+            }
+        }
+        Ok(recorded)
     }
 
     /// The batch of which the source's job `jid` was a wave, if the reader may see that.
@@ -128,30 +153,29 @@ impl<'a> View<'a> {
 
     /// Whether the reader may see the job of this jid, which may have been launched but not yet recorded.
     pub fn may_see(&self, jid: &Jid) -> Result<bool> {
-        let launcher = match self.store.job(jid)? {
-            Some(stored) => stored.launcher,
-            None => self.store.record::<Launch>(jid)?.map(|launch| launch.launcher),
-        };
-        Ok(self.grants.include(launcher.as_ref()))
+        if let Some(stored) = self.store.job(jid)? {
+            return Ok(!self.visibility(&stored)?.is_hidden());
+        }
+        // Anyone can choose a jid, such as that of an old job which only the source still has.
+        let launch = self.store.record::<Launch>(jid)?.filter(|launch| launch.claim.is_none());
+        Ok(self.grants.include_whole(launch.map(|launch| launch.launcher).as_ref()))
     }
 
     /// A small record that belongs to no job. None unless the reader may see everything.
     pub fn record<R: Record>(&self, key: &str) -> Result<Option<R>> {
-        if self.grants == Grants::Everything { self.store.record(key) } else { Ok(None) }
+        if self.grants.is_everything() { self.store.record(key) } else { Ok(None) }
     }
 
     /// None unless the reader may see every job.
     pub fn totals(&self) -> Result<Option<Totals>> {
-        if self.grants != Grants::Everything {
+        if !self.grants.is_everything() {
             return Ok(None);
         }
         Ok(Some(Totals { jobs: self.store.count_jobs()?, events: self.cursor()?.seq, size: self.store.size()? }))
     }
 }
 
-/// Those of these jobs that are in the store. It is asked only about jids that a visible job names, to link to them.
-fn recorded<'j>(store: &Snapshot, jids: impl IntoIterator<Item = &'j Jid>) -> Result<BTreeSet<Jid>> {
+fn stored_jobs<'j>(store: &Snapshot, jids: impl IntoIterator<Item = &'j Jid>) -> Result<Vec<StoredJob>> {
     let jids = Vec::from_iter(BTreeSet::from_iter(jids));
-    let found = if jids.is_empty() { Vec::new() } else { store.named_jobs(&jids)? };
-    Ok(found.into_iter().map(|stored| stored.job.jid).collect())
+    if jids.is_empty() { Ok(Vec::new()) } else { store.named_jobs(&jids) }
 }

@@ -1,13 +1,14 @@
 //! Reading a job's output, once or as it comes. A reader has only a position, so a slow one costs nobody else anything.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{Queries, VisibleJob};
-use crate::access::Grants;
+use crate::access::{Grants, VisiblePart};
 use crate::feed::HEARTBEAT_AFTER;
 use crate::input::glob::Globs;
 use crate::job::{Jid, JobStatus, MinionId, OutputStream, SourcePolicy};
@@ -71,6 +72,8 @@ pub enum OutputRead {
 pub struct OutputReader {
     queries: Queries,
     grants: Grants,
+    /// Only its grants are used, which do not change as the job goes on.
+    part: Option<Arc<VisiblePart>>,
     jid: Jid,
     filter: OutputFilter,
     pub position: Cursor,
@@ -102,13 +105,14 @@ impl Queries {
             if let Some(before) = tails.values().map(|&(seq, _)| seq.saturating_sub(1)).min() {
                 position = store.chunk_cursor(key, before)?.unwrap_or(Cursor { seq: before, ..START });
             }
-            let has_more = store.last_chunk(key, filter.only_minion().as_ref())? > position.seq;
+            let has_more = job.last_chunk(&filter)? > position.seq;
             let is_complete = !has_more && !was_reset && (!filter.follow || job.output_has_ended(&filter)?);
             let until = if filter.follow { Seq::MAX } else { last };
             let written = queries.output_signal.subscribe(key);
             Ok(Some(OutputReader {
                 queries,
                 grants,
+                part: job.part.clone(),
                 jid,
                 filter,
                 position,
@@ -134,7 +138,9 @@ impl OutputReader {
                 OutputRead::Chunks(mut chunks) => {
                     self.position = chunks.last().map_or(self.position, |last| last.cursor);
                     chunks.retain_mut(|chunk| {
-                        self.filter.passes(chunk) && keep_tail(chunk, self.tails.get(&chunk.minion))
+                        self.part.as_ref().is_none_or(|part| part.granted.has(chunk.minion.as_str()))
+                            && self.filter.passes(chunk)
+                            && keep_tail(chunk, self.tails.get(&chunk.minion))
                     });
                     if !chunks.is_empty() {
                         return Ok(OutputRead::Chunks(chunks));
@@ -183,9 +189,17 @@ fn keep_tail(chunk: &mut Chunk, tail: Option<&TextPosition>) -> bool {
 }
 
 impl VisibleJob<'_> {
+    /// Of the one minion that is named, or else of all that are visible.
+    fn last_chunk(&self, filter: &OutputFilter) -> Result<Seq> {
+        let (key, only) = (self.stored.key, filter.only_minion());
+        let Some(part) = &self.part else { return self.store.last_chunk(key, only.as_ref()) };
+        let mut names = part.names().filter(|name| filter.has_minion(name));
+        names.try_fold(0, |last, name| Ok(self.store.last_chunk(key, Some(name))?.max(last)))
+    }
+
     fn output_has_ended(&self, filter: &OutputFilter) -> Result<bool> {
         let job = &self.stored.job;
-        let minion = filter.only_minion().map(|name| self.store.minion(self.stored.key, &name)).transpose()?.flatten();
+        let minion = filter.only_minion().map(|name| self.minion(&name)).transpose()?.flatten();
         let ended_at = match minion {
             Some(minion) => minion.ended_at.filter(|_| !minion.status.is_awaited()),
             None => job.finished_at.filter(|_| job.status() != JobStatus::Running && job.counts.awaited() == 0),
@@ -194,14 +208,18 @@ impl VisibleJob<'_> {
         let may_follow = policies().get(&job.source.kind) == Some(&SourcePolicy::Streams);
         let is_lingering = may_follow && (ended_at..ended_at + LINGER).contains(&clock::now());
         Ok(!is_lingering
-            && !self.store.with_waiting_output(self.stored.key)?.iter().any(|name| filter.has_minion(name)))
+            && !self
+                .store
+                .with_waiting_output(self.stored.key)?
+                .iter()
+                .any(|name| self.shows(name) && filter.has_minion(name)))
     }
 
     fn tails(&self, filter: &OutputFilter) -> Result<BTreeMap<MinionId, TextPosition>> {
         let Some(lines) = filter.tail else { return Ok(BTreeMap::new()) };
         let names = filter.only_minion().map_or_else(|| self.store.roster(self.stored.key), |name| Ok(vec![name]))?;
         let mut tails = BTreeMap::new();
-        for name in names.into_iter().filter(|name| filter.has_minion(name)) {
+        for name in names.into_iter().filter(|name| self.shows(name) && filter.has_minion(name)) {
             tails.extend(self.tail(&name, filter, lines, usize::MAX)?.map(|start| (name, start)));
         }
         Ok(tails)
@@ -254,6 +272,7 @@ impl VisibleJob<'_> {
     ) -> Result<(Vec<Chunk>, bool)> {
         let key = self.stored.key;
         let start = match from {
+            _ if !self.shows(minion) => None,
             Some(number) => Some((self.store.chunk_with_line(key, minion, number.saturating_sub(1))?, 0)),
             None => self.tail(minion, &OutputFilter::default(), lines, max_bytes)?,
         };
@@ -276,6 +295,10 @@ impl VisibleJob<'_> {
     pub fn last_lines(&self, minions: &[&MinionId]) -> Result<BTreeMap<MinionId, String>> {
         let states =
             if minions.is_empty() { Vec::new() } else { self.store.output_states(self.stored.key, minions)? };
-        Ok(states.into_iter().map(|state| (state.minion, state.last_line)).collect())
+        Ok(states
+            .into_iter()
+            .filter(|state| self.shows(&state.minion))
+            .map(|state| (state.minion, state.last_line))
+            .collect())
     }
 }

@@ -16,8 +16,9 @@ pub struct SourceHealth {
     pub source: Source,
     #[serde(flatten)]
     pub state: SourceState,
+    /// None for a limited reader, as they count every minion's events.
     #[serde(flatten)]
-    pub counters: Arc<SourceCounters>,
+    pub counters: Option<Arc<SourceCounters>>,
 }
 
 /// Every reader may see these, as a gap can hide an event of any job.
@@ -25,7 +26,11 @@ impl View<'_> {
     pub fn sources(&self) -> Result<Vec<SourceHealth>> {
         let health = self.store.sources()?.into_iter().filter_map(|(source, state)| {
             let handle = self.sources.iter().find(|handle| handle.source == source)?;
-            Some(SourceHealth { source, state, counters: handle.counters.clone() })
+            Some(SourceHealth {
+                source,
+                state,
+                counters: self.grants.limited().is_none().then(|| handle.counters.clone()),
+            })
         });
         Ok(health.collect())
     }

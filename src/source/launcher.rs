@@ -8,11 +8,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::access::{Peer, Principal, Provider, ProviderSession};
+use crate::access::{Grants, Peer, Principal, Provider, ProviderSession, TokenLimits};
 use crate::job::text::one_line;
-use crate::job::{Jid, LauncherId, MinionId, Pacing, Source, SourceKind, Time};
+use crate::job::{Functions, Jid, LauncherId, MinionId, Pacing, Source, SourceKind, Time};
 use crate::journal::SubmitError;
-use crate::store::{Reader, StoreError, WholeJob};
+use crate::store::{AuditAction, AuditEntry, Reader, StoreError, WholeJob};
 use crate::system::net::RemoteError;
 
 #[async_trait]
@@ -33,6 +33,9 @@ pub trait Launcher: Any + Send + Sync {
 
     /// An error while the source is known to be down.
     async fn refuse_if_down(&self) -> Result<(), LaunchError>;
+
+    /// An error unless a token with these limits may run and kill these functions.
+    fn check_functions(&self, limits: &TokenLimits, fun: &Functions) -> Result<(), LaunchError>;
 
     /// The order that repeats the job on its failed minions, or why there can be none.
     fn plan_rerun(&self, job: &WholeJob) -> Result<Order, LaunchError>;
@@ -74,9 +77,11 @@ pub struct Target {
 
 impl Order {
     /// Makes it the re-run of `original` that follows the re-run `after`. There is one such, whoever asks for it.
-    pub fn into_rerun(self, original: &Jid, after: Option<&Jid>) -> Self {
+    /// Those who see only a part of the job have one for each `part`.
+    pub fn into_rerun(self, original: &Jid, after: Option<&Jid>, part: Option<&str>) -> Self {
         // A caller's own key cannot hold a line break, and a jid cannot either.
-        let key = format!("rerun\n{original}\n{}", after.map_or("", Jid::as_str));
+        let mut key = format!("rerun\n{original}\n{}", after.map_or("", Jid::as_str));
+        key.extend(part.map(|part| format!("\n{part}")));
         Self { idempotency_key: Some(key), rerun_of: Some(original.clone()), after_rerun: after.cloned(), ..self }
     }
 }
@@ -110,6 +115,9 @@ pub struct Caller {
     /// Their name at the provider, if they have a token of its and we saw the login.
     pub user: Option<String>,
     pub peer: Peer,
+    pub limits: TokenLimits,
+    /// A kill reaches only the minions that these show.
+    pub grants_to_kill: Grants,
     _log_out: Option<Arc<LogOutOnDrop>>,
 }
 
@@ -136,11 +144,18 @@ impl Caller {
         let token = principal.is_provider_account.then(|| secret.clone());
         let user = principal.account.as_ref().map(|account| account.user.clone());
         let name = if token.is_some() && user.is_none() { "a Salt token".into() } else { one_line(&principal.name) };
-        Ok(Self { token, secret, launcher, name, user, peer, _log_out: None })
+        let (limits, grants_to_kill) = (principal.limits.clone(), principal.grants_to_kill());
+        Ok(Self { token, secret, launcher, name, user, peer, limits, grants_to_kill, _log_out: None })
     }
 
     /// Someone who has logged in for this one action. They are logged out once it is over.
-    pub fn for_one_action(provider: Arc<dyn Provider>, session: ProviderSession, peer: Peer) -> Self {
+    /// It reaches no further than what `viewer` was shown.
+    pub fn for_one_action(
+        viewer: &Principal,
+        provider: Arc<dyn Provider>,
+        session: ProviderSession,
+        peer: Peer,
+    ) -> Self {
         let ProviderSession { token, account, .. } = session;
         Self {
             token: Some(token.clone()),
@@ -149,8 +164,14 @@ impl Caller {
             name: one_line(&account.user),
             user: Some(account.user),
             peer,
+            limits: TokenLimits::default(),
+            grants_to_kill: viewer.grants_to_kill(),
             _log_out: Some(Arc::new(LogOutOnDrop(provider, token))),
         }
+    }
+
+    pub fn audit_entry(&self, action: AuditAction, jid: Option<&Jid>, detail: &str) -> AuditEntry {
+        self.peer.audit_entry(action, &self.name, jid, detail)
     }
 }
 
@@ -170,6 +191,8 @@ pub enum LaunchError {
     KeyOfAnother,
     #[error("this Idempotency-Key was first used with another request. This one ran nothing, but that one may have")]
     KeyReused,
+    #[error("{0}. Nothing was sent")]
+    NotGranted(String),
     #[error("{0}")]
     NothingToKill(String),
     #[error("it cannot be run again from here: {0}")]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Plugin, SourceConfig, heat, puppet, push, salt};
-use crate::job::{Call, CallReading, Purpose, SourceKind, SourcePolicy};
+use crate::job::{Call, CallReading, Functions, Purpose, SourceKind, SourcePolicy};
 use crate::redact::SecretFunctions;
 
 pub fn policies() -> BTreeMap<SourceKind, SourcePolicy> {
@@ -22,6 +22,17 @@ pub const PLUGINS: &[Plugin] = &[salt::PLUGIN];
 
 pub fn secret_functions() -> Vec<SecretFunctions> {
     vec![salt::secret_functions()]
+}
+
+/// Only a reader of every minion sees such a job.
+pub fn reports_on_others(kind: SourceKind, fun: &Functions) -> bool {
+    kind == SourceKind::Salt && salt::reports_on_others(fun)
+}
+
+/// The functions by which an account can find out a minion's condition. If the server knows further full runs, it
+/// takes a pattern for every function, which is one that even the empty name matches.
+pub fn functions_showing_conditions(has_further_full_runs: bool) -> &'static [&'static str] {
+    if has_further_full_runs { &[""] } else { &["state.apply", "state.highstate"] }
 }
 
 /// For a call that was stored before format 4.

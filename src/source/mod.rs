@@ -46,6 +46,11 @@ pub trait SourceConfig: std::fmt::Debug + Send + Sync {
     }
 
     /// It sends nothing until it is started.
+    /// Whether it has accounts, and the means to find out what they may run.
+    fn can_read_acl(&self) -> bool {
+        false
+    }
+
     fn connector(&self, core: Core) -> anyhow::Result<Arc<dyn Connector>>;
 }
 

@@ -4,8 +4,7 @@ use std::str::FromStr;
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-/// An event's number: consecutive, from 1. Zero is the position before the first event.
-pub type Seq = u64;
+pub use crate::job::Seq;
 
 /// Chosen at random for each commit. A wiped or restored store reuses numbers but not tags, so an old cursor is noticed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +25,13 @@ impl Tag {
 pub struct Cursor {
     pub seq: Seq,
     pub tag: Tag,
+}
+
+impl Cursor {
+    /// The position between this event and a further one that is made from it. Applied to that, it gives this again.
+    pub fn halfway(self) -> Self {
+        Self { tag: Tag(!self.tag.0), ..self }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,5 +1,7 @@
 //! Which events, jobs or minions a read should give.
 
+use std::sync::Arc;
+
 use strum::VariantArray;
 
 use super::{JobKey, Seq};
@@ -28,12 +30,27 @@ pub struct JobFilter {
     pub parent: Option<Globs>,
     pub launched_by: Option<Globs>,
     pub launcher: Option<LauncherId>,
+    /// With this, the list has every job whose part may pass `status` and `words`. The caller must check that it does.
+    pub within: Option<Within>,
     /// Words that must all be found, in any case. `store::search` says where.
     pub words: Vec<String>,
     pub since: Option<Time>,
     pub until: Option<Time>,
     pub before: Option<JobKey>,
     pub limit: usize,
+}
+
+impl JobFilter {
+    pub fn is_by_minion(&self) -> bool {
+        self.minion.is_some() || self.minion_status.is_some()
+    }
+}
+
+/// The minions that count: those that match, and all in the jobs of one launcher.
+#[derive(Clone, Debug)]
+pub struct Within {
+    pub minions: Arc<Globs>,
+    pub or_launcher: Option<LauncherId>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +61,10 @@ pub struct MinionFilter {
 }
 
 impl MinionFilter {
+    pub fn passes(&self, id: &MinionId, status: MinionStatus) -> bool {
+        self.statuses.as_ref().is_none_or(|statuses| statuses.contains(&status)) && self.after.as_ref() < Some(id)
+    }
+
     pub fn awaited() -> Self {
         Self { statuses: Some(vec![MinionStatus::Pending, MinionStatus::Running]), ..Self::default() }
     }

@@ -68,7 +68,7 @@ impl Snapshot<'_> {
         );
         self.db.all(&sql, &conditions.params, |row| {
             let job = listed_job(row)?;
-            Ok((HistoryPosition { ran_at: row.get(row.0.len() - 1)?, job: job.key }, job))
+            Ok((HistoryPosition { ran_at: row.get(row.0.len() - 1)?, job: job.stored.key }, job))
         })
     }
 }

@@ -3,24 +3,30 @@
 use std::collections::BTreeMap;
 
 use super::search::search_text;
+use super::sql::{Conditions, Row};
 use super::{
     Due, JobKey, MinionFilter, Param, Result, Snapshot, StoreError, StoreSize, StoredJob, Transaction, WholeJob,
     params, tables,
 };
+use crate::input::glob::Globs;
 use crate::job::{
     Call, ClockTime, Jid, JobStatus, KeptReturn, Minion, MinionId, MinionStatus, Output, Purpose, ReturnRole, Source,
 };
+
+/// What [`stored_job`] reads.
+pub const JOB_COLUMNS: &str = "jobs.key, state, start_seq, start_tag, finished_seq, launcher";
+
+pub fn stored_job(row: &Row) -> Result<StoredJob> {
+    let (start, finished_seq, launcher) = (row.cursor(2)?, row.get(4)?, row.get(5)?);
+    Ok(StoredJob { key: row.get(0)?, job: row.json(1)?, start, finished_seq, launcher })
+}
 
 impl Snapshot<'_> {
     /// Those that exist, in any order.
     pub fn named_jobs(&self, jids: &[&Jid]) -> Result<Vec<StoredJob>> {
         let condition = (self.db.dialect().is_in)("jid", "$1");
-        let sql =
-            format!("SELECT key, state, start_seq, start_tag, finished_seq, launcher FROM jobs WHERE {condition}");
-        self.db.all(&sql, &[Param::list(jids.iter().copied())], |row| {
-            let (start, finished_seq, launcher) = (row.cursor(2)?, row.get(4)?, row.get(5)?);
-            Ok(StoredJob { key: row.get(0)?, job: row.json(1)?, start, finished_seq, launcher })
-        })
+        let sql = format!("SELECT {JOB_COLUMNS} FROM jobs WHERE {condition}");
+        self.db.all(&sql, &[Param::list(jids.iter().copied())], stored_job)
     }
 
     pub fn job(&self, jid: &Jid) -> Result<Option<StoredJob>> {
@@ -48,6 +54,15 @@ impl Snapshot<'_> {
         self.db.all(&sql, &params, |row| Ok((row.get(0)?, row.json(1)?)))
     }
 
+    /// Those whose names match, by name.
+    pub fn minions_within(&self, job: JobKey, globs: &Globs) -> Result<Vec<(MinionId, Minion)>> {
+        let mut conditions = Conditions::new(self.db.dialect());
+        conditions.add("job = ?", job);
+        let is_within = conditions.within("name", globs);
+        let sql = format!("SELECT name, state FROM minions WHERE {} AND {is_within} ORDER BY name", conditions.sql);
+        self.db.all(&sql, &conditions.params, |row| Ok((row.get(0)?, row.json(1)?)))
+    }
+
     /// With only those of its minions that pass `filter`.
     pub fn whole_job(&self, stored: &StoredJob, filter: &MinionFilter) -> Result<WholeJob> {
         Ok(WholeJob {
@@ -61,6 +76,17 @@ impl Snapshot<'_> {
     pub fn named_minions(&self, names: &[(JobKey, &MinionId)]) -> Result<Vec<Option<Minion>>> {
         let pairs: Vec<_> = names.iter().map(|(job, name)| (job.0, name)).collect();
         self.db.all(self.db.dialect().named_minions, &[Param::json(&pairs)], |row| row.json(0))
+    }
+
+    /// Those of these that the job has, in their order.
+    pub fn some_minions<'m>(
+        &self,
+        job: JobKey,
+        names: impl Iterator<Item = &'m MinionId>,
+    ) -> Result<Vec<(MinionId, Minion)>> {
+        let names: Vec<_> = names.map(|name| (job, name)).collect();
+        let minions = if names.is_empty() { Vec::new() } else { self.named_minions(&names)? };
+        Ok(names.into_iter().zip(minions).filter_map(|((_, name), minion)| Some((name.clone(), minion?))).collect())
     }
 
     pub fn minion(&self, job: JobKey, name: &MinionId) -> Result<Option<Minion>> {

@@ -1,11 +1,12 @@
 //! Durable storage, in SQLite or PostgreSQL. A store keeps what it is given and decides nothing.
 //!
 //! Reads are methods of [`Snapshot`], and writes of [`Transaction`]. Each is written once, in the file for its concern:
-//! `log`, `jobs`, `list`, `search`, `history`, `same_call`, `fleet`, `output`, `sources`, `expectations`, `records` and
-//! `retention`. A database only implements [`sql::Session`].
+//! `log`, `jobs`, `list`, `search`, `history`, `same_call`, `fleet`, `output`, `sources`, `expectations`, `records`,
+//! `audit` and `retention`. A database only implements [`sql::Session`].
 //!
 //! All of this blocks. The journal calls it from a thread of its own, and everyone else goes through [`Reader`].
 
+mod audit;
 mod cursor;
 mod expectations;
 mod filters;
@@ -35,10 +36,13 @@ mod tests;
 
 use tokio::sync::watch;
 
+pub use audit::{AuditAction, AuditEntry};
 pub use cursor::{Cursor, Seq, Tag};
 pub use expectations::{NewExpectations, StoredExpectation};
-pub use filters::{EventRange, JobFilter, MinionFilter};
-pub use fleet::{FleetChange, FleetEntry, FleetFilter, FleetKey, FleetOrder, FleetStep, MinionSummary, StepFilter};
+pub use filters::{EventRange, JobFilter, MinionFilter, Within};
+pub use fleet::{
+    FleetChange, FleetEntry, FleetFilter, FleetKey, FleetOrder, FleetStep, GrantedFleet, MinionSummary, StepFilter,
+};
 pub use history::{HistoryFilter, HistoryPosition};
 pub use jobs::JobChanges;
 pub use location::Location;
@@ -47,10 +51,10 @@ pub use postgres::Postgres;
 pub use reader::Reader;
 pub use records::Record;
 pub use rows::{
-    Due, EventJob, Gap, Head, JobKey, Launch, Lease, ListedJob, NewEvent, OpenBatch, StoreSize, StoredEvent, StoredJob,
-    Wave, WholeJob,
+    Due, EventJob, Gap, Head, JidClaim, JobKey, Launch, Lease, ListedJob, NewEvent, OpenBatch, StoreSize, StoredEvent,
+    StoredJob, Wave, WholeJob,
 };
-pub use search::searchable_outcome;
+pub use search::{has_words, searchable_outcome};
 pub(crate) use sql::{Param, params};
 pub use sqlite::Sqlite;
 pub use tables::Table;

@@ -2,9 +2,11 @@
 
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Cursor, Seq};
 use crate::job::{Call, EventType, Functions, Jid, Job, LauncherId, Minion, MinionId, Node, OutageCause, Source, Time};
@@ -75,8 +77,7 @@ impl WholeJob {
 /// A job in a list, with only as much of its call as a list can carry.
 #[derive(Debug)]
 pub struct ListedJob {
-    pub key: JobKey,
-    pub job: Job,
+    pub stored: StoredJob,
     pub call: Call,
     pub arg_omitted: bool,
 }
@@ -155,6 +156,9 @@ pub struct Launch {
     /// The name of the token or account.
     pub by: Option<String>,
     pub rerun_of: Option<Jid>,
+    /// Set if the launcher chose the jid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claim: Option<JidClaim>,
     /// The source has said that it started the job, and `jid` is the one that it chose.
     #[serde(default)]
     pub is_confirmed: bool,
@@ -174,9 +178,38 @@ impl Launch {
             redacted_request: None,
             by: None,
             rerun_of: None,
+            claim: None,
             is_confirmed: false,
             first_sent_at: now,
             sending_until: now,
+        }
+    }
+}
+
+/// The call for which someone chose a jid. Another's job may get the same jid, and must not become theirs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JidClaim {
+    pub fun: String,
+    /// Only a digest, as a target can hold a secret.
+    pub tgt: u64,
+    pub user: Option<String>,
+}
+
+impl JidClaim {
+    /// A source publishes a job within this time, or never.
+    pub const LIFE: Duration = Duration::from_secs(60);
+
+    pub fn new(fun: String, tgt: &str, user: Option<String>) -> Self {
+        Self { fun, tgt: xxh3_64(tgt.as_bytes()), user }
+    }
+
+    /// Other reports say less of the call, or nothing, so it is the announcement that settles this.
+    pub fn fits(&self, call: &Call) -> bool {
+        let has_same_target = call.tgt.is_empty() || xxh3_64(call.tgt.as_bytes()) == self.tgt;
+        match (&self.user, &call.user) {
+            _ if call.fun.is_empty() => true,
+            (Some(own), Some(user)) => own == user,
+            _ => call.fun.to_string() == self.fun && has_same_target,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::sql::{Conditions, Param};
 use super::{Result, Snapshot};
-use crate::job::{Call, Counts, INLINE_LIMIT, Job, JobStatus, MinionStatus, text};
+use crate::job::{Call, Counts, INLINE_LIMIT, Job, JobStatus, MinionId, MinionStatus, Part, text};
 
 /// Longer arguments are not parsed, as this runs under the write lock.
 const PARSED_BYTES: usize = 64 << 10;
@@ -48,6 +48,32 @@ pub fn searchable_outcome(job: &Job) -> String {
     notes.chain(job.reason().as_deref()).collect()
 }
 
+/// Whether a part of a job can have this word although the whole job lacks it.
+pub fn may_be_only_in_part(word: &str) -> bool {
+    let word = SearchWord::new(word, None);
+    let is_of_outcome =
+        ["dry run: none would change; changed", Part::REASON_WORDS].iter().any(|all| all.contains(&word.text));
+    is_of_outcome || word.status.is_some() || word.text.parse::<usize>().is_ok() || word.text.contains([',', '…'])
+}
+
+/// What [`SearchWord::condition`] asks of the store, for a job with only these minions.
+pub fn has_words(words: &[String], job: &Job, call: &Call, minions: &[(MinionId, MinionStatus)]) -> bool {
+    let (search, counts) = (search_text(job, call), serde_json::json!(job.counts).to_string().replace('}', ","));
+    let statuses = || minions.iter().map(|(_, status)| status.as_str()).chain([job.status().as_str()]);
+    split(words).iter().all(|word| {
+        search.contains(&word.text)
+            || word.status.as_ref().is_some_and(|status| statuses().any(|one| one == status))
+            || word.count.as_ref().is_some_and(|count| counts.contains(&format!("{count},")))
+            || minions.iter().any(|(id, _)| id.as_str().to_lowercase().contains(&word.text))
+    })
+}
+
+fn split(words: &[String]) -> Vec<SearchWord> {
+    // A row has an ellipsis where it has cut a text, which is at most once in a word.
+    let parts: Vec<_> = words.iter().flat_map(|word| word.splitn(2, '…')).filter(|part| !part.is_empty()).collect();
+    parts.iter().enumerate().map(|(index, part)| SearchWord::new(part, parts.get(index + 1).copied())).collect()
+}
+
 /// One word of a search, with where else than in a job's search text it can be found.
 pub struct SearchWord {
     /// In lower case.
@@ -73,10 +99,11 @@ impl SearchWord {
         self.minions.len() <= FEW_MINIONS
     }
 
-    /// The condition that a row of `jobs` and `calls` has this word.
-    pub fn condition(&self, conditions: &mut Conditions) -> String {
+    /// The condition that a row of `jobs` and `calls` has this word. `counts` says which of its minions do.
+    pub fn condition(&self, conditions: &mut Conditions, counts: &str) -> String {
         let dialect = conditions.dialect;
-        let has_minion = |condition| format!("EXISTS (SELECT 1 FROM minions WHERE job = jobs.key AND {condition})");
+        let has_minion =
+            |condition| format!("EXISTS (SELECT 1 FROM minions WHERE job = jobs.key AND {counts} AND {condition})");
         let text = conditions.bind(self.text.clone());
         let mut any = vec![format!("{}(search, {text}) > 0", dialect.position)];
         if let Some(status) = &self.status {
@@ -108,11 +135,7 @@ fn count_key(word: &str) -> Option<&'static str> {
 
 impl Snapshot<'_> {
     pub(super) fn search_words(&self, words: &[String]) -> Result<Vec<SearchWord>> {
-        // A row has an ellipsis where it has cut a text, which is at most once in a word.
-        let parts = words.iter().flat_map(|word| word.splitn(2, '…')).filter(|part| !part.is_empty());
-        let parts: Vec<_> = parts.collect();
-        let with_next = |(index, part): (usize, &&str)| SearchWord::new(part, parts.get(index + 1).copied());
-        let mut words: Vec<_> = parts.iter().enumerate().map(with_next).collect();
+        let mut words = split(words);
         if words.is_empty() {
             return Ok(words);
         }

@@ -125,6 +125,16 @@ impl Conditions {
         self.sql += &format!(" AND {condition}");
     }
 
+    /// The condition that a column of names matches globs, in a form for which an index on it is used.
+    pub fn within(&mut self, column: &str, globs: &Globs) -> String {
+        let matches = (self.dialect.matches)(self, column, globs);
+        if globs.literals().is_some() {
+            return matches;
+        }
+        let (lowest, highest) = globs.bounds();
+        format!("{column} BETWEEN {} AND {} AND {matches}", self.bind(lowest), self.bind(highest))
+    }
+
     pub fn add_one_of(&mut self, column: &str, mut values: Vec<String>) {
         match values.len() {
             // An index gives the rows of one value already in order.

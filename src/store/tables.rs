@@ -2,6 +2,8 @@
 //!
 //! Two tables are not here: `head`, whose one row each commit sets, and SQLite's search index.
 
+use std::time::Duration;
+
 use crate::job::Time;
 
 pub struct Table {
@@ -51,7 +53,7 @@ pub const ALL: &[&Table] = &[
     &JOBS, &NAMES, &CALLS, &RETURNS, &MINIONS, &DISCARDED, &EVENTS, &EXPECTATIONS,
     &SOURCES, &CLOCKS, &GAPS, &BOOKMARKS, &LAUNCHES, &TOKENS, &SIGN_INS, &LEASES,
     &OPEN_BATCHES, &WAVES, &OUTDATED_JOBS, &OUTPUT, &OUTPUT_STATES, &JOB_SECRETS, &KEYS,
-    &FLEET, &FLEET_RUNS, &FLEET_STEPS, &FLEET_BACKLOG, &NOTIFY_TARGETS,
+    &FLEET, &FLEET_RUNS, &FLEET_STEPS, &FLEET_BACKLOG, &NOTIFY_TARGETS, &AUDIT,
 ];
 
 #[rustfmt::skip]
@@ -148,6 +150,12 @@ pub const WAVES: Table = Table {
 pub const SIGN_INS: Table = Table {
     lifetime: Lifetime::Until("expires_at < $1", |at| at.lapsed),
     ..small("sign_ins", &["digest"], &["expires_at", "state"])
+};
+
+/// It is kept for a year even if jobs are not, as a question about access often comes long after the job.
+pub const AUDIT: Table = Table {
+    lifetime: Lifetime::Until("time < $1", |at| at.retention.min(at.lapsed - Duration::from_secs(366 * 86_400))),
+    ..small("audit", &["seq"], &["time", "state"])
 };
 
 /// A condition is kept for ever. Only a name that says nothing goes, once no job has it: a forgotten one, or one that

@@ -24,7 +24,7 @@ pub struct FleetPageFilter {
 
 impl FleetPageFilter {
     fn pairs(&self) -> Vec<(&'static str, &str)> {
-        let FleetFilter { minion, source, step } = &self.minions;
+        let FleetFilter { minion, source, step, .. } = &self.minions;
         let all = [
             ("condition", self.condition.as_ref().map(Globs::as_str)),
             ("minion", minion.as_ref().map(Globs::as_str)),

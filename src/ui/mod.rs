@@ -35,11 +35,28 @@ pub struct Frame {
     pub root: String,
     pub signed_in_as: Option<String>,
     pub sees_only_own: bool,
+    /// None if it is not known who is asking.
+    pub viewer: Option<Viewer>,
     pub sources: Vec<SourceHealth>,
     pub now: Time,
 }
 
+pub struct Viewer {
+    /// None without a credential.
+    pub name: Option<String>,
+    /// Only some minions exist for them.
+    pub is_limited: bool,
+    /// It follows "You see".
+    pub sees: String,
+    /// Why they see less than they might expect.
+    pub warnings: Vec<String>,
+}
+
 impl Frame {
+    fn is_limited(&self) -> bool {
+        self.viewer.as_ref().is_some_and(|viewer| viewer.is_limited)
+    }
+
     fn has_source(&self, kind: SourceKind) -> bool {
         self.sources.iter().any(|health| health.source.kind == kind)
     }

@@ -6,6 +6,7 @@
 
 mod access;
 mod api;
+mod audit;
 mod backup;
 mod batches;
 mod catalogue;
@@ -18,6 +19,7 @@ mod exec;
 mod export;
 mod finding;
 mod fleet;
+mod grants;
 mod groups;
 mod heat;
 mod heat_polling;

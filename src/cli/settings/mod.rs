@@ -17,7 +17,7 @@ pub use file::read_targets;
 pub use store::StoreChoice;
 
 use crate::config::{Config, DEFAULT_LISTEN, LogFormat, parse_listen};
-use crate::http::site::{Site, parse_host, parse_origin, parse_public_url};
+use crate::http::site::{Site, parse_host, parse_network, parse_origin, parse_public_url};
 use crate::http::{Limits, TlsFiles};
 use crate::input::glob::Globs;
 use crate::input::units::{parse_age, parse_interval, parse_output_limit, parse_size, parse_timeout};
@@ -91,6 +91,12 @@ struct AccessFlags {
     /// Salt accounts that may read every job: globs of USER or EAUTH:USER
     #[arg(long, env = "JOBTIDE_SALT_READERS", value_name = "GLOBS", value_delimiter = ',')]
     salt_readers: Vec<String>,
+    /// Let each other Salt account read what its external_auth entry lets it run
+    #[arg(long, env = "JOBTIDE_SALT_ACL", value_parser = BoolishValueParser::new())]
+    salt_acl: bool,
+    /// Proxies whose X-Forwarded-For names the client: addresses, or networks such as 10.0.0.0/8
+    #[arg(long, env = "JOBTIDE_TRUSTED_PROXIES", value_name = "NETWORKS", value_delimiter = ',', value_parser = parse_network)]
+    trusted_proxies: Vec<ipnet::IpNet>,
     /// Where people reach this server, with its path if it has one
     #[arg(long, env = "JOBTIDE_PUBLIC_URL", value_name = "URL", value_parser = parse_public_url)]
     public_url: Option<Url>,
@@ -162,7 +168,7 @@ impl ServerFlags {
 
     fn into_config(self, store: Location, tables: Tables) -> anyhow::Result<Config> {
         let Self { listen, fleet, access, redaction, limits, .. } = self;
-        let AccessFlags { public_url, mut allowed_hosts, allowed_origins, .. } = access;
+        let AccessFlags { public_url, mut allowed_hosts, allowed_origins, trusted_proxies, .. } = access;
         if !listen.ip().is_loopback() {
             allowed_hosts.extend(gethostname::gethostname().into_string());
         }
@@ -174,7 +180,8 @@ impl ServerFlags {
             targets: tables.targets,
             no_auth: access.no_auth,
             salt_readers: globs("--salt-readers", &access.salt_readers.join(","))?,
-            site: Site { public_url, allowed_origins, allowed_hosts },
+            salt_acl: access.salt_acl,
+            site: Site { public_url, allowed_origins, allowed_hosts, trusted_proxies },
             tls: match (access.tls_cert, access.tls_key) {
                 (Some(cert), Some(key)) => Some(TlsFiles { cert, key }),
                 (None, None) => None,

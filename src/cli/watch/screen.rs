@@ -188,5 +188,6 @@ fn who_and_when(job: &JobSnapshot) -> String {
     } else if let Some(took) = job.duration.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()) {
         parts.push(format!("took {}", text::duration(took)));
     }
+    parts.extend(job.partial.then(|| "counting only your minions".into()));
     parts.join(", ")
 }

@@ -33,7 +33,8 @@ fn step_id(text: &str) -> Converted<String> {
 }
 
 pub fn fleet_filter(minion: Option<GlobsParam>, source: Option<GlobsParam>, step: Option<StepId>) -> FleetFilter {
-    FleetFilter { minion: minion.map(|globs| globs.0), source: source.map(|globs| globs.0), step: step.map(|id| id.0) }
+    let (minion, source) = (minion.map(|globs| globs.0), source.map(|globs| globs.0));
+    FleetFilter { minion, source, step: step.map(|id| id.0), granted: None }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -143,8 +144,8 @@ pub async fn forget(context: Context, Ids(minion): Ids<MinionId>, _: NoQuery) ->
     if !context.principal.has(Scope::Read) {
         return Err(context.principal.lacks(Scope::Read).into());
     }
-    let receipt = context.app.journal.submit(Submission::Forget(None, vec![minion.clone()])).await?;
-    if receipt.accepted == 0 {
+    let forget = Submission::Forget(None, vec![minion.clone()]);
+    if !context.principal.grants().may_include(&minion) || context.app.journal.submit(forget).await?.accepted == 0 {
         let detail = format!("no minion `{minion}` is listed; `jobtide minions` shows those that are");
         return Err(Problem::new(StatusCode::NOT_FOUND, detail));
     }

@@ -50,5 +50,6 @@ pub async fn sources(context: Context, _: NoQuery) -> Result<Json<Sources>> {
 }
 
 pub async fn notifications(context: Context, _: NoQuery) -> Result<Json<Notifications>> {
+    context.principal.require_everything()?;
     Ok(Json(Notifications { targets: context.targets().await? }))
 }

@@ -11,8 +11,7 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::{Metric, Registry};
 use strum::VariantArray;
 
-use crate::access::Scope;
-use crate::http::{Context, Problem, Result};
+use crate::http::{App, Context, Problem, Result};
 use crate::job::{JobStatus, SourceState};
 use crate::notify::{TargetState, TargetStatus};
 use crate::query::{SourceHealth, Totals, View};
@@ -33,11 +32,25 @@ pub struct Subscribers {
 }
 
 pub async fn scrape(context: Context) -> Result {
-    let app = &context.app;
     let (totals, sources) = context.read(|view| Ok((view.totals()?, view.sources()?))).await?;
-    let Totals { jobs: counts, events, size } = totals.ok_or_else(|| context.principal.lacks(Scope::Read))?;
     let mut registry = Registry::with_prefix("jobtide");
+    let is_ready = ConstGauge::new(u64::from(super::health::fault(&context.app).is_none()));
+    registry.register("ready", "1 while reports are being taken", is_ready);
+    add_sources(&mut registry, &sources);
+    add_fleet(&mut registry, &context).await?;
+    // The rest would tell a limited reader of other minions.
+    if let Some(totals) = totals {
+        add_totals(&mut registry, &context.app, totals);
+        add_targets(&mut registry, &context.targets().await?);
+    }
 
+    let mut text = String::new();
+    prometheus_client::encoding::text::encode(&mut text, &registry)
+        .map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+    Ok(([(header::CONTENT_TYPE, CONTENT_TYPE)], text).into_response())
+}
+
+fn add_totals(registry: &mut Registry, app: &App, Totals { jobs: counts, events, size }: Totals) {
     let count = |status: &JobStatus| counts.iter().find(|(one, _)| one == status).map_or(0, |&(_, count)| count);
     let jobs = JobStatus::VARIANTS.iter().map(|status| (status.as_str(), count(status) as f64));
     registry.register("jobs", "Jobs in the store", by("status", jobs));
@@ -52,23 +65,14 @@ pub async fn scrape(context: Context) -> Result {
         ("store_size_bytes", "The store's size on disk", size.on_disk),
         ("store_used_bytes", "The store's size, less what it has freed for reuse", size.used),
         ("ingest_queue_bytes", "Reports waiting to be stored", app.journal.queued_bytes() as u64),
-        ("ready", "1 while reports are being taken", super::health::fault(app).is_none().into()),
     ] {
         registry.register(name, help, ConstGauge::new(value));
     }
     let lag = ConstGauge::new(app.journal.lag().as_secs_f64());
     registry.register("ingest_lag_seconds", "How long the latest reports took to be stored", lag);
-    add_sources(&mut registry, &sources);
     let counted = app.journal.metrics.clone();
     registry.register("returns", "Minions' ends that this server has recorded since it started", counted.returns);
     registry.register("job_duration_seconds", "The times of the jobs that it has seen finish", counted.durations);
-    add_fleet(&mut registry, &context).await?;
-    add_targets(&mut registry, &context.targets().await?);
-
-    let mut text = String::new();
-    prometheus_client::encoding::text::encode(&mut text, &registry)
-        .map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
-    Ok(([(header::CONTENT_TYPE, CONTENT_TYPE)], text).into_response())
 }
 
 async fn add_fleet(registry: &mut Registry, context: &Context) -> Result<()> {
@@ -116,6 +120,7 @@ fn add_sources(registry: &mut Registry, sources: &[SourceHealth]) {
     registry.register("source_lag_seconds", help, by("source", lags));
     let events = Family::<Labels, Counter>::default();
     for SourceHealth { source, counters, .. } in sources {
+        let Some(counters) = counters else { continue };
         for (fate, count) in [
             ("received", &counters.received),
             ("undecodable", &counters.undecodable),

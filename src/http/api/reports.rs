@@ -2,7 +2,6 @@
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::State;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use schemars::JsonSchema;
@@ -10,16 +9,17 @@ use serde::Deserialize;
 
 use crate::http::body::{ONE_SHOT_WAIT, Sender};
 use crate::http::params::{NoQuery, Params, TextParam};
-use crate::http::{App, AppState, Problem, Result, auth};
+use crate::http::{Context, Problem, Result, auth};
 use crate::job::SourceKind;
 use crate::journal::{Receipt, Submission};
 use crate::source::{puppet, push};
 use crate::system::retry::retry_for;
 
-pub async fn push(State(app): AppState, _: NoQuery, headers: HeaderMap, body: Body) -> Result<Json<Receipt>> {
+pub async fn push(context: Context, _: NoQuery, headers: HeaderMap, body: Body) -> Result<Json<Receipt>> {
+    let Context { app, principal } = context;
     let body = app.bodies.read(&headers, body, Sender::Known).await?;
     let reports = body.parse(|bytes| push::parse(bytes, &app.redactor)).await?;
-    Ok(Json(app.journal.submit(Submission::Reports(SourceKind::Push.into(), reports.into())).await?))
+    Ok(Json(app.journal.submit(Submission::pushed(SourceKind::Push, reports.into(), principal.limits.minions)).await?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -30,19 +30,20 @@ pub struct PuppetParams {
 }
 
 /// Puppet never sends a report again, and shows a refusal only in the node's own log. So it is logged here too.
-pub async fn puppet(State(app): AppState, params: Params, head: Parts, body: Body) -> Result<Json<Receipt>> {
+pub async fn puppet(context: Context, params: Params, head: Parts, body: Body) -> Result<Json<Receipt>> {
     let log = |problem: &Problem| {
         tracing::warn!(from = %auth::peer(&head).0, "a Puppet report was refused: {}", problem.detail);
     };
-    take_puppet_report(&app, params, &head.headers, body).await.map(Json).inspect_err(log)
+    take_puppet_report(context, params, &head.headers, body).await.map(Json).inspect_err(log)
 }
 
-async fn take_puppet_report(app: &App, params: Params, headers: &HeaderMap, body: Body) -> Result<Receipt> {
+async fn take_puppet_report(context: Context, params: Params, headers: &HeaderMap, body: Body) -> Result<Receipt> {
+    let Context { app, principal } = context;
     let job = params.without_blanks().parse::<PuppetParams>()?.job.map(|job| job.0);
     let body = app.bodies.read(headers, body, Sender::OneShot).await?;
     let report = body.parse(|bytes| puppet::read(bytes, job.as_deref()).map(|draft| app.redactor.redact(draft))).await;
     let report = report.map_err(|fault| Problem::new(StatusCode::BAD_REQUEST, fault.to_string()))?;
-    let submission = Submission::Reports(SourceKind::Puppet.into(), [report].into());
+    let submission = Submission::pushed(SourceKind::Puppet, [report].into(), principal.limits.minions);
     let submit = || async { app.journal.submit(submission.clone()).await.map_err(Problem::from) };
     retry_for(ONE_SHOT_WAIT, Problem::is_transient, submit).await
 }

@@ -59,12 +59,13 @@ impl RerunPlan {
     pub fn new(launcher: &dyn Launcher, whole: &WholeJob, after: Option<&Jid>) -> Result<(Self, Planned)> {
         let WholeJob { job, call, .. } = whole;
         let existing = job.actions.rerun_after(after).map_err(|fault| Problem::parameter("after", fault))?.cloned();
-        let planned = match &existing {
-            Some(rerun) => Planned::Exists(rerun.clone()),
-            None => Planned::New(launcher.plan_rerun(whole)?.into_rerun(&job.jid, after).into()),
-        };
         let minions = whole.minions_that(|minion| minion.status == MinionStatus::Failed);
         let digest = sha256(&minions.iter().map(MinionId::as_str).collect::<Vec<_>>());
+        let part = job.is_partial().then_some(&*digest);
+        let planned = match &existing {
+            Some(rerun) => Planned::Exists(rerun.clone()),
+            None => Planned::New(launcher.plan_rerun(whole)?.into_rerun(&job.jid, after, part).into()),
+        };
         let (fun, arg) = (call.fun.to_string(), call.arg.clone());
         let plan = Self { existing, fun, arg, minions, pacing: job.pacing(), warnings: warnings(whole, after), digest };
         Ok((plan, planned))

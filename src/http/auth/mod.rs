@@ -26,6 +26,7 @@ pub enum Need {
     Nothing,
     /// The request goes to salt-api, which decides.
     Forwarded,
+    /// `read`, or an account's ACL. The handler shows only what is granted.
     #[default]
     Read,
     /// `read`; or else the handler shows only what the principal launched.
@@ -77,6 +78,9 @@ async fn authorize(context: &Context, need: Need, head: &mut Parts) -> Result<()
     let principal = &context.principal;
     let scope = match need {
         Need::Nothing | Need::Forwarded => return Ok(()),
+        Need::Read if principal.is_reader() => return Ok(()),
+        // The handler gives 404 for a job that is hidden.
+        Need::ReadJob if principal.grants().limited().is_some() => return Ok(()),
         Need::ReadOwn if principal.may_launch() => return Ok(()),
         Need::ReadJob if let Some(jid) = jid_in_path(head).await => return require_job(context, jid).await,
         Need::Run if matches!(principal.credential, Some(Credential::Provider(_))) => return Ok(()),
@@ -94,5 +98,9 @@ async fn jid_in_path(head: &mut Parts) -> Option<Jid> {
 
 /// Someone else's job gets the same answer as one that does not exist, so the answer reveals nothing.
 pub async fn require_job(context: &Context, jid: Jid) -> Result<()> {
-    if context.may_see(&jid).await? { Ok(()) } else { Err(context.principal.lacks(Scope::Read).into()) }
+    match context.may_see(&jid).await? {
+        true => Ok(()),
+        false if context.principal.grants().limited().is_some() => Err(Problem::no_such_job(&jid)),
+        false => Err(context.principal.lacks(Scope::Read).into()),
+    }
 }

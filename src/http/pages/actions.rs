@@ -109,7 +109,7 @@ impl Request {
         }
         let provider = self.launcher.provider()?;
         let session = app.authenticator.log_in(&*provider, &form.password_login(), peer).await?;
-        Ok(Caller::for_one_action(provider, session, peer))
+        Ok(Caller::for_one_action(principal, provider, session, peer))
     }
 
     /// Gives the re-run and who launched it, or None after a kill.
@@ -173,7 +173,9 @@ pub async fn act(
 pub fn offers(Context { app, principal }: &Context, whole: &WholeJob) -> Offers {
     let job = &whole.job;
     let Ok(launcher) = app.launchers.for_source(&job.jid, &job.source) else { return Offers::default() };
-    let offer = |planned: Result<(), LaunchError>| match planned {
+    let offer = |planned: Result<(), LaunchError>| match planned
+        .and(launcher.check_functions(&principal.limits, &whole.call.fun))
+    {
         Err(LaunchError::CannotRerun(why)) => Offer::Refused(why.into()),
         Err(error) => Offer::Refused(error.to_string()),
         Ok(()) if !principal.may_act() => Offer::Refused(principal.lacks(Scope::Run).to_string()),

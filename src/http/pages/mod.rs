@@ -20,14 +20,14 @@ use super::context::find_job;
 use super::params::{FlagParam, Ids, MinionStatuses, NoParams, Params, Query, TextParam, WholeNumber};
 use super::problem::{Problem, no_such_route};
 use super::{App, AppState, Context, Result};
-use crate::access::{Credential, Principal, Scope};
+use crate::access::{Credential, Principal};
 use crate::job::{Jid, MinionId};
 use crate::query::View;
 use crate::store::MinionFilter;
 use crate::system::clock;
 use crate::ui::{
     self, Advice, ErrorPage, Frame, JobPage, JobPageFilter, ListForm, ListPage, Log, MinionPage, Pager, PreviousSteps,
-    SourcesPage,
+    SourcesPage, Viewer,
 };
 
 const GAPS_PER_SOURCE: usize = 10;
@@ -44,7 +44,13 @@ fn frame(app: &App, principal: Option<&Principal>) -> Frame {
         is_demo: app.is_demo,
         root: app.site.root().into(),
         signed_in_as: signed_in.map(|principal| principal.name.clone()),
-        sees_only_own: principal.is_some_and(|principal| !principal.has(Scope::Read)),
+        sees_only_own: principal.is_some_and(|principal| !principal.is_reader()),
+        viewer: principal.map(|principal| Viewer {
+            name: principal.credential.as_ref().map(|_| principal.name.clone()),
+            is_limited: principal.grants().limited().is_some(),
+            sees: principal.describe_grants(),
+            warnings: principal.acl.iter().flat_map(|acl| acl.warnings.clone()).collect(),
+        }),
         sources: Vec::new(),
         now: clock::now(),
     }

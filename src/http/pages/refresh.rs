@@ -55,7 +55,7 @@ pub async fn share(Context { app, principal }: Context, request: Request, next: 
     }
     let asked_at = Instant::now();
     // Only those whose pages are the same in every way share one.
-    let who = (&principal.name, &principal.scopes, &principal.launcher);
+    let who = (&principal.name, &principal.scopes, &principal.launcher, principal.grants().digest());
     let slot = app.renders.slot(format!("{:?} {} {who:?}", request.headers().get(header::HOST), request.uri()));
     let mut last = slot.lock().await;
     if let Some(Render { began, answer }) = &*last {

@@ -120,6 +120,7 @@ async fn with_token(app: &App, token: &str, peer: Peer) -> Result<(String, Durat
         return Err(principal.lacks(Scope::Read).into());
     }
     tracing::info!(token = principal.name, from = %peer.0, "signed in");
+    app.authenticator.audit_sign_in(&principal.name, "with a token", peer).await;
     Ok(app.authenticator.sign_in(Holder::Token(Credential::Token(token.into()).digest()), None).await?)
 }
 
@@ -128,8 +129,7 @@ async fn with_password(app: &App, form: &Form, peer: Peer) -> Result<(String, Du
     let provider = app.launchers.named(Some(form.field("source_name")).filter(|name| !name.is_empty()))?.provider()?;
     let session = app.authenticator.log_in(&*provider, &form.password_login(), peer).await?;
     provider.log_out(&session.token).await;
-    tracing::info!(account = session.account.to_string(), from = %peer.0, "signed in");
-    let holder = Holder::Provider { source: provider.source().clone(), account: Some(session.account) };
+    let holder = app.authenticator.holder_of(&*provider, &session, peer).await;
     Ok(app.authenticator.sign_in(holder, Some(session.expires_at)).await?)
 }
 

@@ -7,7 +7,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use crate::http::{self, Context};
-use crate::job::{Counts, Jid, JobStatus, Minion, MinionId, MinionStatus, SourceKind};
+use crate::job::{Call, Counts, Jid, JobStatus, Minion, MinionId, MinionStatus, SourceKind};
 use crate::query::VisibleJob;
 use crate::source::salt::api::ApiAnswer;
 use crate::source::salt::{format_start_time, says_no_return};
@@ -24,6 +24,8 @@ pub struct JobAnswer {
     jid: String,
     pub status: JobStatus,
     counts: Counts,
+    #[serde(skip_serializing_if = "crate::job::is_false")]
+    partial: bool,
 }
 
 #[derive(Serialize)]
@@ -111,20 +113,24 @@ impl JobAnswer {
             }
             returns.insert(id, if full_return { raw(&MinionEntry { ret: Some(&value), ..entry })? } else { value });
         }
-        let is_list = call.tgt_type.as_deref() == Some("list");
         let info = Info {
             jid: salt_jid.into(),
             function: call.fun.to_string(),
+            target: target(&call),
             arguments: call.arg,
-            target: if is_list { call.tgt.split(',').collect() } else { json!(call.tgt) },
             target_type: call.tgt_type,
             user: call.user,
             minions: returns.keys().cloned().collect(),
             start_time: format_start_time(job.published_at),
             result,
         };
-        Ok(Self { returns: [returns], info: [info], jid: salt_jid.into(), status: job.status(), counts: job.counts })
+        let (status, counts, partial) = (job.status(), job.counts, job.is_partial());
+        Ok(Self { returns: [returns], info: [info], jid: salt_jid.into(), status, counts, partial })
     }
+}
+
+pub fn target(call: &Call) -> Value {
+    if call.tgt_type.as_deref() == Some("list") { call.tgt.split(',').collect() } else { json!(call.tgt) }
 }
 
 /// Text, as Salt gives for a missing result, so that a client which checks the states sees a failure.

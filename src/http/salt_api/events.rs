@@ -13,8 +13,9 @@ use tokio::time::timeout;
 
 use super::forward::{LONGEST_CALL, relay, request};
 use super::{headers, master};
+use crate::access::Credential;
 use crate::feed::HEARTBEAT_AFTER;
-use crate::http::{AppState, Problem, Result};
+use crate::http::{AppState, Problem, Result, auth};
 
 /// Each takes one of salt-api's threads, of which there are 100 by default, and launches need them too.
 const MAX_STREAMS: usize = 32;
@@ -30,6 +31,12 @@ impl Default for Streams {
 
 pub async fn events(State(app): AppState, head: Parts) -> Result {
     let master = master(&app)?;
+    // It would show each account what its ACL is to keep from it.
+    if app.authenticator.follows_acl() {
+        let token = auth::provider_token(&head).map(|token| Credential::Provider(token.into()));
+        let principal = app.authenticator.admit(Vec::from_iter(token), auth::peer(&head), false).await?;
+        principal.require_everything().map_err(|refusal| Problem::from(refusal).adding("Use jobtide's /events"))?;
+    }
     let permit = app.salt_streams.0.clone().try_acquire_owned().map_err(|_| {
         let detail =
             format!("{MAX_STREAMS} of salt-api's streams are open already; try again, or use jobtide's /events");

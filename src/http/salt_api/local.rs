@@ -29,7 +29,7 @@ pub struct LocalRequest<'a> {
     head: &'a Parts,
     call: LocalCall,
     salt_jid: String,
-    jid: Jid,
+    pub jid: Jid,
 }
 
 /// What became of the call at salt-api.
@@ -49,10 +49,13 @@ impl<'a> LocalRequest<'a> {
         master: &'a Master,
         head: &'a Parts,
         call: LocalCall,
+        sent: &Lowstates,
     ) -> Result<Option<Self>> {
         let salt_jid = call.jid.clone().unwrap_or_else(jids::choose);
         let jid = master.jids.ours(&salt_jid);
-        let is_reserved = master.reserve(jid.clone(), Caller::new(&context.principal, auth::peer(head))?).await?;
+        let chosen_for = sent.lowstates().first().filter(|_| call.jid.is_some());
+        let is_reserved =
+            master.reserve(jid.clone(), Caller::new(&context.principal, auth::peer(head))?, chosen_for).await?;
         Ok(is_reserved.then_some(Self { context, master, head, call, salt_jid, jid }))
     }
 
@@ -60,7 +63,7 @@ impl<'a> LocalRequest<'a> {
         tracing::info!(jid = %self.jid, by = self.context.principal.name, from = %auth::peer(self.head).0, "launching");
         let body = sent.asking_for_evidence(&self.salt_jid);
         let response = match Prefix::split(self.head).0 {
-            _ if self.call.is_async => pass_through(self.master, self.head, body.into(), true).await.map(relay),
+            _ if self.call.is_async => self.publish(body).await,
             Prefix::Redirecting => self.redirect_if_slow(body).await,
             Prefix::Waiting => self.wait_for_end(body).await,
         };
@@ -68,6 +71,17 @@ impl<'a> LocalRequest<'a> {
             self.master.release(self.jid).await?;
         }
         response
+    }
+
+    async fn publish(&self, body: Vec<u8>) -> Result {
+        let answer = pass_through(self.master, self.head, body.into(), true).await?;
+        if answer.matched_nobody() {
+            self.master.release(self.jid.clone()).await?;
+        } else if self.call.jid.is_some() && answer.status.is_success() {
+            // A job with a chosen jid can be read only once it is recorded, and the caller may ask at once.
+            self.await_job(CATCH_UP).await?;
+        }
+        Ok(relay(answer))
     }
 
     /// Under `/salt/`: a job that outlasts the caller's timeout gets a redirect.
@@ -94,7 +108,10 @@ impl<'a> LocalRequest<'a> {
         let location = [(header::LOCATION, self.location()?)];
         let partial = match self.send(body, until).await? {
             Reply::Refused(answer) => return Ok(relay(answer)),
-            Reply::Complete(answer) if answer.matched_nobody() => return Ok(relay(answer)),
+            Reply::Complete(answer) if answer.matched_nobody() => {
+                self.master.release(self.jid.clone()).await?;
+                return Ok(relay(answer));
+            }
             Reply::Complete(answer) => return Ok((location, relay(answer)).into_response()),
             Reply::TooSoon(answer) => Some(answer),
             Reply::Missing => None,

@@ -27,12 +27,13 @@ use serde_json::{Map, json};
 use super::body::{Received, Sender};
 use super::params::{FlagParam, Ids, Params};
 use super::{App, AppState, Context, Problem, Result, auth};
-use crate::access::{Attempt, Credential, Scope};
+use crate::access::{Attempt, Credential};
 use crate::job::{Jid, JobStatus};
 use crate::source::salt::Master;
 use crate::source::salt::api::lowstate::Lowstates;
 use crate::source::salt::api::{ApiAnswer, ApiError};
-use crate::source::{LaunchError, Launcher};
+use crate::source::{Caller, LaunchError, Launcher};
+use crate::store::AuditAction;
 use crate::system::net::RemoteError;
 use answer::JobAnswer;
 pub use events::Streams;
@@ -101,17 +102,39 @@ pub async fn call(State(app): AppState, head: Parts, body: Body) -> Result {
         _ => is_post || matches!(route, "" | "login" | "stats"),
     };
     let send_unchanged = pass_through(&master, &head, bytes, is_quick);
+    let calls = if is_post { describe(&master, parsed.as_ref()) } else { String::new() };
+    let audit =
+        async |by: &str| app.journal.audit(auth::peer(&head).audit_entry(AuditAction::Launch, by, None, &calls)).await;
     if route == "run" {
-        return with_password(&app, &head, parsed, send_unchanged).await.map(relay);
+        let user = parsed.as_ref().and_then(Lowstates::username).unwrap_or("a Salt token").to_owned();
+        let answer = with_password(&app, &head, parsed, send_unchanged).await?;
+        // Only now is it known that the name is the caller's.
+        if answer.status.is_success() {
+            audit(&user).await;
+        }
+        return Ok(relay(answer));
     }
-    if let Some((principal, parsed)) = principal.zip(parsed)
+    let Some(principal) = principal else { return send_unchanged.await.map(relay) };
+    let caller = Caller::new(&principal, auth::peer(&head))?;
+    if let Some(parsed) = parsed
         && let Some(call) = parsed.local_call(route == "minions")
         && let Some(request) =
-            LocalRequest::reserve(Context { app: app.clone(), principal }, &master, &head, call).await?
+            LocalRequest::reserve(Context { app: app.clone(), principal }, &master, &head, call, &parsed).await?
     {
+        app.journal.audit(caller.audit_entry(AuditAction::Launch, Some(&request.jid), &calls)).await;
         return request.answer(parsed).await;
     }
+    if !calls.is_empty() {
+        audit(&caller.name).await;
+    }
     send_unchanged.await.map(relay)
+}
+
+/// For the audit trail. Empty for a request without calls.
+fn describe(master: &Master, parsed: Option<&Lowstates>) -> String {
+    const MAX_DESCRIBED: usize = 10;
+    let Some(calls) = parsed.map(Lowstates::lowstates) else { return "a request that only salt-api could read".into() };
+    calls.iter().take(MAX_DESCRIBED).map(|call| master.describe_call(call)).collect::<Vec<_>>().join("; ")
 }
 
 /// A call with a password could be used to guess one, so it is throttled. salt-api's refusal is passed on unchanged.
@@ -136,8 +159,7 @@ pub async fn login(State(app): AppState, head: Parts, body: Body) -> Result {
     let send = unless_down(&master, pass_through(&master, &head, body.bytes, true));
     let answer = with_password(&app, &head, parsed, send).await?;
     if let Some(session) = answer.session() {
-        tracing::info!(account = session.account.to_string(), from = %auth::peer(&head).0, "signed in");
-        app.authenticator.note_login(&master.handle.source, session).await?;
+        app.authenticator.note_login(&*master.provider()?, session, auth::peer(&head)).await?;
     }
     Ok(relay(answer))
 }
@@ -180,7 +202,7 @@ pub async fn logout(State(app): AppState, head: Parts, body: Body) -> Result {
 /// salt-api lists every job to any token, so this leaves out those that the caller may not read.
 pub async fn jobs(context: Context, mut head: Parts) -> Result {
     let master = master(&context.app)?;
-    if context.principal.has(Scope::Read) {
+    if context.principal.grants().is_everything() {
         return pass_through(&master, &head, Bytes::new(), false).await.map(relay);
     }
     let accept = head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
@@ -193,10 +215,17 @@ pub async fn jobs(context: Context, mut head: Parts) -> Result {
     let own = context.read(move |view| {
         let mut own = Map::new();
         let all = answer.json();
-        for (salt_jid, job) in all["return"][0].as_object().into_iter().flatten() {
-            if view.may_see(&master.jids.ours(salt_jid))? {
-                own.insert(salt_jid.clone(), job.clone());
+        for (salt_jid, job) in all["return"][0].as_object().into_iter().flatten().filter(|(_, job)| job.is_object()) {
+            let jid = master.jids.ours(salt_jid);
+            if !view.may_see(&jid)? {
+                continue;
             }
+            let mut job = job.clone();
+            // Salt's own entry may name other minions.
+            if let Some(visible) = view.job(&jid)?.filter(|visible| visible.is_part()) {
+                job["Target"] = answer::target(&visible.call()?);
+            }
+            own.insert(salt_jid.clone(), job);
         }
         Ok(own)
     });
@@ -223,6 +252,10 @@ pub async fn job(context: Context, Ids(salt_jid): Ids<Jid>, params: Params, mut 
     let full_return = params.parse::<SaltJobParams>()?.full_return.is_some_and(|flag| flag.0);
     head.method = Method::GET;
     let Some(job) = JobAnswer::find(&context, jid, salt_jid.to_string(), full_return).await? else {
+        // A job of another source may have that jid, and Salt's cache is not cut to anyone's minions.
+        if context.principal.limits.minions.is_some() {
+            return Err(Problem::no_such_job(&salt_jid));
+        }
         let answer = pass_through(&master, &head, Bytes::new(), false).await?;
         return if answer.knows_no_job() { Err(Problem::no_such_job(&salt_jid)) } else { Ok(relay(answer)) };
     };

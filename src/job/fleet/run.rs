@@ -67,7 +67,7 @@ impl FullRun {
         if job.purpose() != Some(Purpose::FullRun) && minion.reported_run.is_none() {
             return None;
         }
-        let is_dry_run = minion.reported_run.map(|run| run.is_dry_run).or(job.asks_for_dry_run);
+        let is_dry_run = minion.reported_run.map(|run| run.is_dry_run).or(job.declared_dry_run());
         // A minion can be set up to make only dry runs, and then only its steps show that.
         let is_dry_run = is_dry_run.unwrap_or(minion.would_change && !minion.changed);
         let condition = match minion.status {

@@ -3,12 +3,14 @@
 //! [`bus`] reads the master's events and [`translate`] turns them into reports. [`recover`] fetches missed ones from
 //! the job cache. With salt-api, [`launch`] publishes jobs; with an account as well, [`probe`] checks silent minions.
 
+mod acl;
 pub mod api;
 mod bus;
 mod cache;
 mod calls;
 mod config;
 mod doctor;
+mod external_auth;
 pub mod jids;
 mod launch;
 mod links;
@@ -28,10 +30,11 @@ pub mod testing;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
+use regex::Regex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -46,6 +49,7 @@ use crate::job::{Call, Change, Functions, Jid, Minion, MinionId, Report, Source,
 use crate::journal::{Submission, SubmitError};
 use crate::redact::SecretFunctions;
 use crate::store::{MinionFilter, Snapshot, StoreError, WholeJob};
+use acl::AclReader;
 use api::{ANSWER_TIMEOUT, Account, ApiError, SaltApi};
 use bus::event::BusEvent;
 use jids::Jids;
@@ -78,7 +82,8 @@ pub struct Master {
     pub config: MasterConfig,
     pub jids: Jids,
     api: Option<SaltApi>,
-    account: Option<Account>,
+    account: Option<Arc<Account>>,
+    acls: Option<Arc<AclReader>>,
     look_ups: recover::LookUpQueue,
     resources: Resources,
     core: Core,
@@ -105,13 +110,19 @@ impl SourceConfig for MasterConfig {
         Ok(())
     }
 
+    fn can_read_acl(&self) -> bool {
+        self.api.is_some() && self.credentials.is_some()
+    }
+
     fn connector(&self, core: Core) -> anyhow::Result<Arc<dyn Connector>> {
         let api = self.api.as_ref().map(|url| SaltApi::new(url, self.ca.as_deref())).transpose()?;
+        let account = api.clone().zip(self.credentials.clone()).map(|(api, login)| Arc::new(Account::new(api, login)));
         Ok(Arc::new(Master {
             handle: SourceHandle { source: self.source(), counters: Arc::default() },
             config: self.clone(),
             jids: Jids { prefix: self.jid_prefix.as_str().into() },
-            account: api.clone().zip(self.credentials.clone()).map(|(api, login)| Account::new(api, login)),
+            acls: account.clone().map(|account| AclReader::new(account).into()),
+            account,
             api,
             look_ups: recover::LookUpQueue::default(),
             resources: Resources::default(),
@@ -252,4 +263,18 @@ pub fn asks_for_dry_run(call: &Call) -> Option<bool> {
 
 pub fn runs_on_master(fun: &Functions) -> bool {
     fun.iter().take(1).any(|name| ON_MASTER.iter().any(|prefix| name.starts_with(prefix)))
+}
+
+/// Whether a call's return can hold other minions' results: it runs on the master, or has a minion pass a call on.
+pub fn reports_on_others(fun: &Functions) -> bool {
+    const PASS_ON: [&str; 4] = ["saltutil.runner", "saltutil.wheel", "saltutil.cmd", "publish."];
+    fun.iter().any(|name| ON_MASTER.iter().chain(&PASS_ON).any(|prefix| name.starts_with(prefix)))
+}
+
+/// Whether this is one glob in a compound target, and matches the same names for Salt as for [`Globs`](crate::input::glob::Globs).
+fn is_plain_glob(word: &str) -> bool {
+    static GLOB: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^([A-Za-z0-9_.*?-]|\[!?([A-Za-z0-9](-[A-Za-z0-9])?)+\])+$").expect("a valid regex")
+    });
+    GLOB.is_match(word) && !["and", "or", "not"].contains(&word)
 }

@@ -36,6 +36,11 @@ pub fn setting_call(key: &str) -> Value {
     json!({ "client": "runner", "fun": "config.get", "kwarg": { "key": key, CONFIG_MARK.0: CONFIG_MARK.1 } })
 }
 
+/// Whether the answer to a [`setting_call`] is a setting that is off, empty or absent.
+pub fn is_unset(answer: &Value) -> bool {
+    answer.is_null() || *answer == false || *answer == "" || *answer == CONFIG_MARK.1
+}
+
 pub fn is_look_up(fun: &str) -> bool {
     matches!(fun, "runner.jobs.list_job" | "runner.jobs.list_jobs_filter" | "runner.config.get")
 }

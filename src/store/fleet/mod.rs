@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub use read::{FleetFilter, FleetOrder, FleetStep, MinionSummary, StepFilter};
+pub use read::{FleetFilter, FleetOrder, FleetStep, GrantedFleet, MinionSummary, StepFilter};
 pub use write::FleetChange;
 
 use super::Result;

@@ -1,6 +1,7 @@
 //! Lists of the fleet's minions and unmet steps. None of them reads a job, so the length of the history does not matter.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use strum::VariantArray;
 
@@ -22,6 +23,21 @@ pub struct FleetFilter {
     pub source: Option<Globs>,
     /// The id of a step that is unmet on the minion.
     pub step: Option<String>,
+    pub granted: Option<GrantedFleet>,
+}
+
+/// The only minions that count.
+#[derive(Clone, Debug)]
+pub struct GrantedFleet {
+    pub minions: Arc<Globs>,
+    /// None for every source.
+    pub source: Option<Source>,
+}
+
+impl GrantedFleet {
+    pub fn has(&self, source: &Source, minion: &str) -> bool {
+        self.source.as_ref().is_none_or(|own| own == source) && self.minions.matches(minion)
+    }
 }
 
 impl FleetFilter {
@@ -133,12 +149,14 @@ impl Snapshot<'_> {
     }
 
     /// Worst first.
-    pub fn minion_summaries(&self, limit: usize) -> Result<Vec<MinionSummary>> {
+    pub fn minion_summaries(&self, filter: &FleetFilter, limit: usize) -> Result<Vec<MinionSummary>> {
+        let wanted = self.fleet_conditions(filter)?;
         let sql = format!(
-            "SELECT minion, source_path, condition, last_success_at FROM fleet WHERE {IS_LISTED} ORDER BY {} LIMIT {limit}",
+            "SELECT minion, source_path, condition, last_success_at FROM fleet WHERE {IS_LISTED} AND {} ORDER BY {} LIMIT {limit}",
+            wanted.sql,
             worst_first()
         );
-        self.db.all(&sql, &[], |row| {
+        self.db.all(&sql, &wanted.params, |row| {
             let last_success_at = row.get(3)?;
             Ok(MinionSummary { minion: row.get(0)?, source: row.get(1)?, condition: row.get(2)?, last_success_at })
         })
@@ -187,6 +205,16 @@ impl Snapshot<'_> {
     fn fleet_conditions(&self, filter: &FleetFilter) -> Result<Conditions> {
         let dialect = self.db.dialect();
         let mut wanted = Conditions::new(dialect);
+        if let Some(GrantedFleet { minions, source }) = &filter.granted {
+            // By name, so that the globs are matched once and not for each step.
+            let mut granted = Conditions::new(dialect);
+            let sql = format!("SELECT minion FROM fleet WHERE {}", granted.within("minion", minions));
+            let names: Vec<String> = self.db.all(&sql, &granted.params, |row| row.get(0))?;
+            wanted.add(&(dialect.is_in)("minion", "?"), Param::list(names));
+            if let Some(source) = source {
+                wanted.add("source_path = ?", source.to_string());
+            }
+        }
         if let Some(globs) = &filter.minion {
             let matches = (dialect.matches)(&mut wanted, "minion", globs);
             wanted.sql += &format!(" AND {matches}");

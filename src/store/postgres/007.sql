@@ -4,3 +4,10 @@ CREATE TABLE notify_targets (
     name  text COLLATE "C" PRIMARY KEY,
     state text NOT NULL
 );
+
+CREATE TABLE audit (
+    seq   bigint PRIMARY KEY,
+    time  bigint NOT NULL,
+    state text NOT NULL
+);
+CREATE INDEX audit_by_time ON audit (time);

@@ -5,3 +5,11 @@ CREATE TABLE notify_targets (
     name  TEXT PRIMARY KEY,
     state TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+-- Who signed in, launched or killed a job, or changed a token.
+CREATE TABLE audit (
+    seq   INTEGER PRIMARY KEY,
+    time  INTEGER NOT NULL,
+    state TEXT NOT NULL
+) STRICT;
+CREATE INDEX audit_by_time ON audit (time);

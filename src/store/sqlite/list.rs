@@ -10,10 +10,11 @@ use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
 
 use crate::input::glob::{GlobError, Globs};
+use crate::job::LauncherId;
 use crate::store::list::listed_job;
 use crate::store::search::{FEW_MINIONS, MINION_NAMES, SearchWord};
 use crate::store::sql::{Conditions, Session};
-use crate::store::{JobFilter, JobKey, ListedJob, Param, Result, params};
+use crate::store::{JobFilter, JobKey, ListedJob, Param, Result, Within, params};
 
 /// The keys that a scan gives at a time.
 const BATCH_SIZE: usize = 256;
@@ -63,6 +64,10 @@ impl IndexScan {
         Self::of_values(db, "minions INDEXED BY minions_by_name", "job", "name", names)
     }
 
+    fn of_launcher(db: &dyn Session, launcher: &LauncherId) -> Self {
+        Self::of_values(db, "jobs INDEXED BY jobs_by_launcher", "key", "launcher", vec![launcher.0.clone()])
+    }
+
     /// Descending. Fewer than [`BATCH_SIZE`] means that there are no more.
     fn keys_below(&self, db: &dyn Session, bound: JobKey) -> Result<Vec<JobKey>> {
         let Self { index, key_column: key, .. } = self;
@@ -87,7 +92,8 @@ fn keys_below(db: &dyn Session, any_of: &[IndexScan], bound: JobKey) -> Result<V
 
 /// `listed` are the conditions that the index `jobs_listed` can answer by itself.
 pub fn jobs(db: &dyn Session, filter: &JobFilter, words: &[SearchWord], listed: Conditions) -> Result<Vec<ListedJob>> {
-    let scans = scans(db, filter, words, listed.clone())?;
+    let mut scans = scans(db, filter, words, listed.clone())?;
+    let mut within = filter.within.as_ref();
     let mut found = Vec::new();
     let mut bound = filter.before.unwrap_or(JobKey(i64::MAX));
     while found.len() < filter.limit {
@@ -100,6 +106,10 @@ pub fn jobs(db: &dyn Session, filter: &JobFilter, words: &[SearchWord], listed: 
         found.extend(db.all(&sql, &all.params, listed_job)?);
         let Some(&last) = rarest.get(BATCH_SIZE - 1) else { break };
         bound = last;
+        // Finding the minions' names takes longer than most lists do, so it waits until their jobs prove to be rare.
+        if let Some(within) = within.take().filter(|_| found.len() < filter.limit) {
+            scans.extend(scans_within(db, within)?);
+        }
     }
     found.truncate(filter.limit);
     Ok(found)
@@ -117,10 +127,7 @@ fn scans(
         let parents = parents.iter().cloned().collect();
         scans.push(IndexScan::of_values(db, "jobs INDEXED BY jobs_by_parent", "key", "parent", parents));
     }
-    if let Some(launcher) = &filter.launcher {
-        let launcher = vec![launcher.0.clone()];
-        scans.push(IndexScan::of_values(db, "jobs INDEXED BY jobs_by_launcher", "key", "launcher", launcher));
-    }
+    scans.extend(filter.launcher.as_ref().map(|launcher| IndexScan::of_launcher(db, launcher)));
     if let Some(globs) = &filter.minion {
         let sql = format!("{MINION_NAMES} AND matches($1, name) LIMIT $2");
         let minions = match globs.literals() {
@@ -133,6 +140,23 @@ fn scans(
     }
     let of_words = words.iter().filter_map(|word| scans_for_word(db, word));
     Ok(scans.into_iter().map(|scan| vec![scan]).chain(of_words).collect())
+}
+
+/// None if there are too many such minions.
+fn scans_within(db: &dyn Session, within: &Within) -> Result<Option<Vec<IndexScan>>> {
+    let sql = "
+        WITH RECURSIVE found (name) AS (
+            SELECT min(name) FROM minions WHERE name >= $2
+            UNION ALL
+            SELECT (SELECT min(name) FROM minions WHERE name > found.name) FROM found WHERE name < $3
+        ) SELECT name FROM found WHERE name IS NOT NULL AND matches($1, name) LIMIT $4";
+    let (lowest, highest) = within.minions.bounds();
+    let minions: Vec<_> = match within.minions.literals() {
+        Some(literals) => literals.iter().cloned().collect(),
+        None => db.all(sql, &params![within.minions.as_str(), lowest, highest, FEW_MINIONS + 1], |row| row.get(0))?,
+    };
+    let own = within.or_launcher.as_ref().map(|launcher| IndexScan::of_launcher(db, launcher));
+    Ok((minions.len() <= FEW_MINIONS).then(|| own.into_iter().chain([IndexScan::of_minions(db, minions)]).collect()))
 }
 
 /// None if no index covers every place where the word can be.

@@ -18,6 +18,7 @@ mod package;
 mod plugin;
 mod salt;
 mod salt_access;
+mod salt_acl;
 mod salt_cluster;
 mod salt_ends;
 mod salt_fleet;

@@ -5,7 +5,7 @@ use reqwest::{Method, RequestBuilder};
 use super::lab::Lab;
 use crate::support::*;
 
-async fn signed_server(lab: &Lab, more: &[&str]) -> Server {
+pub async fn signed_server(lab: &Lab, more: &[&str]) -> Server {
     let (socket, api) = (&lab.settings["SALT_SOCK_DIR"], &lab.settings["SALT_API_URL"]);
     let mut server = Server::stopped(&[&["--salt-socket", socket, "--salt-api", api], more].concat());
     (server.env, server.token) = (lab.account(), Some(server.new_token("admin", "read,run", &[]).await));
@@ -14,7 +14,7 @@ async fn signed_server(lab: &Lab, more: &[&str]) -> Server {
     server
 }
 
-fn holding(server: &Server, token: &str, method: Method, path: &str) -> RequestBuilder {
+pub fn holding(server: &Server, token: &str, method: Method, path: &str) -> RequestBuilder {
     server.anonymous(method, path).header("x-auth-token", token).header("accept", "application/json")
 }
 

@@ -201,6 +201,12 @@ impl Server {
         stdout.trim().into()
     }
 
+    /// From now on, the helpers use a new token that is limited to these minions. Gives the one that they used before.
+    pub async fn limit_to(&mut self, minions: &str, scopes: &str) -> Option<String> {
+        let token = self.new_token(&format!("only {minions} {scopes}"), scopes, &["--minions", minions]).await;
+        self.token.replace(token)
+    }
+
     pub async fn metric(&self, name: &str) -> f64 {
         let all = self.get("/metrics").await.text;
         let value = all.lines().find_map(|line| line.strip_prefix("jobtide_")?.strip_prefix(name)?.strip_prefix(' '));

@@ -66,7 +66,7 @@ impl Lowstates {
         }
     }
 
-    fn lowstates(&self) -> &[Map<String, Value>] {
+    pub fn lowstates(&self) -> &[Map<String, Value>] {
         match self {
             Self::Json(lowstates) => lowstates,
             Self::Form(_, lowstate) => std::slice::from_ref(lowstate),

@@ -8,7 +8,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
-use async_trait::async_trait;
 use bytes::Bytes;
 use reqwest::header::{ACCEPT, HeaderMap};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
@@ -18,11 +17,11 @@ pub use account::Account;
 pub use error::ApiError;
 
 use super::bus::json;
-use crate::access::{ExternalAccount, PasswordLogin, Provider, ProviderSession, TOKEN_HEADER};
+use crate::access::{ExternalAccount, PasswordLogin, ProviderSession, TOKEN_HEADER};
 use crate::input::yaml;
 use crate::job::text::one_line;
-use crate::job::{MAX_TIMEOUT, Source, Time};
-use crate::system::net::{self, RemoteError, root_cause};
+use crate::job::{MAX_TIMEOUT, Time};
+use crate::system::net::{self, root_cause};
 
 /// For a call that a healthy master answers at once. With its master stopped, salt-api does not answer at all.
 pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
@@ -127,6 +126,11 @@ impl SaltApi {
         }
     }
 
+    pub async fn log_out(&self, token: &str) {
+        let request = self.request(Method::POST, "/logout").header(TOKEN_HEADER, token).json(&json!([]));
+        let _ = self.exchange(request, ANSWER_TIMEOUT).await;
+    }
+
     /// Gives the first result.
     async fn post(&self, path: &str, token: Option<&str>, body: &Value, limit: Duration) -> Result<Value, ApiError> {
         Ok(self.results(path, token, body, limit).await?.into_iter().next().unwrap_or_default())
@@ -217,36 +221,6 @@ fn read_session(answer: Value) -> Option<ProviderSession> {
     let text = |key| answer[key].as_str().map(String::from);
     let expires_at = Time::from_millis((answer["expire"].as_f64()? * 1000.0) as i64);
     let account = ExternalAccount { eauth: text("eauth")?, user: text("user")? };
-    Some(ProviderSession { token: text("token")?, account, expires_at })
-}
-
-/// A master's `external_auth` accounts.
-pub struct ExternalAuth {
-    pub source: Source,
-    pub api: SaltApi,
-    pub usual_eauth: String,
-}
-
-#[async_trait]
-impl Provider for ExternalAuth {
-    fn source(&self) -> &Source {
-        &self.source
-    }
-
-    fn usual_eauth(&self) -> &str {
-        &self.usual_eauth
-    }
-
-    async fn log_in(&self, login: &PasswordLogin) -> Result<ProviderSession, RemoteError> {
-        Ok(self.api.login(login).await?)
-    }
-
-    async fn check_token(&self, token: &str) -> Result<(), RemoteError> {
-        Ok(self.api.check_token(token).await?)
-    }
-
-    async fn log_out(&self, token: &str) {
-        let request = self.api.request(Method::POST, "/logout").header(TOKEN_HEADER, token).json(&json!([]));
-        let _ = self.api.exchange(request, ANSWER_TIMEOUT).await;
-    }
+    let permissions = answer["perms"].as_array().cloned().unwrap_or_default();
+    Some(ProviderSession { token: text("token")?, account, expires_at, permissions })
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::{POLL, Result, announcing, lowstate_of, unclear};
+use super::{POLL, Result, lowstate_of, unclear};
 use crate::access::sha256;
-use crate::job::{Announcement, Change, Jid, Report};
+use crate::job::Jid;
 use crate::source::salt::api::{ANSWER_TIMEOUT, ApiError};
 use crate::source::salt::{Master, jids};
 use crate::source::{Caller, LaunchError, Launcher, Order};
@@ -122,7 +122,7 @@ impl Master {
             // With the secret mixed in, a stored digest gives no way to guess a password among the arguments.
             credential: sha256(&[&caller.secret, ""]),
             request: sha256(&[&caller.secret, &format!("{} {sorted}", self.handle.source)]),
-            redacted_request: Some(self.redacted_digest(&jid, order)),
+            redacted_request: Some(self.redacted_digest(order)),
             by: Some(caller.name.clone()),
             rerun_of: order.rerun_of.clone(),
             ..Launch::unsent(jid, caller.launcher.clone(), clock::now())
@@ -130,14 +130,10 @@ impl Master {
     }
 
     /// A digest of no more than the job's record will show.
-    fn redacted_digest(&self, jid: &Jid, order: &Order) -> String {
-        let call = announcing(String::new(), lowstate_of(order)).call("arg");
-        let draft = Report::new(jid.clone(), Change::Announced(Announcement { call, ..Announcement::default() }));
-        let report = self.core.redactor.with_own_memory().redact(draft);
-        let mut shown = json!(report.call().map(|call| {
-            let arg = serde_json::from_str::<Value>(call.arg.get()).unwrap_or_default();
-            json!([self.handle.source, call.fun.to_string(), arg, call.tgt, call.tgt_type, order.pacing])
-        }));
+    fn redacted_digest(&self, order: &Order) -> String {
+        let call = self.redacted_call(lowstate_of(order));
+        let arg = serde_json::from_str::<Value>(call.arg.get()).unwrap_or_default();
+        let mut shown = json!([self.handle.source, call.fun.to_string(), arg, call.tgt, call.tgt_type, order.pacing]);
         shown.sort_all_objects();
         sha256(&[&shown.to_string()])
     }

@@ -3,13 +3,14 @@
 use serde_json::json;
 
 use super::Result;
+use super::limits::check_functions;
 use crate::job::text::names;
 use crate::job::{Action, Change, Jid, JobStatus, Minion};
 use crate::source::salt::api::lowstate;
 use crate::source::salt::own_calls::{KILL, STOP_BATCH, runner_call};
 use crate::source::salt::{Master, runs_on_master};
 use crate::source::{Caller, KillPlan, LaunchError};
-use crate::store::{MinionFilter, WholeJob};
+use crate::store::{AuditAction, MinionFilter, WholeJob};
 
 pub fn plan(whole: &WholeJob) -> Result<KillPlan> {
     let WholeJob { job, call, .. } = whole;
@@ -24,7 +25,10 @@ pub fn plan(whole: &WholeJob) -> Result<KillPlan> {
 
     let mut warnings = Vec::new();
     if waiting.len() > spared {
-        let why = "Salt can stop a batch only from version 3008 on, once it has begun";
+        let why = match job.is_partial() {
+            true => "the batch has others' minions too, so you cannot stop it",
+            false => "Salt can stop a batch only from version 3008 on, once it has begun",
+        };
         warnings.push(format!("Later waves will still run, on {}: {why}", names(&waiting)));
     }
     if minions.is_empty() && spared == 0 {
@@ -67,11 +71,17 @@ fn stop_jid(WholeJob { job, .. }: &WholeJob) -> Option<&Jid> {
 
 impl Master {
     pub(super) async fn send_kill(&self, caller: &Caller, jid: &Jid) -> Result<(Jid, KillPlan)> {
-        let mut job = self.read_whole(jid).await?;
+        let mut job = self.read_to_kill(caller, jid).await?;
+        check_functions(&caller.limits, &job.call.fun)?;
         let mut done = plan(&job)?;
         let mut kill_jid = None;
         let mut refusal = None;
         tracing::info!(%jid, by = caller.name, from = %caller.peer.0, "killing");
+        let detail = format!("{} on {}", job.call.fun, names(&done.minions));
+        self.core
+            .journal
+            .audit(caller.audit_entry(AuditAction::Kill, Some(jid), detail.trim_end_matches(" on ")))
+            .await;
 
         // First, or else the end of the killed wave would start the next.
         if let Some(batch) = stop_jid(&job).filter(|_| done.spared > 0) {
@@ -85,7 +95,7 @@ impl Master {
             }
             // Another wave may have been sent meanwhile.
             self.await_bus().await?;
-            job = self.read_whole(jid).await?;
+            job = self.read_to_kill(caller, jid).await?;
         }
 
         done.minions.clear();
@@ -102,6 +112,9 @@ impl Master {
                 }
             }
         }
+        if let Some(refusal) = &refusal {
+            self.core.journal.audit(caller.audit_entry(AuditAction::KillFailed, Some(jid), &refusal.to_string())).await;
+        }
         let kill_jid = kill_jid.ok_or(refusal.unwrap_or(LaunchError::NoMatch))?;
         done.minions.sort();
         let KillPlan { minions, warnings, .. } = done.clone();
@@ -110,8 +123,18 @@ impl Master {
         Ok((kill_jid, done))
     }
 
-    async fn read_whole(&self, jid: &Jid) -> Result<WholeJob> {
-        self.read_job(jid, MinionFilter::default()).await?.ok_or_else(|| LaunchError::NoSuchJob(jid.clone()))
+    /// With only the minions that the caller may kill it on.
+    async fn read_to_kill(&self, caller: &Caller, jid: &Jid) -> Result<WholeJob> {
+        let (parts, grants, wanted) = (self.core.feed.parts(), caller.grants_to_kill.clone(), jid.clone());
+        let read = self.core.reader.read(move |store| {
+            let Some(stored) = store.job(&wanted)? else { return Ok(None) };
+            let visibility = parts.visibility(store, &grants, &stored)?;
+            let Some(stored) = visibility.cut(stored) else { return Ok(None) };
+            let mut whole = store.whole_job(&stored, &MinionFilter::default())?;
+            whole.minions.retain(|(id, _)| visibility.has(id));
+            Ok(Some(whole))
+        });
+        read.await?.ok_or_else(|| LaunchError::NoSuchJob(jid.clone()))
     }
 
     /// Gives the jid of the runner that stopped it.

@@ -6,6 +6,7 @@
 mod batch;
 mod claim;
 mod kill;
+mod limits;
 mod rerun;
 mod runner;
 mod single;
@@ -17,13 +18,14 @@ use async_trait::async_trait;
 use serde_json::{Map, Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::api::{ANSWER_TIMEOUT, ApiError, ExternalAuth};
+use super::api::{ANSWER_TIMEOUT, ApiError};
 use super::bus::event::{BusEvent, joined, list};
+use super::external_auth::ExternalAuth;
 use super::{Master, own_calls};
-use crate::access::{Grants, Provider};
-use crate::job::{Jid, JobStatus, Source, SourceState, text};
+use crate::access::{Grants, Provider, TokenLimits};
+use crate::job::{Announcement, Call, Change, Functions, Jid, JobStatus, Report, Source, SourceState, text};
 use crate::source::{Caller, KillPlan, LaunchError, Launched, Launcher, Order};
-use crate::store::{Launch, StoreError, StoredJob, WholeJob};
+use crate::store::{AuditAction, JidClaim, Launch, StoreError, StoredJob, WholeJob};
 use crate::system::clock;
 use crate::system::net::RemoteError;
 use claim::Claim;
@@ -44,7 +46,8 @@ impl Launcher for Master {
     fn provider(&self) -> Result<Arc<dyn Provider>> {
         // People most likely log in as the server's own account does.
         let usual_eauth = self.config.credentials.as_ref().map_or("pam", |login| &login.eauth).into();
-        Ok(Arc::new(ExternalAuth { source: self.source().clone(), api: self.api()?.clone(), usual_eauth }))
+        let (source, api, acls) = (self.source().clone(), self.api()?.clone(), self.acls.clone());
+        Ok(Arc::new(ExternalAuth { source, api, usual_eauth, acls }))
     }
 
     fn has_account(&self) -> bool {
@@ -60,6 +63,14 @@ impl Launcher for Master {
         if order.target.is_none() && own_calls::is_only_evidence(&format!("runner.{}", joined(&order.fun))) {
             return Err(LaunchError::BadOrder("fun", "only looks at other jobs, and is not recorded as a job"));
         }
+        let order = match limits::apply(&caller.limits, order.clone()) {
+            Ok(order) => order,
+            Err(refusal) => {
+                let detail = format!("{}: {refusal}", self.describe(&order));
+                self.core.journal.audit(caller.audit_entry(AuditAction::LaunchFailed, None, &detail)).await;
+                return Err(refusal);
+            }
+        };
         if let Some(earlier) = &order.after_rerun {
             self.refuse_if_running(earlier).await?;
         }
@@ -77,6 +88,10 @@ impl Launcher for Master {
             }
             sleep(POLL).await;
         }
+    }
+
+    fn check_functions(&self, limits: &TokenLimits, fun: &Functions) -> Result<()> {
+        limits::check_functions(limits, fun)
     }
 
     fn plan_rerun(&self, job: &WholeJob) -> Result<Order> {
@@ -106,6 +121,9 @@ impl Master {
         };
         let fun = text::one_line(&joined(&order.fun));
         tracing::info!(jid = %launch.jid, fun, by = caller.name, from = %caller.peer.0, "launching");
+        // Before it is sent, so that no crash leaves a job without its entry. A runner's jid is not known yet.
+        let jid = order.target.as_ref().map(|_| launch.jid.clone());
+        self.core.journal.audit(caller.audit_entry(AuditAction::Launch, jid.as_ref(), &self.describe(&order))).await;
         let sent = match (&order.target, order.pacing) {
             (None, _) => self.send_runner(&caller, &launch, &order, is_first).await,
             (Some(_), None) => self.send_single(&caller, &mut launch, &order, is_first).await,
@@ -120,6 +138,7 @@ impl Master {
             Err(error) => error,
         };
         tracing::warn!(jid = %launch.jid, %error, "a launch failed");
+        self.core.journal.audit(caller.audit_entry(AuditAction::LaunchFailed, jid.as_ref(), &error.to_string())).await;
         let was_refused = matches!(error, LaunchError::NoMatch | LaunchError::Remote(_) | LaunchError::SameBatch(_));
         // A batch is sent only once its job is stored, and then this is never reached again.
         let is_unsent = was_refused && (is_first || order.pacing.is_some());
@@ -128,6 +147,26 @@ impl Master {
             tracing::warn!(%error, "cannot end a launch's lease");
         }
         Err(error)
+    }
+
+    /// For the audit trail.
+    fn describe(&self, order: &Order) -> String {
+        let rerun = order.rerun_of.as_ref().map(|original| format!("again after job {original}: ")).unwrap_or_default();
+        format!("{rerun}{}", self.describe_call(&lowstate_of(order)))
+    }
+
+    /// A call's function and target, redacted as they will be in its job. The arguments are left out.
+    pub fn describe_call(&self, lowstate: &Map<String, Value>) -> String {
+        match self.redacted_call(lowstate.clone()) {
+            Call { fun, tgt, .. } if tgt.is_empty() => format!("{fun} on the master"),
+            Call { fun, tgt, .. } => format!("{fun} on {tgt}"),
+        }
+    }
+
+    fn redacted_call(&self, lowstate: Lowstate) -> Call {
+        let call = announcing(String::new(), lowstate).call("arg");
+        let draft = Report::new(Jid::lossy("0"), Change::Announced(Announcement { call, ..Announcement::default() }));
+        self.core.redactor.with_own_memory().redact(draft).call().cloned().unwrap_or_default()
     }
 
     /// Otherwise a minion could run two copies of the job at once.
@@ -187,20 +226,30 @@ impl Master {
     }
 
     /// Notes who is about to publish under this jid by other means. False if it is already taken.
-    pub async fn reserve(&self, jid: Jid, caller: Caller) -> Result<bool> {
+    /// `chosen_for` is their call, if they chose the jid themselves.
+    pub async fn reserve(&self, jid: Jid, caller: Caller, chosen_for: Option<&Lowstate>) -> Result<bool> {
+        let claim = chosen_for.map(|lowstate| {
+            let Call { fun, tgt, .. } = self.redacted_call(lowstate.clone());
+            JidClaim::new(fun.to_string(), &tgt, caller.user.clone())
+        });
         let reserved = self.core.journal.edit(move |store| {
             if store.job(&jid)?.is_some() || store.record::<Launch>(&jid)?.is_some() {
                 return Ok(false);
             }
-            let launch = Launch { by: Some(caller.name), ..Launch::unsent(jid, caller.launcher, clock::now()) };
+            let launch = Launch { by: Some(caller.name), claim, ..Launch::unsent(jid, caller.launcher, clock::now()) };
             store.put(&launch.jid, &launch).map(|()| true)
         });
         Ok(reserved.await?)
     }
 
-    /// Frees a reserved jid, when Salt has surely not published the job.
+    /// Frees a reserved jid, when Salt has not published the job.
     pub async fn release(&self, jid: Jid) -> Result<()> {
-        Ok(self.core.journal.edit(move |store| store.remove::<Launch>(&jid)).await?)
+        // A master with syndics announces even a job that matches nobody. Later jobs are then checked against its claim.
+        let released = self.core.journal.edit(move |store| match store.job(&jid)? {
+            Some(_) => Ok(()),
+            None => store.remove::<Launch>(&jid),
+        });
+        Ok(released.await?)
     }
 }
 

@@ -190,7 +190,7 @@ fn last_published(store: &Snapshot, source: &Source, since: Time) -> Result<Opti
     // Salt lists no runner that has not returned, and never the duplicate job of a wheel call.
     let is_listed = |job: &Job, fun| job.source == *source && job.is_announced() && !runs_on_master(fun);
     let jobs = store.jobs(&query)?;
-    Ok(jobs.iter().filter(|one| is_listed(&one.job, &one.call.fun)).map(|one| one.job.published_at).max())
+    Ok(jobs.iter().filter(|one| is_listed(&one.stored.job, &one.call.fun)).map(|one| one.stored.job.published_at).max())
 }
 
 fn may_lack_events(job: &Job) -> bool {
@@ -206,7 +206,7 @@ fn ended_unanswered(store: &Snapshot, since: Time) -> Result<Vec<Jid>, StoreErro
     let source = SourceKind::Salt.as_str().parse().ok();
     let since = Some(since - CACHE_LIFE);
     let query = JobFilter { status, source, since, limit: MAX_EARLIER_JOBS, ..JobFilter::default() };
-    let jobs = store.jobs(&query)?.into_iter().map(|listed| listed.job);
+    let jobs = store.jobs(&query)?.into_iter().map(|listed| listed.stored.job);
     Ok(jobs.filter(|job| job.counts.timed_out + job.counts.skipped > 0).map(|job| job.jid).collect())
 }
 

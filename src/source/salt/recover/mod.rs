@@ -110,7 +110,7 @@ impl<'a> JobCache<'a> {
         let is_findable =
             socket.as_ref().is_some_and(|socket| account.is_some() || Path::new(DEFAULT_SOCKET).starts_with(socket));
         if self.cachedir.is_none() && is_findable {
-            self.cachedir = find_cachedir(account.as_ref()).await.ok();
+            self.cachedir = find_cachedir(account.as_deref()).await.ok();
         }
         Disk::at(self.cachedir.as_ref()?)
     }
