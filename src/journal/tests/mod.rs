@@ -10,7 +10,7 @@ use super::uptime::{Pause, PauseCause};
 use super::*;
 use crate::job::SourceKind::{Puppet, Push, Salt};
 use crate::job::testing::*;
-use crate::job::{Change, Jid, JobStatus, Machine, OutageCause};
+use crate::job::{Change, Effect, Jid, JobStatus, Machine, OutageCause};
 use crate::query::{MinionRange, View};
 use crate::store::testing::TestStore;
 use crate::store::{EventRange, MinionFilter};
@@ -178,7 +178,12 @@ proptest! {
         // The same job with every minion at hand: loading only some must make no difference.
         let first = Report::new(Jid::lossy("j"), started("a"));
         let (mut whole, _) = Machine::begin(&first.jid, &first, &Push.into(), TIMEOUT, at(bench.now)).unwrap();
-        whole.apply(&first.change, at(bench.now));
+        let mut next_seq = 1;
+        let mut mark = |effect: Effect, whole: &mut Machine| {
+            whole.mark(&effect.events, next_seq);
+            next_seq += effect.events.len() as u64;
+        };
+        mark(whole.apply(&first.change, at(bench.now)), &mut whole);
 
         let mut snapshots = vec![bench.job("j")];
         for group in groups {
@@ -190,13 +195,13 @@ proptest! {
                 }
             }
             for change in &changes {
-                whole.apply(change, at(bench.now));
+                mark(whole.apply(change, at(bench.now)), &mut whole);
             }
             bench.report(Push, "j", changes);
             if !pause.is_zero() {
                 bench.wait(pause);
                 for _ in 0..3 {
-                    whole.expire(at(bench.now).clock, at(bench.now));
+                    mark(whole.expire(at(bench.now).clock, at(bench.now)), &mut whole);
                 }
             }
             snapshots.push(bench.job("j"));

@@ -114,7 +114,7 @@ fn without_what_may_differ(text: &str) -> String {
     let varying = r#"(?x)
         \d{4}-\d\d-\d\d[T\ ]\d\d:\d\d:\d\d(\.\d+)?Z? | \d{4},\ \w{3}\ [\d\ :.]+ | \b\d+-[0-9a-f]{8}\b | before=[\d.]+
         | "(seq|finished_seq|duration)":[\d.]+ | \b[\d.]+\ (ms|s)\b | _seconds\{.*\}\ [\d.]+ | \b(d|x|points)="[^"]*\.[^"]*"
-        | 127\.[\d.]+:\d+ | \b\d{20}\b | (?s:<figure.*?</figure>)"#;
+        | 127\.[\d.]+:\d+ | \b\d{20}\b | \blab-[0-9a-f]{16}\b | (?s:<figure.*?</figure>)"#;
     static PATTERNS: std::sync::OnceLock<[Regex; 2]> = std::sync::OnceLock::new();
     let [partial, varying] = PATTERNS.get_or_init(|| [partial, varying].map(|pattern| Regex::new(pattern).unwrap()));
     varying.replace_all(&partial.replace_all(text, ""), "…").into()
@@ -148,7 +148,13 @@ async fn answer(server: &Server, method: &Method, request: &str, accept: &str) -
     if let Some((_, last)) = last.iter().find(|(path, _)| request.contains(path)) {
         return json!(Sse::of(response).through(last).await).to_string();
     }
-    format!("{status} {}", soon(request, response.text()).await.unwrap())
+    let text = soon(request, response.text()).await.unwrap();
+    let mut lines: Vec<_> = text.lines().collect();
+    // A metric's samples come in any order.
+    if request.starts_with("/metrics") {
+        lines.sort_unstable();
+    }
+    format!("{status} {}", lines.join("\n"))
 }
 
 async fn answers(others: Others) -> BTreeMap<String, String> {
