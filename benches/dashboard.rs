@@ -45,9 +45,7 @@ const LISTS: &[&str] = &[
 async fn main() {
     let server = Server::start(&[]).await;
     let began = Instant::now();
-    for first in (0..JOBS).step_by(5000) {
-        server.push((first..first + 5000).flat_map(old_job)).await;
-    }
+    push_history(&server, JOBS).await;
     println!("stored {JOBS} jobs in {:.0?}", began.elapsed());
     server.push([published("small", &["a", "b", "c"])]).await;
     push_fleet(&server, "huge", 50).await;
@@ -59,20 +57,6 @@ async fn main() {
         println!("{path:32} {:8.1} {:8.1} {bytes:9}", time.as_secs_f64() * 1000.0, time.div_duration_f64(base));
     }
     watch(&server).await;
-}
-
-/// The rare values are in the oldest jobs, where a list finds them last. `cmd.run` and `user1` are both common,
-/// and never meet.
-fn old_job(n: usize) -> [Value; 2] {
-    let (jid, is_rare) = (format!("20260101{n:012}"), n < 10);
-    let minion = if is_rare { "gone1".into() } else { format!("host{:04}", n % 5000) };
-    let call = json!({
-        "fun": if is_rare { "rare.fun" } else { ["state.apply", "test.ping", "cmd.run", "pkg.upgrade"][n % 4] },
-        "user": if is_rare { "retired".into() } else { format!("user{}", n % 8) },
-        "arg": [if is_rare { "needle" } else { ["nginx", "postgres", "users"][n % 3] }],
-        "tgt": minion,
-    });
-    [with(published(&jid, &[&minion]), call), returned(&jid, &minion, i32::from(n.is_multiple_of(50)))]
 }
 
 async fn measure(server: &Server, path: &str) -> (Duration, usize) {

@@ -89,3 +89,14 @@ need_promtool() {
   mkdir -p "$dir"
   (cd "$dir" && apt-get download -qq "$package" && dpkg-deb --extract "$package"_*.deb . && rm "$package"_*.deb) >&2
 }
+
+# need_released_jobtide: builds the latest release from this repository's history, and exports RELEASED_JOBTIDE.
+need_released_jobtide() {
+  local commit=3f72600
+  local dir=${JOBTIDE_TOOLS:-$HOME/.cache/jobtide-tools}/jobtide-$commit
+  export RELEASED_JOBTIDE=$dir/target/release/jobtide
+  [[ ! -x $RELEASED_JOBTIDE ]] || return 0
+  mkdir -p "$dir"
+  git archive "$commit" | tar --extract --directory "$dir"
+  (cd "$dir" && cargo build --release --locked --target-dir target >&2)
+}

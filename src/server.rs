@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::access::{AccessPolicy, Authenticator};
+use crate::access::{AccessPolicy, Authenticator, Token};
 use crate::config::Config;
 use crate::feed::Feed;
 use crate::http::{self, HttpListener, Limits, Services, Tls};
@@ -166,6 +166,7 @@ async fn start_core(
         root: config.site.root().into(),
         policies: list::policies(),
         asks_for_dry_run: list::asks_for_dry_run,
+        has_limited_readers: if config.salt_acl { |_| Ok(true) } else { Token::any_is_limited },
         redaction: config.redaction.clone(),
         output_limit: config.output_limit,
         output_signal,
@@ -179,7 +180,7 @@ async fn start_core(
     let reader = Reader::new(store.clone());
     let started = spawn_blocking(move || Journal::start(store, settings)).await?;
     let (journal, thread) = started.with_context(|| format!("cannot write to the store {}", config.store))?;
-    let feed = Feed::start(reader.clone(), config.site.root().into(), journal.committed(), stop.child_token()).await?;
+    let feed = Feed::start(reader.clone(), config.site.root().into(), &journal, stop.child_token()).await?;
     Ok((Core { redactor: Redactor::new(config.redaction.clone()), journal, reader, feed }, thread))
 }
 

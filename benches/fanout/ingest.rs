@@ -3,62 +3,52 @@
 use std::time::{Duration, Instant};
 
 use reqwest::Method;
-use rusqlite::types::Value as Column;
 
-use crate::driver::{Group, Load, Tree, run};
-use crate::servers::{Cores, jobtide, jobtide_on_a_bus, target};
+use crate::driver::{Group, Load, Run, Transport, Tree, run};
+use crate::servers::{Build, Cores, Redis, jobtide, target};
 use crate::support::*;
 use crate::{Goal, medians, show};
 
-fn publish(server: &Server, load: &Load) -> crate::driver::Run {
+fn publish(server: &Server, load: &Load) -> Run {
     run(target(server), load, &mut Group::new(target(server)))
 }
 
-/// Returns a second, for the rows that `server` wrote, into the same tables and indexes, with nothing else to do.
-fn bare_sqlite(server: &Server, per_commit: usize) -> f64 {
-    let (from, to) = (server.database(), rusqlite::Connection::open(server.dir.path().join("bare.db")).unwrap());
-    to.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;").unwrap();
-    to.execute_batch(include_str!("../../src/store/sqlite/001.sql")).unwrap();
-    let tables = [
-        (
-            "minions",
-            "SELECT minions.* FROM returns JOIN minions ON minions.job = returns.job AND name = minion ORDER BY returns.rowid",
-        ),
-        ("returns", "SELECT * FROM returns ORDER BY rowid"),
-        ("events", "SELECT * FROM events WHERE minion IS NOT NULL ORDER BY seq"),
-    ];
-    let tables = tables.map(|(table, select)| {
-        let mut select = from.prepare(select).unwrap();
-        let width = select.column_count();
-        let rows =
-            select.query_map([], |row| (0..width).map(|column| row.get(column)).collect::<Result<Vec<Column>, _>>());
-        (
-            format!("INSERT INTO {table} VALUES ({})", vec!["?"; width].join(",")),
-            rows.unwrap().map(Result::unwrap).collect::<Vec<_>>(),
-        )
-    });
-    let (count, began) = (tables[0].1.len(), Instant::now());
-    for first in (0..count).step_by(per_commit) {
-        to.execute_batch("BEGIN").unwrap();
-        for (insert, rows) in &tables {
-            let mut insert = to.prepare_cached(insert).unwrap();
-            rows[first..count.min(first + per_commit)]
-                .iter()
-                .for_each(|row| _ = insert.execute(rusqlite::params_from_iter(row)).unwrap());
-        }
-        to.execute_batch("COMMIT").unwrap();
-    }
-    count as f64 / began.elapsed().as_secs_f64()
+/// Microseconds of the server's CPU for each report, and reports a second.
+fn cost(run: &Run) -> [f64; 2] {
+    [run.cpu_seconds * 1e6 / run.events, run.events_per_second]
 }
 
-pub async fn batched() {
-    let [ours, bare] = medians(async || {
-        let (server, load) =
-            (jobtide(Cores::BothShared, 1).await, Load { per_post: 100, longest: Duration::MAX, ..Load::default() });
-        [publish(&server, &load).events_per_second, bare_sqlite(&server, (load.per_post * load.publishers) as usize)]
-    })
-    .await;
-    show("Ingest, 100 returns a POST", "/s", ours, ("bare SQLite", bare), Goal::AtLeast(0.25));
+pub async fn beside_redis(per_post: u64, goal: f64) {
+    let load = Load { per_post, ..Load::default() };
+    let [cpu, rate, their_cpu, their_rate, token_cpu, token_rate, followed_cpu, _, released_cpu, _] =
+        medians(async || {
+            let server = jobtide(Cores::OneEach, 1).await;
+            let ours = publish(&server, &load);
+            let mut replay = Group::new(target(&server));
+            replay.join(target(&server), Transport::Sse, ["?after=start".into()].into_iter());
+            replay.expect(ours.events as u64);
+
+            let redis = Redis::start().await;
+            let theirs = run(redis.target, &load, &mut Group::new(redis.target));
+
+            let mut server = jobtide(Cores::OneEach, 1).await;
+            server.token = Some(server.new_token("bench", "read,push", &[]).await);
+            let with_token = publish(&server, &load);
+            assert_eq!(server.job("j0").await["counts"]["succeeded"].as_f64(), Some(with_token.events));
+
+            let server = jobtide(Cores::OneEach, 1).await;
+            let followed = run(target(&server), &load, &mut Group::live(target(&server), Transport::Sse, 1));
+            let released = publish(&Build::Released.start(Cores::OneEach, 1).await, &load);
+            [ours, theirs, with_token, followed, released].each_ref().map(cost).concat().try_into().unwrap()
+        })
+        .await;
+    let for_single = |goal| if per_post == 1 { goal } else { Goal::None };
+    show(&format!("CPU per report, {per_post} a request"), "µs", cpu, ("Redis", their_cpu), Goal::AtMost(goal));
+    show("  the same", "µs", cpu, ("released", released_cpu), Goal::None);
+    show("  with a token required", "µs", token_cpu, ("none", cpu), for_single(Goal::AtMost(1.1)));
+    show("  with a subscriber", "µs", followed_cpu, ("none", cpu), Goal::None);
+    show("  reports", "/s", rate, ("Redis", their_rate), for_single(Goal::AtLeast(1.0)));
+    show("  reports, with a token required", "/s", token_rate, ("none", rate), for_single(Goal::AtLeast(0.9)));
 }
 
 /// All minions go through their states side by side, and then return.
@@ -93,8 +83,8 @@ fn highstate_frames(jid: &str, minions: &[String], states: usize) -> Vec<u8> {
 pub async fn highstate() {
     let minions: Vec<_> = (0..5_000).map(fleet_minion).collect();
     let frames = highstate_frames("1", &minions, 100);
-    let [memory, disk, seconds] = medians(async || {
-        let (mut bus, server) = jobtide_on_a_bus().await;
+    let measure = async |build: Build| {
+        let (mut bus, server) = build.on_a_bus().await;
         let began = Instant::now();
         bus.new_job("1", &minions.iter().map(String::as_str).collect::<Vec<_>>(), json!({ "fun": "state.apply" }))
             .await;
@@ -112,20 +102,18 @@ pub async fn highstate() {
         let disk: u64 =
             std::fs::read_dir(server.store()).unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum();
         [Tree::of(target(&server).pid).peak_rss() / 1e6, disk as f64 / 1e6, seconds]
-    })
-    .await;
-    show(
-        &format!("Highstate, all stored in {seconds:.1} s: peak memory"),
-        "MB",
-        memory,
-        ("allowed", 300.0),
-        Goal::AtMost(1.0),
-    );
+    };
+    let [memory, disk, seconds, released_memory, _, released_seconds] =
+        medians(async || [measure(Build::Current).await, measure(Build::Released).await].concat().try_into().unwrap())
+            .await;
+    show("Highstate, until all is stored", "s", seconds, ("released", released_seconds), Goal::AtMost(0.5));
+    show("  peak memory", "MB", memory, ("allowed", 150.0), Goal::AtMost(1.0));
+    show("  the same", "MB", memory, ("released", released_memory), Goal::None);
     show("  disk", "MB", disk, ("on the bus", frames.len() as f64 / 1e6), Goal::AtMost(0.2));
 }
 
 pub async fn scale() {
-    let cost = async |minions: usize, jobs: usize| {
+    let measure = async |minions: usize, jobs: usize| {
         let server = jobtide(Cores::BothShared, 0).await;
         for first in (0..jobs).step_by(5_000) {
             let job = |jid: String| [published(&jid, &["a"]), returned(&jid, "a", 0)];
@@ -136,8 +124,10 @@ pub async fn scale() {
         let load = publish(&server, &Load { events: 10_000, longest: Duration::MAX, ..Load::default() });
         load.cpu_seconds * 1e6 / load.events
     };
-    let [base, minions, jobs] =
-        medians(async || [cost(10_000, 10_000).await, cost(100_000, 10_000).await, cost(10_000, 100_000).await]).await;
+    let [base, minions, jobs] = medians(async || {
+        [measure(10_000, 10_000).await, measure(100_000, 10_000).await, measure(10_000, 100_000).await]
+    })
+    .await;
     show("CPU per report, 100,000 minions in the job", "µs", minions, ("10,000", base), Goal::AtMost(1.5));
     show("CPU per report, 100,000 jobs in the store", "µs", jobs, ("10,000", base), Goal::AtMost(1.5));
 }

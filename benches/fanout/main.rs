@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot go on should stop")]
 
+mod bounds;
 mod driver;
 mod ingest;
 mod servers;
@@ -37,8 +38,8 @@ fn show(what: &str, unit: &str, ours: f64, (other, theirs): (&str, f64), goal: G
     let verdict = |is_met| if is_met { "met" } else { "MISSED" };
     let goal = match goal {
         Goal::None => String::new(),
-        Goal::AtMost(limit) => format!(", at most {limit}: {}", verdict(ratio <= limit)),
-        Goal::AtLeast(limit) => format!(", at least {limit}: {}", verdict(ratio >= limit)),
+        Goal::AtMost(limit) => format!(", at most {limit:.3}: {}", verdict(ratio <= limit)),
+        Goal::AtLeast(limit) => format!(", at least {limit:.3}: {}", verdict(ratio >= limit)),
     };
     println!("{what:58} {ours:9.2} {unit:4} {other} {theirs:.2}; ratio {ratio:.3}{goal}");
 }
@@ -56,17 +57,19 @@ async fn main() {
         "a sync costs nothing in memory; set TMPDIR to a directory on a disk"
     );
     let parts: [(_, Part); _] = [
-        ("cpu", || Box::pin(streams::cpu(1_000, 0.1))),
-        ("crowd", || Box::pin(streams::cpu(10_000, 0.05))),
+        ("cpu", || Box::pin(streams::cpu(1_000, 1.0 / 50.0))),
+        ("crowd", || Box::pin(streams::cpu(10_000, 1.0 / 75.0))),
         ("latency", || Box::pin(streams::latency())),
         ("stalled", || Box::pin(streams::stalled())),
         ("filters", || Box::pin(streams::filters())),
         ("resume", || Box::pin(streams::resume())),
         ("few", || Box::pin(streams::where_nchan_wins())),
-        ("batched", || Box::pin(ingest::batched())),
+        ("single", || Box::pin(ingest::beside_redis(1, 2.0))),
+        ("batched", || Box::pin(ingest::beside_redis(100, 4.0))),
         ("highstate", || Box::pin(ingest::highstate())),
         ("scale", || Box::pin(ingest::scale())),
         ("puppet", || Box::pin(ingest::puppet())),
+        ("bounds", || Box::pin(bounds::all())),
     ];
     let names = parts.map(|(name, _)| name);
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();

@@ -1,4 +1,4 @@
-//! The two servers, each started afresh for every run.
+//! The servers, each started afresh for every run.
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
 
@@ -6,7 +6,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use rustix::thread::{CpuSet, sched_setaffinity};
 use tokio::process::{Child, Command};
 
-use crate::driver::Target;
+use crate::driver::{Protocol, Target};
 use crate::support::*;
 
 /// For this thread, and what it starts from now on.
@@ -34,21 +34,70 @@ impl Cores {
 
 pub fn target(server: &Server) -> Target {
     Target {
+        protocol: Protocol::Http { token: server.token.clone().map(|token| &*token.leak()) },
         is_durable: true,
         address: server.address().parse().unwrap(),
         pid: server.pid().as_raw_pid().unsigned_abs(),
     }
 }
 
-/// With its defaults, and the open jobs `j0` and on.
-pub async fn jobtide(cores: Cores, jobs: usize) -> Server {
-    let server = cores.start(Server::start(&[])).await;
-    server.push((0..jobs).map(|job| with(published(&format!("j{job}"), &[]), json!({ "open": true })))).await;
-    server
+#[derive(Clone, Copy)]
+pub enum Build {
+    Current,
+    Released,
 }
 
-pub async fn jobtide_on_a_bus() -> (Bus, Server) {
-    Cores::BothShared.start(Bus::with_server(&[])).await
+impl Build {
+    fn stopped(self, args: &[&str]) -> Server {
+        let mut server = Server::stopped(args);
+        if let Self::Released = self {
+            server.program = std::env::var_os("RELEASED_JOBTIDE").expect("run this through scripts/bench").into();
+        }
+        server
+    }
+
+    /// With its defaults, and the open jobs `j0` and on.
+    pub async fn start(self, cores: Cores, jobs: usize) -> Server {
+        let mut server = self.stopped(&[]);
+        cores.start(server.resume()).await;
+        server.push((0..jobs).map(|job| with(published(&format!("j{job}"), &[]), json!({ "open": true })))).await;
+        server
+    }
+
+    pub async fn on_a_bus(self) -> (Bus, Server) {
+        Cores::BothShared.start(Bus::connect(self.stopped(&["--no-auth"]))).await
+    }
+}
+
+pub async fn jobtide(cores: Cores, jobs: usize) -> Server {
+    Build::Current.start(cores, jobs).await
+}
+
+fn free_address() -> SocketAddr {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
+}
+
+/// It syncs each write to disk before it answers, as jobtide does.
+pub struct Redis {
+    pub target: Target,
+    _child: Child,
+    _dir: tempfile::TempDir,
+}
+
+impl Redis {
+    pub async fn start() -> Self {
+        let (dir, address) = (tempfile::tempdir().unwrap(), free_address());
+        let mut redis = Command::new("redis-server");
+        redis.args(["--bind", "127.0.0.1", "--port", &address.port().to_string(), "--logfile", "redis.log"]);
+        redis.args(["--appendonly", "yes", "--appendfsync", "always", "--save", ""]).current_dir(&dir);
+        let spawn =
+            async { redis.kill_on_drop(true).spawn().expect("Redis is missing; run this through scripts/bench") };
+        let child = Cores::OneEach.start(spawn).await;
+        let log = || std::fs::read_to_string(dir.path().join("redis.log")).ok();
+        until("Redis", async || log().filter(|log| log.contains("Ready to accept"))).await;
+        let target = Target { protocol: Protocol::Redis, is_durable: true, address, pid: child.id().unwrap() };
+        Self { target, _child: child, _dir: dir }
+    }
 }
 
 pub struct Nchan {
@@ -59,8 +108,7 @@ pub struct Nchan {
 
 impl Nchan {
     pub async fn start() -> Self {
-        let (dir, address): (_, SocketAddr) =
-            (tempfile::tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+        let (dir, address) = (tempfile::tempdir().unwrap(), free_address());
         let home = dir.path().to_str().unwrap();
         let config = include_str!("nchan.conf").replace("@DIR@", home).replace("@PORT@", &address.port().to_string());
         std::fs::write(dir.path().join("nginx.conf"), config).unwrap();
@@ -70,7 +118,12 @@ impl Nchan {
             .start(async { nginx.spawn().expect("nginx is missing; run this through scripts/bench") })
             .await;
         until("nginx", async || TcpStream::connect(address).ok()).await;
-        Self { target: Target { is_durable: false, address, pid: child.id().unwrap() }, _child: child, _dir: dir }
+        let protocol = Protocol::Http { token: None };
+        Self {
+            target: Target { protocol, is_durable: false, address, pid: child.id().unwrap() },
+            _child: child,
+            _dir: dir,
+        }
     }
 }
 

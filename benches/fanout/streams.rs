@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::driver::{Group, Load, Target, Transport, Tree, now, run, run_until};
-use crate::servers::{Cores, Nchan, jobtide, target};
+use crate::servers::{Build, Cores, Nchan, jobtide, target};
 use crate::support::text;
 use crate::{Goal, medians, show};
 
@@ -11,18 +11,29 @@ const TRANSPORTS: [Transport; 2] = [Transport::Sse, Transport::WebSocket];
 
 /// jobtide's figures, then Nchan's.
 async fn beside_nchan<const N: usize, const BOTH: usize>(measure: impl Fn(Target) -> [f64; N]) -> [f64; BOTH] {
+    medians(async || measure_both(&measure).await.try_into().unwrap()).await
+}
+
+/// The same, and then the released jobtide's first figure.
+async fn beside_both<const N: usize, const ALL: usize>(measure: impl Fn(Target) -> [f64; N]) -> [f64; ALL] {
     medians(async || {
-        let ours = measure(target(&jobtide(Cores::OneEach, 1).await));
-        [ours, measure(Nchan::start().await.target)].concat().try_into().unwrap()
+        let mut figures = measure_both(&measure).await;
+        figures.push(measure(target(&Build::Released.start(Cores::OneEach, 1).await))[0]);
+        figures.try_into().unwrap()
     })
     .await
+}
+
+async fn measure_both<const N: usize>(measure: impl Fn(Target) -> [f64; N]) -> Vec<f64> {
+    let ours = measure(target(&jobtide(Cores::OneEach, 1).await));
+    [ours, measure(Nchan::start().await.target)].concat()
 }
 
 /// Per delivery; and memory per subscriber, before and after.
 pub async fn cpu(subscribers: usize, goal: f64) {
     for transport in TRANSPORTS {
-        let [cpu, idle, after, rate, p99, their_cpu, their_idle, their_after, their_rate, their_p99] =
-            beside_nchan(|target| {
+        let [cpu, idle, after, rate, p99, their_cpu, their_idle, their_after, their_rate, their_p99, released_cpu] =
+            beside_both(|target| {
                 // What a server needs for its first burst, whoever listens, is no subscriber's.
                 let warm_up = Load { events: 20_000, ..Load::default() };
                 run(target, &warm_up, &mut Group::live(target, transport, 1));
@@ -37,18 +48,18 @@ pub async fn cpu(subscribers: usize, goal: f64) {
             .await;
         let who = format!("{subscribers} on {transport:?}");
         show(&format!("CPU per delivery, {who}"), "µs", cpu, ("Nchan", their_cpu), Goal::AtMost(goal));
+        show("  the same", "µs", cpu, ("released", released_cpu), Goal::AtMost(0.7));
         show("  events taken meanwhile", "/s", rate, ("Nchan", their_rate), Goal::None);
         show("  p99 meanwhile", "ms", p99, ("Nchan", their_p99), Goal::None);
-        let goal = Goal::AtMost(if transport == Transport::Sse { 1.5 } else { 1.0 });
-        show(&format!("Memory per idle subscriber, {who}"), "kB", idle, ("Nchan", their_idle), goal);
-        show("  after a burst", "kB", after, ("Nchan", their_after), goal);
+        show(&format!("Memory per idle subscriber, {who}"), "kB", idle, ("Nchan", their_idle), Goal::AtMost(1.0));
+        show("  after a burst", "kB", after, ("Nchan", their_after), Goal::AtMost(1.0));
     }
 }
 
 pub async fn latency() {
     for transport in TRANSPORTS {
         let load = Load { per_second: Some(100), longest: Duration::from_secs(8), ..Load::default() };
-        let [p99, cpu, their_p99, their_cpu] = beside_nchan(|target| {
+        let [p99, cpu, their_p99, their_cpu, released_p99] = beside_both(|target| {
             let load = run(target, &load, &mut Group::live(target, transport, 1_000));
             [load.p99_ms, load.cpu_seconds * 1e3 / load.events]
         })
@@ -60,7 +71,8 @@ pub async fn latency() {
             ("Nchan", their_p99),
             Goal::AtMost(0.5),
         );
-        show("  CPU per delivery meanwhile", "µs", cpu, ("Nchan", their_cpu), Goal::None);
+        show("  the same", "ms", p99, ("released", released_p99), Goal::AtMost(0.5));
+        show("  CPU per delivery meanwhile", "µs", cpu, ("Nchan", their_cpu), Goal::AtMost(1.0));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Turns a credential into a principal. It asks the store every time, so a change there counts at once on every node.
+//! Turns a credential into a principal. It asks the store, so a change there counts at once on every node.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,10 +11,11 @@ use tokio_util::sync::CancellationToken;
 use super::acl_refresh::AclRefresher;
 use super::credential::SIGN_IN_LIFE;
 use super::provider_tokens::TokenChecks;
+use super::reporters::Reporters;
 use super::throttle::Throttle;
 use super::{
     AccessError, Attempt, Credential, CredentialWatch, Holder, LimitedGrants, Peer, Principal, Provider,
-    ReportsOnOthers, Result, Scope, SignIn, Token, TokenStatus,
+    ReportsOnOthers, Result, SIGN_IN_ADVICE, Scope, SignIn, Token,
 };
 use crate::input::glob::Globs;
 use crate::job::{LauncherId, Time};
@@ -53,6 +54,7 @@ pub struct Authenticator {
     pub providers: Vec<Arc<dyn Provider>>,
     pub(super) throttle: Throttle,
     pub(super) checks: TokenChecks,
+    reporters: Reporters,
     /// One for each credential that a request or a stream is using.
     watches: Mutex<HashMap<Watched, CredentialWatch>>,
     stop: CancellationToken,
@@ -66,9 +68,10 @@ impl Authenticator {
         providers: Vec<Arc<dyn Provider>>,
         stop: CancellationToken,
     ) -> Self {
-        let (throttle, checks, watches) = Default::default();
+        let (throttle, checks, reporters, watches) = Default::default();
         let acls = AclRefresher::new(journal.clone());
-        Self { policy, reader: reader.with_own_queue(), journal, acls, providers, throttle, checks, watches, stop }
+        let reader = reader.with_own_queue();
+        Self { policy, reader, journal, acls, providers, throttle, checks, reporters, watches, stop }
     }
 
     /// Why sign-in is required, if it is.
@@ -101,12 +104,26 @@ impl Authenticator {
             _ if to_launch => {
                 "launching and killing need a credential: send a token with the scope `run` as `Authorization: Bearer`, or log in at /salt/login and send that token as X-Auth-Token"
             }
-            Some(_) => {
-                "this server requires sign-in: send a token as `Authorization: Bearer`, or give commands --token. `jobtide token create` makes one"
-            }
+            Some(_) => SIGN_IN_ADVICE,
             None => return Ok(Principal { scopes: OPEN_SCOPES.into(), ..Principal::default() }),
         };
         Err(first_error.unwrap_or_else(|| AccessError::Unauthenticated(advice.into())))
+    }
+
+    /// The same, but cheaper. The reports must be submitted with the principal's `check`.
+    pub async fn admit_reporter(&self, credentials: Vec<Credential>, peer: Peer) -> Result<Principal> {
+        let presented = match &credentials[..] {
+            [] | [Credential::Token(_)] if !self.policy.is_open => credentials.first().cloned(),
+            _ => return self.admit(credentials, peer, false).await,
+        };
+        if let Some(principal) = self.reporters.trusted(&presented) {
+            return Ok(principal);
+        }
+        let principal = self.admit(credentials, peer, false).await?;
+        if principal.credential == presented {
+            self.reporters.trust(&principal);
+        }
+        Ok(principal)
     }
 
     /// By the store alone, without asking any provider.
@@ -233,18 +250,12 @@ impl Authenticator {
     }
 
     fn token_principal(&self, token: Option<Token>, credential: Credential) -> Result<Principal> {
-        let refusal = match token.map(|token| (token.status(clock::now()), token)) {
-            Some((TokenStatus::Active, Token { name, scopes, limits, digest, .. })) => {
-                let (credential, launcher) = (Some(credential), Some(LauncherId(digest)));
-                let only = launcher.clone().filter(|_| !scopes.contains(&Scope::Read) && !self.policy.is_open);
-                let limit = |minions| LimitedGrants::of_token(minions, only, self.policy.reports_on_others).into();
-                let limited = limits.minions.clone().map(limit);
-                return Ok(Principal { credential, name, scopes, limits, launcher, limited, ..Principal::default() });
-            }
-            Some((TokenStatus::Expired, token)) => format!("the token `{}` has expired; use a new one", token.name),
-            Some((TokenStatus::Revoked, token)) => format!("the token `{}` was revoked; use a new one", token.name),
-            None => "this token is not known here; `jobtide token list` shows those that are".into(),
-        };
-        Err(AccessError::Unauthenticated(refusal))
+        let Token { name, scopes, limits, digest, .. } =
+            Token::if_active(token).map_err(AccessError::Unauthenticated)?;
+        let (credential, launcher) = (Some(credential), Some(LauncherId(digest)));
+        let only = launcher.clone().filter(|_| !scopes.contains(&Scope::Read) && !self.policy.is_open);
+        let limit = |minions| LimitedGrants::of_token(minions, only, self.policy.reports_on_others).into();
+        let limited = limits.minions.clone().map(limit);
+        Ok(Principal { credential, name, scopes, limits, launcher, limited, ..Principal::default() })
     }
 }

@@ -114,6 +114,20 @@ impl Token {
         Ok(store.records::<String, Self>()?.into_iter().map(|(_, token)| token).collect())
     }
 
+    pub fn any_is_limited(store: &Snapshot) -> Result<bool, StoreError> {
+        Ok(Self::all(store)?.iter().any(|token| token.limits.minions.is_some() && token.revoked_at.is_none()))
+    }
+
+    /// What a look-up found, or why that admits nobody.
+    pub(super) fn if_active(found: Option<Self>) -> Result<Self, String> {
+        let token = found.ok_or("this token is not known here; `jobtide token list` shows those that are")?;
+        match token.status(crate::system::clock::now()) {
+            TokenStatus::Active => Ok(token),
+            TokenStatus::Expired => Err(format!("the token `{}` has expired; use a new one", token.name)),
+            TokenStatus::Revoked => Err(format!("the token `{}` was revoked; use a new one", token.name)),
+        }
+    }
+
     pub fn status(&self, now: Time) -> TokenStatus {
         match self {
             Self { revoked_at: Some(_), .. } => TokenStatus::Revoked,

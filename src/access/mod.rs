@@ -13,6 +13,7 @@ mod grants;
 mod principal;
 mod provider;
 mod provider_tokens;
+mod reporters;
 mod throttle;
 mod visibility;
 mod watch;
@@ -33,6 +34,8 @@ use crate::store::StoreError;
 use crate::system::net::RemoteError;
 
 type Result<T, E = AccessError> = std::result::Result<T, E>;
+
+const SIGN_IN_ADVICE: &str = "this server requires sign-in: send a token as `Authorization: Bearer`, or give commands --token. `jobtide token create` makes one";
 
 #[derive(Debug, thiserror::Error)]
 pub enum AccessError {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{AccessError, Acl, Credential, ExternalAccount, Grants, LimitedGrants, Scope, TokenLimits};
 use crate::job::{LauncherId, text};
+use crate::journal::SenderCheck;
 
 #[derive(Clone, Default)]
 pub struct Principal {
@@ -20,6 +21,8 @@ pub struct Principal {
     pub account: Option<ExternalAccount>,
     /// Set if it decides what the account reads.
     pub acl: Option<Arc<Acl>>,
+    /// Set if it was admitted on trust. Whatever it sends must be stored only if this passes.
+    pub check: Option<SenderCheck>,
     /// From `limits` or `acl`.
     pub(super) limited: Option<Arc<LimitedGrants>>,
 }

@@ -127,11 +127,26 @@ fn cut_target(store: &Snapshot, job: JobKey, call: Call, granted: &GrantedMinion
         let is_shown = |name: &&str| granted.has(name.trim()) || name.contains(['*', '?']);
         list.split(',').filter(is_shown).collect::<Vec<_>>().join(",").trim().to_owned()
     };
-    // A script's target has no type. It is often a list, or the name of the first minion that reported.
-    let is_own_minion = || call.tgt.parse::<MinionId>().map_or(Ok(None), |name| store.minion(job, &name));
     Ok(match call.tgt_type.as_deref() {
         Some("list") => cut(&call.tgt),
-        None if call.tgt.contains(',') || is_own_minion()?.is_some() => cut(&call.tgt),
+        None => cut_free_text(store, job, &call.tgt, granted)?,
         _ => LIST_IN_COMPOUND.replace_all(&call.tgt, |list: &Captures| format!("L@{}", cut(&list[1]))).into(),
     })
+}
+
+/// A script's target has no type. If it names any of the job's minions, it is taken for a list, with commas or spaces.
+fn cut_free_text(store: &Snapshot, job: JobKey, tgt: &str, granted: &GrantedMinions) -> Result<String> {
+    let names_minion = |words: &[&str]| -> Result<bool> {
+        let names: Vec<_> = words.iter().filter_map(|word| word.parse::<MinionId>().ok()).collect();
+        Ok(!store.some_minions(job, names.iter())?.is_empty())
+    };
+    let by_commas: Vec<_> = tgt.split(',').map(str::trim).collect();
+    let by_spaces: Vec<_> = by_commas.iter().flat_map(|part| part.split_whitespace()).collect();
+    for (words, separator) in [(by_commas, ","), (by_spaces, " ")] {
+        if names_minion(&words)? {
+            let shown = words.into_iter().filter(|name| granted.has(name) || name.contains(['*', '?']));
+            return Ok(shown.collect::<Vec<_>>().join(separator));
+        }
+    }
+    Ok(tgt.into())
 }

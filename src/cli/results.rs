@@ -108,6 +108,9 @@ pub struct MinionOutput {
     value: Value,
     #[serde(default)]
     other_returns: Vec<MinionOutput>,
+    #[serde(default)]
+    more_other_returns: usize,
+    next: Option<String>,
     truncated_reason: Option<String>,
     retcode: Option<i64>,
 }
@@ -129,6 +132,9 @@ impl MinionOutput {
         for other in &self.other_returns {
             say(format_args!("  a later, different return, which {}:", other.status));
             other.print();
+        }
+        if let Some(next) = &self.next {
+            say(format_args!("  and {} more of them, at {}", self.more_other_returns, one_line(next)));
         }
     }
 }

@@ -1,11 +1,12 @@
 //! `jobtide token`. It works on the store itself, so it needs no token.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use backon::BlockingRetryable;
 use clap::{Args, Subcommand};
+use regex::Regex;
 use serde_json::json;
 
 use super::settings::StoreChoice;
@@ -22,6 +23,12 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Each request reads its token's limits.
 const MAX_LIMIT_BYTES: usize = 64 << 10;
+
+/// Exclusions, Salt's compound targets, a shell's braces and lists, and regular expressions. As globs, these would
+/// silently grant other minions than were meant.
+static OTHER_SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?:^|,) *(!|[A-Z]@)|(?:^|[^\\])([{|])|[^\\, ]( )+[^, ]|(\\\.)").expect("a valid regex")
+});
 
 #[derive(Args)]
 pub struct Tokens {
@@ -70,8 +77,12 @@ fn parse_scope(text: &str) -> Result<Scope, String> {
 
 /// Names may also come one to a line, as from `--minions "$(cat hosts)"`.
 fn parse_limit(text: &str) -> Result<Globs, String> {
-    let lines = text.trim_start_matches('\u{feff}').lines().map(|line| line.trim().trim_end_matches(','));
+    let lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(|line| line.trim().trim_end_matches(','));
     let text = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(",");
+    if let Some(found) = OTHER_SYNTAX.captures(&text).and_then(|found| found.iter().skip(1).flatten().next()) {
+        let advice = "give globs with commas between them, and a backslash before such a character in a name";
+        return Err(format!("`{}` has no special meaning here; {advice}", found.as_str()));
+    }
     match text.parse() {
         _ if text.len() > MAX_LIMIT_BYTES => Err(format!("it is over {MAX_LIMIT_BYTES} bytes long; use globs")),
         Err(GlobError::Empty) => Err("it has an empty value; leave the flag out for no limit".into()),

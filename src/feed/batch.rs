@@ -9,6 +9,7 @@ use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
 
 use crate::job::{EventType, text};
+use crate::journal::RecentEvents;
 use crate::store::{Cursor, EventRange, Head, JobKey, Result, Seq, Snapshot, StoredEvent};
 
 const MAX_EVENTS: usize = 1024;
@@ -90,6 +91,12 @@ impl EventBatch {
         Ok(Self::new(after.max(head.floor.seq), until, more, events))
     }
 
+    /// The events after `position`, if the journal still has them.
+    pub fn take(recent: &RecentEvents, position: Cursor) -> Option<Self> {
+        let (events, more) = recent.take(position, MAX_EVENTS, MAX_BYTES);
+        Some(Self::new(position.seq, events.last()?.cursor, more, events))
+    }
+
     /// A batch of only these entries, which keeps none of the others in memory.
     pub fn part(&self, indices: &[usize]) -> Self {
         let events = indices.iter().map(|&index| {
@@ -137,6 +144,7 @@ pub fn write_sse(frames: &mut String, id: Cursor, kind: &str, json: &str) -> Ran
 }
 
 /// The part of a batch that one subscriber gets.
+#[derive(Clone)]
 pub struct SelectedEvents {
     pub(super) batch: Arc<EventBatch>,
     /// Runs of entries: a single one when nothing is filtered out.

@@ -4,10 +4,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use async_broadcast::{InactiveReceiver, Receiver, Sender};
 use parking_lot::Mutex;
 use prometheus_client::metrics::gauge::Gauge;
+use tokio::sync::Notify;
 
 use super::batch::EventBatch;
 use crate::job::Jid;
@@ -18,13 +20,21 @@ const CAPACITY: usize = 32;
 /// Small, as each job's channel holds batches of its own.
 const JOB_CAPACITY: usize = 4;
 
-pub struct Bus(Mutex<Channels>);
+/// Subscribers that are behind, and clients that poll, each hold a receiver only now and then.
+const UNUSED_AFTER: Duration = Duration::from_secs(2);
+
+pub struct Bus {
+    channels: Mutex<Channels>,
+    joined: Notify,
+}
 
 struct Channels {
     all: Channel,
     by_job: HashMap<Jid, Channel>,
     /// Every batch up to here has been sent.
     sent: Cursor,
+    /// When the latest receiver was opened.
+    joined_at: Option<Instant>,
 }
 
 struct Channel {
@@ -79,12 +89,26 @@ impl Channel {
 
 impl Bus {
     pub fn new(head: Cursor) -> Self {
-        Self(Mutex::new(Channels { all: Channel::new(CAPACITY), by_job: HashMap::new(), sent: head }))
+        let channels = Channels { all: Channel::new(CAPACITY), by_job: HashMap::new(), sent: head, joined_at: None };
+        Self { channels: channels.into(), joined: Notify::new() }
+    }
+
+    pub fn is_used(&self) -> bool {
+        let Channels { all, by_job, joined_at, .. } = &*self.channels.lock();
+        all.sender.receiver_count() > 0 || !by_job.is_empty() || joined_at.is_some_and(|at| at.elapsed() < UNUSED_AFTER)
+    }
+
+    pub async fn used(&self) {
+        while !self.is_used() {
+            self.joined.notified().await;
+        }
     }
 
     /// With `job`, only batches that concern it.
     pub fn receiver(self: &Arc<Self>, job: Option<Jid>) -> BusReceiver {
-        let mut channels = self.0.lock();
+        let mut channels = self.channels.lock();
+        channels.joined_at = Some(Instant::now());
+        self.joined.notify_one();
         let Channel { sender, waiting, batches, .. } = match &job {
             None => &channels.all,
             Some(jid) => &*channels.by_job.entry(jid.clone()).or_insert_with(|| Channel::new(JOB_CAPACITY)),
@@ -96,7 +120,7 @@ impl Bus {
     /// Returns the most receivers that were waiting on any one channel.
     pub fn send(&self, batch: EventBatch) -> usize {
         let batch = Arc::new(batch);
-        let mut channels = self.0.lock();
+        let mut channels = self.channels.lock();
         let mut subscribers = channels.all.send(batch.clone());
         // A source's outage concerns every job, and so does a rewind of the log.
         if batch.is_rewind() || batch.entries.iter().any(|entry| entry.event.concerns_all_jobs()) {
@@ -134,7 +158,7 @@ impl BusReceiver {
 
     /// The bus's position, if no batch is waiting for this receiver.
     pub fn caught_up_to(&self) -> Option<Cursor> {
-        let channels = self.guard.bus.0.lock();
+        let channels = self.guard.bus.channels.lock();
         let channel = self.guard.job.as_ref().map_or(Some(&channels.all), |jid| channels.by_job.get(jid))?;
         (channel.batches == self.batches).then_some(channels.sent)
     }
@@ -143,7 +167,7 @@ impl BusReceiver {
 impl Drop for ChannelGuard {
     fn drop(&mut self) {
         let Some(jid) = &self.job else { return };
-        let mut channels = self.bus.0.lock();
+        let mut channels = self.bus.channels.lock();
         if channels.by_job.get(jid).is_some_and(|channel| channel.sender.receiver_count() == 0) {
             channels.by_job.remove(jid);
         }
@@ -164,8 +188,8 @@ mod tests {
             tokio::join!(biased; reading.next(0), async { bus.send(EventBatch::after_rewind(at(7))) });
         assert_eq!((subscribers, stalled.caught_up_to(), reading.caught_up_to()), (1, None, Some(at(7))));
         drop(stalled);
-        assert_eq!(bus.0.lock().by_job.len(), 1);
+        assert_eq!(bus.channels.lock().by_job.len(), 1);
         drop(reading);
-        assert!(bus.0.lock().by_job.is_empty());
+        assert!(bus.channels.lock().by_job.is_empty());
     }
 }

@@ -17,16 +17,17 @@ mod wait;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+pub use batch::SelectedEvents;
 pub use bus::count_in;
 pub use control::{Control, ControlBody, ControlType};
 pub use filter::Filter;
 pub use subscription::{Delivery, HEARTBEAT_AFTER, Subscriber, Subscription};
 
 use crate::access::{CredentialWatch, PartCache};
-use crate::store::{Cursor, Reader, Result, Seq};
+use crate::journal::Journal;
+use crate::store::{Cursor, Reader, Result};
 use bus::Bus;
 use replays::Replays;
 use rosters::Rosters;
@@ -77,13 +78,8 @@ impl FromStr for Until {
 }
 
 impl Feed {
-    /// Starts the tailer, which `committed` wakes. `stop` ends the tailer and every subscription.
-    pub async fn start(
-        reader: Reader,
-        root: String,
-        committed: watch::Receiver<Seq>,
-        stop: CancellationToken,
-    ) -> Result<Self> {
+    /// Starts the tailer, which the journal wakes. `stop` ends the tailer and every subscription.
+    pub async fn start(reader: Reader, root: String, journal: &Journal, stop: CancellationToken) -> Result<Self> {
         let head = reader.read(|store| store.head()).await?.cursor;
         let feed = Arc::new(FeedState {
             rosters: Rosters::new(reader.clone()),
@@ -94,7 +90,11 @@ impl Feed {
             root,
             until_stop: CredentialWatch::until(&stop),
         });
-        tokio::spawn(stop.run_until_cancelled_owned(tailer::run(feed.clone(), head, committed)));
+        tokio::spawn(stop.run_until_cancelled_owned(tailer::run(
+            feed.clone(),
+            journal.recent.clone(),
+            journal.committed(),
+        )));
         Ok(Self(feed))
     }
 

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::batch::EventBatch;
 use super::{FeedState, Filter};
 use crate::access::{Grants, Visibility, VisiblePart};
-use crate::job::{EventType, FinishedSubject, INLINE_LIMIT, Jid, Job, MinionId};
+use crate::job::{EventType, FinishedSubject, INLINE_LIMIT, Jid, Job, MinionId, text};
 use crate::journal::Envelope;
 use crate::store::{EventJob, JobKey, Result, Seq, Snapshot, StoreError, StoredEvent};
 
@@ -136,10 +136,14 @@ impl PartEvents {
             return false;
         }
         fields["total"] = part.total_after(seq).into();
-        if fields["tgt"] != "" {
+        ["tgt_cut", "minions", "minions_omitted", "href"].into_iter().for_each(|key| remove(fields, key));
+        let is_tgt_cut = fields["tgt"] != "" && part.tgt.len() > INLINE_LIMIT && part.was_listed_before(seq);
+        if is_tgt_cut {
+            fields["tgt"] = text::cut(&part.tgt, INLINE_LIMIT).into();
+            fields["tgt_cut"] = true.into();
+        } else if fields["tgt"] != "" {
             fields["tgt"] = part.tgt.as_str().into();
         }
-        ["minions", "minions_omitted", "href"].into_iter().for_each(|key| remove(fields, key));
         let own = json!(own);
         let fits = own.to_string().len() <= INLINE_LIMIT;
         if fits {
@@ -147,7 +151,7 @@ impl PartEvents {
         } else {
             fields["minions_omitted"] = true.into();
         }
-        if !fits || fields.get("arg_omitted").is_some() {
+        if !fits || is_tgt_cut || fields.get("arg_omitted").is_some() {
             fields["href"] = self.href(&job.jid).into();
         }
         true

@@ -130,6 +130,11 @@ impl Subscription {
         }))
     }
 
+    /// For a subscriber that will not ask for a while. It then costs the feed nothing, and later goes on from the store.
+    pub fn pause(&mut self) {
+        self.bus = None;
+    }
+
     /// Whether it has an end, and no event is left before that.
     pub fn is_complete(&self) -> bool {
         self.filter.until.is_some_and(|until| until.seq <= self.position.seq)

@@ -30,7 +30,10 @@ impl<S: Sync> FromRequestParts<S> for Context {
 }
 
 impl Context {
-    pub async fn read<T: Send + 'static>(&self, read: impl FnOnce(&View) -> Result<T> + Send + 'static) -> Result<T> {
+    pub async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&View) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
         self.app.queries.read(self.principal.grants(), read).await
     }
 
@@ -38,7 +41,7 @@ impl Context {
     pub async fn read_job<T: Send + 'static>(
         &self,
         jid: &Jid,
-        read: impl FnOnce(VisibleJob) -> Result<T> + Send + 'static,
+        read: impl FnOnce(VisibleJob) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
         let jid = jid.clone();
         self.read(move |view| read(find_job(view, &jid)?)).await

@@ -1,13 +1,15 @@
 //! Keeps other web sites out. A browser on the server's machine can reach loopback, and so can any page that it shows.
 
-use axum::extract::{Request, State};
+use axum::extract::Request;
+use axum::http::request::Parts;
 use axum::http::uri::Authority;
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 
+use super::listen::HEAD_BYTES;
 use super::site::Site;
-use super::{AppState, Problem, Result};
+use super::{Problem, Result};
 use crate::access::Peer;
 use crate::job::text;
 
@@ -17,17 +19,17 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 const ALLOWED_HEADERS: &str =
     "authorization, cache-control, content-type, idempotency-key, last-event-id, x-auth-token";
 
-pub async fn find_client(State(app): AppState, mut request: Request) -> Request {
-    if let Some(&Peer(connected)) = request.extensions().get() {
-        let client = app.site.client_behind(connected, request.headers());
-        request.extensions_mut().insert(Peer(client));
+pub fn find_client(site: &Site, head: &mut Parts) {
+    if let Some(Peer(address)) = head.extensions.get_mut() {
+        *address = site.client_behind(*address, &head.headers);
     }
-    request
 }
 
-pub async fn check_host_and_origin(State(app): AppState, mut request: Request, next: Next) -> Result {
-    let allowed = other_site(&app.site, &request)?;
-    if let Some(routed) = app.site.routed(request.uri()) {
+/// Passes the request on if its size, its host and its origin are allowed.
+pub async fn check(site: &Site, mut request: Request, next: Next) -> Result {
+    check_size(&request)?;
+    let allowed = other_site(site, &request)?;
+    if let Some(routed) = site.routed(request.uri()) {
         *request.uri_mut() = routed;
     }
     let Some(origin) = allowed else { return Ok(next.run(request).await) };
@@ -41,6 +43,16 @@ pub async fn check_host_and_origin(State(app): AppState, mut request: Request, n
         (header::ACCESS_CONTROL_EXPOSE_HEADERS, "location, retry-after"),
     ];
     Ok(([(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)], permissions, response).into_response())
+}
+
+/// hyper checks this only while a head is incomplete, and so passes a larger one that arrives in one piece.
+fn check_size(request: &Request) -> Result<()> {
+    let headers = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len() + ": \r\n".len());
+    if request.uri().path_and_query().map_or(0, |path| path.as_str().len()) + headers.sum::<usize>() > HEAD_BYTES {
+        let detail = format!("the URL and the headers are larger than {} KiB together", HEAD_BYTES >> 10);
+        return Err(Problem::new(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, detail));
+    }
+    Ok(())
 }
 
 /// The origin of a request from another site, which must be an allowed one.
@@ -61,13 +73,10 @@ fn other_site(site: &Site, request: &Request) -> Result<Option<HeaderValue>> {
     Ok(foreign.and_then(|_| request.headers().get(header::ORIGIN).cloned()))
 }
 
-pub async fn add_security_headers(request: Request, next: Next) -> Response {
-    let mut response = next.run(request).await;
-    let headers = response.headers_mut();
+pub fn add_security_headers(headers: &mut HeaderMap) {
     headers.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(CONTENT_SECURITY_POLICY));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));
     // A cached answer would be out of date.
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
-    response
 }

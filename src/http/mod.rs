@@ -1,5 +1,6 @@
 //! The HTTP server. `routes` lists every route, and their handlers are in `api`, `stream`, `pages` and `salt_api`.
 
+mod answers;
 mod api;
 mod auth;
 mod body;
@@ -20,7 +21,9 @@ mod stream;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::middleware::{from_fn, from_fn_with_state, map_request_with_state};
+use axum::extract::{Request, State};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -62,12 +65,13 @@ pub struct App {
     #[deref]
     services: Services,
     bodies: body::Bodies,
+    answer_room: answers::AnswerRoom,
     renders: pages::refresh::Renders,
     subscribers: api::metrics::Subscribers,
     salt_streams: salt_api::Streams,
 }
 
-type AppState = axum::extract::State<Arc<App>>;
+type AppState = State<Arc<App>>;
 
 impl App {
     /// A path of ours, with the public URL's path before it.
@@ -82,12 +86,12 @@ impl App {
 
 pub fn router(services: Services) -> Router {
     let bodies = body::Bodies::new(services.listener.limits.stall_timeout);
-    let (renders, subscribers, salt_streams) = Default::default();
-    let app = Arc::new(App { services, bodies, renders, subscribers, salt_streams });
+    let (answer_room, renders, subscribers, salt_streams) = Default::default();
+    let app = Arc::new(App { services, bodies, answer_room, renders, subscribers, salt_streams });
     let mut routes = Router::new();
     for route in routes::all() {
         let mut handler = route.handler;
-        if route.is_live_page {
+        if route.is_shared {
             handler = handler.route_layer(from_fn(pages::refresh::share));
         }
         if !matches!(route.need, Need::Nothing | Need::Forwarded) {
@@ -97,10 +101,20 @@ pub fn router(services: Services) -> Router {
     }
     let routes = routes.fallback(problem::no_such_route).method_not_allowed_fallback(problem::no_such_method);
     // Outside the routes, because the guard takes the public URL's path off before they are matched.
-    Router::new()
-        .fallback_service(routes.with_state(app.clone()))
-        .layer(from_fn_with_state(app.clone(), guard::check_host_and_origin))
-        .layer(from_fn_with_state(app.clone(), pages::render_problems))
-        .layer(map_request_with_state(app, guard::find_client))
-        .layer(from_fn(guard::add_security_headers))
+    Router::new().fallback_service(routes.with_state(app.clone())).layer(from_fn_with_state(app, answer))
+}
+
+/// What happens around every route. It is one layer, as each layer costs about as much as parsing a report.
+async fn answer(State(app): AppState, request: Request, next: Next) -> Response {
+    let (mut head, body) = request.into_parts();
+    guard::find_client(&app.site, &mut head);
+    let from_browser = pages::wants_html(&head.headers).then(|| head.clone());
+    let mut response = guard::check(&app.site, Request::from_parts(head, body), next).await.into_response();
+    if let Some(problem) = response.extensions_mut().remove::<Problem>()
+        && let Some(head) = from_browser
+    {
+        response = Box::pin(pages::render_problem(&app, &head, problem, response)).await;
+    }
+    guard::add_security_headers(response.headers_mut());
+    response
 }

@@ -84,7 +84,7 @@ fn security(need: Need) -> Vec<Map<String, Value>> {
         Need::Nothing => return Vec::new(),
         Need::Forwarded => (None, true),
         Need::Read | Need::ReadOwn | Need::ReadJob => (Some("read"), true),
-        Need::Push | Need::PushOnce => (Some("push"), false),
+        Need::Push | Need::Report | Need::PushOnce => (Some("push"), false),
         Need::Run => (Some("run"), true),
     };
     let ours =

@@ -131,8 +131,9 @@ impl From<SubmitError> for Problem {
             SubmitError::Refused(Refusal::NotGranted { .. } | Refusal::OthersJob(..)) => {
                 Self::new(StatusCode::FORBIDDEN, format!("{error}. No report was taken."))
             }
+            SubmitError::Refused(Refusal::NotAdmitted(why)) => Self::new(StatusCode::UNAUTHORIZED, why),
             SubmitError::Refused(_) => Self::new(StatusCode::CONFLICT, error.to_string()),
-            SubmitError::Store(StoreError::InDoubt(_)) => {
+            SubmitError::Store(StoreError::InDoubt(_)) | SubmitError::Partly { .. } => {
                 unavailable("send the reports again, as a repeat changes nothing")
             }
             _ => unavailable("no report was taken, so send them again"),

@@ -17,7 +17,8 @@ pub struct Route {
     pub path: String,
     pub need: Need,
     pub handler: MethodRouter<Arc<App>>,
-    pub is_live_page: bool,
+    /// Those who ask at the same time share one answer.
+    pub is_shared: bool,
     pub summary: &'static str,
     /// The schema of the struct that its query is read into.
     pub query: Option<Value>,
@@ -48,7 +49,11 @@ impl Route {
         self
     }
 
+    pub fn shared(self) -> Self {
+        Self { is_shared: true, ..self }
+    }
+
     pub fn live_page(self) -> Self {
-        Self { is_live_page: true, ..self }.gives(200, Content::HTML)
+        self.shared().gives(200, Content::HTML)
     }
 }

@@ -5,7 +5,7 @@ use axum::extract::State;
 use serde_json::Value;
 
 use super::api::{fleet, health, jobs, kill, launch, metrics, reports, rerun};
-use super::auth::Need::{Nothing, Push, PushOnce, Read, ReadJob, ReadOwn, Run};
+use super::auth::Need::{Nothing, Push, PushOnce, Read, ReadJob, ReadOwn, Report, Run};
 use super::content::Content;
 use super::pages::{self, actions, sign_in};
 use super::route::Route;
@@ -47,11 +47,13 @@ fn api() -> Vec<Route> {
             .gives(200, Content::EVENTS)
             .gives(204, Content::NONE),
         Route::get("/api/v1/jobs/{jid}/minions/{minion}", ReadJob, jobs::minion, "Read one minion's return and steps")
+            .query::<jobs::MinionParams>()
             .gives(200, Content::json::<MinionDetail>()),
         Route::get("/api/v1/jobs/{jid}/groups", ReadJob, jobs::groups, "Read a job's minions, grouped by result")
             .query::<jobs::GroupsParams>()
-            .gives(200, Content::json::<Groups>()),
-        Route::post("/api/v1/reports", Push, reports::push, "Push reports: one, an array, or one per line")
+            .gives(200, Content::json::<Groups>())
+            .shared(),
+        Route::post("/api/v1/reports", Report, reports::push, "Push reports: one, an array, or one per line")
             .takes(Content::REPORTS)
             .gives(200, Content::json::<Receipt>()),
         Route::post("/api/v1/puppet", PushOnce, reports::puppet, "Take the report of one Puppet run")
@@ -118,6 +120,7 @@ fn pages() -> Vec<Route> {
             .gives(200, Content::json::<JobView>())
             .live_page(),
         Route::get("/jobs/{jid}/minions/{minion}", ReadJob, pages::minion, "A minion's page; or its JSON")
+            .query::<jobs::MinionParams>()
             .gives(200, Content::json::<MinionDetail>())
             .live_page(),
         Route::get("/jobs/{jid}/targets", ReadJob, pages::targets, "A job's minions, as a list for `salt -L`")

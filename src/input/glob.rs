@@ -19,8 +19,12 @@ pub enum GlobError {
     TrailingBackslash,
     #[error("has a `[` that is never closed; write `\\[` to match a bracket")]
     OpenClass,
-    #[error("has a `[...]` whose range runs backwards, or is too large to compile")]
-    Uncompilable,
+    #[error("has a `[...]` whose range runs backwards")]
+    BackwardRange,
+    #[error(
+        "has too many wildcards: compiled, they pass the limit of 1 MiB, which is about 700 globs with one `*` each; plain names do not count"
+    )]
+    TooManyWildcards,
 }
 
 /// `*` matches any text, `?` one character, `[a-c]` and `[!a-c]` one of a set. A backslash escapes.
@@ -128,7 +132,10 @@ impl FromStr for Globs {
         let wildcards = (!patterns.is_empty())
             .then(|| RegexBuilder::new(&format!("^(?s:{})$", patterns.join("|"))).size_limit(REGEX_LIMIT).build())
             .transpose()
-            .map_err(|_| GlobError::Uncompilable)?;
+            .map_err(|error| match error {
+                regex::Error::CompiledTooBig(_) => GlobError::TooManyWildcards,
+                _ => GlobError::BackwardRange,
+            })?;
         Ok(Self { text: text.into(), literals, wildcards, prefixes })
     }
 }
@@ -224,6 +231,15 @@ mod tests {
         }
     }
 
+    fn numbered_globs(count: usize) -> String {
+        (0..count).map(|number| format!("web{number}-*")).collect::<Vec<_>>().join(",")
+    }
+
+    #[test]
+    fn as_many_wildcards_fit_as_the_error_says() {
+        assert!(numbered_globs(700).parse::<Globs>().unwrap().matches("web699-a"));
+    }
+
     #[test]
     fn malformed_globs_name_their_fault() {
         for (globs, error) in [
@@ -231,7 +247,8 @@ mod tests {
             ("a,,b", GlobError::Empty),
             ("a\\", GlobError::TrailingBackslash),
             ("a[b", GlobError::OpenClass),
-            ("[z-a]", GlobError::Uncompilable),
+            ("[z-a]", GlobError::BackwardRange),
+            (&numbered_globs(900), GlobError::TooManyWildcards),
         ] {
             assert_eq!(globs.parse::<Globs>().unwrap_err(), error, "{globs}");
         }

@@ -1,5 +1,8 @@
 //! From a request's bytes to JSON objects, each with the line on which it starts.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -7,6 +10,9 @@ use super::{Invalid, invalid, line_breaks};
 
 /// In one object. Parsed, a value takes some fifty times the two bytes that it can be written in.
 const MAX_VALUES: usize = 1_000_000;
+
+static RESERVED: LazyLock<Finder> =
+    LazyLock::new(|| Finder::new(&format!("{{\"{}", crate::job::RESERVED_KEY)).into_owned());
 
 /// Reads a text that must be a single object.
 pub fn parse_object<'a, T: Deserialize<'a> + Default>(text: &'a str) -> Result<T, Invalid> {
@@ -30,14 +36,7 @@ pub fn for_each_object<'a, T: Deserialize<'a>>(
     }
     while !rest.is_empty() {
         let line = lines.of(rest);
-        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
-        let Some(value) = values.next() else { break };
-        let value = value.map_err(|error| syntax(line, &error))?;
-        let items = if value.get().starts_with('[') {
-            serde_json::from_str(value.get()).map_err(|error| syntax(line, &error))?
-        } else {
-            vec![value]
-        };
+        let (items, length) = next_values(rest).map_err(|error| syntax(line, &error))?;
         for item in items {
             let line = lines.of(item.get());
             check(item.get()).map_err(|fault| invalid(line, fault))?;
@@ -46,14 +45,27 @@ pub fn for_each_object<'a, T: Deserialize<'a>>(
             }
             take(line, serde_json::from_str(item.get()).map_err(|error| syntax(line, &error))?)?;
         }
-        rest = skip_padding(&rest[values.byte_offset()..]);
+        rest = skip_padding(&rest[length..]);
     }
     Ok(())
 }
 
+/// The items of the array that `text` starts with, or else its first value; and how many bytes that takes.
+fn next_values(text: &str) -> serde_json::Result<(Vec<&RawValue>, usize)> {
+    fn first<'a, T: Deserialize<'a>>(text: &'a str) -> serde_json::Result<(Option<T>, usize)> {
+        let mut values = serde_json::Deserializer::from_str(text).into_iter();
+        Ok((values.next().transpose()?, values.byte_offset()))
+    }
+    if text.starts_with('[') {
+        first(text).map(|(items, length)| (items.unwrap_or_default(), length))
+    } else {
+        first(text).map(|(value, length)| (Vec::from_iter(value), length))
+    }
+}
+
 /// Refuses what would not survive being parsed.
 fn check(json: &str) -> Result<(), String> {
-    if json.contains(&format!("{{\"{}", crate::job::RESERVED_KEY)) {
+    if RESERVED.find(json.as_bytes()).is_some() {
         return Err(format!("a key must not start with `{}`", crate::job::RESERVED_KEY));
     }
     if has_too_many_values(json.as_bytes()) {

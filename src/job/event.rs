@@ -27,7 +27,7 @@ pub struct Event {
 words! {
     EventType {
         Published, MinionStarted, MinionProgress, MinionReturned, TimedOut, MinionStopped, Finished, SourceDown, SourceUp,
-        KillSent, Rerun, MinionCondition, Slow,
+        KillSent, Rerun, MinionCondition, Slow, Closed,
     }
 }
 
@@ -44,6 +44,7 @@ pub enum EventBody {
         arg: Option<Box<RawValue>>,
         arg_omitted: bool,
         tgt: String,
+        tgt_cut: bool,
         #[serde_with(skip_apply)]
         user: Option<String>,
         #[serde_with(skip_apply)]
@@ -137,6 +138,9 @@ pub enum EventBody {
         awaited: usize,
         held_up_by: Vec<MinionId>,
     },
+    Closed {
+        awaited: usize,
+    },
 }
 
 // What `finished` says beside the verdict, so that a receiver can act without a second request.
@@ -171,6 +175,7 @@ impl EventBody {
             Self::Rerun { .. } => EventType::Rerun,
             Self::MinionCondition { .. } => EventType::MinionCondition,
             Self::Slow { .. } => EventType::Slow,
+            Self::Closed { .. } => EventType::Closed,
         }
     }
 

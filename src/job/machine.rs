@@ -41,6 +41,8 @@ pub enum Refusal {
     NotGranted { minion: MinionId, limit: String },
     #[error("job `{0}` is not this token's own, as others take part in it or announced it; so the token cannot {1}")]
     OthersJob(Jid, &'static str),
+    #[error("{0}")]
+    NotAdmitted(String),
     #[error("another node has already recorded this")]
     Overtaken,
 }

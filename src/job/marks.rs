@@ -51,7 +51,8 @@ pub(super) enum Phase {
     /// Its minions are known.
     #[default]
     Settled,
-    Judged(JobStatus),
+    /// By its source, with the number of minions that it then has. A part that has them all gets that verdict.
+    Judged(JobStatus, usize),
 }
 
 impl Move {
@@ -86,10 +87,16 @@ impl JobMarks {
 }
 
 impl Job {
+    /// Whether it has stopped taking minions since its last event, so that some part of it may have ended.
+    pub fn has_unmarked_close(&self) -> bool {
+        let was_open = self.marks.phases.last().is_some_and(|&(_, phase)| phase == Phase::Open);
+        was_open && self.phase() != Phase::Open && self.counts.awaited() < self.counts.total
+    }
+
     pub(super) fn phase(&self) -> Phase {
         match self.hold {
             _ if self.origin.is_none() => Phase::Open,
-            Hold::Judged(verdict) => Phase::Judged(verdict),
+            Hold::Judged(verdict) => Phase::Judged(verdict, self.counts.total + usize::from(self.truncated)),
             _ if self.gathering_until.is_some() => Phase::Open,
             // A batch lists the minions of its later waves from the start.
             _ if self.batch.is_some() => Phase::Settled,

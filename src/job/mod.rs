@@ -56,7 +56,7 @@ pub use machine::{Machine, Refusal};
 pub use marks::{JobMarks, Seq};
 pub use minion::Minion;
 pub use noise::{own_names, split_reason, without_own_name};
-pub use outcome::{Blocked, Outcome, Output, Return, ReturnRole, RunTimes, Step};
+pub use outcome::{Blocked, Outcome, Output, Return, ReturnRole, ReturnsReview, RunTimes, Step};
 pub use output::{OutputPiece, OutputStream, PartOrder, Printed};
 pub use pace::{Estimate, held_up_by};
 pub use part::Part;
@@ -72,7 +72,7 @@ pub use transition::{Effect, KeptReturn};
 
 use marks::MinionMarks;
 use part::PartStatus;
-use provisional::Provisional;
+pub use provisional::Provisional;
 use record::Hold;
 
 pub const MAX_MINIONS: usize = 100_000;

@@ -229,7 +229,7 @@ impl Return {
     }
 
     pub(super) fn weight(&self) -> usize {
-        self.packed.len() + self.inline.as_ref().map_or(0, |value| value.get().len())
+        size_of::<Outcome>() + self.packed.len() + self.inline.as_ref().map_or(0, |value| value.get().len())
     }
 }
 
@@ -270,27 +270,21 @@ impl Output {
         self.value.get().len() + raw(&self.steps).get().len()
     }
 
-    /// The digests that a minion would have got for these returns of its, had they come now.
-    pub fn digests(minion: &MinionId, returns: &[(ReturnRole, Self)]) -> ResultDigests {
-        let mut digests = ResultDigests::default();
-        for (role, Self { status, retcode, value, steps }) in returns {
-            let value = &serde_json::from_str(value.get()).unwrap_or_else(|_| Value::from(value.get()));
-            digests = digests
-                .then(*role, MinionResult { minion, status: *status, retcode: *retcode, value, steps }.digests());
-        }
-        digests
-    }
-
     pub fn would_change(&self) -> bool {
         self.steps.iter().any(|step| step.status == StepStatus::WouldChange)
     }
 
     /// JSON, plain or as one zstd frame; the first byte tells which.
     fn pack(&self) -> Bytes {
-        let json = String::from(Box::<str>::from(raw(self))).into_bytes();
+        let json = serde_json::to_vec(self).expect("it has only text keys, so it always serialises");
         let compressed = (json.len() >= Self::COMPRESS_FROM).then(|| zstd::bulk::compress(&json, 3).ok()).flatten();
         // Shrink the buffer: the compressor's is as large as its input, and queues count only the bytes in use.
         compressed.unwrap_or(json).into_boxed_slice().into()
+    }
+
+    pub fn unpacked_bytes(packed: &[u8]) -> usize {
+        let of_frame = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
+        of_frame.and_then(|bytes| bytes.try_into().ok()).unwrap_or(packed.len())
     }
 
     pub fn unpack(packed: &[u8]) -> io::Result<Self> {
@@ -298,5 +292,28 @@ impl Output {
             return Ok(serde_json::from_slice(packed)?);
         }
         Ok(serde_json::from_slice(&zstd::stream::decode_all(packed)?)?)
+    }
+}
+
+/// What a minion would have got for its stored returns, had they come now.
+#[derive(Default)]
+pub struct ReturnsReview {
+    digests: Option<ResultDigests>,
+    pub would_change: bool,
+    pub bytes: usize,
+}
+
+impl ReturnsReview {
+    pub fn add(&mut self, minion: &MinionId, role: ReturnRole, output: &Output) {
+        let Output { status, retcode, ref value, ref steps } = *output;
+        let value = &serde_json::from_str(value.get()).unwrap_or_else(|_| Value::from(value.get()));
+        let next = MinionResult { minion, status, retcode, value, steps }.digests();
+        self.digests = Some(self.digests.unwrap_or_default().then(role, next));
+        self.would_change |= output.would_change();
+        self.bytes += output.bytes();
+    }
+
+    pub fn digests(&self, minion: &MinionId) -> ResultDigests {
+        self.digests.unwrap_or_else(|| ResultDigests::unique(minion))
     }
 }

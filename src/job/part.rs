@@ -48,7 +48,7 @@ struct Changes<'a> {
 
 impl Part {
     /// The words of every reason that a part can have, and its job need not.
-    pub const REASON_WORDS: &str = "the job ended, and never ran on of its minions";
+    pub const REASON_WORDS: &str = "the job ended, and never ran on of your minions";
 
     /// `minions` are sorted. What a job of an older format did not mark is taken to have happened at `finished_seq`.
     pub fn new(job: &Job, minions: &[(MinionId, Minion)], finished_seq: Option<Seq>) -> Self {
@@ -75,7 +75,7 @@ impl Part {
             has_kill,
             listed: job.marks.is_complete.then_some(listed),
             joins,
-            verdicts: verdicts(changes(job, minions, finished_seq.unwrap_or(0)), is_partial),
+            verdicts: verdicts(changes(job, minions, finished_seq.unwrap_or(0))),
         }
     }
 
@@ -94,6 +94,10 @@ impl Part {
 
     pub fn was_ever_listed(&self) -> bool {
         self.listed.as_ref().is_some_and(|listed| !listed.is_empty())
+    }
+
+    pub fn was_listed_before(&self, event: Seq) -> bool {
+        self.listed.as_ref().is_some_and(|listed| listed.range(..event).next().is_some())
     }
 
     pub fn total_after(&self, event: Seq) -> usize {
@@ -145,8 +149,8 @@ impl Job {
     /// Leaves only what is true of `part`. The result is for showing, and must never be stored.
     pub fn cut_to(&mut self, part: &Part) {
         let &Part { is_partial, counts, .. } = part;
-        let status = status(self.phase(), counts, is_partial);
-        if is_partial || !matches!(self.phase(), Phase::Judged(_)) {
+        let status = status(self.phase(), counts);
+        if is_partial || !matches!(self.phase(), Phase::Judged(..)) {
             let has_ended = status != JobStatus::Running;
             self.reason = skipped_reason(counts).filter(|_| has_ended);
             self.finished_at = has_ended.then(|| part.ended_at.unwrap_or(self.published_at));
@@ -173,10 +177,10 @@ impl Job {
 }
 
 /// A skipped minion fails its part, as the work was not done there. Why it was skipped is the others' business.
-fn status(phase: Phase, counts: Counts, is_partial: bool) -> JobStatus {
+fn status(phase: Phase, counts: Counts) -> JobStatus {
     match phase {
         _ if counts.total == 0 => JobStatus::Running,
-        Phase::Judged(verdict) if !is_partial => verdict,
+        Phase::Judged(verdict, total) if counts.total == total => verdict,
         Phase::Open => JobStatus::Running,
         _ if counts.awaited() > 0 => JobStatus::Running,
         Phase::Lapsed => JobStatus::TimedOut,
@@ -186,8 +190,8 @@ fn status(phase: Phase, counts: Counts, is_partial: bool) -> JobStatus {
     }
 }
 
-fn skipped_reason(Counts { skipped, total, .. }: Counts) -> Option<String> {
-    (skipped > 0).then(|| format!("the job ended, and never ran on {skipped} of its {total} minions"))
+fn skipped_reason(Counts { skipped, .. }: Counts) -> Option<String> {
+    (skipped > 0).then(|| format!("the job ended, and never ran on {skipped} of your minions"))
 }
 
 fn joined_at(job: &Job, minion: &Minion) -> Seq {
@@ -216,7 +220,7 @@ fn changes<'a>(job: &Job, minions: &'a [(MinionId, Minion)], unmarked_end: Seq) 
 }
 
 /// As for a whole job, there is a new verdict whenever the status or the counts change while it is not running.
-fn verdicts(changes: BTreeMap<Seq, Changes>, is_partial: bool) -> Vec<Verdict> {
+fn verdicts(changes: BTreeMap<Seq, Changes>) -> Vec<Verdict> {
     let (mut phase, mut counts) = (Phase::default(), Counts::default());
     let (mut known, mut unsuccessful) = (BTreeMap::new(), BTreeSet::new());
     let mut verdicts = Vec::<Verdict>::new();
@@ -230,7 +234,7 @@ fn verdicts(changes: BTreeMap<Seq, Changes>, is_partial: bool) -> Vec<Verdict> {
             counts.add(counted);
             unsuccessful.extend((counted.status != MinionStatus::Succeeded).then_some((counted.status, id)));
         }
-        let status = status(phase, counts, is_partial);
+        let status = status(phase, counts);
         let is_news = match verdicts.last() {
             Some(last) if last.status != JobStatus::Running => (last.status, last.counts) != (status, counts),
             _ => status != JobStatus::Running,

@@ -2,9 +2,11 @@
 //!
 //! Such a sender could use a jid before the job's real owner does. So what it says stands only until others take part.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Hold, Job, Origin};
+use super::{Announcement, Hold, Job, Origin};
 
 /// Each is the limit of the sender that did it, as globs.
 #[serde_with::skip_serializing_none]
@@ -39,7 +41,17 @@ impl Job {
         if self.provisional.announced_by.take().is_some() {
             self.origin = Some(Origin::PublishNotSeen);
             self.parent = None;
+            self.asks_for_dry_run = None;
             self.take_back_hold();
+        }
+    }
+
+    /// Another's minion joins, which its sender's own announcement, if any, speaks for. The announcer's word must neither
+    /// time that minion out early, nor make its changes look like a dry run's.
+    pub fn widen_announcement(&mut self, theirs: Option<&Announcement>, usual_timeout: Duration) {
+        self.timeout = self.timeout.max(theirs.and_then(|theirs| theirs.timeout).unwrap_or(usual_timeout));
+        if theirs.and_then(|theirs| theirs.call.dry_run) != self.asks_for_dry_run {
+            self.asks_for_dry_run = None;
         }
     }
 

@@ -53,7 +53,7 @@ impl Call {
         self.altered = true;
     }
 
-    pub(super) fn weight(&self) -> usize {
+    pub fn weight(&self) -> usize {
         self.fun.iter().map(str::len).sum::<usize>() + self.arg.get().len() + self.tgt.len()
     }
 }

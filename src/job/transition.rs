@@ -11,8 +11,10 @@ use super::record::Hold;
 use super::{
     Action, Announcement, Call, Counted, Event, EventBody, Evidence, INLINE_LIMIT, Job, JobStatus, Kill, MAX_MINIONS,
     Machine, Minion, MinionId, MinionStatus, Now, Origin, Parent, Progress, Rerun, Return, ReturnRole, RunTimes, Stop,
-    Time, Unreadable,
+    Time, Unreadable, text,
 };
+
+const CUT_TARGET_BYTES: usize = 256;
 
 /// What the caller must store after a transition, besides the job itself.
 #[derive(Debug, Default)]
@@ -75,7 +77,7 @@ impl<'a> Transition<'a> {
             self.note_activity();
         }
         if is_news {
-            self.publish(&added);
+            self.publish(&added, is_first);
             self.skip_those_never_to_run();
         }
     }
@@ -132,18 +134,21 @@ impl<'a> Transition<'a> {
     pub fn publish_unannounced(&mut self, origin: Origin) {
         self.job.origin = Some(origin);
         self.job.announcement_due = None;
-        self.publish(&self.select(|_| true));
+        self.publish(&self.select(|_| true), true);
     }
 
-    fn publish(&mut self, added: &[MinionId]) {
+    fn publish(&mut self, added: &[MinionId], has_new_call: bool) {
         let job = &self.job;
         let call = self.call.as_ref().expect("the caller loads the call before an announcement or the job's deadline");
         let fits = |value: &RawValue| value.get().len() <= INLINE_LIMIT;
         let arg = fits(&call.arg).then(|| call.arg.clone());
         let minions = Some(raw(&added)).filter(|minions| fits(minions));
+        // A further announcement takes only a few bytes to send, and must not cost a megabyte.
+        let tgt_cut = !has_new_call && (call.tgt.len() > INLINE_LIMIT || !fits(&raw(&call.tgt)));
         let published = EventBody::Published {
             fun: call.fun.to_string(),
-            tgt: call.tgt.clone(),
+            tgt: if tgt_cut { text::cut(&call.tgt, CUT_TARGET_BYTES).into() } else { call.tgt.clone() },
+            tgt_cut,
             user: call.user.clone(),
             parent: job.parent.as_ref().map(|parent| parent.jid.clone()),
             parent_inferred: job.parent.as_ref().is_some_and(|parent| parent.inferred),
@@ -151,7 +156,7 @@ impl<'a> Transition<'a> {
             recovered: job.recovered,
             dry_run: job.is_dry_run(),
             total: job.counts.total,
-            href: (arg.is_none() || minions.is_none()).then(|| job.jid.href()),
+            href: (arg.is_none() || minions.is_none() || tgt_cut).then(|| job.jid.href()),
             arg_omitted: arg.is_none(),
             minions_omitted: minions.is_none(),
             arg,

@@ -8,17 +8,21 @@ use super::fleet_news::FleetNews;
 use super::jobs::{LoadedJob, LoadedJobs};
 use super::loaded_output::LoadedOutput;
 use super::log::LogAppender;
+use super::pushed::CheckedSenders;
 use super::secrets::LoadedSecrets;
-use super::{JournalSettings, Receipt, Submission, lease};
-use crate::input::glob::Globs;
+use super::{JournalSettings, Pushed, Receipt, RecentEvents, Submission, lease};
 use crate::job::{
-    Action, Announcement, Change, Effect, EventBody, Jid, MAX_MINIONS, Machine, MinionId, Printed, Refusal, Report,
-    Return, ReturnRole, Source, SourcePolicy, Time,
+    Action, Announcement, Change, Effect, Event, EventBody, Jid, Job, MAX_MINIONS, Machine, MinionId, Printed, Refusal,
+    Report, Return, ReturnRole, Source, SourcePolicy, Time,
 };
-use crate::store::{Cursor, Due, NewExpectations, Result, Transaction};
+use crate::redact::StoredSecrets;
+use crate::store::{Cursor, Due, NewExpectations, Result, Snapshot, Transaction};
 
 /// Deadlines acted on in one transaction. The rest follow in the next, with reports taken in between.
 const DEADLINES_PER_BATCH: usize = 10_000;
+
+/// A report of a few bytes can make a transaction load a huge job. Once it holds this much, the rest waits for the next.
+const HELD_BYTES: usize = 64 << 20;
 
 pub struct WriteBatch<'a> {
     pub(super) store: Transaction<'a>,
@@ -26,6 +30,8 @@ pub struct WriteBatch<'a> {
     pub(super) now: Time,
     pub(super) log: LogAppender<'a>,
     pub(super) jobs: LoadedJobs,
+    loaded_bytes: usize,
+    senders: CheckedSenders,
     /// The batch of each jid that this transaction has asked about. None for a jid that is no wave.
     pub(super) waves: BTreeMap<Jid, Option<Jid>>,
     expectations: NewExpectations,
@@ -35,8 +41,9 @@ pub struct WriteBatch<'a> {
     pub(super) fleet: FleetNews,
 }
 
-fn minions_by_job<'a>(reports: impl Iterator<Item = &'a Report>) -> BTreeMap<&'a Jid, BTreeSet<&'a MinionId>> {
-    let mut by_job = BTreeMap::<_, BTreeSet<_>>::new();
+/// The minions that the reports name, with any repeats.
+fn minions_by_job<'a>(reports: impl Iterator<Item = &'a Report>) -> BTreeMap<&'a Jid, Vec<&'a MinionId>> {
+    let mut by_job = BTreeMap::<_, Vec<_>>::new();
     for report in reports {
         by_job.entry(&report.jid).or_default().extend(report.change.minions());
     }
@@ -52,6 +59,15 @@ fn omit_blocker(effect: &mut Effect) {
     }
 }
 
+/// A part's `finished` needs an event of the job to follow. Where nobody reads parts, a stream is spared this one.
+fn note_close(store: &Snapshot, settings: &JournalSettings, job: &Job, effect: &mut Effect) -> Result<()> {
+    if effect.events.is_empty() && job.has_unmarked_close() && (settings.has_limited_readers)(store)? {
+        let body = EventBody::Closed { awaited: job.counts.awaited() };
+        effect.events.push(Event { job_status: job.status(), body, listed: Vec::new() });
+    }
+    Ok(())
+}
+
 impl<'a> WriteBatch<'a> {
     pub fn begin(store: Transaction<'a>, settings: &'a JournalSettings, now: Time) -> Result<Self> {
         let log = LogAppender::new(store.head()?, now, &settings.root);
@@ -62,6 +78,8 @@ impl<'a> WriteBatch<'a> {
             now,
             log,
             jobs: LoadedJobs::default(),
+            loaded_bytes: 0,
+            senders: CheckedSenders::default(),
             waves: BTreeMap::new(),
             expectations: NewExpectations::default(),
             clocks,
@@ -73,39 +91,34 @@ impl<'a> WriteBatch<'a> {
 
     /// Returns one answer for each submission. Their jobs are loaded together.
     pub fn submit(&mut self, submissions: &[&Submission]) -> Result<Vec<Result<Receipt, Refusal>>> {
-        let reports = submissions.iter().flat_map(|submission| submission.reports());
+        let reports: Vec<_> = submissions.iter().flat_map(|submission| submission.reports()).collect();
+        let reports = reports.into_iter();
         self.jobs.fetch(&self.store, &minions_by_job(reports.clone()))?;
         for (jid, minions) in minions_by_job(reports.filter(|report| matches!(report.change, Change::Printed(..)))) {
             if let Some(job) = self.jobs.get(&self.store, jid, empty())?.map(|loaded| loaded.key) {
-                self.load_output(job, &Vec::from_iter(minions))?;
+                self.load_output(job, &Vec::from_iter(BTreeSet::from_iter(minions)))?;
             }
         }
         submissions.iter().map(|submission| self.submit_one(submission)).collect()
     }
 
     fn submit_one(&mut self, submission: &Submission) -> Result<Result<Receipt, Refusal>> {
-        let mut receipt =
-            Receipt { accepted: 0, duplicates: 0, other_returns: 0, cursor: self.log.head.cursor, timeout: None };
+        let mut receipt = Receipt::empty(self.log.head.cursor);
         match submission {
             Submission::ConnectionChange(source, change) => self.change_connection(source, change)?,
             Submission::Loss(source, since, reason) => self.record_loss(source, *since, reason)?,
             Submission::CaughtUp(source, until) => self.clocks.of(source).end_recovery(*until),
             Submission::Forget(source, minions) => receipt.accepted = self.forget(source.as_ref(), minions)?,
             Submission::Reports(source, reports) => {
-                if let Some(refusal) = self.refusal(source, reports)? {
+                if let Some(refusal) = self.refusal(source, &submission.reports(), reports.len())? {
                     return Ok(Err(refusal));
                 }
-                self.apply_all(source, reports, None, &mut receipt)?;
+                self.apply_all(source, reports, &mut receipt)?;
             }
-            Submission::LimitedReports(source, reports, limit) => {
-                let reports = match self.within_limit(reports, limit)? {
-                    Ok(reports) => reports,
-                    Err(refusal) => return Ok(Err(refusal)),
-                };
-                if let Some(refusal) = self.refusal(source, &reports)? {
+            Submission::Pushed(pushed) => {
+                if let Some(refusal) = self.take_pushed(pushed, &mut receipt)? {
                     return Ok(Err(refusal));
                 }
-                self.apply_all(source, &reports, Some(limit), &mut receipt)?;
             }
             Submission::Polled(source, polled) => {
                 if self.store.bookmark(source, &polled.key)? != polled.from {
@@ -115,38 +128,73 @@ impl<'a> WriteBatch<'a> {
                 if let Some((since, reason)) = &polled.loss {
                     self.record_loss(source, *since, reason)?;
                 }
-                self.apply_all(source, &polled.reports, None, &mut receipt)?;
+                self.apply_all(source, &polled.reports, &mut receipt)?;
             }
         }
         Ok(Ok(Receipt { cursor: self.log.head.cursor, ..receipt }))
     }
 
-    fn apply_all(
-        &mut self,
-        source: &Source,
-        reports: &[Report],
-        limit: Option<&Globs>,
-        receipt: &mut Receipt,
-    ) -> Result<()> {
-        let is_pushed = self.settings.pushes(source.kind);
-        reports.iter().try_for_each(|report| {
-            if is_pushed {
-                self.apply_pushed(source, report, limit, receipt)
-            } else {
-                self.apply(source, report, receipt)
+    fn apply_all(&mut self, source: &Source, reports: &[Report], receipt: &mut Receipt) -> Result<()> {
+        reports.iter().try_for_each(|report| self.apply(source, report, receipt))
+    }
+
+    fn take_pushed(&mut self, pushed: &Pushed, receipt: &mut Receipt) -> Result<Option<Refusal>> {
+        let Pushed { source, limit, check, body, indices, is_only_check } = pushed;
+        if let Some(check) = check
+            && let Some(refusal) = self.senders.refusal(&self.store, check)?
+        {
+            return Ok(Some(refusal));
+        }
+        let mut reports: Vec<_> = pushed.reports().collect();
+        let admitted;
+        if let Some(limit) = limit {
+            admitted = match self.within_limit(&reports, limit)? {
+                Ok(admitted) => admitted,
+                Err(refusal) => return Ok(Some(refusal)),
+            };
+            reports = admitted.iter().collect();
+        }
+        let refusal = self.refusal(source, &reports, body.len())?;
+        if refusal.is_some() || *is_only_check {
+            return Ok(refusal);
+        }
+        let held_before = self.held_bytes();
+        if self.is_full() {
+            receipt.left = indices.len();
+            return Ok(None);
+        }
+        for (taken, report) in reports.iter().enumerate() {
+            // A lone report from Puppet may have become two, which belong together.
+            if self.held_bytes() - held_before > HELD_BYTES && indices.len() > 1 {
+                receipt.left = reports.len() - taken;
+                break;
             }
-        })
+            self.apply_pushed(source, report, limit.as_deref(), receipt)?;
+        }
+        Ok(None)
+    }
+
+    /// Roughly the memory that this transaction's jobs and events take.
+    fn held_bytes(&self) -> usize {
+        self.loaded_bytes + self.log.bytes + self.secrets.bytes
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.held_bytes() > HELD_BYTES
     }
 
     /// Fires deadlines. All that this server received before `written_until` must have been written.
     pub fn expire(&mut self, written_until: Time) -> Result<()> {
         let due = self.store.due(&self.clocks.due_until(written_until), DEADLINES_PER_BATCH)?;
-        let mut by_job = BTreeMap::<_, BTreeSet<_>>::new();
+        let mut by_job = BTreeMap::<_, Vec<_>>::new();
         for Due { jid, minion } in &due {
             by_job.entry(jid).or_default().extend(minion);
         }
         self.jobs.fetch(&self.store, &by_job)?;
         for jid in by_job.into_keys() {
+            if self.is_full() {
+                break;
+            }
             let Some(loaded) = self.jobs.get(&self.store, jid, empty())? else { continue };
             let clock = self.clocks.of(&loaded.machine.job.source);
             let Some(due_until) = clock.due_until(written_until) else { continue };
@@ -154,7 +202,8 @@ impl<'a> WriteBatch<'a> {
                 loaded.load_call(&self.store)?;
                 loaded.load_all_minions(&self.store)?;
             }
-            let effect = loaded.machine.expire(due_until, clock.now(self.now));
+            let mut effect = loaded.machine.expire(due_until, clock.now(self.now));
+            note_close(&self.store, self.settings, &loaded.machine.job, &mut effect)?;
             loaded.record(&self.store, effect, &mut self.log)?;
             if loaded.machine.job.pace_deadline().is_some_and(|deadline| deadline <= due_until) {
                 let estimate = self.store.estimate(loaded.key, &loaded.machine.job)?;
@@ -164,6 +213,7 @@ impl<'a> WriteBatch<'a> {
                 let effect = loaded.machine.check_pace(estimate, due_until, clock.now(self.now));
                 loaded.record(&self.store, effect, &mut self.log)?;
             }
+            self.loaded_bytes += loaded.grown_bytes();
         }
         self.expire_output(written_until)?;
         self.record_missed_runs(written_until)
@@ -189,7 +239,7 @@ impl<'a> WriteBatch<'a> {
     }
 
     /// Returns the new head, once it is durable.
-    pub fn commit(mut self) -> Result<Cursor> {
+    pub fn commit(mut self, recent: &RecentEvents) -> Result<Cursor> {
         self.end_output()?;
         self.save_output()?;
         self.secrets.save(&mut self.store)?;
@@ -200,7 +250,11 @@ impl<'a> WriteBatch<'a> {
         self.store.add_events(&self.log.events)?;
         self.clocks.save(&mut self.store)?;
         self.log.head.alive_at = self.now;
+        let for_feed = recent.wants(self.log.bytes).then(|| self.store.as_stored(self.log.events)).transpose()?;
         self.store.commit(&self.log.head)?;
+        if let Some(events) = for_feed {
+            recent.add(self.log.start, events);
+        }
         self.output.wake_followers(&self.settings.output_signal);
         for loaded in self.jobs.changed() {
             self.settings.metrics.add(&loaded.machine.job, &loaded.tally);
@@ -209,30 +263,29 @@ impl<'a> WriteBatch<'a> {
     }
 
     /// Checked before anything is applied, so that a refused submission leaves no trace.
-    fn refusal(&mut self, source: &Source, reports: &[Report]) -> Result<Option<Refusal>> {
+    fn refusal(&mut self, source: &Source, reports: &[&Report], in_body: usize) -> Result<Option<Refusal>> {
         if !self.settings.pushes(source.kind) {
             return Ok(None);
         }
-        for (jid, mut minions) in minions_by_job(reports.iter().filter(|report| report.own_jid.is_none())) {
-            let mut known = 0;
-            if let Some(loaded) = self.jobs.get(&self.store, jid, minions.iter().copied())? {
-                let owner = loaded.machine.job.source.kind;
-                if !self.settings.may_join(source.kind, owner) {
-                    return Ok(Some(Refusal::Taken { jid: jid.clone(), owner }));
-                }
-                known = loaded.machine.job.counts.total;
-                minions.retain(|id| !loaded.machine.minions.contains_key(id));
+        for (jid, named) in minions_by_job(reports.iter().copied().filter(|report| report.own_jid.is_none())) {
+            let machine = self.jobs.get(&self.store, jid, named.iter().copied())?.map(|loaded| &loaded.machine);
+            if let Some(owner) = machine.map(|machine| machine.job.source.kind)
+                && !self.settings.may_join(source.kind, owner)
+            {
+                return Ok(Some(Refusal::Taken { jid: jid.clone(), owner }));
             }
-            if known + minions.len() > MAX_MINIONS {
+            let room = MAX_MINIONS.saturating_sub(machine.map_or(0, |machine| machine.job.counts.total));
+            let is_new = |id: &&MinionId| machine.is_none_or(|machine| !machine.minions.contains_key(*id));
+            if named.len() > room && BTreeSet::from_iter(named.into_iter().filter(is_new)).len() > room {
                 return Ok(Some(Refusal::TooManyMinions(jid.clone())));
             }
         }
-        self.part_too_far_ahead(reports)
+        self.part_too_far_ahead(reports, in_body)
     }
 
-    fn part_too_far_ahead(&mut self, reports: &[Report]) -> Result<Option<Refusal>> {
+    fn part_too_far_ahead(&mut self, reports: &[&Report], in_body: usize) -> Result<Option<Refusal>> {
         // The parts before it may be in the same request.
-        let allowed = Printed::MAX_AHEAD + reports.len() as u64;
+        let allowed = Printed::MAX_AHEAD + in_body as u64;
         for report in reports {
             let Change::Printed(minion, Printed { part: Some(part), .. }) = &report.change else { continue };
             let job = self.jobs.get(&self.store, &report.jid, empty())?.map(|loaded| loaded.key);
@@ -263,6 +316,7 @@ impl<'a> WriteBatch<'a> {
         if !loaded.machine.job.has_fingerprints && report.secrets.is_none() && inherited.is_empty() {
             return Ok(None);
         }
+        self.secrets.bytes += inherited.iter().map(StoredSecrets::weight).sum::<usize>();
         let secrets = self.secrets.of(&mut self.store, loaded.key)?;
         for theirs in &inherited {
             secrets.inherit(theirs);
@@ -323,10 +377,13 @@ impl<'a> WriteBatch<'a> {
         if has_unknown_blocker {
             omit_blocker(&mut effect);
         }
+        note_close(&self.store, self.settings, &loaded.machine.job, &mut effect)?;
         receipt.count(effect.news);
         receipt.other_returns += effect.returns.iter().filter(|kept| kept.role == ReturnRole::Other).count();
         receipt.note_timeout(&loaded.machine.job);
-        loaded.record(&self.store, effect, &mut self.log)
+        loaded.record(&self.store, effect, &mut self.log)?;
+        self.loaded_bytes += loaded.grown_bytes();
+        Ok(())
     }
 
     fn begin_job(&mut self, source: &Source, jid: &Jid, report: &Report) -> Result<()> {

@@ -6,11 +6,12 @@ use super::log::LogAppender;
 use super::metrics::Tally;
 use super::unsuccessful::Unsuccessful;
 use crate::job::{
-    Effect, EventBody, EventType, FinishedSubject, Jid, Job, LauncherId, Machine, MinionId, Output, Purpose,
-    ReturnRole, Time,
+    Call, Effect, EventBody, EventType, FinishedSubject, Jid, Job, LauncherId, Machine, Minion, MinionId, Output,
+    Purpose, ReturnRole, Time,
 };
 use crate::store::{
-    Cursor, JobChanges, JobKey, MinionFilter, Result, Seq, Snapshot, StoredJob, Transaction, searchable_outcome,
+    Cursor, JobChanges, JobColumns, JobKey, MinionFilter, Result, Seq, Snapshot, StoredJob, Transaction,
+    searchable_outcome,
 };
 
 /// None for a jid that the store is known not to have.
@@ -26,12 +27,14 @@ pub struct LoadedJob {
     has_all_minions: bool,
     /// What its search text said of its outcome when it was loaded.
     searchable_outcome: String,
+    /// As they were when the job was loaded.
+    columns: JobColumns,
     /// Looked for in the store, and not there.
     absent: HashSet<MinionId>,
     /// Minions with output that have ended.
     ended_printers: Vec<MinionId>,
     /// Minions that have started or ended.
-    moved: BTreeSet<MinionId>,
+    moved: Vec<MinionId>,
     /// None until a `finished` event needs them.
     unsuccessful: Option<Unsuccessful>,
     /// As it was when the job was loaded.
@@ -41,6 +44,8 @@ pub struct LoadedJob {
     pub tally: Tally,
     /// What is still to be stored. Its events have gone to the log already.
     unsaved: Option<Effect>,
+    /// What `grown_bytes` has given so far.
+    counted_bytes: usize,
 }
 
 /// What a minion's full run takes from its job. If this changes, all of the job's minions are reviewed.
@@ -59,7 +64,7 @@ impl RunBasis {
 
 impl LoadedJobs {
     /// Loads these jobs, each with these minions, in two queries.
-    pub fn fetch(&mut self, store: &Snapshot, wanted: &BTreeMap<&Jid, BTreeSet<&MinionId>>) -> Result<()> {
+    pub fn fetch(&mut self, store: &Snapshot, wanted: &BTreeMap<&Jid, Vec<&MinionId>>) -> Result<()> {
         let jids: Vec<_> = wanted.keys().copied().filter(|jid| !self.0.contains_key(jid)).collect();
         if !jids.is_empty() {
             let found =
@@ -69,7 +74,8 @@ impl LoadedJobs {
         let (mut owners, mut names) = (Vec::new(), Vec::new());
         for (&jid, minions) in wanted {
             let Some(Some(loaded)) = self.0.get(jid) else { continue };
-            names.extend(minions.iter().filter(|id| loaded.lacks(id)).map(|&id| (loaded.key, id)));
+            let lacking = BTreeSet::from_iter(minions.iter().copied().filter(|id| loaded.lacks(id)));
+            names.extend(lacking.into_iter().map(|id| (loaded.key, id)));
             owners.resize(names.len(), jid);
         }
         let found = if names.is_empty() { Vec::new() } else { store.named_minions(&names)? };
@@ -152,7 +158,9 @@ impl LoadedJobs {
 }
 
 impl From<StoredJob> for LoadedJob {
-    fn from(StoredJob { key, job, start, finished_seq, launcher }: StoredJob) -> Self {
+    fn from(stored: StoredJob) -> Self {
+        let columns = JobColumns::of(&stored);
+        let StoredJob { key, job, start, finished_seq, launcher } = stored;
         let searchable_outcome = searchable_outcome(&job);
         let run_basis = RunBasis::of(&job);
         let machine = Machine { job, call: None, minions: BTreeMap::new() };
@@ -165,14 +173,16 @@ impl From<StoredJob> for LoadedJob {
             machine,
             has_all_minions: false,
             searchable_outcome,
+            columns,
             absent,
             ended_printers: Vec::new(),
-            moved: BTreeSet::new(),
+            moved: Vec::new(),
             unsuccessful: None,
             run_basis,
             is_due_a_profile: false,
             tally: Tally::default(),
             unsaved: None,
+            counted_bytes: 0,
         }
     }
 }
@@ -184,11 +194,21 @@ impl LoadedJob {
         let stored = StoredJob { key, job: machine.job.clone(), start, finished_seq, launcher: self.launcher.clone() };
         let minions = unsaved.touched.iter().map(|id| (id, &machine.minions[id])).collect();
         let call = machine.call.as_ref().filter(|_| unsaved.call_changed);
-        Some(JobChanges { stored, call, minions, returns: &unsaved.returns })
+        let has_new_columns = JobColumns::of(&stored) != self.columns;
+        Some(JobChanges { stored, call, has_new_columns, minions, returns: &unsaved.returns })
+    }
+
+    /// Roughly how much more memory it takes than when this was last asked.
+    pub fn grown_bytes(&mut self) -> usize {
+        let Machine { call, minions, .. } = &self.machine;
+        let bytes = call.as_ref().map_or(0, Call::weight) + minions.len() * size_of::<Minion>();
+        let grown = bytes.saturating_sub(self.counted_bytes);
+        self.counted_bytes += grown;
+        grown
     }
 
     fn lacks(&self, id: &MinionId) -> bool {
-        !self.has_all_minions && !self.machine.minions.contains_key(id) && !self.absent.contains(id)
+        !self.has_all_minions && !self.absent.contains(id) && !self.machine.minions.contains_key(id)
     }
 
     pub fn load_call(&mut self, store: &Snapshot) -> Result<()> {
@@ -221,7 +241,7 @@ impl LoadedJob {
     /// The minions whose place in the fleet may have changed. They are then loaded.
     pub fn minions_to_review(&mut self, store: &Snapshot) -> Result<BTreeSet<MinionId>> {
         if self.run_basis == RunBasis::of(&self.machine.job) {
-            return Ok(std::mem::take(&mut self.moved));
+            return Ok(self.moved.drain(..).collect());
         }
         self.load_all_minions(store)?;
         Ok(self.machine.minions.keys().cloned().collect())
@@ -238,12 +258,12 @@ impl LoadedJob {
 
     fn note(&mut self, event: &EventBody) {
         match event {
-            EventBody::MinionStarted { minion, .. } => drop(self.moved.insert(minion.clone())),
+            EventBody::MinionStarted { minion, .. } => self.moved.push(minion.clone()),
             EventBody::MinionReturned { minion: id, .. }
             | EventBody::MinionStopped { minion: id, .. }
             | EventBody::TimedOut { minion: id, .. } => {
                 let Some(minion) = self.machine.minions.get(id) else { return };
-                self.moved.insert(id.clone());
+                self.moved.push(id.clone());
                 self.tally.ended_minions.push(minion.status);
                 self.ended_printers.extend(minion.has_output.then(|| id.clone()));
             }

@@ -1,19 +1,20 @@
 //! The part of a write that keeps a limited sender to its own minions, and out of others' jobs.
 
 use std::iter::empty;
+use std::time::Duration;
 
 use super::Receipt;
 use super::batch::WriteBatch;
 use super::jobs::LoadedJob;
 use crate::input::glob::Globs;
-use crate::job::{Change, Origin, Refusal, Report, Source};
+use crate::job::{Change, Origin, Provisional, Refusal, Report, Source};
 use crate::store::{Result, Snapshot};
 
 const JOIN: &str = "add a minion to it. Its announcement must list that minion, or be `open`";
 
 impl WriteBatch<'_> {
     /// The reports as they are to be applied. Nothing is changed, so that a refusal leaves no trace.
-    pub(super) fn within_limit(&mut self, reports: &[Report], limit: &Globs) -> Result<Result<Vec<Report>, Refusal>> {
+    pub(super) fn within_limit(&mut self, reports: &[&Report], limit: &Globs) -> Result<Result<Vec<Report>, Refusal>> {
         let mut named = reports.iter().flat_map(|report| report.change.minions());
         if let Some(minion) = named.find(|minion| !limit.matches(minion.as_str())) {
             return Ok(Err(Refusal::NotGranted { minion: minion.clone(), limit: limit.to_string() }));
@@ -83,7 +84,7 @@ impl WriteBatch<'_> {
     ) -> Result<()> {
         let mut before = None;
         if let Some(loaded) = self.jobs.get(&self.store, &report.jid, report.change.minions())? {
-            take_back_provisional(loaded, &report.change, limit);
+            take_back_provisional(loaded, &report.change, limit, self.settings.job_timeout);
             before = limit.map(|_| loaded.machine.job.clone());
         }
         self.apply(source, report, receipt)?;
@@ -97,18 +98,24 @@ impl WriteBatch<'_> {
 }
 
 /// Undoes what a limited sender said of the whole job, if this change shows that the job is not that sender's alone.
-fn take_back_provisional(loaded: &mut LoadedJob, change: &Change, limit: Option<&Globs>) {
+fn take_back_provisional(loaded: &mut LoadedJob, change: &Change, limit: Option<&Globs>, usual_timeout: Duration) {
     let machine = &mut loaded.machine;
     match (limit, change) {
         (None, Change::Announced(_)) => machine.job.take_back_announcement(),
         (None, Change::Closed { .. }) => machine.job.take_back_hold(),
         _ => {}
     }
-    let mut joining = change.minions().filter(|id| !machine.minions.contains_key(*id)).peekable();
-    if joining.peek().is_some()
-        && let Some(Ok(holder)) = machine.job.provisional.held_by.as_deref().map(str::parse::<Globs>)
-        && joining.any(|id| !holder.matches(id.as_str()))
-    {
+    let Provisional { announced_by, held_by } = &machine.job.provisional;
+    let [joins_announcer, joins_holder] = [announced_by, held_by].map(|limit| {
+        let Some(limit) = limit else { return false };
+        let mut joining = change.minions().filter(|id| !machine.minions.contains_key(*id)).peekable();
+        joining.peek().is_some() && limit.parse::<Globs>().is_ok_and(|own| joining.any(|id| !own.matches(id.as_str())))
+    });
+    if joins_announcer {
+        let theirs = if let Change::Announced(announcement) = change { Some(announcement) } else { None };
+        machine.job.widen_announcement(theirs, usual_timeout);
+    }
+    if joins_holder {
         machine.job.take_back_hold();
     }
 }

@@ -9,7 +9,11 @@ use crate::store::{Cursor, Head, JobKey, NewEvent, Result, Seq, StoreError, Tag}
 /// The events of one transaction.
 pub struct LogAppender<'a> {
     pub head: Head,
+    /// Before the first of them.
+    pub start: Cursor,
     pub events: Vec<NewEvent>,
+    /// Of their JSON.
+    pub bytes: usize,
     tag: Tag,
     now: Time,
     root: &'a str,
@@ -49,7 +53,7 @@ impl<'a> Envelope<'a> {
 
 impl<'a> LogAppender<'a> {
     pub fn new(head: Head, now: Time, root: &'a str) -> Self {
-        Self { head, events: Vec::new(), tag: Tag::random(), now, root }
+        Self { head, start: head.cursor, events: Vec::new(), bytes: 0, tag: Tag::random(), now, root }
     }
 
     pub fn next_job_key(&mut self) -> JobKey {
@@ -86,6 +90,7 @@ impl<'a> LogAppender<'a> {
         let kind = body.kind();
         let envelope = Envelope::new(cursor, self.now, source, job, body);
         let json = serde_json::to_string(&envelope).map_err(StoreError::failed)?;
+        self.bytes += json.len();
         let (minion, status) = (body.minion().cloned(), body.status());
         self.events.push(NewEvent {
             cursor,

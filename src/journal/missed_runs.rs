@@ -28,6 +28,9 @@ impl WriteBatch<'_> {
             by_job.entry((job, source, expectation.fun.clone())).or_default().push(expectation);
         }
         for ((job, source, fun), mut due) in by_job.into_iter().take(JOBS_PER_BATCH) {
+            if self.is_full() {
+                break;
+            }
             let minions: Vec<_> = due.iter().map(|one| &one.minion).collect();
             self.store.remove_expectations(&fun, &minions)?;
             let begun = self.store.begun_after(job, &fun, &minions)?;
@@ -51,8 +54,7 @@ impl WriteBatch<'_> {
             ..Announcement::default()
         };
         let report = Report::new(jid, Change::Announced(announcement));
-        let mut unread =
-            Receipt { accepted: 0, duplicates: 0, other_returns: 0, cursor: self.log.head.cursor, timeout: None };
+        let mut unread = Receipt::empty(self.log.head.cursor);
         self.apply(source, &report, &mut unread)?;
 
         let now = self.clocks.of(source).now(self.now);

@@ -7,6 +7,7 @@ mod batch;
 mod clocks;
 mod fleet;
 mod fleet_news;
+mod group_commit;
 mod jobs;
 mod launches;
 mod lease;
@@ -18,8 +19,11 @@ mod missed_runs;
 mod outages;
 mod output;
 mod printing;
+mod pushed;
+mod recent;
 mod retention;
 mod secrets;
+mod slices;
 mod unsuccessful;
 mod upgrade;
 mod uptime;
@@ -37,17 +41,20 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 
-use crate::input::glob::Globs;
 use crate::job::{
     Call, ConnectionChange, Job, MinionId, Node, Refusal, Report, Source, SourceKind, SourcePolicy, Time,
 };
 use crate::redact::Rules;
-use crate::store::{AuditEntry, Cursor, Seq, Store, StoreError, Transaction};
+use crate::store::{AuditEntry, Cursor, Seq, Snapshot, Store, StoreError, Transaction};
 pub use fleet::FleetSettings;
+use group_commit::Senders;
 pub use loaded_output::OutputSignal;
 pub use log::Envelope;
 pub use metrics::JobMetrics;
+pub use pushed::{Pushed, SenderCheck};
+pub use recent::RecentEvents;
 pub use retention::Retention;
+use slices::UnfinishedBodies;
 use writer::Writer;
 
 /// The size of the queue. When it is full, senders wait.
@@ -80,6 +87,8 @@ pub struct JournalSettings {
     pub policies: BTreeMap<SourceKind, SourcePolicy>,
     /// Reads that from the call of a job that was stored in an older format.
     pub asks_for_dry_run: fn(SourceKind, &Call) -> Option<bool>,
+    /// Whether anyone may be reading only a part of a job.
+    pub has_limited_readers: fn(&Snapshot) -> Result<bool, StoreError>,
     pub redaction: Rules,
     /// The bytes of output that are kept for each minion of a job.
     pub output_limit: u64,
@@ -107,8 +116,8 @@ impl JournalSettings {
 #[derive(Clone, Debug)]
 pub enum Submission {
     Reports(Source, Arc<[Report]>),
-    /// From a sender that may report only for these minions.
-    LimitedReports(Source, Arc<[Report]>, Arc<Globs>),
+    /// It may be taken only in part, so send it through [`Journal::push`].
+    Pushed(Pushed),
     ConnectionChange(Source, ConnectionChange),
     Polled(Source, Arc<Polled>),
     /// Reports from about this time are lost, for this reason.
@@ -120,18 +129,12 @@ pub enum Submission {
 }
 
 impl Submission {
-    pub fn pushed(kind: SourceKind, reports: Arc<[Report]>, limit: Option<Arc<Globs>>) -> Self {
-        match limit {
-            Some(limit) => Self::LimitedReports(kind.into(), reports, limit),
-            None => Self::Reports(kind.into(), reports),
-        }
-    }
-
-    fn reports(&self) -> &[Report] {
+    fn reports(&self) -> Vec<&Report> {
         match self {
-            Self::Reports(_, reports) | Self::LimitedReports(_, reports, _) => reports,
-            Self::Polled(_, polled) => &polled.reports,
-            Self::ConnectionChange(..) | Self::Loss(..) | Self::CaughtUp(..) | Self::Forget(..) => &[],
+            Self::Reports(_, reports) => reports.iter().collect(),
+            Self::Pushed(pushed) => pushed.reports().collect(),
+            Self::Polled(_, polled) => polled.reports.iter().collect(),
+            Self::ConnectionChange(..) | Self::Loss(..) | Self::CaughtUp(..) | Self::Forget(..) => Vec::new(),
         }
     }
 }
@@ -160,9 +163,16 @@ pub struct Receipt {
     pub cursor: Cursor,
     // The shortest timeout of the jobs reported on, in seconds. It tells a sender how often to send a sign of life.
     pub timeout: Option<f64>,
+    // The last pushed reports, for which the transaction had no room.
+    #[serde(skip)]
+    left: usize,
 }
 
 impl Receipt {
+    fn empty(cursor: Cursor) -> Self {
+        Self { accepted: 0, duplicates: 0, other_returns: 0, cursor, timeout: None, left: 0 }
+    }
+
     fn count(&mut self, is_news: bool) {
         self.accepted += usize::from(is_news);
         self.duplicates += usize::from(!is_news);
@@ -184,6 +194,8 @@ pub enum SubmitError {
     Overloaded,
     #[error("the server is stopping")]
     Stopping,
+    #[error("the first {stored} reports were stored, and then {cause}")]
+    Partly { stored: usize, cause: Box<Self> },
 }
 
 enum Message {
@@ -212,6 +224,9 @@ pub struct Journal {
     /// In microseconds.
     lag: Arc<AtomicU64>,
     committed: watch::Receiver<Seq>,
+    pub recent: RecentEvents,
+    unfinished: UnfinishedBodies,
+    senders: Arc<Senders>,
     /// When the latest write ended, and how.
     last_write: watch::Receiver<(Instant, Option<StoreError>)>,
 }
@@ -230,7 +245,8 @@ impl Journal {
         let writer = Writer::new(store, settings);
         let committed = writer.committed.subscribe();
         let last_write = writer.last_write.subscribe();
-        writer.write(batch::WriteBatch::resume)?;
+        let (recent, unfinished, senders) = (writer.recent.clone(), writer.unfinished.clone(), writer.senders.clone());
+        writer.resume()?;
         writer.upgrade_newest_jobs();
         let thread = std::thread::Builder::new().name("journal".into()).spawn(move || writer.run(&messages))?;
         let room = Arc::new(Semaphore::new(QUEUE_BYTES as usize));
@@ -242,6 +258,9 @@ impl Journal {
             is_single_node,
             metrics,
             committed,
+            recent,
+            unfinished,
+            senders,
             last_write,
         };
         Ok((journal, JournalThread { queue, thread }))
@@ -254,11 +273,11 @@ impl Journal {
             return Err(StoreError::Silent.into());
         }
         let began = Instant::now();
-        let weight = size_of::<Queued>() + submission.reports().iter().map(Report::weight).sum::<usize>();
+        let weight = size_of::<Queued>() + submission.reports().into_iter().map(Report::weight).sum::<usize>();
         let (answer, answered) = oneshot::channel();
         let room = self.make_room(weight).await?;
         let waiting = Queued { submission, queued_at: crate::system::clock::now(), answer, room };
-        self.queue.send(Message::Submit(waiting)).map_err(|_| SubmitError::Stopping)?;
+        self.senders.arrive(|| self.queue.send(Message::Submit(waiting)).map_err(|_| SubmitError::Stopping))?;
         let answer = answered.await.map_err(|_| SubmitError::Stopping)?;
         self.lag.store(began.elapsed().as_micros().try_into().unwrap_or(u64::MAX), Relaxed);
         answer

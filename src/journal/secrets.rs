@@ -13,6 +13,8 @@ const KEY_NAME: &str = "redaction";
 pub struct LoadedSecrets {
     key: Option<Rc<Key>>,
     jobs: BTreeMap<JobKey, Fingerprints>,
+    /// Of those that were loaded or inherited. The rest came in the reports.
+    pub bytes: usize,
 }
 
 impl LoadedSecrets {
@@ -36,7 +38,11 @@ impl LoadedSecrets {
         let key = self.key(store)?;
         Ok(match self.jobs.entry(job) {
             Entry::Occupied(loaded) => loaded.into_mut(),
-            Entry::Vacant(place) => place.insert(Fingerprints::new(key, store.record(job)?.unwrap_or_default())),
+            Entry::Vacant(place) => {
+                let loaded = place.insert(Fingerprints::new(key, store.record(job)?.unwrap_or_default()));
+                self.bytes += loaded.stored.weight();
+                loaded
+            }
         })
     }
 

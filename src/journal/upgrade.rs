@@ -7,7 +7,7 @@
 use std::iter::empty;
 
 use super::batch::WriteBatch;
-use crate::job::{Effect, Jid, Output, ResultDigests};
+use crate::job::{Effect, Jid};
 use crate::store::{Result, StoreError};
 
 /// A step ends once it has read about this much, so that reports do not wait long.
@@ -85,13 +85,12 @@ impl WriteBatch<'_> {
                 return loaded.record(&self.store, effect, &mut self.log).map(|()| false);
             }
             // A damaged return must not stop the upgrade. If the store itself fails, so does the commit.
-            let returns = self.store.returns(loaded.key, id).unwrap_or_default();
-            minion.digests =
-                Some(if returns.is_empty() { ResultDigests::unique(id) } else { Output::digests(id, &returns) });
-            minion.would_change = returns.iter().any(|(_, output)| output.would_change());
+            let review = self.store.review_returns(loaded.key, id).unwrap_or_default();
+            minion.digests = Some(review.digests(id));
+            minion.would_change = review.would_change;
             loaded.machine.job.counts.would_change += usize::from(minion.would_change);
             effect.touched.insert(id.clone());
-            *bytes += MINION_BYTES + returns.iter().map(|(_, output)| output.bytes()).sum::<usize>();
+            *bytes += MINION_BYTES + review.bytes;
         }
         let machine = &mut loaded.machine;
         *bytes += MINION_BYTES * machine.minions.len();

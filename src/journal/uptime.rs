@@ -13,6 +13,8 @@ const USUAL_ROUND: Duration = Duration::from_millis(100);
 /// After a pause, deadlines wait as long again, up to this limit, so that senders can be read or can retry.
 const LONGEST_HOLD: Duration = Duration::from_secs(2);
 
+const DISK_FULL: &str = "the store's disk is full";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PauseCause {
     NotRunning,
@@ -83,15 +85,18 @@ impl Uptime {
 
     /// The store may have failed at any time since it last worked.
     pub fn cannot_write(&mut self, error: String) {
-        let since = self.unrecorded.take().map_or(self.committed_at, |(since, _)| since);
-        self.unrecorded = Some((since, PauseCause::CannotWrite(error)));
+        self.unrecorded = Some(match self.unrecorded.take() {
+            // Only the store knows when this pause began.
+            Some(before_start @ (_, PauseCause::NotRunning)) => before_start,
+            earlier => (earlier.map_or(self.committed_at, |(since, _)| since), PauseCause::CannotWrite(error)),
+        });
     }
 
     /// The pause that a transaction which begins at `now` must record.
     pub fn pause(&mut self, now: Time, is_disk_full: bool) -> Option<Pause> {
         self.tick(now);
         if is_disk_full {
-            self.cannot_write("the store's disk is full".into());
+            self.cannot_write(DISK_FULL.into());
         }
         self.unrecorded.clone().map(|(since, cause)| Pause { since, cause, is_ongoing: is_disk_full })
     }
@@ -99,6 +104,10 @@ impl Uptime {
     /// The transaction that began at `now`, and was given `pause`, has been committed.
     pub fn committed(&mut self, now: Time, pause: Option<&Pause>) {
         self.committed_at = now;
+        // This commit has overwritten the store's record of when the last server stopped.
+        if let Some(Pause { since, cause: PauseCause::NotRunning, is_ongoing: true }) = pause {
+            self.unrecorded = Some((*since, PauseCause::CannotWrite(DISK_FULL.into())));
+        }
         if let Some(pause) = pause.filter(|pause| !pause.is_ongoing) {
             self.unrecorded = None;
             // Never extend a hold, or a run of slow rounds would hold deadlines for ever.

@@ -9,9 +9,11 @@ use tokio::sync::watch;
 
 use super::batch::WriteBatch;
 use super::clocks::Clocks;
+use super::group_commit::Senders;
+use super::slices::UnfinishedBodies;
 use super::uptime::Uptime;
-use super::{JournalSettings, Message, Queued};
-use crate::job::Time;
+use super::{JournalSettings, Message, Queued, Receipt, RecentEvents};
+use crate::job::{Refusal, Time};
 use crate::store::{Result, Seq, Store, StoreError};
 use crate::system::clock;
 
@@ -28,15 +30,25 @@ const UPGRADE_STEPS_AT_START: usize = 20;
 /// A batch takes no more submissions once it holds this much, so that a transaction stays short.
 const BATCH_BYTES: usize = 8 << 20;
 
+const SMALL_BATCH_BYTES: usize = 64 << 10;
+
 /// A batch this large may be slow without anything being wrong.
 const LARGE_BATCH_BYTES: usize = 1 << 20;
+
+/// One for each submission.
+type Answers = Vec<Result<Receipt, Refusal>>;
 
 pub struct Writer {
     store: Arc<dyn Store>,
     settings: JournalSettings,
     pub committed: watch::Sender<Seq>,
     pub last_write: watch::Sender<(Instant, Option<StoreError>)>,
+    pub recent: RecentEvents,
+    pub unfinished: UnfinishedBodies,
+    pub senders: Arc<Senders>,
     uptime: RefCell<Uptime>,
+    /// False until the first write has succeeded.
+    has_resumed: Cell<bool>,
     /// False once no job of an older format is left to bring up to date.
     is_upgrading: Cell<bool>,
 }
@@ -56,7 +68,14 @@ impl Writer {
     pub fn new(store: Arc<dyn Store>, settings: JournalSettings) -> Self {
         let last_write = watch::Sender::new((Instant::now(), None));
         let (committed, uptime) = (watch::Sender::new(0), Uptime::at_start().into());
-        Self { store, settings, committed, last_write, uptime, is_upgrading: true.into() }
+        let (recent, unfinished, senders, has_resumed) = Default::default();
+        let is_upgrading = true.into();
+        Self { store, settings, committed, last_write, recent, unfinished, senders, uptime, has_resumed, is_upgrading }
+    }
+
+    /// Makes the first write. On a full disk that can wait, and the server answers reads meanwhile.
+    pub fn resume(&self) -> Result<()> {
+        self.write(|_| Ok(())).or_else(|error| if self.store.is_full() { Ok(()) } else { Err(error) })
     }
 
     /// Done before the server answers. Older jobs follow while it runs.
@@ -85,11 +104,12 @@ impl Writer {
         let mut dequeued_until = clock::now();
         // `write` logs any failure of these timed writes, and the next round tries again.
         loop {
-            let gathered = gather(messages, deadlines_at.min(heartbeat_at));
-            dequeued_until = gathered.dequeued_until.unwrap_or(dequeued_until);
+            self.senders.wait_for_the_rest();
+            let mut gathered = Gathered::wait(messages, deadlines_at.min(heartbeat_at));
             if !gathered.waiting.is_empty() {
-                self.submit(gathered.waiting);
+                self.submit_gathered(&mut gathered, messages);
             }
+            dequeued_until = gathered.dequeued_until.unwrap_or(dequeued_until);
             if gathered.bytes >= LARGE_BATCH_BYTES {
                 self.uptime.borrow_mut().tick_after_large_batch(clock::now());
             }
@@ -108,7 +128,9 @@ impl Writer {
             let is_failing = self.is_failing();
             if now >= deadlines_at {
                 if !is_failing && !self.store.is_full() {
-                    self.check_deadlines(dequeued_until);
+                    self.check_deadlines(
+                        self.unfinished.earliest().map_or(dequeued_until, |at| at.min(dequeued_until)),
+                    );
                 }
                 deadlines_at = Instant::now() + DEADLINE_INTERVAL;
             }
@@ -144,11 +166,26 @@ impl Writer {
         }
     }
 
-    fn submit(&self, waiting: Vec<Queued>) {
+    fn submit_gathered(&self, gathered: &mut Gathered, messages: &Receiver<Message>) {
+        let began = Instant::now();
+        let written = self.write_submissions(|batch| {
+            // More may have come while another node had the lock.
+            gathered.take_waiting(messages);
+            batch.submit(&Vec::from_iter(gathered.waiting.iter().map(|one| &one.submission)))
+        });
+        // Beside much work, a commit is cheap, and the next senders can be read meanwhile.
+        let worth_saving = if gathered.bytes < SMALL_BATCH_BYTES { began.elapsed() } else { Duration::ZERO };
+        self.senders.committed(gathered.waiting.len(), worth_saving);
+        self.answer(std::mem::take(&mut gathered.waiting), written);
+    }
+
+    fn write_submissions(&self, work: impl FnOnce(&mut WriteBatch) -> Result<Answers>) -> Result<Answers> {
         // Only the heartbeat tries a silent store, so that senders do not wait for one attempt after another.
         let is_silent = matches!(self.last_write.borrow().1, Some(StoreError::Silent));
-        let submissions: Vec<_> = waiting.iter().map(|one| &one.submission).collect();
-        let written = if is_silent { Err(StoreError::Silent) } else { self.write(|batch| batch.submit(&submissions)) };
+        if is_silent { Err(StoreError::Silent) } else { self.write(work) }
+    }
+
+    fn answer(&self, waiting: Vec<Queued>, written: Result<Answers>) {
         // A sender that has gone away needs no answer.
         match written {
             Ok(answers) => {
@@ -159,7 +196,8 @@ impl Writer {
             // The fault may lie with one submission, which must not fail its neighbours.
             Err(StoreError::Failed(_) | StoreError::Rejected(_)) if waiting.len() > 1 => {
                 for one in waiting {
-                    self.submit(vec![one]);
+                    let written = self.write_submissions(|batch| batch.submit(&[&one.submission]));
+                    self.answer(vec![one], written);
                 }
             }
             Err(error) => {
@@ -178,8 +216,12 @@ impl Writer {
             let mut batch = WriteBatch::begin(transaction, &self.settings, now)?;
             let pause = self.uptime.borrow_mut().pause(now, self.store.is_full());
             let pause = pause.map(|pause| batch.record_pause(pause)).transpose()?;
+            if !self.has_resumed.get() {
+                batch.resume()?;
+            }
             let result = work(&mut batch)?;
-            let head = batch.commit()?;
+            let head = batch.commit(&self.recent)?;
+            self.has_resumed.set(true);
             self.uptime.borrow_mut().committed(now, pause.as_ref());
             self.committed.send_if_modified(|seq| std::mem::replace(seq, head.seq) != head.seq);
             Ok(result)
@@ -205,23 +247,39 @@ impl Writer {
     }
 }
 
-/// Waits until `until` for a submission. Then takes those behind it, stopping at any other kind of message.
-fn gather(messages: &Receiver<Message>, until: Instant) -> Gathered {
-    let mut gathered = Gathered::default();
-    let mut next = match messages.recv_timeout(until.saturating_duration_since(Instant::now())) {
-        Ok(message) => Some(message),
-        Err(RecvTimeoutError::Timeout) => None,
-        Err(RecvTimeoutError::Disconnected) => Some(Message::Stop),
-    };
-    let began_at = clock::now();
-    while let Some(message) = next.take().or_else(|| messages.try_recv().ok()) {
-        let Message::Submit(one) = message else { return Gathered { other: Some(message), ..gathered } };
-        gathered.bytes += one.room.num_permits();
-        gathered.dequeued_until = Some(one.queued_at);
-        gathered.waiting.push(one);
-        if gathered.bytes >= BATCH_BYTES {
-            return gathered;
+impl Gathered {
+    /// Waits until `until` for a message, and takes those behind it too.
+    fn wait(messages: &Receiver<Message>, until: Instant) -> Self {
+        let mut gathered = Self::default();
+        match messages.recv_timeout(until.saturating_duration_since(Instant::now())) {
+            Ok(message) => gathered.add(message),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => gathered.add(Message::Stop),
+        }
+        gathered.take_waiting(messages);
+        gathered
+    }
+
+    /// Stops at a message that is no submission, or when the batch is full.
+    fn take_waiting(&mut self, messages: &Receiver<Message>) {
+        let began_at = clock::now();
+        while self.other.is_none() && self.bytes < BATCH_BYTES {
+            let Ok(message) = messages.try_recv() else {
+                self.dequeued_until = Some(began_at);
+                return;
+            };
+            self.add(message);
         }
     }
-    Gathered { dequeued_until: Some(began_at), ..gathered }
+
+    fn add(&mut self, message: Message) {
+        match message {
+            Message::Submit(one) => {
+                self.bytes += one.room.num_permits();
+                self.dequeued_until = Some(one.queued_at);
+                self.waiting.push(one);
+            }
+            other => self.other = Some(other),
+        }
+    }
 }

@@ -55,7 +55,10 @@ impl Notifier {
         for target in targets {
             let name = target.name.clone();
             let added = journal.edit(move |store| Progress::add_if_new(store, &name)).await;
-            added.with_context(|| format!("cannot store the cursor of the target `{}`", target.name))?;
+            // On a full disk there are no new events to miss, and its sender keeps trying.
+            if !queries.is_disk_full() {
+                added.with_context(|| format!("cannot store the cursor of the target `{}`", target.name))?;
+            }
             let sender = Sender {
                 target: target.clone(),
                 webhook: Webhook::new(target.clone())?,

@@ -214,6 +214,7 @@ fn headline(event: &StoredEvent, fields: &Fields) -> (String, Urgency) {
         EventType::MinionStarted => plain("Minion started", Urgency::Neutral),
         EventType::MinionProgress => plain("Minion made progress", Urgency::Neutral),
         EventType::KillSent => plain("Kill was sent", Urgency::Neutral),
+        EventType::Closed => plain("Job takes no more minions", Urgency::Neutral),
         EventType::Rerun => plain("Job was run again", Urgency::Neutral),
     }
 }

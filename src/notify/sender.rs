@@ -3,6 +3,7 @@
 //! The log is the only queue. While a message is being retried, nothing further is read.
 
 use std::collections::VecDeque;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ use super::summary::Summary;
 use super::webhook::{FailureKind, Payload, Webhook};
 use super::{Chat, Target, TargetState};
 use crate::access::Grants;
-use crate::feed::{Control, ControlType, Delivery, Subscription, Until};
+use crate::feed::{Control, ControlType, Delivery, SelectedEvents, Subscription, Until};
 use crate::journal::{Journal, SubmitError};
 use crate::query::{Queries, View};
 use crate::store::{Cursor, StoreError};
@@ -34,6 +35,7 @@ const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
 
 /// How often the cursor is moved past events that do not match. Otherwise retention would overtake an idle target.
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(5);
+const SLOW_SENDING: Duration = Duration::from_millis(250);
 const RESTART_AFTER: Duration = Duration::from_secs(1);
 
 /// The pause after a chat message, in seconds, by how many were sent recently. Slack takes one a second, and ntfy one
@@ -97,14 +99,19 @@ impl Sender {
             }
         }
         loop {
-            match (timeout(CHECKPOINT_EVERY, subscription.next()).await, self.target.chat()) {
+            let next = timeout(CHECKPOINT_EVERY, subscription.next()).await;
+            match (next, self.target.chat()) {
                 (Ok(Some(Delivery::Events(_))), Some(chat)) => {
+                    drop(subscription);
                     return self.send_to_chat(&mut progress, chat, pace).await;
                 }
                 (Ok(Some(Delivery::Events(events))), None) => {
-                    for (event, json) in events.with_json() {
-                        let payload = Payload::json(event.cursor.to_string(), json.into());
-                        self.deliver_events(&mut progress, &payload, event.cursor, 1).await?;
+                    let mut sending = pin!(self.send_each(&mut progress, &events));
+                    if let Ok(sent) = timeout(SLOW_SENDING, &mut sending).await {
+                        sent?;
+                    } else {
+                        subscription.pause();
+                        sending.await?;
                     }
                 }
                 // If the store was restored, its own cursor of this target is the right one.
@@ -115,6 +122,14 @@ impl Sender {
                 }
             }
         }
+    }
+
+    async fn send_each(&self, progress: &mut Progress, events: &SelectedEvents) -> Result<(), Restart> {
+        for (event, json) in events.with_json() {
+            let payload = Payload::json(event.cursor.to_string(), json.into());
+            self.deliver_events(progress, &payload, event.cursor, 1).await?;
+        }
+        Ok(())
     }
 
     async fn subscribe(&self, after: Cursor) -> Result<Subscription, StoreError> {

@@ -103,7 +103,7 @@ impl Progress {
     }
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TargetStatus {
     pub name: String,
     pub format: Format,

@@ -134,6 +134,7 @@ pub struct StepView {
 }
 
 /// Which of the fleet's minions to show.
+#[derive(Clone)]
 pub struct FleetRange {
     pub filter: FleetFilter,
     pub conditions: Option<Vec<Condition>>,

@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::VisibleJob;
 use crate::job::{
-    Jid, Minion, MinionId, MinionStatus, Output, ResultDigests, old_reason_digest, split_reason, without_own_name,
+    Jid, Minion, MinionId, MinionStatus, ResultDigests, old_reason_digest, split_reason, without_own_name,
 };
 use crate::store::Result;
 
@@ -161,9 +161,9 @@ impl VisibleJob<'_> {
         if *unpacked > OLD_RETURN_BYTES {
             return Ok(ResultDigests::unique(minion));
         }
-        let returns = self.store.returns(self.stored.key, minion)?;
-        *unpacked += returns.iter().map(|(_, output)| output.bytes()).sum::<usize>();
-        Ok(Output::digests(minion, &returns))
+        let review = self.store.review_returns(self.stored.key, minion)?;
+        *unpacked += review.bytes;
+        Ok(review.digests(minion))
     }
 }
 

@@ -120,7 +120,7 @@ impl VisibleJob<'_> {
 
     /// None once too much has been `unpacked`.
     fn unpack(&self, minion: &MinionId, unpacked: &mut usize) -> Result<Option<MinionDetail>> {
-        let detail = if *unpacked > UNPACKED_BYTES { None } else { self.minion_detail(minion)? };
+        let detail = if *unpacked > UNPACKED_BYTES { None } else { self.minion_detail(minion, Default::default())? };
         if let Some(MinionDetail { row, steps, .. }) = &detail {
             *unpacked += row
                 .value
@@ -248,7 +248,7 @@ impl Group {
         self.shortened = budget.has_cut;
         self.other_steps = all_steps - self.steps.len();
         self.has_unshown_return = has_value && self.value.is_none();
-        self.other_returns = detail.other_returns.len();
+        self.other_returns = detail.more_other_returns;
         if self.count > 1 {
             self.varying.extend(self.own_names_in_sample());
         }

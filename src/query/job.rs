@@ -16,13 +16,11 @@ use crate::job::{
 use crate::store::{Cursor, Gap, ListedJob, MinionFilter, Result, Seq, Snapshot, StoredJob, WholeJob};
 
 const MINIONS_PER_PAGE: usize = 1000;
-/// A page with returns ends early once it holds this much, so that its size is bounded too.
-const RETURN_BYTES_PER_PAGE: usize = 32 << 20;
 const MAX_GAPS: usize = 100;
 
 /// What the list and the job's own view both say of it.
 #[serde_with::apply(bool => #[serde(skip_serializing_if = "is_false")])]
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct JobHeader {
     pub jid: Jid,
     #[serde(flatten)]
@@ -282,7 +280,7 @@ impl VisibleJob<'_> {
             }
             shown += 1;
             bytes += row.value.as_ref().map_or(0, |value| value.get().len());
-            if bytes >= RETURN_BYTES_PER_PAGE {
+            if bytes >= super::RETURN_BYTES_PER_PAGE {
                 break;
             }
         }

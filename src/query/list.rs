@@ -13,7 +13,7 @@ use crate::store::{Cursor, JobFilter, JobKey, ListedJob, MinionFilter, Result, h
 
 const MAX_MATCHED: usize = 3;
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct JobList {
     pub jobs: Vec<JobHeader>,
     pub next: Option<String>,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{View, VisibleJob};
+use super::{RETURN_BYTES_PER_PAGE, View, VisibleJob};
 use crate::job::{
     Cause, Evidence, Jid, Job, Minion, MinionId, MinionStatus, Output, PreviousRun, Progress, ReturnRole, SourceClock,
     Step, Time, is_false,
@@ -13,7 +13,7 @@ use crate::store::{Cursor, Result};
 use crate::system::clock;
 
 #[serde_with::apply(bool => #[serde(skip_serializing_if = "is_false")])]
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct MinionRow {
     pub minion: MinionId,
     pub status: MinionStatus,
@@ -73,7 +73,30 @@ pub struct MinionDetail {
     pub row: MinionRow,
     pub steps: Vec<Step>,
     pub other_returns: Vec<Output>,
+    /// How many more of those there are, at `next`.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub more_other_returns: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
     pub cursor: Cursor,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+/// Which of a minion's other returns to read.
+#[derive(Clone, Copy, Default)]
+pub struct OtherReturns {
+    pub skipped: usize,
+    /// No more are read once they take this much.
+    pub bytes: usize,
+}
+
+impl OtherReturns {
+    pub fn page(skipped: usize) -> Self {
+        Self { skipped, bytes: RETURN_BYTES_PER_PAGE }
+    }
 }
 
 impl VisibleJob<'_> {
@@ -87,25 +110,37 @@ impl VisibleJob<'_> {
         Ok(self.rows(Vec::from_iter(minion))?.pop())
     }
 
-    pub fn minion_detail(&self, id: &MinionId) -> Result<Option<MinionDetail>> {
+    pub fn minion_detail(&self, id: &MinionId, wanted: OtherReturns) -> Result<Option<MinionDetail>> {
         let Some(minion) = self.minion(id)? else { return Ok(None) };
         let previous = self.previous_runs(std::iter::once((id, &minion)))?.remove(id);
         let Some(mut row) = self.rows(vec![(id.clone(), minion)])?.pop() else { return Ok(None) };
         row.previous = previous;
-        let (mut steps, mut other_returns) = (Vec::new(), Vec::new());
-        for (role, output) in self.store.returns(self.stored.key, id)? {
-            if role == ReturnRole::Other {
-                other_returns.push(output);
-                continue;
-            }
+        let roles = self.store.return_roles(self.stored.key, id)?;
+        let (others, standing): (Vec<_>, Vec<_>) = roles.into_iter().partition(|(_, role)| *role == ReturnRole::Other);
+        let mut steps = Vec::new();
+        for (ordinal, role) in standing {
+            let output = self.store.one_return(self.stored.key, id, ordinal)?;
             if role != ReturnRole::Further {
                 steps.clear();
             }
             row.value = Some(output.value);
             steps.extend(output.steps);
         }
+
+        let (mut other_returns, mut bytes) = (Vec::new(), 0);
+        for &(ordinal, _) in others.iter().skip(wanted.skipped) {
+            if bytes >= wanted.bytes {
+                break;
+            }
+            let output = self.store.one_return(self.stored.key, id, ordinal)?;
+            bytes += output.bytes();
+            other_returns.push(output);
+        }
         let (jid, cursor) = (self.stored.job.jid.clone(), self.store.head()?.cursor);
-        Ok(Some(MinionDetail { jid, row, steps, other_returns, cursor }))
+        let passed = wanted.skipped + other_returns.len();
+        let more_other_returns = others.len().saturating_sub(passed);
+        let next = (more_other_returns > 0).then(|| format!("{}?skip_other_returns={passed}", jid.minion_href(id)));
+        Ok(Some(MinionDetail { jid, row, steps, other_returns, more_other_returns, next, cursor }))
     }
 
     /// The steps of the row's previous run.

@@ -25,7 +25,7 @@ pub use groups::{Group, Groups};
 pub use history::{HistoryView, Run};
 pub use job::{JobHeader, JobView, KillView, MinionRange, VisibleJob};
 pub use list::JobList;
-pub use minion::{MinionDetail, MinionRow};
+pub use minion::{MinionDetail, MinionRow, OtherReturns};
 pub use output::{OutputFilter, OutputRead, OutputReader};
 pub use source::SourceHealth;
 
@@ -38,6 +38,9 @@ use crate::store::{Cursor, Launch, Reader, Record, Result, Snapshot, StoreError,
 
 /// A limited reader's list checks each job, and ends its page early after this many.
 const MAX_CHECKED_JOBS: usize = 10_000;
+
+/// A page of returns ends once it holds this much.
+const RETURN_BYTES_PER_PAGE: usize = 32 << 20;
 
 #[derive(Clone)]
 pub struct Queries {
@@ -59,14 +62,14 @@ impl Queries {
         Self { reader: self.reader.with_own_queue(), ..self.clone() }
     }
 
-    /// Runs `read` on one instant of the store, off the async threads.
+    /// Runs `read` on one instant of the store, off the async threads. A long read may be begun twice.
     pub async fn read<T: Send + 'static, E: From<StoreError> + Send + 'static>(
         &self,
         grants: Grants,
-        read: impl FnOnce(&View) -> Result<T, E> + Send + 'static,
+        read: impl FnOnce(&View) -> Result<T, E> + Clone + Send + 'static,
     ) -> Result<T, E> {
         let (sources, parts) = (self.sources.clone(), self.feed.parts());
-        self.reader.read(move |store| Ok(read(&View { store, grants, parts, sources: &sources }))).await?
+        self.reader.read_for_request(move |store| Ok(read(&View { store, grants, parts, sources: &sources }))).await?
     }
 
     pub async fn subscribe(&self, subscriber: Subscriber, start: Start, filter: Filter) -> Result<Subscription> {

@@ -10,7 +10,7 @@ use crate::job::{Source, SourceState, Time};
 use crate::source::SourceCounters;
 use crate::store::{Gap, Result};
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SourceHealth {
     #[serde(flatten)]
     pub source: Source,

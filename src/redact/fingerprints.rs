@@ -37,6 +37,13 @@ pub struct StoredSecrets {
     withheld: Withheld,
 }
 
+impl StoredSecrets {
+    /// Roughly the memory that it takes to load, use and store them.
+    pub fn weight(&self) -> usize {
+        (1 << Key::START_BITS) + self.fingerprints.len() * 256
+    }
+}
+
 pub struct Fingerprints {
     key: Rc<Key>,
     pub stored: StoredSecrets,

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use super::search::search_text;
 use super::sql::{Conditions, Row};
 use super::{
-    Due, JobKey, MinionFilter, Param, Result, Snapshot, StoreError, StoreSize, StoredJob, Transaction, WholeJob,
+    Due, JobKey, MinionFilter, Param, Result, Seq, Snapshot, StoreError, StoreSize, StoredJob, Transaction, WholeJob,
     params, tables,
 };
 use crate::input::glob::Globs;
 use crate::job::{
-    Call, ClockTime, Jid, JobStatus, KeptReturn, Minion, MinionId, MinionStatus, Output, Purpose, ReturnRole, Source,
+    Call, ClockTime, Jid, JobStatus, KeptReturn, LauncherId, Minion, MinionId, MinionStatus, Output, Purpose,
+    ReturnRole, ReturnsReview, Source, Time,
 };
 
 /// What [`stored_job`] reads.
@@ -104,17 +105,32 @@ impl Snapshot<'_> {
         self.db.all(sql, &params![job], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
-    /// In the order in which they came.
-    pub fn returns(&self, job: JobKey, minion: &MinionId) -> Result<Vec<(ReturnRole, Output)>> {
-        let sql = "SELECT role, packed FROM returns WHERE job = $1 AND minion = $2 ORDER BY ordinal";
-        self.db.all(sql, &params![job, minion], |row| Ok((row.get(0)?, unpack(row.get(1)?)?)))
+    /// The ordinal and the role of each of a minion's returns, in the order in which they came.
+    pub fn return_roles(&self, job: JobKey, minion: &MinionId) -> Result<Vec<(usize, ReturnRole)>> {
+        let sql = "SELECT ordinal, role FROM returns WHERE job = $1 AND minion = $2 ORDER BY ordinal";
+        self.db.all(sql, &params![job, minion], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    /// They are read one at a time, because a minion can have a hundred, of 30 MB each.
+    pub fn one_return(&self, job: JobKey, minion: &MinionId, ordinal: usize) -> Result<Output> {
+        let sql = "SELECT packed FROM returns WHERE job = $1 AND minion = $2 AND ordinal = $3";
+        self.db.one(sql, &params![job, minion, ordinal], |row| self.unpack(row.get(0)?))
+    }
+
+    /// Works out what a format before 4 did not store of a minion's returns.
+    pub fn review_returns(&self, job: JobKey, minion: &MinionId) -> Result<ReturnsReview> {
+        let mut review = ReturnsReview::default();
+        for (ordinal, role) in self.return_roles(job, minion)? {
+            review.add(minion, role, &self.one_return(job, minion, ordinal)?);
+        }
+        Ok(review)
     }
 
     /// The return that counts as the minion's result.
     pub fn standing_return(&self, job: JobKey, minion: &MinionId) -> Result<Option<Output>> {
         let sql =
             "SELECT packed FROM returns WHERE job = $1 AND minion = $2 AND role <> $3 ORDER BY ordinal DESC LIMIT 1";
-        self.db.optional(sql, &params![job, minion, ReturnRole::Other.as_str()], |row| unpack(row.get(0)?))
+        self.db.optional(sql, &params![job, minion, ReturnRole::Other.as_str()], |row| self.unpack(row.get(0)?))
     }
 
     /// Up to `limit` deadlines of these sources, each up to its own time.
@@ -167,8 +183,12 @@ impl Snapshot<'_> {
     }
 }
 
-fn unpack(packed: Vec<u8>) -> Result<Output> {
-    Output::unpack(&packed).map_err(|error| StoreError::failed(format_args!("a stored return is damaged: {error}")))
+impl Snapshot<'_> {
+    fn unpack(&self, packed: Vec<u8>) -> Result<Output> {
+        self.may_unpack.update(|bytes| bytes?.checked_sub(Output::unpacked_bytes(&packed)));
+        self.may_unpack.get().ok_or_else(|| StoreError::failed("this read may unpack no more returns"))?;
+        Output::unpack(&packed).map_err(|error| StoreError::failed(format_args!("a stored return is damaged: {error}")))
+    }
 }
 
 /// What one transaction has changed of one job.
@@ -176,8 +196,41 @@ pub struct JobChanges<'a> {
     pub stored: StoredJob,
     /// None if it has not changed. A new job has one.
     pub call: Option<&'a Call>,
+    /// Its [`JobColumns`] have changed.
+    pub has_new_columns: bool,
     pub minions: Vec<(&'a MinionId, &'a Minion)>,
     pub returns: &'a [KeptReturn],
+}
+
+/// What the columns of `jobs` repeat of a job, other than its deadline and its call. Most reports change none of it.
+#[derive(PartialEq, Eq)]
+pub struct JobColumns {
+    status: JobStatus,
+    parent: Option<Jid>,
+    launcher: Option<LauncherId>,
+    published_at: Time,
+    finished_seq: Option<Seq>,
+    launched_by: Option<String>,
+    purpose: Option<Purpose>,
+    digests: [Option<i64>; 2],
+    took: Option<i64>,
+}
+
+impl JobColumns {
+    pub fn of(StoredJob { job, launcher, finished_seq, .. }: &StoredJob) -> Self {
+        let took = job.duration().filter(|_| job.status() == JobStatus::Succeeded);
+        Self {
+            status: job.status(),
+            parent: job.parent.as_ref().map(|parent| parent.jid.clone()),
+            launcher: launcher.clone(),
+            published_at: job.published_at,
+            finished_seq: *finished_seq,
+            launched_by: job.actions.launched_by.clone(),
+            purpose: job.purpose(),
+            digests: [job.call_digest(), job.timing_digest()],
+            took: took.and_then(|took| i64::try_from(took.as_millis()).ok()),
+        }
+    }
 }
 
 /// The columns of `jobs` that a report can change.
@@ -189,8 +242,11 @@ const CHANGING: &[&str] = &[
 
 impl Transaction<'_> {
     pub fn save_jobs(&mut self, jobs: &[JobChanges]) -> Result<()> {
-        let same_call = jobs.iter().filter(|changes| changes.call.is_none());
-        self.db.upsert(&tables::JOBS, &mut same_call.map(|changes| job_row(&changes.stored, None)), CHANGING)?;
+        // SQLite rewrites the indexes of every column that is set, even to the value that it has.
+        for (has_new_columns, updated) in [(false, &["deadline", "state"][..]), (true, CHANGING)] {
+            let same_call = jobs.iter().filter(|one| one.call.is_none() && one.has_new_columns == has_new_columns);
+            self.db.upsert(&tables::JOBS, &mut same_call.map(|changes| job_row(&changes.stored, None)), updated)?;
+        }
         self.save_calls(&jobs.iter().filter_map(|changes| Some((&changes.stored, changes.call?))).collect::<Vec<_>>())?;
 
         let minions = jobs.iter().flat_map(|JobChanges { stored, minions, .. }| {
@@ -212,9 +268,9 @@ impl Transaction<'_> {
         self.db.put(&tables::MINIONS, minions)?;
 
         let mut returns = jobs.iter().flat_map(|JobChanges { stored, returns, .. }| {
-            returns.iter().map(|kept| {
-                params![stored.key, &kept.minion, kept.ordinal, kept.role.as_str(), Param::Bytes(&kept.packed)]
-            })
+            returns
+                .iter()
+                .map(|kept| params![stored.key, &kept.minion, kept.ordinal, kept.role.as_str(), &kept.packed[..]])
         });
         self.db.insert(&tables::RETURNS, &mut returns, "")
     }
@@ -254,26 +310,26 @@ impl Transaction<'_> {
 
 fn job_row<'a>(stored: &'a StoredJob, call: Option<&'a Call>) -> Vec<Param<'a>> {
     let job = &stored.job;
-    let took = job.duration().filter(|_| job.status() == JobStatus::Succeeded);
+    let columns = JobColumns::of(stored);
     params![
         stored.key,
         &job.jid,
         &job.source,
-        job.status().as_str(),
+        columns.status.as_str(),
         call.map(|call| call.fun.to_string()).unwrap_or_default(),
         call.and_then(|call| call.user.as_deref()),
-        job.parent.as_ref().map(|parent| &parent.jid),
-        stored.launcher.as_ref(),
-        job.published_at,
+        columns.parent.map(|jid| jid.to_string()),
+        columns.launcher.map(|launcher| launcher.0),
+        columns.published_at,
         job.deadline().into_iter().chain(job.pace_deadline()).min().map(ClockTime::millis),
         stored.start.seq,
         stored.start.tag,
-        stored.finished_seq,
+        columns.finished_seq,
         Param::json(job),
-        job.actions.launched_by.as_deref(),
-        job.purpose().map(Purpose::as_str),
-        job.call_digest(),
-        job.timing_digest(),
-        took.and_then(|took| i64::try_from(took.as_millis()).ok()),
+        columns.launched_by,
+        columns.purpose.map(Purpose::as_str),
+        columns.digests[0],
+        columns.digests[1],
+        columns.took,
     ]
 }

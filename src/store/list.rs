@@ -1,7 +1,7 @@
 //! The job list: what its filters mean, as SQL for both databases. Users' text is only ever a parameter.
 
 use super::jobs::{JOB_COLUMNS, stored_job};
-use super::search::{SearchWord, may_be_only_in_part};
+use super::search::{FEW_MINIONS, SearchWord, may_be_only_in_part};
 use super::sql::{Conditions, Dialect, Row};
 use super::{JobFilter, JobKey, ListedJob, Param, Result, Snapshot, Within, params};
 use crate::input::glob::Globs;
@@ -118,7 +118,9 @@ impl Conditions {
     fn of_minion(&mut self, filter: &JobFilter) -> Option<String> {
         let mut all = Vec::new();
         if let Some(globs) = &filter.minion {
-            all.push((self.dialect.matches)(self, "name", globs));
+            // Most jobs have few minions, and reading those is cheaper than looking for each of many names.
+            let has_many = globs.plain_values().nth(FEW_MINIONS).is_some();
+            all.push((self.dialect.matches)(self, if has_many { self.dialect.name_unindexed } else { "name" }, globs));
         }
         if let Some(globs) = &filter.minion_status {
             let statuses = self.bind(Param::list(globs.select().into_iter().map(MinionStatus::as_str)));

@@ -34,6 +34,8 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
+
 use tokio::sync::watch;
 
 pub use audit::{AuditAction, AuditEntry};
@@ -44,7 +46,7 @@ pub use fleet::{
     FleetChange, FleetEntry, FleetFilter, FleetKey, FleetOrder, FleetStep, GrantedFleet, MinionSummary, StepFilter,
 };
 pub use history::{HistoryFilter, HistoryPosition};
-pub use jobs::JobChanges;
+pub use jobs::{JobChanges, JobColumns};
 pub use location::Location;
 pub use output::{Chunk, OutputState};
 pub use postgres::Postgres;
@@ -83,6 +85,8 @@ pub enum StoreError {
     /// The fault lies in what was to be written, or in a row that it concerns. Trying again would not help.
     #[error("the store refused it: {0}")]
     Rejected(String),
+    #[error("the read is no longer wanted")]
+    Abandoned,
     #[error("the store failed: {0}")]
     Failed(String),
 }
@@ -122,6 +126,14 @@ pub trait Store: Send + Sync {
 /// The store at one instant, with every write that had been committed by then.
 pub struct Snapshot<'a> {
     db: Box<dyn Session + 'a>,
+    /// The bytes of returns that may still be unpacked. None once one was refused.
+    may_unpack: Cell<Option<usize>>,
+}
+
+impl<'a> Snapshot<'a> {
+    fn new(db: impl Session + 'a) -> Self {
+        Self { db: Box::new(db), may_unpack: Some(usize::MAX).into() }
+    }
 }
 
 /// Reads like a [`Snapshot`], and writes. Dropping it without a commit undoes its writes.

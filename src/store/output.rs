@@ -169,7 +169,7 @@ impl Transaction<'_> {
         let compressed: Vec<_> = chunks.iter().map(|(_, chunk)| compress(&chunk.text).flatten()).collect();
         let mut rows = chunks.iter().zip(&compressed).map(|((job, chunk), compressed)| {
             let Chunk { cursor, minion, time, stream, part, line, start_byte, text } = chunk;
-            let packed = Param::Bytes(compressed.as_deref().unwrap_or(text.as_bytes()));
+            let packed = Param::from(compressed.as_deref().unwrap_or(text.as_bytes()));
             let stream = stream.map(OutputStream::as_str);
             params![*job, cursor.seq, cursor.tag, minion, *time, stream, *part, *line, *start_byte, text.len(), packed]
         });
@@ -182,7 +182,7 @@ impl Transaction<'_> {
         }
         let rows = states.iter().map(|OutputState { job, minion, deadline, last_line, encrypted }| {
             let (source, deadline) = deadline.as_ref().map(|(source, at)| (source, at.millis())).unzip();
-            params![*job, minion, source, deadline, last_line.as_str(), Param::Bytes(encrypted)]
+            params![*job, minion, source, deadline, last_line.as_str(), &encrypted[..]]
         });
         self.db.put(&tables::OUTPUT_STATES, rows)
     }

@@ -5,10 +5,11 @@ use super::{Cursor, JobKey, Param, Result, Seq, Transaction, params};
 use crate::job::{Jid, Time};
 
 impl Transaction<'_> {
-    /// Removes up to `limit` of the events after `floor`, stopping at the first that is not older than `before`.
+    /// Removes about `limit` of the events after `floor`, in whole runs, stopping at the first that is not older than `before`.
     /// Gives the last one removed.
     pub fn prune_events(&mut self, floor: Seq, before: Time, limit: usize) -> Result<Option<Cursor>> {
-        let sql = "SELECT seq, tag, time FROM events WHERE seq > $1 ORDER BY seq LIMIT $2";
+        let sql = "SELECT seq, tag, time FROM events WHERE seq > $1
+                   AND seq < $2 + (SELECT min(seq) FROM events WHERE seq > $1) ORDER BY seq";
         let oldest = self.db.all(sql, &params![floor, limit], |row| Ok((row.cursor(0)?, row.get::<Time>(2)?)))?;
         let Some((last, _)) = oldest.into_iter().take_while(|&(_, time)| time < before).last() else { return Ok(None) };
         // With both ends, so that PostgreSQL does not walk over the dead rows of earlier steps.

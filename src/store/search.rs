@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use super::sql::{Conditions, Param};
-use super::{Result, Snapshot};
+use super::sql::{Conditions, Param, Session};
+use super::{Result, Snapshot, params};
 use crate::job::{Call, Counts, INLINE_LIMIT, Job, JobStatus, MinionId, MinionStatus, Part, text};
 
 /// Longer arguments are not parsed, as this runs under the write lock.
@@ -12,8 +12,11 @@ const PARSED_BYTES: usize = 64 << 10;
 /// If more minions than this match, it is cheaper to ask each job than to read the index of each minion.
 pub const FEW_MINIONS: usize = 64;
 
+/// Each trigram of these is a list of jobs to be intersected.
+const LOOKED_UP_CHARS: usize = 8;
+
 /// Every name, found by leaping from each to the next in the index.
-pub const MINION_NAMES: &str = "
+const MINION_NAMES: &str = "
     WITH RECURSIVE found (name) AS (
         SELECT min(name) FROM minions
         UNION ALL
@@ -97,6 +100,25 @@ impl SearchWord {
 
     pub fn has_few_minions(&self) -> bool {
         self.minions.len() <= FEW_MINIONS
+    }
+
+    /// Whether it can only be in a job's search text or in a minion's name, and has a trigram by which to find that text.
+    pub fn is_indexed(&self) -> bool {
+        self.text.chars().count() >= 3 && self.status.is_none() && self.count.is_none()
+    }
+
+    /// Enough of it to look up: its end, which in a jid or a numbered name is where it differs from others.
+    pub fn rarest_part(&self) -> &str {
+        &self.text[self.text.char_indices().nth_back(LOOKED_UP_CHARS - 1).map_or(0, |(start, _)| start)..]
+    }
+
+    /// Up to `limit` of the minions whose names have it, even if they are more than a few.
+    pub fn all_minions(&self, db: &dyn Session, limit: usize) -> Result<Vec<String>> {
+        if self.has_few_minions() {
+            return Ok(self.minions.clone());
+        }
+        let sql = format!("{MINION_NAMES} AND {}(lower(name), $1) > 0 LIMIT $2", db.dialect().position);
+        db.all(&sql, &params![self.text.as_str(), limit], |row| row.get(0))
     }
 
     /// The condition that a row of `jobs` and `calls` has this word. `counts` says which of its minions do.

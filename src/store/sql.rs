@@ -8,6 +8,7 @@ use std::ops::ControlFlow;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio_util::sync::CancellationToken;
 
 use super::{Cursor, Head, JobFilter, JobKey, ListedJob, Result, SearchWord, StoreError, StoreSize, Table, Tag};
 use crate::input::glob::Globs;
@@ -24,6 +25,7 @@ pub trait Session {
     fn query(&self, sql: &str, params: &[Param], take: &mut TakeRow) -> Result<()>;
 
     /// Each row has a value for each of the table's columns. `on_conflict` is a whole `ON CONFLICT` clause, or empty.
+    /// Its failure may show only at a later statement, or at the commit.
     fn insert(&self, table: &Table, rows: &mut dyn Iterator<Item = Vec<Param>>, on_conflict: &str) -> Result<()>;
 
     /// Deletes the rows that meet `condition`, or `limit` of them. Gives their number.
@@ -36,6 +38,9 @@ pub trait Session {
     fn index_for_search(&self, jobs: &[(JobKey, Option<&str>)]) -> Result<()>;
 
     fn size(&self) -> Result<StoreSize>;
+
+    /// Once `token` is cancelled, the running statement and all later ones fail with [`StoreError::Abandoned`].
+    fn abandon_on(&mut self, token: CancellationToken) -> Result<()>;
 
     /// Stores the head, and returns once everything is durable.
     fn commit(self: Box<Self>, head: &Head) -> Result<()>;
@@ -51,13 +56,15 @@ pub struct Dialect {
     pub matches: fn(&mut Conditions, column: &str, &Globs) -> String,
     /// Goes after a table's name, to make a query use this index.
     pub using_index: fn(index: &str) -> String,
+    /// The column `name`, in a form for which a job's minions are read in order, unless a planner knows better.
+    pub name_unindexed: &'static str,
     /// The function that finds one text in another, and gives 0 if it is not there.
     pub position: &'static str,
     /// The store's format, as an expression over the table `head`.
     pub format: &'static str,
     /// The column `tgt` as bytes, which may hold a zero.
     pub tgt_bytes: &'static str,
-    /// The events after `$1`. Rows past `$2` of them or `$3` bytes may be left out, or lack their JSON.
+    /// The runs that end after event `$1`. Rows past `$2` of them or `$3` bytes may be left out, or lack their JSON.
     pub events: &'static str,
     /// The same, but only those of the job `$4` and those of no job.
     pub events_of_job: &'static str,
@@ -89,9 +96,13 @@ impl dyn Session + '_ {
 
     /// Inserts the rows. Where a row's key exists already, it sets the `updated` columns.
     pub fn upsert(&self, table: &Table, rows: &mut dyn Iterator<Item = Vec<Param>>, updated: &[&str]) -> Result<()> {
+        let mut rows = rows.peekable();
+        if rows.peek().is_none() {
+            return Ok(());
+        }
         let updates: Vec<_> = updated.iter().map(|column| format!("{column} = excluded.{column}")).collect();
         let on_conflict = format!("ON CONFLICT ({}) DO UPDATE SET {}", table.key.join(", "), updates.join(", "));
-        self.insert(table, rows, &on_conflict)
+        self.insert(table, &mut rows, &on_conflict)
     }
 
     /// Inserts the rows, or replaces those with the same keys.
@@ -150,7 +161,7 @@ pub enum Param<'a> {
     Null,
     Integer(i64),
     Text(Cow<'a, str>),
-    Bytes(&'a [u8]),
+    Bytes(Cow<'a, [u8]>),
     List(Vec<Param<'a>>),
 }
 
@@ -162,6 +173,16 @@ pub(crate) use params;
 impl<'a> Param<'a> {
     pub fn json(value: &impl Serialize) -> Self {
         serde_json::to_string(value).expect("stored types have only text and numbers as keys").into()
+    }
+
+    pub fn into_owned(self) -> Param<'static> {
+        match self {
+            Self::Null => Param::Null,
+            Self::Integer(number) => Param::Integer(number),
+            Self::Text(text) => Param::Text(text.into_owned().into()),
+            Self::Bytes(bytes) => Param::Bytes(bytes.into_owned().into()),
+            Self::List(items) => Param::List(items.into_iter().map(Param::into_owned).collect()),
+        }
     }
 
     pub fn list(items: impl IntoIterator<Item: Into<Self>>) -> Self {
@@ -194,6 +215,7 @@ into_param! {
     Tag: |tag| Self::Integer(tag.0.into());
     String: |text| Self::Text(text.into());
     &'a str: |text| Self::Text(text.into());
+    &'a [u8]: |bytes| Self::Bytes(bytes.into());
     &'a Jid: |jid| jid.as_str().into();
     &'a MinionId: |id| id.as_str().into();
     &'a LauncherId: |id| id.0.as_str().into();
@@ -215,6 +237,15 @@ impl Row<'_> {
         T::from_cell(self.0[column])
     }
 
+    pub fn text(&self, column: usize) -> Result<&str> {
+        self.optional_text(column)?.ok_or_else(|| damaged("a column is null"))
+    }
+
+    pub fn optional_text(&self, column: usize) -> Result<Option<&str>> {
+        let Cell::Bytes(bytes) = self.0[column] else { return Ok(None) };
+        str::from_utf8(bytes).map(Some).map_err(damaged)
+    }
+
     /// A null column is read as JSON's null.
     pub fn json<T: DeserializeOwned>(&self, column: usize) -> Result<T> {
         let json = if let Cell::Bytes(json) = self.0[column] { json } else { b"null" };
@@ -227,7 +258,7 @@ impl Row<'_> {
     }
 }
 
-fn damaged(cause: impl Display) -> StoreError {
+pub(super) fn damaged(cause: impl Display) -> StoreError {
     StoreError::Rejected(cause.to_string())
 }
 

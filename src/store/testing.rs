@@ -6,7 +6,7 @@ mod postgres;
 
 use std::sync::Arc;
 
-use super::{Location, Store};
+use super::{Location, Reader, Store};
 
 #[derive(derive_more::Deref)]
 pub struct TestStore {
@@ -20,5 +20,9 @@ impl TestStore {
         let (dir, database) = (tempfile::tempdir().unwrap(), postgres::Database::if_chosen());
         let location = database.as_ref().map_or_else(|| dir.path().into(), |database| database.url.clone().into());
         Self { store: Location::parse(location).unwrap().open().unwrap(), _homes: (dir, database) }
+    }
+
+    pub fn reader(&self) -> Reader {
+        Reader::new(self.store.clone())
     }
 }

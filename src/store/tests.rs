@@ -27,7 +27,15 @@ fn add_job(store: &dyn Store, jid: &str, call: &Call, minions: &[&str], bytes: u
     // A job's call can be replaced, when its announcement comes late.
     for (call, returns) in [(&Call::default(), &[][..]), (call, &returns)] {
         let minions = machine.minions.iter().collect();
-        write.save_jobs(&[JobChanges { stored: stored.clone(), call: Some(call), minions, returns }]).unwrap();
+        write
+            .save_jobs(&[JobChanges {
+                has_new_columns: true,
+                stored: stored.clone(),
+                call: Some(call),
+                minions,
+                returns,
+            }])
+            .unwrap();
     }
     let (kind, json) = (EventType::Finished, "x".repeat(bytes));
     let event = NewEvent { cursor, time: NOW, job: key, source, kind, minion: None, status: None, json };
@@ -116,7 +124,7 @@ fn pruning_takes_a_job_with_all_that_hangs_on_it_and_the_size_falls_back() {
     assert_eq!(std::iter::from_fn(|| write.sweep(2).unwrap().then_some(())).count(), 3);
     assert_eq!(launches_and_gaps_after_tidying(&mut write), (0, 0));
     assert!(write.roster(stored.key).unwrap().is_empty());
-    assert!(write.returns(stored.key, &MinionId::lossy("c")).unwrap().is_empty());
+    assert!(write.return_roles(stored.key, &MinionId::lossy("c")).unwrap().is_empty());
     // SQLite's search index keeps a page or two.
     assert!((empty..empty + 20_000).contains(&write.size().unwrap().used));
 }
@@ -164,4 +172,40 @@ fn the_registry_has_every_table_and_column_of_the_schema() {
         table.key.iter().chain(table.values).map(|column| (table.name.into(), column.replace('"', "")))
     };
     assert_eq!(BTreeSet::from_iter(found), tables::ALL.iter().flat_map(columns).collect());
+}
+
+/// Returns once it runs. It would take hours, on either database.
+async fn begin_endless_read(reader: &Reader) -> tokio::task::JoinHandle<Result<i64>> {
+    const ENDLESS: &str = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT i FROM n WHERE i = 0";
+    let (reader, (began, mut has_begun)) = (reader.clone(), tokio::sync::mpsc::channel(1));
+    let read = move |store: &Snapshot| {
+        let _ = began.try_send(());
+        store.db.one(ENDLESS, &[], |row| row.get(0))
+    };
+    let task = tokio::spawn(async move { reader.read_for_request(read).await });
+    has_begun.recv().await;
+    task
+}
+
+#[tokio::test]
+async fn long_reads_keep_no_short_one_waiting_and_end_with_their_requests() {
+    let store = tokio::task::spawn_blocking(TestStore::new).await.unwrap();
+    let reader = store.reader();
+    let test = async {
+        let mut requests = Vec::new();
+        for _ in 0..10 {
+            requests.push(begin_endless_read(&reader).await);
+        }
+        reader.read_for_request(|store| store.head()).await.unwrap();
+        assert!(requests.iter().all(|request| !request.is_finished()));
+        requests.iter().for_each(tokio::task::JoinHandle::abort);
+        // This needs a turn for long reads, which is free only once those queries have really stopped.
+        let long = |store: &Snapshot| {
+            std::thread::sleep(Duration::from_millis(100));
+            store.head()
+        };
+        reader.read_for_request(long).await.unwrap();
+    };
+    tokio::time::timeout(Duration::from_secs(90), test).await.expect("a read is stuck");
+    tokio::task::spawn_blocking(move || drop((reader, store))).await.unwrap();
 }

@@ -15,6 +15,7 @@ const MAX_STEPS: usize = 8;
 const NAMES_PER_STEP: usize = 3;
 
 /// What the reader has narrowed the page to.
+#[derive(Clone)]
 pub struct FleetPageFilter {
     pub minions: FleetFilter,
     pub condition: Option<Globs>,

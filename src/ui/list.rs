@@ -11,12 +11,14 @@ use crate::query::{JobList, MinionCondition, Run};
 use crate::store::Cursor;
 
 /// Links to the other pages of a list.
+#[derive(Clone)]
 pub struct Pager {
     pub newest: Option<String>,
     pub older: Option<String>,
 }
 
 /// The list's filters, exactly as the URL has them.
+#[derive(Clone)]
 pub struct ListForm {
     pub values: Vec<(String, String)>,
     /// A field, and what is wrong with it.

@@ -29,6 +29,7 @@ use crate::query::{JobHeader, MinionDetail, SourceHealth};
 use crate::store::{Cursor, Gap};
 
 /// What surrounds every page.
+#[derive(Clone)]
 pub struct Frame {
     pub is_demo: bool,
     /// What every link starts with.
@@ -41,6 +42,7 @@ pub struct Frame {
     pub now: Time,
 }
 
+#[derive(Clone)]
 pub struct Viewer {
     /// None without a credential.
     pub name: Option<String>,
@@ -63,6 +65,7 @@ impl Frame {
 }
 
 /// What differs between servers in how to send one a job.
+#[derive(Clone)]
 pub struct Advice {
     pub url: String,
     pub needs_token: bool,
@@ -81,6 +84,9 @@ pub struct MinionPage {
 }
 
 impl MinionPage {
+    /// Of all its returns together.
+    pub const RETURN_BYTES: usize = 100_000;
+
     const MAX_STEPS: usize = 1000;
 
     fn longest_step(&self) -> f64 {

@@ -88,6 +88,25 @@ async fn a_revoked_token_is_refused_and_listed_as_revoked() {
 }
 
 #[tokio::test]
+async fn a_busy_sender_is_refused_as_soon_as_it_is_no_longer_admitted() {
+    let mut server = Server::start(&[]).await;
+    let post = async |server: &Server, minion| server.post_reports(returned("j", minion, 0).to_string()).await;
+    post(&server, "open").await.expect(200);
+    let (reader, pusher) = (server.new_token("r", "read", &[]).await, server.new_token("ci", "push", &[]).await);
+    let refused = post(&server, "closed").await;
+    refused.assert_problem(401, "requires sign-in");
+    assert_says(refused.headers["www-authenticate"].to_str().unwrap(), "Bearer");
+
+    server.token = Some(pusher);
+    post(&server, "with-token").await.expect(200);
+    revoke(&server, "ci").await;
+    post(&server, "revoked").await.assert_problem(401, "`ci` was revoked");
+    server.token = Some(reader);
+    post(&server, "reader").await.assert_problem(403, "lacks the scope");
+    assert_has(&server.job("j").await["minions"], json!([{ "minion": "open" }, { "minion": "with-token" }]));
+}
+
+#[tokio::test]
 async fn the_first_start_that_needs_sign_in_prints_a_command_that_gets_you_in() {
     let mut server = Server::stopped(&["--public-url", "https://jobs.example.org"]);
     let mut child = server.command().stdout(Stdio::piped()).spawn().unwrap();

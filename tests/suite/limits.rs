@@ -5,20 +5,6 @@ use tokio::net::TcpStream;
 
 use crate::support::*;
 
-/// Starts a server under a shell's `ulimit`.
-async fn start_under(ulimits: &str, args: &[&str]) -> Server {
-    let mut server = Server::stopped(args);
-    let serve = server.command();
-    let mut shell = tokio::process::Command::new("sh");
-    shell
-        .args(["-c", &format!(r#"{ulimits} && exec "$0" "$@""#)])
-        .arg(serve.as_std().get_program())
-        .args(serve.as_std().get_args());
-    shell.env_clear().env("JOBTIDE_LOG", "error").kill_on_drop(true);
-    server.resume_by(shell).await;
-    server
-}
-
 async fn send(server: &Server, bytes: &str) -> TcpStream {
     let mut stream = TcpStream::connect(server.address()).await.unwrap();
     stream.write_all(bytes.as_bytes()).await.unwrap();
@@ -64,6 +50,14 @@ async fn a_huge_body_is_refused_unread() {
     assert_refused(&server, &unfinished_post("/api/v1/reports", 1 << 30), 413, "32 MiB").await;
 }
 
+/// As Python's `urllib` does, it reads nothing until it has written everything.
+#[tokio::test]
+async fn a_client_that_sends_all_of_a_huge_body_still_gets_its_413() {
+    let server = Server::start(&[]).await;
+    let request = unfinished_post("/api/v1/reports", (32 << 20) + 1) + &" ".repeat(32 << 20);
+    assert_refused(&server, &request, 413, "32 MiB").await;
+}
+
 #[tokio::test]
 async fn a_stranger_may_send_only_a_small_body() {
     let server = impatient_server().await;
@@ -76,6 +70,8 @@ async fn a_stranger_may_send_only_a_small_body() {
 async fn huge_headers_get_431() {
     let server = impatient_server().await;
     assert_refused(&server, &format!("GET / HTTP/1.1\r\nx: {}", "x".repeat(70_000)), 431, "Too Large").await;
+    let whole = format!("GET /healthz HTTP/1.1\r\nconnection: close\r\nx: {}\r\n\r\n", "x".repeat(100_000));
+    assert_refused(&server, &whole, 431, "Too Large").await;
 }
 
 #[tokio::test]
@@ -105,7 +101,7 @@ async fn subscribers_that_stop_reading_are_cut_off() {
 
 #[tokio::test]
 async fn the_cap_on_connections_follows_the_raised_file_limit_and_counts_websockets() {
-    let server = start_under("ulimit -S -n 64 && ulimit -H -n 200", &[]).await;
+    let server = Server::start_under("ulimit -S -n 64 && ulimit -H -n 200").await;
     assert_eq!(server.metric("connections_limit").await, 72.0);
     let mut sockets = Vec::new();
     let url = format!("ws://{}/ws", server.address());
@@ -125,7 +121,7 @@ async fn the_cap_on_connections_follows_the_raised_file_limit_and_counts_websock
 
 #[tokio::test]
 async fn the_worst_bodies_at_once_are_answered_under_a_memory_cap() {
-    let server = start_under("ulimit -d 1000000", &[]).await;
+    let server = Server::start_under("ulimit -d 1000000").await;
     let returning =
         |value: String| format!(r#"{{"type":"minion-returned","jid":"j","minion":"a","retcode":0,"return":{value}}}"#);
     let list = |item: &str, count| format!("[{}0]", format!("{item},").repeat(count));

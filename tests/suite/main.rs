@@ -9,6 +9,7 @@ mod api;
 mod audit;
 mod backup;
 mod batches;
+mod bounds;
 mod catalogue;
 mod configuration;
 mod cron;

@@ -21,10 +21,21 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
 pub struct Target {
+    pub protocol: Protocol,
     /// One that is not may drop events, which is told and is no failure.
     pub is_durable: bool,
     pub address: SocketAddr,
     pub pid: u32,
+}
+
+/// How events are published.
+#[derive(Clone, Copy)]
+pub enum Protocol {
+    Http {
+        token: Option<&'static str>,
+    },
+    /// `XADD` to a stream for each job. Several at a time are pipelined.
+    Redis,
 }
 
 pub struct Run {

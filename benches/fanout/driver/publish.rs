@@ -1,16 +1,19 @@
 //! Publishers: each a keep-alive connection with one request in flight.
 
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::http::{Head, connect};
-use super::{Target, now};
+use super::{Protocol, Target, now};
 
 pub const PUBLISHERS: u64 = 16;
 pub const MAX_EVENTS: u64 = 100_000;
 const REPORT_BYTES: usize = 300;
+
+type Connection = BufReader<TcpStream>;
 
 #[derive(Clone)]
 pub struct Load {
@@ -60,17 +63,42 @@ impl Load {
             }
             std::thread::sleep(Duration::from_nanos(due.saturating_sub(now())));
             let numbers = self.first + offset..self.first + self.events.min(offset + self.per_post);
-            let body = numbers.clone().map(|number| self.report(number, index, due)).collect::<Vec<_>>().join(",");
-            // On one line, which Nchan passes on as one message, in one piece.
-            let body = if self.per_post > 1 { format!("[{body}]") } else { body };
-            let head =
-                format!("POST /api/v1/reports HTTP/1.1\r\nHost: {}\r\nContent-Length: {}", target.address, body.len());
-            connection.get_mut().write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
-            let answer = Head::read(&mut connection)?;
-            answer.skip_body(&mut connection)?;
-            assert!((200..300).contains(&answer.status) && !answer.close, "a report got {}", answer.status);
+            let reports = numbers.clone().map(|number| (number % self.jobs, self.report(number, index, due)));
+            match target.protocol {
+                Protocol::Http { token } => post(&mut connection, target, token, reports.map(|one| one.1).collect())?,
+                Protocol::Redis => add_to_streams(&mut connection, reports.collect())?,
+            }
             acknowledged += numbers.end - numbers.start;
         }
         Ok(acknowledged)
     }
+}
+
+fn post(connection: &mut Connection, target: Target, token: Option<&str>, reports: Vec<String>) -> io::Result<()> {
+    // On one line, which Nchan passes on as one message, in one piece.
+    let body = if let [only] = &reports[..] { only.clone() } else { format!("[{}]", reports.join(",")) };
+    let token = token.map(|token| format!("Authorization: Bearer {token}\r\n")).unwrap_or_default();
+    let headers = format!("Host: {}\r\n{token}Content-Length: {}", target.address, body.len());
+    connection.get_mut().write_all(format!("POST /api/v1/reports HTTP/1.1\r\n{headers}\r\n\r\n{body}").as_bytes())?;
+    let answer = Head::read(connection)?;
+    answer.skip_body(connection)?;
+    assert!((200..300).contains(&answer.status) && !answer.close, "a report got {}", answer.status);
+    Ok(())
+}
+
+/// Each report comes with the number of its job.
+fn add_to_streams(connection: &mut Connection, reports: Vec<(u64, String)>) -> io::Result<()> {
+    let command = |(job, report): &(u64, String)| {
+        let words = ["XADD", &format!("j{job}"), "*", "report", report];
+        format!("*5\r\n{}", words.map(|word| format!("${}\r\n{word}\r\n", word.len())).concat())
+    };
+    connection.get_mut().write_all(reports.iter().map(command).collect::<String>().as_bytes())?;
+    // Each answer is the length of the entry's id, and that id.
+    let mut lines = connection.lines();
+    for _ in &reports {
+        let mut line = || lines.next().unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into()));
+        assert!(line()?.starts_with('$'), "Redis refused a report");
+        line()?;
+    }
+    Ok(())
 }

@@ -24,6 +24,8 @@ pub struct JobListEntry {
     arg: Option<Box<RawValue>>,
     tgt: String,
     status: JobStatus,
+    #[serde(default)]
+    partial: bool,
     counts: Counts,
     reason: Option<String>,
     origin: Option<Origin>,
@@ -82,7 +84,7 @@ impl JobListEntry {
             status_cell(self.status.as_str()),
             self.call(),
             text::short_target(&self.tgt),
-            self.counts.summary(self.dry_run) + &reason,
+            self.counts.summary(self.dry_run) + if self.partial { " (your part)" } else { "" } + &reason,
         ]
     }
 

@@ -108,7 +108,7 @@ fn lines_of(key: &str, path: &Path) -> anyhow::Result<Vec<String>> {
         format!("`{key}` must name a file that can be read, by its full path or from beside this one")
     })?;
     let content = decode_text(&bytes).with_context(|| format!("`{key}`"))?;
-    let lines = content.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let lines = content.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     let lines: Vec<_> = lines.map(String::from).collect();
     ensure!(!lines.is_empty(), "`{key}` names an empty file; fill it, or leave the key out");
     Ok(lines)

@@ -10,13 +10,13 @@ use serde::Deserialize;
 use tokio::time::Instant;
 
 use crate::http::params::{
-    FlagParam, GlobsParam, Ids, JobStatuses, Limit, ListPosition, MinionParam, MinionStatuses, NoQuery, Params, Query,
-    TextParam, Wait, Words, ZoneParam,
+    FlagParam, GlobsParam, Ids, JobStatuses, Limit, ListPosition, MinionParam, MinionStatuses, Params, Query,
+    TextParam, Wait, WholeNumber, Words, ZoneParam,
 };
 use crate::http::{Context, Problem, Result};
 use crate::input::time::parse_time;
 use crate::job::{Jid, MinionId};
-use crate::query::{Groups, JobList, JobView, MinionDetail, MinionRange, VisibleJob};
+use crate::query::{Groups, JobList, JobView, MinionDetail, MinionRange, OtherReturns, VisibleJob};
 use crate::store::{JobFilter, MinionFilter};
 use crate::system::clock;
 
@@ -141,13 +141,26 @@ pub async fn groups(context: Context, Ids(jid): Ids<Jid>, Query(asked): Query<Gr
     context.read_job(&jid, read).await
 }
 
-pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, _: NoQuery) -> Result<Json<MinionDetail>> {
-    let Ids((jid, minion)) = ids;
-    context.read_job(&jid, move |job| find_minion(&job, &minion).map(Json)).await
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MinionParams {
+    /// How many of its other returns to pass over, as `next` gives it
+    skip_other_returns: Option<WholeNumber>,
 }
 
-pub fn find_minion(job: &VisibleJob, minion: &MinionId) -> Result<MinionDetail> {
-    job.minion_detail(minion)?.ok_or_else(|| no_such_minion(job, minion))
+pub async fn minion(
+    context: Context,
+    Ids((jid, minion)): Ids<(Jid, MinionId)>,
+    Query(asked): Query<MinionParams>,
+) -> Result<Json<MinionDetail>> {
+    let others = OtherReturns::page(asked.skip_other_returns.map_or(0, |count| count.0));
+    let mut detail = context.read_job(&jid, move |job| find_minion(&job, &minion, others)).await?;
+    detail.next = detail.next.map(|path| context.app.link(path));
+    Ok(Json(detail))
+}
+
+pub fn find_minion(job: &VisibleJob, minion: &MinionId, others: OtherReturns) -> Result<MinionDetail> {
+    job.minion_detail(minion, others)?.ok_or_else(|| no_such_minion(job, minion))
 }
 
 pub fn no_such_minion(job: &VisibleJob, minion: &MinionId) -> Problem {

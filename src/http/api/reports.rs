@@ -11,15 +11,16 @@ use crate::http::body::{ONE_SHOT_WAIT, Sender};
 use crate::http::params::{NoQuery, Params, TextParam};
 use crate::http::{Context, Problem, Result, auth};
 use crate::job::SourceKind;
-use crate::journal::{Receipt, Submission};
+use crate::journal::{Pushed, Receipt};
 use crate::source::{puppet, push};
 use crate::system::retry::retry_for;
 
 pub async fn push(context: Context, _: NoQuery, headers: HeaderMap, body: Body) -> Result<Json<Receipt>> {
     let Context { app, principal } = context;
     let body = app.bodies.read(&headers, body, Sender::Known).await?;
-    let reports = body.parse(|bytes| push::parse(bytes, &app.redactor)).await?;
-    Ok(Json(app.journal.submit(Submission::pushed(SourceKind::Push, reports.into(), principal.limits.minions)).await?))
+    let (reports, _room) = body.parse_reports(|bytes| Ok(push::parse(bytes, &app.redactor)?)).await?;
+    let pushed = Pushed::new(SourceKind::Push.into(), reports, principal.limits.minions, principal.check);
+    Ok(Json(app.journal.push(pushed).await?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,7 +44,7 @@ async fn take_puppet_report(context: Context, params: Params, headers: &HeaderMa
     let body = app.bodies.read(headers, body, Sender::OneShot).await?;
     let report = body.parse(|bytes| puppet::read(bytes, job.as_deref()).map(|draft| app.redactor.redact(draft))).await;
     let report = report.map_err(|fault| Problem::new(StatusCode::BAD_REQUEST, fault.to_string()))?;
-    let submission = Submission::pushed(SourceKind::Puppet, [report].into(), principal.limits.minions);
-    let submit = || async { app.journal.submit(submission.clone()).await.map_err(Problem::from) };
+    let pushed = Pushed::new(SourceKind::Puppet.into(), vec![report], principal.limits.minions, principal.check);
+    let submit = || async { app.journal.push(pushed.clone()).await.map_err(Problem::from) };
     retry_for(ONE_SHOT_WAIT, Problem::is_transient, submit).await
 }

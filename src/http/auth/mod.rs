@@ -6,6 +6,7 @@ mod presented;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::Body;
 use axum::extract::{FromRequestParts, RawPathParams, Request, State};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
@@ -34,6 +35,8 @@ pub enum Need {
     /// `read`, or to have launched the job in the path.
     ReadJob,
     Push,
+    /// `push`, where the handler submits reports with the principal's `check`.
+    Report,
     /// `push`, from a sender that will not try again, and so waits if the store cannot be asked just now.
     PushOnce,
     /// `run`, or a provider's token.
@@ -53,8 +56,9 @@ pub async fn admit(State((app, need)): State<(Arc<App>, Need)>, request: Request
         }
         // A long poll must not outlive its credential either.
         let watch = app.authenticator.watch(&principal);
+        let make = || next.clone().run(Request::from_parts(head.clone(), Body::empty()));
         tokio::select! {
-            response = next.run(Request::from_parts(head, body)) => Ok(response),
+            response = app.answer_room.answer(make) => Ok(response),
             reason = watch.withdrawn() => Err(Problem::new(StatusCode::UNAUTHORIZED, reason)),
         }
     };
@@ -70,6 +74,9 @@ async fn authenticate(app: &App, need: Need, head: &Parts) -> Result<Principal> 
     }
     let limit = if need == Need::PushOnce { ONE_SHOT_WAIT } else { Duration::ZERO };
     let credentials = presented::credentials(head, SignInCookies::read(app, &head.uri, &head.headers).secrets());
+    if need == Need::Report {
+        return Ok(app.authenticator.admit_reporter(credentials, peer(head)).await?);
+    }
     let admit = async || Ok(app.authenticator.admit(credentials.clone(), peer(head), need == Need::Run).await?);
     retry_for(limit, Problem::is_transient, admit).await
 }
@@ -85,7 +92,7 @@ async fn authorize(context: &Context, need: Need, head: &mut Parts) -> Result<()
         Need::ReadJob if let Some(jid) = jid_in_path(head).await => return require_job(context, jid).await,
         Need::Run if matches!(principal.credential, Some(Credential::Provider(_))) => return Ok(()),
         Need::Read | Need::ReadOwn | Need::ReadJob => Scope::Read,
-        Need::Push | Need::PushOnce => Scope::Push,
+        Need::Push | Need::Report | Need::PushOnce => Scope::Push,
         Need::Run => Scope::Run,
     };
     if principal.has(scope) { Ok(()) } else { Err(principal.lacks(scope).into()) }

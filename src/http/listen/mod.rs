@@ -1,27 +1,32 @@
 //! Accepts connections, within limits that `axum::serve` does not set.
 
+mod long_answer;
 mod socket;
 mod tls;
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::{Request, StatusCode, header};
-use axum::response::IntoResponse;
+use axum::http::{Method, Request, StatusCode, Version, header};
+use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
 use hyper::server::conn::{http1, http2};
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use long_answer::LongAnswer;
 pub use tls::{Tls, TlsFiles};
 
 use super::Problem;
@@ -29,8 +34,9 @@ use crate::access::Peer;
 use crate::job::text;
 use socket::Socket;
 
+pub const HEAD_BYTES: usize = 64 << 10;
 /// Bounds a request's head, and what is buffered for a client that has stopped reading.
-const BUFFER_BYTES: usize = 64 << 10;
+const BUFFER_BYTES: usize = HEAD_BYTES;
 const STREAMS_PER_CONNECTION: u32 = 100;
 /// A connection past the cap is answered with 503, this many at a time and each within this time. Any more are closed.
 const REFUSALS: usize = 32;
@@ -125,30 +131,64 @@ impl Accepted {
     }
 
     async fn http1(self, stream: impl Stream) {
+        // Boxed, so that its memory is free during a long answer.
+        let Some((mut stream, answer)) = Box::pin(self.answer_requests(stream)).await else { return };
+        if let Err(error) = long_answer::write(&mut stream, answer).await {
+            tracing::debug!(%error, "a stream ended badly");
+        }
+    }
+
+    /// Gives the stream back if there is a [`LongAnswer`] to write to it.
+    async fn answer_requests<S: Stream>(self, stream: S) -> Option<(S, Box<Response>)> {
         let Self { listener, peer, router, stop } = self;
         let router = TowerToHyperService::new(router);
-        let service = service_fn(move |request| Box::pin(router.call(with_peer(request, peer))));
+        let (hand_over, handed_over) = oneshot::channel();
+        let hand_over = Mutex::new(Some(hand_over));
+        let service = service_fn(move |request: Request<Incoming>| {
+            let is_plain = request.method() == Method::GET && request.version() == Version::HTTP_11;
+            // Only for the first request, as hyper may still hold some of an earlier answer.
+            let hand_over = hand_over.lock().take().filter(|_| is_plain);
+            let answering = router.call(with_peer(request, peer));
+            Box::pin(async move {
+                let response = answering.await?;
+                let Some(hand_over) = hand_over.filter(|_| response.extensions().get::<LongAnswer>().is_some()) else {
+                    return Ok::<_, Infallible>(response);
+                };
+                let _ = hand_over.send(Box::new(response));
+                std::future::pending().await
+            })
+        });
         let mut connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(listener.limits.header_timeout)
             .max_buf_size(BUFFER_BYTES)
             .serve_connection(TokioIo::new(stream), service)
             .with_upgrades();
-        let ended = match stop.run_until_cancelled(&mut connection).await {
-            Some(ended) => ended,
-            None => {
-                std::pin::Pin::new(&mut connection).graceful_shutdown();
-                (&mut connection).await
+        let served = async {
+            if let Some(ended) = stop.run_until_cancelled(&mut connection).await {
+                return ended;
             }
+            std::pin::Pin::new(&mut connection).graceful_shutdown();
+            (&mut connection).await
         };
-        let Err(error) = ended else { return };
-        tracing::debug!(%error, "a connection ended badly");
-        // One that was merely idle is closed in silence.
-        if let Some(parts) = connection.into_parts().filter(|parts| error.is_timeout() && !parts.read_buf.is_empty()) {
-            let limit = text::duration(listener.limits.header_timeout);
-            let detail = format!("the request's headers did not arrive within {limit}");
-            Box::pin(refuse(&mut parts.io.into_inner(), StatusCode::REQUEST_TIMEOUT, &detail)).await;
+        let ended = tokio::select! {
+            ended = served => ended,
+            Ok(answer) = handed_over => return Some((connection.into_parts()?.io.into_inner(), answer)),
+        };
+
+        let ended = ended.inspect_err(|error| tracing::debug!(%error, "a connection ended badly"));
+        let parts = connection.into_parts()?;
+        let (mut stream, limit) = (parts.io.into_inner(), listener.limits.header_timeout);
+        match ended {
+            // One that was merely idle is closed in silence.
+            Err(error) if error.is_timeout() && !parts.read_buf.is_empty() => {
+                let detail = format!("the request's headers did not arrive within {}", text::duration(limit));
+                refuse(&mut stream, StatusCode::REQUEST_TIMEOUT, &detail).await;
+            }
+            Err(error) if !error.is_parse() => {}
+            _ => drop(stop.run_until_cancelled(timeout(limit, close_gently(&mut stream))).await),
         }
+        None
     }
 
     async fn http2(self, stream: impl Stream, has_written: &AtomicBool) {
@@ -161,6 +201,7 @@ impl Accepted {
             http2::Builder::new(TokioExecutor::new())
                 .timer(TokioTimer::new())
                 .max_concurrent_streams(STREAMS_PER_CONNECTION)
+                .max_header_list_size(HEAD_BYTES as u32)
                 .max_send_buf_size(BUFFER_BYTES)
                 .serve_connection(TokioIo::new(stream), service)
         );
@@ -198,9 +239,18 @@ async fn refuse(stream: &mut impl Stream, status: StatusCode, detail: &str) {
     let head = format!("HTTP/1.1 {status}\r\n{headers}connection: close\r\n\r\n");
     let answer = async {
         stream.write_all(&[head.as_bytes(), &body].concat()).await?;
-        stream.shutdown().await?;
-        // Closing with input unread would reset the connection, and the answer with it.
-        tokio::io::copy(stream, &mut tokio::io::sink()).await
+        close_gently(stream).await
     };
     let _ = timeout(REFUSAL_TIME, answer).await;
+}
+
+/// Takes what the client is still sending. Many clients read no answer until they have sent their whole request, and
+/// closing with input unread would reset the connection, and lose a refusal with it.
+async fn close_gently(stream: &mut impl Stream) -> std::io::Result<()> {
+    stream.shutdown().await?;
+    let mut unwanted = Vec::with_capacity(16 << 10);
+    while timeout(REFUSAL_TIME, stream.read_buf(&mut unwanted)).await?? > 0 {
+        unwanted.clear();
+    }
+    Ok(())
 }

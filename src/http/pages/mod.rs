@@ -6,23 +6,22 @@ pub mod refresh;
 pub mod sign_in;
 
 use askama::Template;
-use axum::extract::{Path, Request, State};
+use axum::extract::Path;
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
-use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::api::jobs::{self, ListParams};
 use super::context::find_job;
-use super::params::{FlagParam, Ids, MinionStatuses, NoParams, Params, Query, TextParam, WholeNumber};
+use super::params::{FlagParam, Ids, MinionStatuses, Params, Query, TextParam, WholeNumber};
 use super::problem::{Problem, no_such_route};
-use super::{App, AppState, Context, Result};
+use super::{App, Context, Result};
 use crate::access::{Credential, Principal};
 use crate::job::{Jid, MinionId};
-use crate::query::View;
+use crate::query::{OtherReturns, View};
 use crate::store::MinionFilter;
 use crate::system::clock;
 use crate::ui::{
@@ -32,7 +31,7 @@ use crate::ui::{
 
 const GAPS_PER_SOURCE: usize = 10;
 
-fn wants_html(headers: &HeaderMap) -> bool {
+pub fn wants_html(headers: &HeaderMap) -> bool {
     let accept = headers.get(header::ACCEPT).and_then(|accept| accept.to_str().ok());
     accept.is_some_and(|accept| accept.contains("text/html"))
 }
@@ -59,7 +58,7 @@ fn frame(app: &App, principal: Option<&Principal>) -> Frame {
 /// Builds a page from one snapshot, and renders it, off the async threads.
 async fn render<T: Template>(
     context: &Context,
-    build: impl FnOnce(&View, Frame) -> Result<T> + Send + 'static,
+    build: impl FnOnce(&View, Frame) -> Result<T> + Clone + Send + 'static,
 ) -> Result {
     let frame = frame(&context.app, Some(&context.principal));
     let html = context.read(move |view| {
@@ -162,14 +161,15 @@ struct MinionPageParams {
 
 pub async fn minion(context: Context, ids: Ids<(Jid, MinionId)>, headers: HeaderMap, params: Params) -> Result {
     if !wants_html(&headers) {
-        let query = Query(params.parse::<NoParams>()?);
+        let query = Query(params.parse()?);
         return Ok(vary_by_accept(jobs::minion(context, ids, query).await?.into_response()));
     }
     let Ids((jid, minion)) = ids;
     let from = params.for_page::<MinionPageParams>().parse::<MinionPageParams>()?.from.map(|line| line.0 as u64);
     let build = move |view: &View, frame| {
         let job = find_job(view, &jid)?;
-        let (log, minion) = (Log::read(&job, &minion, from)?, jobs::find_minion(&job, &minion)?);
+        let others = OtherReturns { skipped: 0, bytes: MinionPage::RETURN_BYTES };
+        let (log, minion) = (Log::read(&job, &minion, from)?, jobs::find_minion(&job, &minion, others)?);
         let previous_steps = PreviousSteps::new(job.previous_steps(&minion.row)?);
         Ok(MinionPage { frame, job: job.header()?, minion, previous_steps, log, is_log_pinned: from.is_some() })
     };
@@ -194,19 +194,14 @@ pub async fn asset(Path(name): Path<String>, uri: Uri) -> Result {
 }
 
 /// Shows a browser a page in place of a problem's JSON: the sign-in page, if that is what it lacks.
-pub async fn render_problems(State(app): AppState, request: Request, next: Next) -> Response {
-    let (head, body) = request.into_parts();
-    let from_browser = wants_html(&head.headers).then(|| head.clone());
-    let mut response = next.run(Request::from_parts(head, body)).await;
-    let Some(problem) = response.extensions_mut().remove::<Problem>() else { return response };
-    let Some(head) = from_browser else { return response };
+pub async fn render_problem(app: &App, head: &Parts, problem: Problem, response: Response) -> Response {
     let html = match problem.status {
         StatusCode::UNAUTHORIZED => {
             let was_admitted = response.extensions().get::<Principal>().is_some();
-            sign_in::after_refusal(&app, &head, &problem, was_admitted).await
+            sign_in::after_refusal(app, head, &problem, was_admitted).await
         }
         _ => {
-            let frame = frame(&app, response.extensions().get());
+            let frame = frame(app, response.extensions().get());
             ErrorPage { frame, title: problem.title(), detail: &problem.detail, jid: problem.jid.as_ref() }.render()
         }
     };

@@ -1,4 +1,4 @@
-//! Shares one render among everyone who is watching a page, so that its cost does not grow with their number.
+//! Shares one render among everyone who is asking for a page, or for a job's groups, so that its cost does not grow with their number.
 //!
 //! This is no cache: a watcher only ever gets a render that began after it asked, so it is never shown an older state.
 
@@ -14,6 +14,7 @@ use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
+use crate::access::Credential;
 use crate::http::Context;
 
 /// Sent by a page that is keeping itself fresh.
@@ -50,24 +51,29 @@ pub fn is_refresh(headers: &HeaderMap) -> bool {
 }
 
 pub async fn share(Context { app, principal }: Context, request: Request, next: Next) -> Response {
-    if request.method() != Method::GET || !is_refresh(request.headers()) || !super::wants_html(request.headers()) {
+    // A page's JSON is cheap, and may be a long wait.
+    let is_costly = super::wants_html(request.headers()) || request.uri().path().starts_with("/api/");
+    if request.method() != Method::GET || !is_costly {
         return next.run(request).await;
     }
     let asked_at = Instant::now();
     // Only those whose pages are the same in every way share one.
-    let who = (&principal.name, &principal.scopes, &principal.launcher, principal.grants().digest());
+    let is_signed_in = matches!(principal.credential, Some(Credential::Cookie(_)));
+    let who = (is_signed_in, &principal.name, &principal.scopes, &principal.launcher, principal.grants().digest());
     let slot = app.renders.slot(format!("{:?} {} {who:?}", request.headers().get(header::HOST), request.uri()));
     let mut last = slot.lock().await;
     if let Some(Render { began, answer }) = &*last {
         match answer {
             Some(answer) if *began >= asked_at => return answer.clone().into_response(),
-            _ => sleep_until(*began + LEAST_INTERVAL).await,
+            _ if is_refresh(request.headers()) => sleep_until(*began + LEAST_INTERVAL).await,
+            _ => {}
         }
     }
     // Noted first, so that a watcher who leaves in mid-render still counts against the rate.
     let render = last.insert(Render { began: Instant::now(), answer: None });
     let (head, body) = next.run(request).await.into_parts();
     let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
-    render.answer = Some((head.status, head.headers.clone(), body.clone()));
+    // A problem is made into a page only later, for each who asked.
+    render.answer = head.status.is_success().then(|| (head.status, head.headers.clone(), body.clone()));
     Response::from_parts(head, Body::from(body))
 }

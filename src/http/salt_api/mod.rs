@@ -213,9 +213,12 @@ pub async fn jobs(context: Context, mut head: Parts) -> Result {
         return Ok(relay(answer));
     }
     let own = context.read(move |view| {
-        let mut own = Map::new();
-        let all = answer.json();
-        for (salt_jid, job) in all["return"][0].as_object().into_iter().flatten().filter(|(_, job)| job.is_object()) {
+        let (mut own, answer) = (Map::new(), answer.json());
+        let Some(all) = answer["return"][0].as_object() else {
+            let detail = "Salt gave no list of jobs, as happens when that is above the master's max_event_size; use /api/v1/jobs";
+            return Err(Problem::new(StatusCode::BAD_GATEWAY, detail));
+        };
+        for (salt_jid, job) in all.iter().filter(|(_, job)| job.is_object()) {
             let jid = master.jids.ours(salt_jid);
             if !view.may_see(&jid)? {
                 continue;

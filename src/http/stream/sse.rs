@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use axum::Extension;
 use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -12,6 +13,7 @@ use tokio_stream::{Stream, StreamExt};
 
 use super::StreamParams;
 use crate::feed::{Control, ControlType, Delivery, Filter, Start, Subscription, Until, count_in};
+use crate::http::listen::LongAnswer;
 use crate::http::params::{Ids, Params, StartParam};
 use crate::http::{App, Context, Problem, Result};
 use crate::job::{EventType, Jid};
@@ -139,7 +141,7 @@ pub fn respond(app: &App, frames: impl Stream<Item = Bytes> + Send + 'static) ->
         Ok::<_, Infallible>(frames)
     });
     // The standard needs no charset, but Python's `requests` would assume Latin-1.
-    (unbuffered("text/event-stream; charset=utf-8"), Body::from_stream(frames)).into_response()
+    (unbuffered("text/event-stream; charset=utf-8"), Extension(LongAnswer), Body::from_stream(frames)).into_response()
 }
 
 /// No proxy may hold a stream back to compress it, and nginx must not buffer it.

@@ -71,7 +71,8 @@ impl Bench {
         for jid in (0..jobs).rev().map(|minute| minute.to_string()) {
             let store = self.store.read().unwrap();
             let job = View::of_everything(&store).job(&Jid::lossy(&jid)).unwrap().unwrap();
-            let (header, detail) = (job.header().unwrap(), job.minion_detail(&id(minion)).unwrap().unwrap());
+            let (header, detail) =
+                (job.header().unwrap(), job.minion_detail(&id(minion), Default::default()).unwrap().unwrap());
             let condition = match detail.row.status.as_str() {
                 _ if header.fun != "state.highstate" => continue,
                 "succeeded" if header.dry_run && detail.row.would_change => "drifted",

@@ -32,6 +32,7 @@ impl Bench {
             root: String::new(),
             policies: crate::source::list::policies(),
             asks_for_dry_run: crate::source::list::asks_for_dry_run,
+            has_limited_readers: |_| Ok(false),
             redaction: Default::default(),
             output_limit: 1 << 20,
             output_signal: Default::default(),
@@ -77,7 +78,7 @@ impl Bench {
     fn write<T>(&self, work: impl FnOnce(&mut WriteBatch<'_>) -> T) -> T {
         let mut batch = WriteBatch::begin(self.store.write().unwrap(), &self.settings, self.now).unwrap();
         let result = work(&mut batch);
-        batch.commit().unwrap();
+        batch.commit(&Default::default()).unwrap();
         result
     }
 

@@ -13,7 +13,7 @@ use crate::redact::Redactor;
 
 pub const POLICY: SourcePolicy = SourcePolicy::Pushes;
 
-/// In one body, and so in one transaction. Enough for a start and a return from each minion of the largest job.
+/// In one body. Enough for a start and a return from each minion of the largest job.
 const MAX_REPORTS: usize = 2 * crate::job::MAX_MINIONS;
 
 /// Reads one object, an array of them, or one after another.

@@ -1,5 +1,6 @@
 //! The fields of each type of pushed report. The OpenAPI document lists them in this order.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -169,11 +170,15 @@ fn is_set(flag: Option<Flag>) -> bool {
 
 impl Published {
     fn change(self) -> JobChange {
-        let minions: Vec<_> = self.minions.into_iter().flatten().map(|minion| minion.0).collect();
+        let mut minions: Vec<_> = self.minions.into_iter().flatten().map(|minion| minion.0).collect();
         if minions.len() > MAX_MINIONS {
             let fault = format!("has {} names, and the limit is {MAX_MINIONS}", minions.len());
             return Err(FieldError::new("minions", fault));
         }
+        // A repeated name takes two bytes to send, and fifty to keep.
+        let mut seen = HashSet::new();
+        minions.retain(|name| seen.insert(name.clone()));
+        minions.shrink_to_fit();
         let fun = self.fun.map(|fun| fun.0).unwrap_or_default();
         let expect_next = self.expect_next.map(|within| within.0);
         if expect_next.is_some() && (fun.is_empty() || minions.is_empty()) {

@@ -2,6 +2,7 @@
 
 pub use super::bus::frame::BusFrame;
 use super::bus::frame::{Damage, Splitter};
+use super::bus::pipeline;
 use super::translate::Translator;
 use crate::job::Report;
 use crate::source::SourceCounters;
@@ -18,7 +19,8 @@ pub fn split(bytes: &[u8], piece: usize) -> Vec<Result<BusFrame, Damage>> {
 }
 
 pub fn reports(frames: &[BusFrame]) -> Vec<Report> {
-    super::bus::translate(&mut Translator::default(), frames, &SourceCounters::default()).reports
+    let counters = SourceCounters::default();
+    pipeline::translate(&mut Translator::default(), pipeline::decode(frames, &counters), &counters).reports
 }
 
 /// What salt-api would relay of a frame from the socket.

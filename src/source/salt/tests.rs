@@ -203,7 +203,7 @@ async fn drain(backlog: &Backlog) -> Vec<String> {
     let mut taken = Vec::new();
     while let Some(next) = backlog.take().await {
         match next {
-            Taken::Frames(frames) => taken.extend(frames.iter().map(|frame| frame.tag().to_owned())),
+            Taken::Events(frames) => taken.extend(frames.iter().map(|frame| frame.tag().to_owned())),
             Taken::Change(ConnectionChange::Up { .. }) => taken.push("up".into()),
             Taken::Change(ConnectionChange::Down { reason, .. }) => taken.push(reason.to_string()),
         }
@@ -233,7 +233,7 @@ async fn then_it_pauses_for_less_than_the_master_allows_and_only_then_drops_and_
         backlog.push(frame(&format!("salt/job/j/ret/m{index}"), 5000)).await;
     }
     assert_eq!((began.elapsed(), counters.dropped.load(Relaxed)), (Duration::from_secs(40), 98));
-    assert!(matches!(backlog.take().await, Some(Taken::Frames(frames)) if frames.len() == 2));
+    assert!(matches!(backlog.take().await, Some(Taken::Events(frames)) if frames.len() == 2));
     backlog.push(frame("salt/job/j/ret/after", 5000)).await;
     let expected = ["events were dropped, because the store did not keep up", "up", "salt/job/j/ret/after"];
     assert_eq!(drain(&backlog).await, expected);

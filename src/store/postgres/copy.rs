@@ -41,7 +41,7 @@ impl Postgres {
             let values = row.0.iter().map(|&cell| match cell {
                 Cell::Null => Param::Null,
                 Cell::Integer(number) => Param::Integer(number),
-                Cell::Bytes(bytes) => Param::Bytes(bytes),
+                Cell::Bytes(bytes) => Param::Bytes(bytes.into()),
             });
             self.handle.block_on(writer.as_mut().write_raw(values))?;
             Ok(ControlFlow::Continue(()))
@@ -51,7 +51,7 @@ impl Postgres {
         self.handle.block_on(client.batch_execute(&format!("ANALYZE {name}")))?;
         let weigh = format!("SELECT coalesce(sum({}), 0)::bigint FROM {name}", row_bytes(table));
         let bytes: i64 = self.handle.block_on(client.query_one(&weigh, &[]))?.try_get(0)?;
-        session.grown.set(session.grown.get() + bytes);
+        session.grow(bytes);
         Ok(())
     }
 }

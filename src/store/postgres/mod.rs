@@ -4,6 +4,7 @@
 
 mod address;
 mod copy;
+mod list;
 mod schema;
 mod session;
 mod statements;
@@ -89,11 +90,11 @@ impl Postgres {
 
 impl Store for Postgres {
     fn read(&self) -> Result<Snapshot<'_>> {
-        Ok(Snapshot { db: Box::new(PostgresSession::begin(self, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")?) })
+        Ok(Snapshot::new(PostgresSession::begin(self, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")?))
     }
 
     fn write(&self) -> Result<Transaction<'_>> {
-        Ok(Transaction(Snapshot { db: Box::new(self.lock()?) }))
+        Ok(Transaction(Snapshot::new(self.lock()?)))
     }
 
     fn is_full(&self) -> bool {

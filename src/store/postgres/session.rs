@@ -1,12 +1,15 @@
 //! An open transaction on a borrowed connection.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use deadpool_postgres::{Object, PoolError};
+use futures_util::TryStreamExt;
+use futures_util::stream::FuturesOrdered;
 use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Row, Statement};
+use tokio_util::sync::CancellationToken;
 
 use super::Postgres;
 use crate::job::text;
@@ -22,9 +25,11 @@ pub struct PostgresSession<'a> {
     client: Option<Object>,
     /// A request was given up on, and its answer may still come.
     is_abandoned: Cell<bool>,
+    pub unwanted: CancellationToken,
+    /// Writes that have not been sent. They go together, before the next statement whose answer is needed.
+    unsent: RefCell<Vec<(Statement, Vec<Param<'static>>)>>,
     has_ended: bool,
-    /// By how much this transaction has changed `head.bytes`.
-    pub grown: Cell<i64>,
+    grown: Cell<i64>,
     pub has_events: Cell<bool>,
 }
 
@@ -35,8 +40,8 @@ impl<'a> PostgresSession<'a> {
             Err(PoolError::Backend(error)) => return Err(StoreError::Unreachable(cause(&error))),
             Err(other) => return Err(StoreError::Unreachable(other.to_string())),
         };
-        let (is_abandoned, grown, has_events) = Default::default();
-        let session = Self { store, client, is_abandoned, has_ended: false, grown, has_events };
+        let (is_abandoned, unwanted, unsent, grown, has_events) = Default::default();
+        let session = Self { store, client, is_abandoned, unwanted, unsent, has_ended: false, grown, has_events };
         session.script(statements)?;
         Ok(session)
     }
@@ -46,11 +51,49 @@ impl<'a> PostgresSession<'a> {
     }
 
     pub fn wait<T>(&self, request: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
-        Ok(within(self.store, request).inspect_err(|_| self.is_abandoned.set(true))??)
+        if self.unwanted.is_cancelled() {
+            return Err(StoreError::Abandoned);
+        }
+        let answer = within(self.store, self.unwanted.run_until_cancelled(request));
+        let answer = answer.and_then(|answer| answer.ok_or(StoreError::Abandoned));
+        Ok(answer.inspect_err(|_| self.is_abandoned.set(true))??)
+    }
+
+    /// For a write whose one row is the number of rows that it changed, and the bytes that it added.
+    pub fn write_later(&self, sql: &str, params: Vec<Param<'static>>) -> Result<()> {
+        let statement = self.wait(self.client().prepare_cached(sql))?;
+        self.unsent.borrow_mut().push((statement, params));
+        Ok(())
+    }
+
+    /// In one round trip.
+    pub fn send_writes(&self) -> Result<()> {
+        let unsent = self.unsent.take();
+        if unsent.is_empty() {
+            return Ok(());
+        }
+        let send = async |(statement, params): &(Statement, Vec<Param>)| {
+            let params: Vec<_> = params.iter().map(|param| param as _).collect();
+            self.client().query_one(statement, &params).await?.try_get::<_, i64>(1)
+        };
+        // Each is sent when it is first polled, which is in order. The first error is the cause of the later ones.
+        let added: Vec<i64> = self.wait(FuturesOrdered::from_iter(unsent.iter().map(send)).try_collect())?;
+        self.grow(added.iter().sum());
+        Ok(())
+    }
+
+    pub fn grow(&self, bytes: i64) {
+        self.grown.set(self.grown.get() + bytes);
+    }
+
+    /// By how much this transaction has changed `head.bytes`.
+    pub fn grown(&self) -> Result<i64> {
+        self.send_writes().map(|()| self.grown.get())
     }
 
     /// Statements without parameters, in one round trip.
     pub fn script(&self, statements: &str) -> Result<()> {
+        self.send_writes()?;
         self.wait(self.client().batch_execute(statements))
     }
 
@@ -59,7 +102,13 @@ impl<'a> PostgresSession<'a> {
         self.run(&self.wait(self.client().prepare_cached(sql))?, params)
     }
 
-    pub fn run(&self, statement: &Statement, params: &[Param]) -> Result<Vec<Row>> {
+    /// Not from the cache, so that it is planned for these values.
+    pub fn planned_rows(&self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {
+        self.run(&self.wait(self.client().prepare(sql))?, params)
+    }
+
+    fn run(&self, statement: &Statement, params: &[Param]) -> Result<Vec<Row>> {
+        self.send_writes()?;
         let used: Vec<_> = params.iter().take(statement.params().len()).map(|param| param as _).collect();
         self.wait(self.client().query(statement, &used))
     }
@@ -84,10 +133,15 @@ fn within<T>(store: &Postgres, future: impl Future<Output = T>) -> Result<T> {
 impl Drop for PostgresSession<'_> {
     fn drop(&mut self) {
         let Some(client) = self.client.take().filter(|_| !self.has_ended) else { return };
-        let is_abandoned = self.is_abandoned.get();
+        let (is_abandoned, tls) = (self.is_abandoned.get(), self.store.tls.clone());
         // Nobody needs to wait for this. A connection that cannot roll back is closed instead, which does the same.
         self.store.handle.spawn(async move {
-            if is_abandoned || !matches!(timeout(ANSWER_WAIT, client.batch_execute("ROLLBACK")).await, Ok(Ok(()))) {
+            if is_abandoned {
+                // PostgreSQL would not notice that the connection is closed until the statement has ended.
+                let cancel = client.cancel_token();
+                drop(Object::take(client));
+                let _ = timeout(ANSWER_WAIT, cancel.cancel_query(tls)).await;
+            } else if !matches!(timeout(ANSWER_WAIT, client.batch_execute("ROLLBACK")).await, Ok(Ok(()))) {
                 drop(Object::take(client));
             }
         });

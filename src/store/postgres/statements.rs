@@ -1,11 +1,11 @@
-//! The store's operations in PostgreSQL. Each is one round trip, however many rows it is about.
+//! The store's operations in PostgreSQL. Each is one statement, however many rows it is about.
 
 use tokio_postgres::types::Type;
+use tokio_util::sync::CancellationToken;
 
 use super::session::PostgresSession;
 use super::values::cells;
 use crate::input::glob::Globs;
-use crate::store::list::listed_job;
 use crate::store::sql::{Conditions, Dialect, Session, TakeRow};
 use crate::store::tables::{self, RowBytes};
 use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, SearchWord, StoreSize, Table, params};
@@ -13,15 +13,17 @@ use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, SearchWord
 /// Rows in one statement, so that none runs into its timeout or keeps the server waiting for long.
 const BATCH_SIZE: usize = 10_000;
 
-/// Events past the limit on bytes come without their JSON, only to show that there are more.
+/// The first run past the limit on bytes comes without its JSON, only to show that there are more.
 macro_rules! within_bytes {
     ($events:literal) => {
         concat!(
-            "SELECT seq, tag, job, source_path, type, minion, status,
-                    CASE WHEN sum(octet_length(json)) OVER (ORDER BY seq) - octet_length(json) < $3 THEN json END
-             FROM (",
+            "SELECT seq, tag, job, source_path, type, minion, status, CASE WHEN before < $3 THEN json END FROM (
+                 SELECT *, sum(octet_length(json)) OVER by_seq - octet_length(json) AS before,
+                        lag(octet_length(json), 1, 0) OVER by_seq AS previous
+                 FROM (",
             $events,
-            " ORDER BY seq LIMIT $2) AS next ORDER BY seq"
+            " ORDER BY seq LIMIT $2) AS next WINDOW by_seq AS (ORDER BY seq)
+             ) AS counted WHERE before - previous < $3 ORDER BY seq"
         )
     };
 }
@@ -30,6 +32,7 @@ const DIALECT: Dialect = Dialect {
     is_in: |column, list| format!("{column} = ANY({list})"),
     matches,
     using_index: |_| String::new(),
+    name_unindexed: "name",
     position: "strpos",
     format: "format",
     tgt_bytes: "tgt",
@@ -49,16 +52,13 @@ impl PostgresSession<'_> {
         let statement = self.wait(self.client().prepare_cached(&select))?;
         Ok(statement.columns().iter().map(|column| column.type_().clone()).collect())
     }
+}
 
-    /// Runs a write, and adds `bytes` of each row that it touches to the store's size. Gives the number of rows.
-    fn change(&self, sql: &str, bytes: &str, params: &[Param]) -> Result<usize> {
-        let sql = format!(
-            "WITH changed (bytes) AS ({sql} RETURNING {bytes}) SELECT count(*), coalesce(sum(bytes), 0)::bigint FROM changed"
-        );
-        let (rows, grown): (usize, i64) = <dyn Session>::one(self, &sql, params, |row| Ok((row.get(0)?, row.get(1)?)))?;
-        self.grown.set(self.grown.get() + grown);
-        Ok(rows)
-    }
+/// Makes a write give the number of rows that it touches, and the sum of `bytes` over them.
+fn counted(write: &str, bytes: &str) -> String {
+    format!(
+        "WITH changed (bytes) AS ({write} RETURNING {bytes}) SELECT count(*), coalesce(sum(bytes), 0)::bigint FROM changed"
+    )
 }
 
 pub fn row_bytes(table: &Table) -> String {
@@ -107,20 +107,26 @@ impl Session for PostgresSession<'_> {
 
     /// The rows go as one array for each column.
     fn insert(&self, table: &Table, rows: &mut dyn Iterator<Item = Vec<Param>>, on_conflict: &str) -> Result<()> {
+        let mut rows = rows.peekable();
+        if rows.peek().is_none() {
+            return Ok(());
+        }
         let types = self.column_types(table)?;
         let arrays: Vec<_> = types.iter().zip(1..).map(|(kind, number)| format!("${number}::{kind}[]")).collect();
         let (name, columns) = (table.name, table.columns());
         let sql = format!("INSERT INTO {name} ({columns}) SELECT * FROM unnest({}) {on_conflict}", arrays.join(", "));
-        let mut rows = rows.peekable();
+        let sql = counted(&sql, &growth(table, !on_conflict.is_empty()));
         while rows.peek().is_some() {
             let mut arrays = vec![Vec::new(); types.len()];
             for row in rows.by_ref().take(BATCH_SIZE) {
                 for (array, value) in arrays.iter_mut().zip(row) {
-                    array.push(value);
+                    array.push(value.into_owned());
                 }
             }
-            let params: Vec<_> = arrays.into_iter().map(Param::List).collect();
-            self.change(&sql, &growth(table, !on_conflict.is_empty()), &params)?;
+            self.write_later(&sql, arrays.into_iter().map(Param::List).collect())?;
+            if rows.peek().is_some() {
+                self.send_writes()?;
+            }
             self.has_events.set(self.has_events.get() || name == tables::EVENTS.name);
         }
         Ok(())
@@ -134,24 +140,17 @@ impl Session for PostgresSession<'_> {
             ),
             None => format!("DELETE FROM {name} WHERE {condition}"),
         };
-        self.change(&sql, &format!("-{}", row_bytes(table)), params)
+        let sql = counted(&sql, &format!("-{}", row_bytes(table)));
+        let (rows, bytes) = <dyn Session>::one(self, &sql, params, |row| Ok((row.get(0)?, row.get(1)?)))?;
+        self.grow(bytes);
+        Ok(rows)
     }
 
-    fn list_jobs(
-        &self,
-        filter: &JobFilter,
-        words: &[SearchWord],
-        mut conditions: Conditions,
-    ) -> Result<Vec<ListedJob>> {
-        if let Some(before) = filter.before {
-            conditions.add("key < ?", before);
-        }
-        // Not from the cache, so that each list is planned for its own values.
-        let statement = self.wait(self.client().prepare(&conditions.select(filter, words, "jobs")))?;
-        self.run(&statement, &conditions.params)?.iter().map(|row| listed_job(&cells(row)?)).collect()
+    fn list_jobs(&self, filter: &JobFilter, words: &[SearchWord], conditions: Conditions) -> Result<Vec<ListedJob>> {
+        super::list::jobs(self, filter, words, conditions)
     }
 
-    /// PostgreSQL searches the column itself.
+    /// PostgreSQL indexes the column itself.
     fn index_for_search(&self, _: &[(JobKey, Option<&str>)]) -> Result<()> {
         Ok(())
     }
@@ -159,9 +158,14 @@ impl Session for PostgresSession<'_> {
     fn size(&self) -> Result<StoreSize> {
         let sql = "SELECT greatest(0, bytes + $1), (SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
                    WHERE relnamespace = 'jobtide'::regnamespace AND relkind = 'r') FROM head";
-        <dyn Session>::one(self, sql, &params![self.grown.get()], |row| {
+        <dyn Session>::one(self, sql, &params![self.grown()?], |row| {
             Ok(StoreSize { used: row.get(0)?, on_disk: row.get(1)? })
         })
+    }
+
+    fn abandon_on(&mut self, token: CancellationToken) -> Result<()> {
+        self.unwanted = token;
+        Ok(())
     }
 
     fn commit(self: Box<Self>, &Head { cursor, floor, last_job, alive_at }: &Head) -> Result<()> {
@@ -172,7 +176,7 @@ impl Session for PostgresSession<'_> {
             "UPDATE head SET seq = {seq}, tag = {tag}, floor_seq = {floor_seq}, floor_tag = {floor_tag}, last_job = {last_job},
              alive_at = {}, bytes = bytes + ({}); {notify} COMMIT",
             alive_at.millis(),
-            self.grown.get()
+            self.grown()?
         );
         self.end(&statements)
     }

@@ -17,7 +17,7 @@ impl ToSql for Param<'_> {
             Self::Integer(number) if *kind == Type::BOOL => (*number != 0).to_sql(kind, out),
             Self::Integer(number) => number.to_sql_checked(kind, out),
             Self::Text(text) => text.as_bytes().to_sql(kind, out),
-            Self::Bytes(bytes) => bytes.to_sql(kind, out),
+            Self::Bytes(bytes) => bytes.as_ref().to_sql(kind, out),
             Self::List(items) => items.to_sql_checked(kind, out),
         }
     }

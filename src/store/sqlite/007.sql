@@ -13,3 +13,5 @@ CREATE TABLE audit (
     state TEXT NOT NULL
 ) STRICT;
 CREATE INDEX audit_by_time ON audit (time);
+
+-- From this format on, a row of `events` may be a run of several events. See `store/log.rs`. Older rows are runs of one.

@@ -1,7 +1,7 @@
 //! Finds the jobs of a list in SQLite.
 //!
 //! No one index serves every mix of filters, and SQLite's planner cannot know which filter is rare. So each filter that
-//! has an index gets an [`IndexScan`], which gives the next keys that may pass it. The scan whose keys reach furthest
+//! has an index gets a [`Scan`], which gives the next keys that may pass it. The scan whose keys reach furthest
 //! back is the rarest, and only its keys are checked against all filters. Each index is thus read once at most.
 
 use std::collections::BTreeSet;
@@ -12,15 +12,18 @@ use rusqlite::functions::FunctionFlags;
 use crate::input::glob::{GlobError, Globs};
 use crate::job::LauncherId;
 use crate::store::list::listed_job;
-use crate::store::search::{FEW_MINIONS, MINION_NAMES, SearchWord};
+use crate::store::search::{FEW_MINIONS, SearchWord};
 use crate::store::sql::{Conditions, Session};
 use crate::store::{JobFilter, JobKey, ListedJob, Param, Result, Within, params};
 
 /// The keys that a scan gives at a time.
 const BATCH_SIZE: usize = 256;
 
-/// Enough of a word's trigrams to make it rare. Each is a list of keys to be intersected.
-const MAX_TRIGRAMS: usize = 6;
+/// Reading the jobs of many minions at once is given up at this many rows of their index.
+const MAX_MINION_ROWS: usize = 500_000;
+
+/// If a list would need more batches than this, it is worth finding out which jobs its minions have.
+const FEW_BATCHES: usize = 8;
 
 /// Lets SQL use the same globs as the streams do, so that a list and a stream never disagree on a filter.
 pub fn register_functions(db: &Connection) -> rusqlite::Result<()> {
@@ -40,14 +43,15 @@ pub fn matches(conditions: &mut Conditions, column: &str, globs: &Globs) -> Stri
     }
 }
 
-/// The job keys in one index that meet some conditions.
-struct IndexScan {
-    index: &'static str,
-    key_column: &'static str,
-    conditions: Conditions,
+/// Gives the keys of the jobs that may pass a filter.
+enum Scan {
+    /// Those in one index that meet some conditions.
+    Index { index: &'static str, key_column: &'static str, conditions: Conditions },
+    /// They were all read at once.
+    Keys(BTreeSet<JobKey>),
 }
 
-impl IndexScan {
+impl Scan {
     fn of_values(
         db: &dyn Session,
         index: &'static str,
@@ -57,21 +61,44 @@ impl IndexScan {
     ) -> Self {
         let mut conditions = Conditions::new(db.dialect());
         conditions.add_one_of(column, values);
-        Self { index, key_column, conditions }
+        Self::Index { index, key_column, conditions }
     }
 
-    fn of_minions(db: &dyn Session, names: Vec<String>) -> Self {
+    fn of_few_minions(db: &dyn Session, names: Vec<String>) -> Self {
         Self::of_values(db, "minions INDEXED BY minions_by_name", "job", "name", names)
+    }
+
+    /// For many minions each batch would be slow, so their jobs are read once. None if they have too many.
+    fn of_minions(db: &dyn Session, names: Vec<String>, bound: JobKey) -> Result<Option<Self>> {
+        if names.len() <= FEW_MINIONS {
+            return Ok(Some(Self::of_few_minions(db, names)));
+        }
+        if names.len() >= MAX_MINION_ROWS {
+            return Ok(None);
+        }
+        let sql = "SELECT job FROM json_each($1) CROSS JOIN minions INDEXED BY minions_by_name
+                   WHERE name = value AND job < $2 LIMIT $3";
+        let keys = db.all(sql, &params![Param::list(names), bound, MAX_MINION_ROWS], |row| row.get(0))?;
+        Ok((keys.len() < MAX_MINION_ROWS).then(|| Self::Keys(keys.into_iter().collect())))
     }
 
     fn of_launcher(db: &dyn Session, launcher: &LauncherId) -> Self {
         Self::of_values(db, "jobs INDEXED BY jobs_by_launcher", "key", "launcher", vec![launcher.0.clone()])
     }
 
+    /// None if the word can be where no index covers it, other than in a minion's name.
+    fn of_search_text(db: &dyn Session, word: &SearchWord) -> Option<Self> {
+        let mut conditions = Conditions::new(db.dialect());
+        conditions.add("trigrams MATCH ?", trigrams(word.rarest_part()).join(" "));
+        word.is_indexed().then_some(Self::Index { index: "trigrams", key_column: "rowid", conditions })
+    }
+
     /// Descending. Fewer than [`BATCH_SIZE`] means that there are no more.
     fn keys_below(&self, db: &dyn Session, bound: JobKey) -> Result<Vec<JobKey>> {
-        let Self { index, key_column: key, .. } = self;
-        let mut conditions = self.conditions.clone();
+        let (index, key, mut conditions) = match self {
+            Self::Index { index, key_column, conditions } => (index, key_column, conditions.clone()),
+            Self::Keys(keys) => return Ok(keys.range(..bound).rev().take(BATCH_SIZE).copied().collect()),
+        };
         conditions.add(&format!("{key} < ?"), bound);
         let sql = format!(
             "SELECT DISTINCT {key} FROM {index} WHERE {} ORDER BY {key} DESC LIMIT {BATCH_SIZE}",
@@ -82,7 +109,7 @@ impl IndexScan {
 }
 
 /// The same for the keys that are in any of these scans.
-fn keys_below(db: &dyn Session, any_of: &[IndexScan], bound: JobKey) -> Result<Vec<JobKey>> {
+fn keys_below(db: &dyn Session, any_of: &[Scan], bound: JobKey) -> Result<Vec<JobKey>> {
     let mut keys = BTreeSet::new();
     for scan in any_of {
         keys.extend(scan.keys_below(db, bound)?);
@@ -92,11 +119,11 @@ fn keys_below(db: &dyn Session, any_of: &[IndexScan], bound: JobKey) -> Result<V
 
 /// `listed` are the conditions that the index `jobs_listed` can answer by itself.
 pub fn jobs(db: &dyn Session, filter: &JobFilter, words: &[SearchWord], listed: Conditions) -> Result<Vec<ListedJob>> {
-    let mut scans = scans(db, filter, words, listed.clone())?;
-    let mut within = filter.within.as_ref();
+    let mut scans = cheap_scans(db, filter, words, listed.clone());
+    let mut has_costly_scans = false;
     let mut found = Vec::new();
     let mut bound = filter.before.unwrap_or(JobKey(i64::MAX));
-    while found.len() < filter.limit {
+    for batches_checked in 1.. {
         let batches = scans.iter().map(|any_of| keys_below(db, any_of, bound)).collect::<Result<Vec<_>>>()?;
         let rarest = batches.into_iter().min_by_key(|keys| (keys.len(), keys.last().copied())).unwrap_or_default();
 
@@ -104,11 +131,11 @@ pub fn jobs(db: &dyn Session, filter: &JobFilter, words: &[SearchWord], listed: 
         all.add(&(db.dialect().is_in)("jobs.key", "?"), Param::list(rarest.iter().copied()));
         let sql = all.select(filter, words, "jobs NOT INDEXED");
         found.extend(db.all(&sql, &all.params, listed_job)?);
-        let Some(&last) = rarest.get(BATCH_SIZE - 1) else { break };
+        let Some(&last) = rarest.get(BATCH_SIZE - 1).filter(|_| found.len() < filter.limit) else { break };
         bound = last;
-        // Finding the minions' names takes longer than most lists do, so it waits until their jobs prove to be rare.
-        if let Some(within) = within.take().filter(|_| found.len() < filter.limit) {
-            scans.extend(scans_within(db, within)?);
+        if !has_costly_scans && found.len() * FEW_BATCHES < filter.limit * batches_checked {
+            scans.extend(costly_scans(db, filter, words, bound)?);
+            has_costly_scans = true;
         }
     }
     found.truncate(filter.limit);
@@ -116,66 +143,64 @@ pub fn jobs(db: &dyn Session, filter: &JobFilter, words: &[SearchWord], listed: 
 }
 
 /// A job that passes the filter is in one scan of each list.
-fn scans(
-    db: &dyn Session,
-    filter: &JobFilter,
-    words: &[SearchWord],
-    listed: Conditions,
-) -> Result<Vec<Vec<IndexScan>>> {
-    let mut scans = vec![IndexScan { index: "jobs INDEXED BY jobs_listed", key_column: "key", conditions: listed }];
+fn cheap_scans(db: &dyn Session, filter: &JobFilter, words: &[SearchWord], listed: Conditions) -> Vec<Vec<Scan>> {
+    let mut scans = vec![Scan::Index { index: "jobs INDEXED BY jobs_listed", key_column: "key", conditions: listed }];
     if let Some(parents) = filter.parent.as_ref().and_then(Globs::literals) {
         let parents = parents.iter().cloned().collect();
-        scans.push(IndexScan::of_values(db, "jobs INDEXED BY jobs_by_parent", "key", "parent", parents));
+        scans.push(Scan::of_values(db, "jobs INDEXED BY jobs_by_parent", "key", "parent", parents));
     }
-    scans.extend(filter.launcher.as_ref().map(|launcher| IndexScan::of_launcher(db, launcher)));
-    if let Some(globs) = &filter.minion {
-        let sql = format!("{MINION_NAMES} AND matches($1, name) LIMIT $2");
-        let minions = match globs.literals() {
-            Some(literals) => literals.iter().cloned().collect(),
-            None => db.all(&sql, &params![globs.as_str(), FEW_MINIONS + 1], |row| row.get(0))?,
-        };
-        if minions.len() <= FEW_MINIONS {
-            scans.push(IndexScan::of_minions(db, minions));
-        }
-    }
-    let of_words = words.iter().filter_map(|word| scans_for_word(db, word));
-    Ok(scans.into_iter().map(|scan| vec![scan]).chain(of_words).collect())
+    scans.extend(filter.launcher.as_ref().map(|launcher| Scan::of_launcher(db, launcher)));
+    scans.extend(filter.minion.as_ref().and_then(few_names).map(|names| Scan::of_few_minions(db, names)));
+    let of_words = words.iter().filter(|word| word.has_few_minions()).filter_map(|word| {
+        let of_minions = (!word.minions.is_empty()).then(|| Scan::of_few_minions(db, word.minions.clone()));
+        Some([Scan::of_search_text(db, word)?].into_iter().chain(of_minions).collect())
+    });
+    scans.into_iter().map(|scan| vec![scan]).chain(of_words).collect()
 }
 
-/// None if there are too many such minions.
-fn scans_within(db: &dyn Session, within: &Within) -> Result<Option<Vec<IndexScan>>> {
+fn few_names(globs: &Globs) -> Option<Vec<String>> {
+    globs.literals().filter(|names| names.len() <= FEW_MINIONS).map(|names| names.iter().cloned().collect())
+}
+
+/// Those that take longer to set up than most lists take.
+fn costly_scans(db: &dyn Session, filter: &JobFilter, words: &[SearchWord], bound: JobKey) -> Result<Vec<Vec<Scan>>> {
+    let mut scans = Vec::new();
+    let mut add = |names, or_else: Option<Scan>| -> Result<()> {
+        let of_minions = Scan::of_minions(db, names, bound)?;
+        scans.extend(of_minions.map(|scan| or_else.into_iter().chain([scan]).collect()));
+        Ok(())
+    };
+    if let Some(globs) = filter.minion.as_ref().filter(|globs| few_names(globs).is_none()) {
+        add(minion_names(db, globs)?, None)?;
+    }
+    if let Some(Within { minions, or_launcher }) = &filter.within {
+        add(minion_names(db, minions)?, or_launcher.as_ref().map(|launcher| Scan::of_launcher(db, launcher)))?;
+    }
+    for word in words.iter().filter(|word| !word.has_few_minions()) {
+        let Some(of_text) = Scan::of_search_text(db, word) else { continue };
+        add(word.all_minions(db, MAX_MINION_ROWS)?, Some(of_text))?;
+    }
+    Ok(scans)
+}
+
+/// Those that match, up to [`MAX_MINION_ROWS`] of them.
+fn minion_names(db: &dyn Session, globs: &Globs) -> Result<Vec<String>> {
     let sql = "
         WITH RECURSIVE found (name) AS (
             SELECT min(name) FROM minions WHERE name >= $2
             UNION ALL
             SELECT (SELECT min(name) FROM minions WHERE name > found.name) FROM found WHERE name < $3
         ) SELECT name FROM found WHERE name IS NOT NULL AND matches($1, name) LIMIT $4";
-    let (lowest, highest) = within.minions.bounds();
-    let minions: Vec<_> = match within.minions.literals() {
-        Some(literals) => literals.iter().cloned().collect(),
-        None => db.all(sql, &params![within.minions.as_str(), lowest, highest, FEW_MINIONS + 1], |row| row.get(0))?,
-    };
-    let own = within.or_launcher.as_ref().map(|launcher| IndexScan::of_launcher(db, launcher));
-    Ok((minions.len() <= FEW_MINIONS).then(|| own.into_iter().chain([IndexScan::of_minions(db, minions)]).collect()))
-}
-
-/// None if no index covers every place where the word can be.
-fn scans_for_word(db: &dyn Session, word: &SearchWord) -> Option<Vec<IndexScan>> {
-    let trigrams = trigrams(&word.text);
-    if trigrams.is_empty() || word.status.is_some() || word.count.is_some() || !word.has_few_minions() {
-        return None;
+    let (lowest, highest) = globs.bounds();
+    match globs.literals() {
+        Some(literals) => Ok(literals.iter().cloned().collect()),
+        None => db.all(sql, &params![globs.as_str(), lowest, highest, MAX_MINION_ROWS], |row| row.get(0)),
     }
-    let mut conditions = Conditions::new(db.dialect());
-    conditions.add("trigrams MATCH ?", trigrams.join(" "));
-    let mut any_of = vec![IndexScan { index: "trigrams", key_column: "rowid", conditions }];
-    any_of.extend((!word.minions.is_empty()).then(|| IndexScan::of_minions(db, word.minions.clone())));
-    Some(any_of)
 }
 
-/// As quoted terms, from the word's end, which in a jid or a numbered name is where it differs from others. Each is there once,
-/// as the index would be read again for a repeat.
+/// As quoted terms. Each is there once, as the index would be read again for a repeat.
 fn trigrams(word: &str) -> Vec<String> {
     let chars: Vec<_> = word.chars().collect();
-    let terms: BTreeSet<_> = chars.windows(3).rev().take(MAX_TRIGRAMS).map(String::from_iter).collect();
+    let terms: BTreeSet<_> = chars.windows(3).map(String::from_iter).collect();
     terms.iter().map(|term| format!("\"{}\"", term.replace('"', "\"\""))).collect()
 }

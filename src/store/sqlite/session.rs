@@ -1,20 +1,36 @@
 //! An open transaction on a borrowed SQLite connection.
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLockReadGuard};
 use rusqlite::types::{Assign, ToSql, ValueRef};
 use rusqlite::{Connection, Statement, params_from_iter};
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use crate::store::sql::{Cell, Conditions, Dialect, Row, Session, TakeRow};
-use crate::store::{Head, JobFilter, JobKey, ListedJob, Param, Result, SearchWord, StoreSize, Table, params};
+use crate::store::{
+    Head, JobFilter, JobKey, ListedJob, Param, Result, SearchWord, StoreError, StoreSize, Table, params,
+};
 
 /// Idle connections. Callers bound their own number: one journal, and a few reads at once.
 pub type Pool = Mutex<Vec<Connection>>;
+
+/// How connections share the index of SQLite's log.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// In a file, so that commands can work beside the server.
+    Shared,
+    /// In this process's memory, which locks out all others. On a full disk, that file cannot be made.
+    Exclusive,
+}
+
+/// How often a statement looks whether it is still wanted: about every tenth of a millisecond.
+const STEPS_PER_CHECK: i32 = 5000;
 
 const DIALECT: Dialect = Dialect {
     is_in: |column, list| format!("{column} IN (SELECT value FROM json_each({list}))"),
     matches: super::list::matches,
     using_index: |index| format!("INDEXED BY {index}"),
+    name_unindexed: "+name",
     position: "instr",
     // Only one server has the store, and it has checked the format at its start.
     format: "0",
@@ -32,17 +48,27 @@ pub struct SqliteSession<'a> {
     /// Taken only on drop.
     connection: Option<Connection>,
     pool: &'a Pool,
+    unwanted: Option<CancellationToken>,
+    _mode: RwLockReadGuard<'a, Mode>,
 }
 
 impl<'a> SqliteSession<'a> {
-    pub fn begin(connection: Connection, pool: &'a Pool, statement: &str) -> Result<Self> {
-        let session = Self { connection: Some(connection), pool };
+    pub fn begin(
+        connection: Connection,
+        pool: &'a Pool,
+        mode: RwLockReadGuard<'a, Mode>,
+        statement: &str,
+    ) -> Result<Self> {
+        let session = Self { connection: Some(connection), pool, unwanted: None, _mode: mode };
         session.execute(statement, &[])?;
         Ok(session)
     }
 
     fn prepare(&self, sql: &str) -> Result<rusqlite::CachedStatement<'_>> {
         let connection = self.connection.as_ref().expect("the connection is taken only on drop");
+        if self.unwanted.as_ref().is_some_and(CancellationToken::is_cancelled) {
+            return Err(StoreError::Abandoned);
+        }
         // SQLite would number `$2` by where it first occurs.
         Ok(connection.prepare_cached(&sql.replace('$', "?"))?)
     }
@@ -122,6 +148,12 @@ impl Session for SqliteSession<'_> {
         <dyn Session>::one(self, sql, &[], |row| Ok(StoreSize { used: row.get(0)?, on_disk: row.get(1)? }))
     }
 
+    fn abandon_on(&mut self, token: CancellationToken) -> Result<()> {
+        self.unwanted = Some(token.clone());
+        let connection = self.connection.as_mut().expect("the connection is taken only on drop");
+        Ok(connection.progress_handler(STEPS_PER_CHECK, Some(move || token.is_cancelled()))?)
+    }
+
     fn commit(self: Box<Self>, &Head { cursor, floor, last_job, alive_at }: &Head) -> Result<()> {
         let sql = "UPDATE head SET seq = $1, tag = $2, floor_seq = $3, floor_tag = $4, last_job = $5, alive_at = $6";
         self.execute(sql, &params![cursor.seq, cursor.tag, floor.seq, floor.tag, last_job, alive_at])?;
@@ -131,10 +163,15 @@ impl Session for SqliteSession<'_> {
 
 impl Drop for SqliteSession<'_> {
     fn drop(&mut self) {
+        let Some(mut db) = self.connection.take() else { return };
+        let reset = |db: &mut Connection| {
+            db.progress_handler(0, None::<fn() -> bool>)?;
+            if db.is_autocommit() { Ok(0) } else { db.prepare_cached("ROLLBACK")?.execute([]) }
+        };
         // A connection that cannot roll back is closed instead, which does the same.
-        let reusable = |db: &Connection| db.is_autocommit() || db.execute_batch("ROLLBACK").is_ok();
-        let connection = self.connection.take().filter(reusable);
-        self.pool.lock().extend(connection);
+        if reset(&mut db).is_ok() {
+            self.pool.lock().push(db);
+        }
     }
 }
 
@@ -152,7 +189,7 @@ impl ToSql for Param<'_> {
             Self::Null => rusqlite::types::Null.to_sql(to),
             Self::Integer(number) => number.to_sql(to),
             Self::Text(text) => text.to_sql(to),
-            Self::Bytes(bytes) => bytes.to_sql(to),
+            Self::Bytes(bytes) => bytes.as_ref().to_sql(to),
             Self::List(_) => json(self).to_string().into_sql(to),
         }
     }

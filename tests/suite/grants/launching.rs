@@ -93,3 +93,19 @@ async fn a_chosen_jid_gives_no_claim_to_another_job_that_gets_it() {
         assert_eq!(server.job(tgt).await["launched_by"], Value::Null);
     }
 }
+
+#[tokio::test]
+async fn salts_list_of_jobs_is_cut_to_the_grant_and_never_passed_off_as_empty() {
+    let listed = json!({ "ours": { "Target": ["db1", "web1"] }, "theirs": { "Target": ["db1"] } });
+    let api = SaltApi::start(move |_| Script::Return(listed.clone())).await;
+    let (mut bus, mut server) = api.with_sign_in(&[]).await;
+    for (jid, minions) in [("ours", &["db1", "web1"][..]), ("theirs", &["db1"])] {
+        bus.new_job(jid, minions, json!({ "tgt": minions, "tgt_type": "list" })).await;
+    }
+    bus.settle(&server).await;
+    server.limit_to("web*", "read").await;
+    assert_eq!(server.get("/salt/jobs").await.expect(200)["return"], json!([{ "ours": { "Target": ["web1"] } }]));
+
+    api.rescript(|_| Script::Return("VALUE_TRIMMED".into()));
+    server.get("/salt/jobs").await.assert_problem(502, "max_event_size");
+}

@@ -136,7 +136,7 @@ async fn a_job_of_an_older_store_has_parts_too() {
 #[tokio::test]
 async fn limits_are_listed_and_taken_as_people_type_them() {
     let server = Server::stopped(&[]);
-    let typed = ["--minions", "\u{feff}web*, db1\r\ndb2,\r\n", "--minions", "mq?", "--funs", "test.*"];
+    let typed = ["--minions", "\u{feff}web*, db1\rdb2,\r\n", "--minions", "mq?", "--funs", "test.*"];
     server.new_token("ci", "run", &typed).await;
     let listed: Value = server.on_store(&["token", "list", "--json"]).await.1.parse().unwrap();
     assert_has(&listed["tokens"][0], json!({ "minions": "mq?,web*, db1,db2", "funs": "test.*" }));
@@ -150,4 +150,37 @@ async fn limits_are_listed_and_taken_as_people_type_them() {
             server.on_store(&[&["token", "create", "x", "--scope", "read"], &flags[..]].concat()).await;
         assert!(code == 2 && stderr.contains(fault), "{stderr}");
     }
+}
+
+#[tokio::test]
+async fn a_part_of_an_open_job_finishes_when_that_is_closed() {
+    let (server, pusher) = limited_to_web().await;
+    let announced = with(published("j", &["db1", "web1"]), json!({ "open": true, "tgt": "web1 db1" }));
+    push_as(&server, &pusher, [announced, returned("j", "web1", 0)]).await;
+    let mut stream = server.sse("/api/v1/jobs/j/events").await;
+    push_as(&server, &pusher, [closed("j", None)]).await;
+    let events = stream.rest().await;
+    assert_eq!(briefs(&events), ["ready", "published", "minion-returned web1", "finished"]);
+    assert_eq!(events[1]["tgt"], "web1");
+}
+
+#[tokio::test]
+async fn a_sources_verdict_is_revised_when_a_hidden_minion_joins() {
+    let (server, pusher) = limited_to_web().await;
+    let announced = with(published("j", &["web1"]), json!({ "open": true }));
+    push_as(&server, &pusher, [announced, returned("j", "web1", 0), closed("j", Some("failed"))]).await;
+    push_as(&server, &pusher, [returned("j", "db1", 1)]).await;
+    let verdicts = json!([{ "status": "failed" }, { "status": "succeeded", "revised": true }]);
+    assert_has(&json!(events_so_far(&server, "after=start&type=finished").await), verdicts);
+}
+
+#[tokio::test]
+async fn a_limit_in_another_syntax_is_refused() {
+    let server = Server::stopped(&[]);
+    for limit in ["web*,!web1", "web1 db1", "G@role:db", "web{1,2}", "web* and not web1", "web1|db1", r"web\..*"] {
+        let (code, _, stderr) = server.on_store(&["token", "create", "t", "--scope", "read", "--minions", limit]).await;
+        assert_eq!(code, 2, "{limit}");
+        assert_says(stderr, "has no special meaning here");
+    }
+    server.new_token("t", "read", &["--minions", r"web[!1], db1,my\ host"]).await;
 }

@@ -95,3 +95,16 @@ async fn a_puppet_node_reports_only_for_itself_and_stays_out_of_a_job_that_does_
     assert_has(&server.job("2").await, json!({ "parent": "theirs", "minions": [{ "minion": "web1" }] }));
     assert_eq!(server.job("theirs").await["counts"]["total"], 1);
 }
+
+#[tokio::test]
+async fn its_announcement_neither_times_others_out_nor_hides_their_changes() {
+    let (server, web, db) = with_teams().await;
+    let hasty = |jid| with(published(jid, &["web1"]), json!({ "dry_run": true, "timeout": 30 }));
+    push_as(&server, &web, [hasty("joined"), hasty("taken-over")]).await;
+    push_as(&server, &db, [with(published("joined", &["db1", "db2"]), json!({ "timeout": 3600 }))]).await;
+    server.push([with(published("taken-over", &["db1", "db2"]), json!({ "timeout": 3600 }))]).await;
+    for jid in ["joined", "taken-over"] {
+        push_as(&server, &db, [with(returned(jid, "db2", 0), json!({ "changed": true }))]).await;
+        assert_has(&server.job(jid).await, json!({ "timeout": 3600.0, "counts": { "changed": 1, "would_change": 0 } }));
+    }
+}

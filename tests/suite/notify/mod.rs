@@ -218,7 +218,7 @@ async fn the_standard_library_verifies_each_of_two_secrets_and_no_other() {
     let (second, wrong) = (SECRET.replace('M', "N"), SECRET.replace('M', "O"));
     let receiver = Receiver::start().await;
     let secrets = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&secrets, format!("\u{feff}# the new one\r\n{SECRET}\r\n\r\n{second}")).unwrap();
+    std::fs::write(&secrets, format!("\u{feff}# the new one\r{SECRET}\r\n\r\n{second}")).unwrap();
     let server = notifying(&receiver.table("ops", &format!("secret_file = '{}'", secrets.path().display()))).await;
     server.push(failing("żółć\u{2028}")).await;
     assert_eq!(server.run(&["notify", "test", "ops"]).await.0, 0);

@@ -96,10 +96,11 @@ async fn other_calls_get_salt_apis_own_answers() {
 
     let quick = local_call(&server, &token, ping.clone()).await;
     assert_eq!(quick.text, r#"{"return": [{"web1": true}]}"#);
-    assert_eq!(
-        server.get(quick.headers["location"].to_str().unwrap()).await.json()["return"],
-        json!([{ "web1": true }])
-    );
+    // salt-api may have answered before the return was stored.
+    let location = quick.headers["location"].to_str().unwrap();
+    let stored =
+        until("the return", async || Some(server.get(location).await).filter(|answer| answer.status != 202)).await;
+    assert_eq!(stored.expect(200)["return"], json!([{ "web1": true }]));
     local_call(&server, &token, with(ping.clone(), json!({ "tgt": "nobody" })))
         .await
         .assert_problem(422, "no minion matched");

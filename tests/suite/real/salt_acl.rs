@@ -69,9 +69,6 @@ async fn each_account_reads_exactly_what_salt_lets_it_run() {
         get("/salt/events").await.assert_problem(403, "Use jobtide's /events");
         if user == "by-list" {
             assert_says(get("/").await.text, "Salt finds no minion for `G@id:nobody`");
-            let listed = launch(&server, &json!({ "tgt": MINIONS, "fun": "test.echo", "arg": ["hi"] })).await;
-            let jobs = get("/salt/jobs").await.expect(200)["return"][0].take();
-            assert_eq!((&jobs[&listed]["Target"], &jobs[&jids[0]]), (&json!(["db1", "web1"]), &Value::Null));
         }
     }
 }

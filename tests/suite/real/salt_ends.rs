@@ -112,15 +112,16 @@ async fn recovers(lab: &Lab, mut server: Server) {
     server.resume().await;
     let job = server.job_when(&jid, |job| job["gaps"][0]["recovered"] == true).await;
     assert_has(&job, json!({ "status": "succeeded", "minions": [{ "recovered": true }] }));
+    // Running jobs are recovered first.
+    let has_ended = async |query: &str| server.jobs(query).await.pop().filter(|job| job["status"] != "running");
+    until("the missed job", async || has_ended(&format!("q={missed}")).await).await;
+    let runner = until("the runner", async || has_ended(&format!("q={mark}")).await).await;
     let minions = json!([{ "status": "failed", "reason": "migrate: schema is locked", "recovered": true }]);
     assert_has(
         &server.job(&missed).await,
         json!({ "fun": "state.sls", "arg": ["failing"], "recovered": true, "minions": minions }),
     );
-    assert_has(
-        &json!(server.jobs(&format!("q={mark}")).await),
-        json!([{ "fun": "runner.test.arg", "status": "succeeded" }]),
-    );
+    assert_has(&runner, json!({ "fun": "runner.test.arg", "status": "succeeded" }));
     assert_eq!(server.jobs("fun=runner.jobs.*,saltutil.find_job").await, Vec::<Value>::new());
 }
 

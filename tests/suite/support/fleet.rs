@@ -53,3 +53,24 @@ pub async fn push_bulk(server: &Server, round: usize, jobs: usize) {
         server.push(returns.chain([published(&jid, &[])]).collect::<Vec<_>>()).await;
     }
 }
+
+/// Jobs of one minion each, out of 5,000. `count` is a multiple of that.
+pub async fn push_history(server: &Server, count: usize) {
+    for first in (0..count).step_by(5000) {
+        server.push((first..first + 5000).flat_map(old_job)).await;
+    }
+}
+
+/// The rare values are in the oldest jobs, where a list finds them last. `cmd.run` and `user1` are both common,
+/// and never meet.
+fn old_job(n: usize) -> [Value; 2] {
+    let (jid, is_rare) = (format!("20260101{n:012}"), n < 10);
+    let minion = if n < 1000 { format!("gone{n}") } else { format!("host{:04}", n % 5000) };
+    let call = json!({
+        "fun": if is_rare { "rare.fun" } else { ["state.apply", "test.ping", "cmd.run", "pkg.upgrade"][n % 4] },
+        "user": if is_rare { "retired".into() } else { format!("user{}", n % 8) },
+        "arg": [if is_rare { "needle" } else { ["nginx", "postgres", "users"][n % 3] }],
+        "tgt": minion,
+    });
+    [with(published(&jid, &[&minion]), call), returned(&jid, &minion, i32::from(n.is_multiple_of(50)))]
+}

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 pub use bus::{Bus, frame, packed};
 #[allow(unused_imports, reason = "only a benchmark uses it")]
 pub use fleet::fleet_bodies;
-pub use fleet::{FLEET_FAILURES, fleet_minion, large_puppet_report, push_bulk, push_fleet};
+pub use fleet::{FLEET_FAILURES, fleet_minion, large_puppet_report, push_bulk, push_fleet, push_history};
 pub use heat::{Cloud, Heat, operations};
 pub use postgres::Database;
 pub use receiver::{Received, Receiver, Reply, TAKEN};

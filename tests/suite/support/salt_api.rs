@@ -57,7 +57,11 @@ impl SaltApi {
             presented: Vec::new(),
             takes_any_token: true,
         }));
-        let router = Router::new().route("/", post(call)).route("/login", post(login)).with_state(shared.clone());
+        let router = Router::new()
+            .route("/", post(call))
+            .route("/login", post(login))
+            .route("/jobs", axum::routing::get(jobs))
+            .with_state(shared.clone());
         let url = serve(router).await;
         Self { url, shared }
     }
@@ -118,6 +122,10 @@ async fn login(State(shared): State<Arc<Mutex<Shared>>>, body: Bytes) -> Json<Va
     let user = asked["username"].as_str().unwrap_or("lab");
     let token = shared.lock().unwrap().issue(user);
     Json(json!({ "return": [{ "token": token, "user": user, "eauth": "auto", "expire": 4e9 }] }))
+}
+
+async fn jobs(shared: State<Arc<Mutex<Shared>>>, headers: HeaderMap) -> Response {
+    call(shared, headers, Json(vec![json!({ "client": "runner", "fun": "jobs.list_jobs" })])).await
 }
 
 async fn call(

@@ -1,6 +1,6 @@
 //! A `jobtide serve` process with a store of its own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Output, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering};
@@ -16,13 +16,19 @@ use super::*;
 
 /// The program, with nothing of the caller's environment that could steer it.
 pub fn jobtide(args: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_jobtide"));
+    program_at(env!("CARGO_BIN_EXE_jobtide").as_ref(), args)
+}
+
+fn program_at(path: &Path, args: &[&str]) -> Command {
+    let mut command = Command::new(path);
     command.args(args).env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("JOBTIDE_LOG", "error");
     command.stdin(Stdio::null()).kill_on_drop(true);
     command
 }
 
 pub struct Server {
+    /// Another build than this one, to compare with.
+    pub program: PathBuf,
     pub url: String,
     pub args: Vec<String>,
     pub env: Vec<(&'static str, String)>,
@@ -91,11 +97,24 @@ impl Server {
         server
     }
 
+    /// `ulimits` are a shell's commands.
+    pub async fn start_under(ulimits: &str) -> Self {
+        let mut server = Self::stopped(&[]);
+        let serve = server.command();
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!(r#"{ulimits} && exec "$0" "$@""#)]);
+        shell.arg(serve.as_std().get_program()).args(serve.as_std().get_args());
+        shell.env_clear().env("JOBTIDE_LOG", "error").kill_on_drop(true);
+        server.resume_by(shell).await;
+        server
+    }
+
     pub fn stopped(args: &[&str]) -> Self {
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
         let http = http.redirect(reqwest::redirect::Policy::none()).build().unwrap();
         let args = args.iter().map(|&arg| arg.into()).collect();
         Self {
+            program: env!("CARGO_BIN_EXE_jobtide").into(),
             url: format!("http://{}", own_address()),
             args,
             env: Vec::new(),
@@ -149,7 +168,7 @@ impl Server {
     }
 
     pub fn command(&self) -> Command {
-        let mut command = jobtide(&["serve", "--listen", self.address(), "--store"]);
+        let mut command = program_at(&self.program, &["serve", "--listen", self.address(), "--store"]);
         command.arg(self.store()).args(&self.args).envs(self.env.clone());
         command
     }

@@ -14,14 +14,16 @@ use crate::source::salt::bus::event::{list, plain};
 
 /// What Python's `re` refuses, or reads otherwise than we do.
 static UNLIKE_PYTHON: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\[[^\]]*(\[|&&|--|~~)|\\[pPzx<>]|\\b\{|\(\?[^:]|[*+?}][*+{]|\{[^}]*[^\d,}]").expect("a valid regex")
+    Regex::new(r"\[[^\]]*(\[|&&|--|~~)|\\[pPzx<>]|\\b\{|\(\?[^:]|[*+?}][*+{]|([$^]|\\[bBA])[*+?{]|\{[^}]*[^\d,}]")
+        .expect("a valid regex")
 });
 
 /// An account's entries.
 #[derive(Debug, Default, PartialEq)]
 pub struct Entries {
     pub own: Vec<Value>,
-    pub of_groups: Vec<Value>,
+    /// Each with the groups that had it at the login.
+    pub of_groups: Vec<(Value, Vec<String>)>,
 }
 
 /// Some functions on the minions that a compound target matches.
@@ -33,7 +35,7 @@ pub struct Permission {
 }
 
 impl Entries {
-    /// `accounts` is the eauth's table. `claimed` may hold entries of the account's groups, among others.
+    /// `accounts` is the eauth's table. `claimed` are the entries that a login gave, or an earlier `of_groups`.
     pub fn of(accounts: &Map<String, Value>, user: &str, claimed: &[Value], is_permissive: bool) -> Self {
         let of = |name: &str| accounts.get(name).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
         let (groups, users): (Vec<_>, Vec<_>) = accounts.keys().partition(|name| name.ends_with('%'));
@@ -45,16 +47,24 @@ impl Entries {
             _ => &[],
         };
         // A login's answer does not name the groups. It mixes their entries with the user's own and with those of `*`.
-        let is_of_group = |entry: &&Value| {
-            !of("*").contains(entry) && !of(user).contains(entry) && groups.iter().any(|name| of(name).contains(entry))
+        let with_groups = |claimed: &Value| {
+            serde_json::from_value(claimed.clone()).unwrap_or_else(|_| {
+                let having = groups.iter().filter(|name| of(name).contains(claimed));
+                (claimed.clone(), having.map(|name| name.to_string()).collect())
+            })
         };
-        Self { own: own.to_vec(), of_groups: claimed.iter().filter(is_of_group).cloned().collect() }
+        // So an entry ends when any of those groups loses it, as that one may be the account's.
+        let still_holds = |(entry, groups): &(Value, Vec<String>)| {
+            let is_of_groups = !groups.is_empty() && groups.iter().all(|name| of(name).contains(entry));
+            is_of_groups && !of("*").contains(entry) && !of(user).contains(entry)
+        };
+        Self { own: own.to_vec(), of_groups: claimed.iter().map(with_groups).filter(still_holds).collect() }
     }
 
     /// `forbidden` are the functions that nobody may run.
     pub fn permissions(&self, forbidden: &[Pattern], warnings: &mut Vec<String>) -> Vec<Permission> {
         let mut permissions = Vec::<Permission>::new();
-        for entry in self.own.iter().chain(&self.of_groups) {
+        for entry in self.own.iter().chain(self.of_groups.iter().map(|(entry, _)| entry)) {
             let (target, conditions) = match (entry, only_pair(entry)) {
                 (Value::String(fun), _) if !fun.starts_with('@') => ("*", entry),
                 (_, Some((target, conditions))) if !target.starts_with('@') => (target, conditions),
@@ -145,13 +155,24 @@ mod tests {
             [("ann", false, vec!["a"]), ("eve", false, vec!["star"]), ("eve", true, vec![]), ("b.b", false, vec![])]
         {
             let entries = Entries::of(accounts.as_object().unwrap(), user, &claimed, is_permissive);
-            assert_eq!(json!([entries.own, entries.of_groups]), json!([own, ["ops"]]), "{user}");
+            assert_eq!(json!([entries.own, entries.of_groups]), json!([own, [["ops", ["ops%"]]]]), "{user}");
         }
     }
 
     #[test]
+    fn an_entry_ends_when_any_group_that_had_it_loses_it() {
+        let read = |accounts: Value, claimed: Value| {
+            json!(Entries::of(accounts.as_object().unwrap(), "ann", list(&claimed), false).of_groups)
+        };
+        let both = json!({ "ops%": [".*"], "admins%": [".*"] });
+        let at_login = read(both.clone(), json!([".*"]));
+        assert_eq!(read(both, at_login.clone()), json!([[".*", ["ops%", "admins%"]]]));
+        assert_eq!(read(json!({ "ops%": [], "admins%": [".*"] }), at_login), json!([]));
+    }
+
+    #[test]
     fn an_expression_that_python_reads_otherwise_grants_nothing() {
-        for regex in ["*", "a)|(b", "(?!cmd).*", "[[:alpha:]]+", r"\pL+", ".**", "[a&&b]", "a{ 1}"] {
+        for regex in ["*", "a)|(b", "(?!cmd).*", "[[:alpha:]]+", r"\pL+", ".**", "[a&&b]", "a{ 1}", "^*", r"a|\b?"] {
             assert!(pattern(&regex.into()).is_none(), "{regex}");
         }
         for regex in [".*", r"test\..*", "pkg.(install|remove)$", "(?:a|b)[a-z]{1,3}.*?"] {

@@ -86,7 +86,7 @@ impl AclReader {
                 }
             }
         }
-        Ok(Acl { of_groups: entries.of_groups, ..acl })
+        Ok(Acl { of_groups: entries.of_groups.iter().map(|entry| json!(entry)).collect(), ..acl })
     }
 
     /// None if the master finds none, or cannot read the target.

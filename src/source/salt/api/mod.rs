@@ -35,6 +35,7 @@ pub struct SaltApi {
     http: reqwest::Client,
 }
 
+#[derive(Clone)]
 pub struct ApiAnswer {
     pub status: StatusCode,
     pub headers: HeaderMap,

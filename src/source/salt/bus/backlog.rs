@@ -21,14 +21,24 @@ use crate::system::clock;
 const OVERLOADED: &str = "events were dropped, because the store did not keep up";
 
 /// The most that is taken out at once, and so goes into one transaction.
-const TAKE_BYTES: usize = 2 << 20;
+const TAKE_BYTES: usize = 1 << 20;
 
 /// How long a full backlog stops reading. Salt 3007 and later cut off a reader that stalls for 60 s.
 const MAX_PAUSE: Duration = Duration::from_secs(40);
 
-pub enum Taken {
-    Frames(Vec<BusFrame>),
+/// Its events are frames at first, and are converted on their way to the journal.
+pub enum Taken<T = Vec<BusFrame>> {
+    Events(T),
     Change(ConnectionChange),
+}
+
+impl<T> Taken<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Taken<U> {
+        match self {
+            Self::Events(events) => Taken::Events(convert(events)),
+            Self::Change(change) => Taken::Change(change),
+        }
+    }
 }
 
 enum Item {
@@ -157,7 +167,7 @@ impl Queue {
             frames.push(frame);
         }
         self.bytes -= bytes;
-        Some(Taken::Frames(frames))
+        Some(Taken::Events(frames))
     }
 
     /// Drops progress that a later event of the same job and minion has overtaken, and the plugin's events likewise: the

@@ -1,13 +1,14 @@
 //! Reads the master's event bus, on its socket or through salt-api.
 //!
-//! Two tasks share a bounded [`backlog`]. One only drains the connection, because the master cuts off a reader that
-//! stalls. The other decodes, translates and waits for the journal.
+//! One task only drains the connection into a bounded [`backlog`], because the master cuts off a reader that stalls.
+//! The [`pipeline`] takes it from there to the journal.
 
 pub mod backlog;
 pub mod event;
 pub mod frame;
 pub mod json;
 pub mod msgpack;
+pub(super) mod pipeline;
 pub mod socket;
 mod stream;
 
@@ -15,20 +16,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use tokio::task::block_in_place;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::Master;
 use super::tag::EventTag;
-use super::translate::{Translation, Translator};
-use crate::job::{ConnectionChange, OutageCause, Time, text};
-use crate::journal::{Submission, SubmitError};
+use crate::job::{ConnectionChange, OutageCause, Time};
 use crate::source::SourceCounters;
 use crate::system::clock;
-use crate::system::retry::retry_for;
-use backlog::{Backlog, Taken};
-use event::BusEvent;
+use backlog::Backlog;
 use frame::{BusFrame, Damage};
 
 /// A heartbeat records that every event up to now was read. A deadline fires only once a heartbeat has passed it. After
@@ -50,7 +46,7 @@ pub async fn run(master: Arc<Master>, stop: CancellationToken) {
     let next_heartbeat = Instant::now();
     let reader = BusReader { backlog: backlog.clone(), counters, fault: None, last_heartbeat: None, next_heartbeat };
     let reading = tokio::spawn(read(reader, master.clone(), stop));
-    write(&backlog, &master).await;
+    pipeline::run(backlog, master).await;
     reading.abort();
 }
 
@@ -122,61 +118,6 @@ impl BusReader {
             Err(damage) => skip(&self.counters, damage),
         }
     }
-}
-
-/// Ends when the backlog is closed and empty, or when the server is stopping.
-async fn write(backlog: &Backlog, master: &Master) -> Option<()> {
-    let mut translator = master.translator();
-    loop {
-        match backlog.take().await? {
-            Taken::Change(change) => {
-                submit(master, Submission::ConnectionChange(master.handle.source.clone(), change)).await?
-            }
-            Taken::Frames(frames) => {
-                // Decoding and compressing a large return takes too long for an async thread.
-                let mut translation = block_in_place(|| translate(&mut translator, &frames, &master.handle.counters));
-                let retired = std::mem::take(&mut translation.retired);
-                write_reports(master, translation).await?;
-                if !retired.is_empty() {
-                    submit(master, Submission::Forget(Some(master.handle.source.clone()), retired)).await?;
-                }
-            }
-        }
-    }
-}
-
-async fn write_reports(master: &Master, translation: Translation) -> Option<()> {
-    if translation.reports.is_empty() {
-        return Some(());
-    }
-    let received_at = clock::now();
-    let reports = Arc::<[_]>::from(translation.reports);
-    if let Some(error) = until_stored(|| master.report_all_but_refused(reports.clone())).await? {
-        let reason = format!("an event was set aside, as the store refused it: {}", text::one_line(&error));
-        submit(master, Submission::Loss(master.handle.source.clone(), received_at, reason)).await?;
-    }
-    for jid in translation.trimmed {
-        master.look_ups.add(jid);
-    }
-    Some(())
-}
-
-async fn submit(master: &Master, submission: Submission) -> Option<()> {
-    until_stored(|| master.core.journal.submit(submission.clone())).await.map(drop)
-}
-
-/// The bus has no replay, so this retries until the store works again. None if the server is stopping.
-async fn until_stored<T, F: Future<Output = Result<T, SubmitError>>>(attempt: impl Fn() -> F) -> Option<T> {
-    retry_for(Duration::MAX, |error| !matches!(error, SubmitError::Stopping), attempt).await.ok()
-}
-
-pub(super) fn translate(translator: &mut Translator, frames: &[BusFrame], counters: &SourceCounters) -> Translation {
-    for frame in frames {
-        if let Err(error) = BusEvent::decode(frame).and_then(|event| translator.translate(event)) {
-            skip(counters, format_args!("{:?}: {error}", text::one_line(frame.tag())));
-        }
-    }
-    std::mem::take(&mut translator.out)
 }
 
 /// Counts every undecodable event, and logs ever fewer of them.

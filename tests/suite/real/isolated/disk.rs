@@ -1,5 +1,6 @@
 //! A disk that really fills up.
 
+use rustix::process::Signal;
 use tokio::process::Command;
 
 use crate::support::*;
@@ -42,6 +43,34 @@ async fn a_full_disk_turns_readyz_red_loses_nothing_and_mends_by_itself() {
     server.crash_and_resume().await;
     assert_eq!(server.jobs("limit=1000").await.len(), taken + 1);
     outcome(Command::new("umount").arg("--lazy").arg(server.dir.path())).await;
+}
+
+#[tokio::test]
+#[ignore = "needs mounts of its own: run scripts/test-real"]
+async fn a_server_that_starts_on_a_full_disk_answers_reads_and_mends_by_itself() {
+    super::assert_isolated();
+    for signal in [Signal::TERM, Signal::KILL] {
+        let mut server = Server::stopped(&[]);
+        mount_small_disk(&server).await;
+        server.resume().await;
+        server.push(whole_job("old", &[("a", "")])).await;
+        server.stop(signal).await;
+        let ballast = server.dir.path().join("ballast");
+        std::fs::write(&ballast, vec![1; 16 << 20]).unwrap_err();
+
+        server.resume().await;
+        assert_eq!(server.job("old").await["status"], "succeeded");
+        server.post_reports(published("new", &["a"]).to_string()).await.assert_problem(503, "disk is full");
+        server.get("/readyz").await.assert_problem(503, "disk is full");
+
+        std::fs::remove_file(ballast).unwrap();
+        until("recovery", async || (server.get("/readyz").await.status == 200).then_some(())).await;
+        server.push([published("new", &["a"])]).await;
+        assert_eq!(server.on_store(&["token", "list"]).await.0, 0, "other processes can use the store again");
+        server.crash_and_resume().await;
+        assert_eq!(server.jobs("").await.len(), 2);
+        outcome(Command::new("umount").arg("--lazy").arg(server.dir.path())).await;
+    }
 }
 
 #[tokio::test]
