@@ -40,6 +40,8 @@ mod notify;
 mod query;
 mod redact;
 mod server;
+#[cfg(test)]
+mod simulation;
 mod source;
 mod store;
 mod system;

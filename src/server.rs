@@ -21,7 +21,7 @@ use crate::feed::Feed;
 use crate::http::{self, HttpListener, Limits, Services, Tls};
 use crate::job::Node;
 use crate::journal::{FleetSettings, JobMetrics, Journal, JournalSettings, JournalThread, OutputSignal};
-use crate::notify::Notifier;
+use crate::notify::{Notifier, Webhook};
 use crate::query::Queries;
 use crate::redact::Redactor;
 use crate::source::{Core, Launchers, SourceConfig, list};
@@ -29,7 +29,7 @@ use crate::store::{Reader, StoreInUse};
 use crate::system::retry::retry_for;
 
 /// How long connections and sources have to finish, and then the journal. Together well under five seconds.
-const GRACE: Duration = Duration::from_secs(2);
+pub const GRACE: Duration = Duration::from_secs(2);
 
 /// How long a stopping server can still hold the store or the pid file. It closes its port at once.
 pub const HANDOVER: Duration = Duration::from_secs(5);
@@ -83,7 +83,8 @@ impl Server {
         let queries = Queries::new(core.reader.clone(), core.feed.clone(), output_signal, handles);
         // Before the sources, so that a new target misses none of their events.
         let public_url = config.site.public_url.as_ref();
-        let notifier = Notifier::start(&config.targets, &core.journal, &queries, public_url, &stop).await?;
+        let notifier =
+            Notifier::start(&config.targets, Webhook::new, &core.journal, &queries, public_url, &stop).await?;
 
         let tasks = TaskTracker::new();
         for connector in &connectors {

@@ -4,10 +4,11 @@
 //! that another has read. From there on they share the reading, the encoding and the memory.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::Instant;
 
 use super::batch::EventBatch;
 use super::bus::BusReceiver;

@@ -13,7 +13,7 @@ use super::Time;
 /// How long deadlines wait for a recovery that never ends.
 const LONGEST_RECOVERY: Duration = Duration::from_secs(120);
 
-/// An instant on a [`SourceClock`]: wall time, less all the time that the clock was stopped.
+/// An instant on a [`SourceClock`]: wall time, less all the time that the clock was stopped, and as if it had never been set back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ClockTime(pub(super) Time);
 
@@ -55,7 +55,7 @@ pub struct Now {
 impl Now {
     /// When `deadline` will pass, if the clock runs from now on.
     pub fn wall_time_of(self, deadline: ClockTime) -> Time {
-        deadline.0 + self.wall.since(self.clock.0)
+        deadline.0 + self.wall.since(self.clock.0) - self.clock.0.since(self.wall)
     }
 }
 
@@ -77,6 +77,9 @@ pub struct SourceClock {
     /// Each moment before this has been counted, as running or as stopped.
     counted_until: Time,
     stopped_for: Duration,
+    /// How far the wall clock has been set back, in all.
+    #[serde(default, skip_serializing_if = "Duration::is_zero")]
+    set_back_by: Duration,
     outages: u32,
     /// The end of an outage whose returns are still being fetched.
     recovering_since: Option<Time>,
@@ -85,7 +88,18 @@ pub struct SourceClock {
 impl SourceClock {
     pub fn now(&self, wall: Time) -> Now {
         let counted = if self.mode == Mode::Stopped { self.counted_until } else { wall };
-        Now { wall, clock: ClockTime(counted - self.stopped_for), outages: self.outages }
+        Now { wall, clock: self.reading_at(counted), outages: self.outages }
+    }
+
+    fn reading_at(&self, wall: Time) -> ClockTime {
+        ClockTime(wall + self.set_back_by - self.stopped_for)
+    }
+
+    /// The wall clock was set back. This clock goes on from where it was.
+    pub fn follow_step_back(&mut self, step: Duration) {
+        self.set_back_by += step;
+        self.counted_until = self.counted_until - step;
+        self.recovering_since = self.recovering_since.map(|end| end - step);
     }
 
     /// The latest deadline that may fire, because every report from before it has been read. The journal has written
@@ -95,8 +109,8 @@ impl SourceClock {
         match self.mode {
             Mode::Stopped => None,
             Mode::Listening if is_recovering => None,
-            Mode::Listening => Some(ClockTime(self.counted_until - self.stopped_for)),
-            Mode::Serving => Some(ClockTime(written_until - self.stopped_for)),
+            Mode::Listening => Some(self.reading_at(self.counted_until)),
+            Mode::Serving => Some(self.reading_at(written_until)),
         }
     }
 

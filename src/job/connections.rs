@@ -62,6 +62,13 @@ impl Connections {
         }
     }
 
+    /// Restates its times for a wall clock that was set back.
+    pub fn follow_step_back(&mut self, step: Duration) {
+        for Connection { connected_at, seen_at } in self.0.values_mut() {
+            (*connected_at, *seen_at) = (*connected_at - step, *seen_at - step);
+        }
+    }
+
     /// `node` itself counts however old its record is, because its updates may be waiting to be written.
     pub fn none_connected(&self, node: Node, now: Time) -> bool {
         !self.0.contains_key(&node) && self.live(now).next().is_none()

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use derive_more::Display;
 use schemars::JsonSchema;
@@ -128,6 +129,15 @@ impl SourceState {
             Down { at, reason } => Self::Down { since: self.outage().map_or(at, |(since, _)| since), reason },
         };
         events
+    }
+
+    /// Restates its time for a wall clock that was set back.
+    pub fn follow_step_back(&mut self, step: Duration) {
+        if let Self::Up { heard_at: time } | Self::Connecting { since: Some(time) } | Self::Down { since: time, .. } =
+            self
+        {
+            *time = *time - step;
+        }
     }
 
     pub fn is_up(&self) -> bool {

@@ -15,7 +15,9 @@ const RENEW_AFTER: Duration = Duration::from_secs(3);
 
 /// Takes or renews the lease, unless another node has it.
 pub(super) fn take(store: &mut Transaction, name: &str, node: Node, now: Time) -> Result<bool> {
-    if store.record::<Lease>(name)?.is_some_and(|lease| lease.holder != node && lease.until > now) {
+    // One that would last far longer than a term was taken before the clock was set back.
+    let is_held = |lease: Lease| lease.holder != node && lease.until > now && lease.until < now + 2 * TERM;
+    if store.record(name)?.is_some_and(is_held) {
         return Ok(false);
     }
     store.put(name, &Lease { holder: node, until: now + TERM }).map(|()| true)

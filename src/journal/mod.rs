@@ -22,6 +22,7 @@ mod printing;
 mod pushed;
 mod recent;
 mod retention;
+mod rewinds;
 mod secrets;
 mod slices;
 mod unsuccessful;
@@ -30,6 +31,8 @@ mod uptime;
 mod writer;
 
 #[cfg(test)]
+mod testing;
+#[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
@@ -37,9 +40,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
+use tokio::time::Instant;
 
 use crate::job::{
     Call, ConnectionChange, Job, MinionId, Node, Refusal, Report, Source, SourceKind, SourcePolicy, Time,
@@ -239,6 +243,17 @@ pub struct JournalThread {
 impl Journal {
     /// Records the time that the server was down, then starts writing. Blocks.
     pub fn start(store: Arc<dyn Store>, settings: JournalSettings) -> anyhow::Result<(Self, JournalThread)> {
+        let (journal, writer, messages) = Self::resume(store, settings)?;
+        let thread = std::thread::Builder::new().name("journal".into()).spawn(move || writer.run(&messages))?;
+        let queue = journal.queue.clone();
+        Ok((journal, JournalThread { queue, thread }))
+    }
+
+    /// Makes the first writes. The caller must then run the writer on the messages.
+    fn resume(
+        store: Arc<dyn Store>,
+        settings: JournalSettings,
+    ) -> Result<(Self, Writer, mpsc::Receiver<Message>), StoreError> {
         let (queue, messages) = mpsc::channel();
         let JournalSettings { node, is_single_node, .. } = settings;
         let metrics = settings.metrics.clone();
@@ -248,10 +263,9 @@ impl Journal {
         let (recent, unfinished, senders) = (writer.recent.clone(), writer.unfinished.clone(), writer.senders.clone());
         writer.resume()?;
         writer.upgrade_newest_jobs();
-        let thread = std::thread::Builder::new().name("journal".into()).spawn(move || writer.run(&messages))?;
         let room = Arc::new(Semaphore::new(QUEUE_BYTES as usize));
         let journal = Self {
-            queue: queue.clone(),
+            queue,
             room,
             lag: Arc::default(),
             node,
@@ -263,7 +277,7 @@ impl Journal {
             senders,
             last_write,
         };
-        Ok((journal, JournalThread { queue, thread }))
+        Ok((journal, writer, messages))
     }
 
     /// Returns once the submission is durable.

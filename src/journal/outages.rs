@@ -110,7 +110,7 @@ impl WriteBatch<'_> {
     pub(super) fn change_connection(&mut self, source: &Source, own: &ConnectionChange) -> Result<()> {
         let (mut state, mut connections) = self.store.source(source)?;
         let policy = self.settings.policies.get(&source.kind).copied();
-        for change in connections.apply(self.settings.node, own.clone(), &state, self.now) {
+        for change in connections.apply(self.settings.node, self.not_in_future(own, &state), &state, self.now) {
             if let (Some((since, reason)), ConnectionChange::Up { at }) = (state.outage(), &change) {
                 let recovered = policy == Some(SourcePolicy::Polled);
                 self.store.add_gap(source, &Gap { since, until: Some(*at), reason: reason.clone(), recovered })?;

@@ -2,7 +2,9 @@
 //!
 //! Age and size work the same way: both only say how far the floor of the log may rise.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use crate::job::Time;
 use crate::store::tables::Cutoffs;

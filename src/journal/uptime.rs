@@ -92,6 +92,22 @@ impl Uptime {
         });
     }
 
+    /// The store has lost its latest commits. Only the store knows from when.
+    pub fn lose_commits(&mut self, reason: &str) {
+        self.unrecorded = Some((Time::default(), PauseCause::CannotWrite(reason.into())));
+    }
+
+    /// Restates its times for a wall clock that was set back.
+    pub fn follow_step_back(&mut self, step: Duration) {
+        let Self { running_at, committed_at, unrecorded, checked_at, written_until, held_until } = self;
+        let pause_began = unrecorded.as_mut().map(|(since, _)| since);
+        for time in
+            [running_at, committed_at, checked_at, written_until].into_iter().chain(pause_began).chain(held_until)
+        {
+            *time = *time - step;
+        }
+    }
+
     /// The pause that a transaction which begins at `now` must record.
     pub fn pause(&mut self, now: Time, is_disk_full: bool) -> Option<Pause> {
         self.tick(now);

@@ -1,20 +1,23 @@
 //! The journal's thread: group commit, and the timers.
 
 use std::cell::{Cell, RefCell};
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::sync::watch;
+use tokio::time::Instant;
 
 use super::batch::WriteBatch;
 use super::clocks::Clocks;
 use super::group_commit::Senders;
+use super::rewinds::{STORE_WENT_BACK, StepDetector};
 use super::slices::UnfinishedBodies;
 use super::uptime::Uptime;
 use super::{JournalSettings, Message, Queued, Receipt, RecentEvents};
 use crate::job::{Refusal, Time};
-use crate::store::{Result, Seq, Store, StoreError};
+use crate::store::{Cursor, Result, Seq, Store, StoreError};
 use crate::system::clock;
 
 /// Deadlines are polled from a column, so nothing has to be scheduled or restored.
@@ -47,10 +50,30 @@ pub struct Writer {
     pub unfinished: UnfinishedBodies,
     pub senders: Arc<Senders>,
     uptime: RefCell<Uptime>,
-    /// False until the first write has succeeded.
-    has_resumed: Cell<bool>,
+    steps: RefCell<StepDetector>,
+    /// The stored times may be ahead of the clock, because it was set back since the last commit, or before the start.
+    may_have_stepped_back: Cell<bool>,
+    /// The head after the last commit. None until the first write has succeeded.
+    last_head: Cell<Option<Cursor>>,
     /// False once no job of an older format is left to bring up to date.
     is_upgrading: Cell<bool>,
+}
+
+/// What one round hands on to the next.
+pub struct Schedule {
+    deadlines_at: Instant,
+    heartbeat_at: Instant,
+    tidy_at: Instant,
+    /// Nothing that was submitted before this is left in the queue.
+    dequeued_until: Time,
+}
+
+impl Schedule {
+    pub fn new() -> Self {
+        let now = Instant::now();
+        let (heartbeat_at, tidy_at) = (now + HEARTBEAT_INTERVAL, now + TIDY_INTERVAL);
+        Self { deadlines_at: now, heartbeat_at, tidy_at, dequeued_until: clock::now() }
+    }
 }
 
 /// What one round takes from the queue.
@@ -66,11 +89,30 @@ struct Gathered {
 
 impl Writer {
     pub fn new(store: Arc<dyn Store>, settings: JournalSettings) -> Self {
-        let last_write = watch::Sender::new((Instant::now(), None));
-        let (committed, uptime) = (watch::Sender::new(0), Uptime::at_start().into());
-        let (recent, unfinished, senders, has_resumed) = Default::default();
-        let is_upgrading = true.into();
-        Self { store, settings, committed, last_write, recent, unfinished, senders, uptime, has_resumed, is_upgrading }
+        Self {
+            store,
+            settings,
+            committed: watch::Sender::new(0),
+            last_write: watch::Sender::new((Instant::now(), None)),
+            recent: RecentEvents::default(),
+            unfinished: UnfinishedBodies::default(),
+            senders: Arc::default(),
+            uptime: Uptime::at_start().into(),
+            steps: StepDetector::new(clock::now()).into(),
+            may_have_stepped_back: true.into(),
+            last_head: None.into(),
+            is_upgrading: true.into(),
+        }
+    }
+
+    /// Reads the wall clock, and notices if it was set back. A step forward looks like a pause, and is treated as one.
+    fn now(&self) -> Time {
+        let now = clock::now();
+        if let Some(step) = self.steps.borrow_mut().step_back(now) {
+            self.uptime.borrow_mut().follow_step_back(step);
+            self.may_have_stepped_back.set(true);
+        }
+        now
     }
 
     /// Makes the first write. On a full disk that can wait, and the server answers reads meanwhile.
@@ -98,49 +140,61 @@ impl Writer {
     }
 
     pub fn run(&self, messages: &Receiver<Message>) {
-        let mut deadlines_at = Instant::now();
-        let mut heartbeat_at = deadlines_at + HEARTBEAT_INTERVAL;
-        let mut tidy_at = deadlines_at + TIDY_INTERVAL;
-        let mut dequeued_until = clock::now();
-        // `write` logs any failure of these timed writes, and the next round tries again.
+        let mut schedule = Schedule::new();
         loop {
             self.senders.wait_for_the_rest();
-            let mut gathered = Gathered::wait(messages, deadlines_at.min(heartbeat_at));
-            if !gathered.waiting.is_empty() {
-                self.submit_gathered(&mut gathered, messages);
-            }
-            dequeued_until = gathered.dequeued_until.unwrap_or(dequeued_until);
-            if gathered.bytes >= LARGE_BATCH_BYTES {
-                self.uptime.borrow_mut().tick_after_large_batch(clock::now());
-            }
-            match gathered.other {
-                Some(Message::Edit(edit)) => edit(self),
-                Some(_) => break,
-                None => {}
-            }
-            let now = Instant::now();
-            if now >= heartbeat_at {
-                let has_more = self.write(WriteBatch::heartbeat).unwrap_or(false) | self.upgrade();
-                // Reports get at least as much of the time as these do.
-                heartbeat_at = Instant::now() + if has_more { now.elapsed() } else { HEARTBEAT_INTERVAL };
-            }
-            // A failing store is tried only once a heartbeat: each attempt may keep senders waiting for a lock.
-            let is_failing = self.is_failing();
-            if now >= deadlines_at {
-                if !is_failing && !self.store.is_full() {
-                    self.check_deadlines(
-                        self.unfinished.earliest().map_or(dequeued_until, |at| at.min(dequeued_until)),
-                    );
-                }
-                deadlines_at = Instant::now() + DEADLINE_INTERVAL;
-            }
-            if now >= tidy_at && !is_failing {
-                let _ = self.write(WriteBatch::tidy);
-                tidy_at = now + TIDY_INTERVAL;
+            let patience = schedule.deadlines_at.min(schedule.heartbeat_at).saturating_duration_since(Instant::now());
+            if self.round(messages, patience, &mut schedule).is_break() {
+                return;
             }
         }
-        if !self.is_failing() {
-            let _ = self.write(|_| Ok(()));
+    }
+
+    /// Writes what is in the queue, or comes within `patience`. Then it makes the timed writes that are due.
+    pub fn round(&self, messages: &Receiver<Message>, patience: Duration, schedule: &mut Schedule) -> ControlFlow<()> {
+        let mut gathered = Gathered::wait(messages, patience);
+        if !gathered.waiting.is_empty() {
+            self.submit_gathered(&mut gathered, messages);
+        }
+        schedule.dequeued_until = gathered.dequeued_until.unwrap_or(schedule.dequeued_until);
+        if gathered.bytes >= LARGE_BATCH_BYTES {
+            let now = self.now();
+            self.uptime.borrow_mut().tick_after_large_batch(now);
+        }
+        match gathered.other {
+            Some(Message::Edit(edit)) => edit(self),
+            Some(_) => {
+                if !self.is_failing() {
+                    let _ = self.write(|_| Ok(()));
+                }
+                return ControlFlow::Break(());
+            }
+            None => {}
+        }
+        self.make_timed_writes(schedule);
+        ControlFlow::Continue(())
+    }
+
+    /// `write` logs any failure of these, and a later round tries again.
+    fn make_timed_writes(&self, schedule: &mut Schedule) {
+        let Schedule { deadlines_at, heartbeat_at, tidy_at, dequeued_until } = schedule;
+        let now = Instant::now();
+        if now >= *heartbeat_at {
+            let has_more = self.write(WriteBatch::heartbeat).unwrap_or(false) | self.upgrade();
+            // Reports get at least as much of the time as these do.
+            *heartbeat_at = Instant::now() + if has_more { now.elapsed() } else { HEARTBEAT_INTERVAL };
+        }
+        // A failing store is tried only once a heartbeat: each attempt may keep senders waiting for a lock.
+        let is_failing = self.is_failing();
+        if now >= *deadlines_at {
+            if !is_failing && !self.store.is_full() {
+                self.check_deadlines(self.unfinished.earliest().map_or(*dequeued_until, |at| at.min(*dequeued_until)));
+            }
+            *deadlines_at = Instant::now() + DEADLINE_INTERVAL;
+        }
+        if now >= *tidy_at && !is_failing {
+            let _ = self.write(WriteBatch::tidy);
+            *tidy_at = now + TIDY_INTERVAL;
         }
     }
 
@@ -150,7 +204,7 @@ impl Writer {
 
     /// Writes only if a deadline has passed, or there is a pause for the clocks to leave out.
     fn check_deadlines(&self, dequeued_until: Time) {
-        let now = clock::now();
+        let now = self.now();
         let has_paused = self.uptime.borrow_mut().tick(now);
         let written_until = self.uptime.borrow_mut().written_until(now, dequeued_until);
         let is_any_due = || -> Result<bool> {
@@ -212,22 +266,36 @@ impl Writer {
     pub fn write<'a, T>(&'a self, work: impl FnOnce(&mut WriteBatch<'a>) -> Result<T>) -> Result<T> {
         let written = self.store.write().and_then(|transaction| {
             // Read under the lock, so that times in the log ascend.
-            let now = clock::now();
+            let now = self.now();
             let mut batch = WriteBatch::begin(transaction, &self.settings, now)?;
+            self.repair_rewinds(&mut batch)?;
             let pause = self.uptime.borrow_mut().pause(now, self.store.is_full());
             let pause = pause.map(|pause| batch.record_pause(pause)).transpose()?;
-            if !self.has_resumed.get() {
+            if self.last_head.get().is_none() {
                 batch.resume()?;
             }
             let result = work(&mut batch)?;
             let head = batch.commit(&self.recent)?;
-            self.has_resumed.set(true);
+            self.last_head.set(Some(head));
+            self.may_have_stepped_back.set(false);
             self.uptime.borrow_mut().committed(now, pause.as_ref());
             self.committed.send_if_modified(|seq| std::mem::replace(seq, head.seq) != head.seq);
             Ok(result)
         });
         self.record_outcome(written.as_ref().err());
         written
+    }
+
+    fn repair_rewinds(&self, batch: &mut WriteBatch) -> Result<()> {
+        let has_lost_commits = self.last_head.get().map_or(Ok(false), |head| batch.has_lost(head))?;
+        if has_lost_commits || self.may_have_stepped_back.get() {
+            batch.follow_clock_step_back()?;
+        }
+        if has_lost_commits {
+            self.uptime.borrow_mut().lose_commits(STORE_WENT_BACK);
+            batch.record_lost_commits()?;
+        }
+        Ok(())
     }
 
     /// Publishes how the latest write ended, and logs when writes begin or cease to fail.
@@ -248,10 +316,10 @@ impl Writer {
 }
 
 impl Gathered {
-    /// Waits until `until` for a message, and takes those behind it too.
-    fn wait(messages: &Receiver<Message>, until: Instant) -> Self {
+    /// Waits for a message, and takes those behind it too.
+    fn wait(messages: &Receiver<Message>, patience: Duration) -> Self {
         let mut gathered = Self::default();
-        match messages.recv_timeout(until.saturating_duration_since(Instant::now())) {
+        match messages.recv_timeout(patience) {
             Ok(message) => gathered.add(message),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => gathered.add(Message::Stop),

@@ -27,6 +27,9 @@ pub use sample::send_sample;
 pub use signature::Secret;
 pub use state::{TargetState, TargetStatus};
 pub use target::{Format, Target};
+#[cfg(test)]
+pub use webhook::{Failure, FailureKind, Payload};
+pub use webhook::{Transport, Webhook};
 
 use crate::access::Grants;
 use crate::journal::Journal;
@@ -35,7 +38,6 @@ use crate::store::Result;
 use backlog::Backlog;
 use sender::Sender;
 use state::Progress;
-use webhook::Webhook;
 
 pub struct Notifier {
     backlogs: Vec<Backlog>,
@@ -43,8 +45,9 @@ pub struct Notifier {
 
 impl Notifier {
     /// Returns once every new target has its cursor, so that it misses no later event.
-    pub async fn start(
+    pub async fn start<T: Transport + 'static>(
         targets: &[Arc<Target>],
+        transport: impl Fn(Arc<Target>) -> anyhow::Result<T>,
         journal: &Journal,
         queries: &Queries,
         public_url: Option<&Url>,
@@ -61,7 +64,7 @@ impl Notifier {
             }
             let sender = Sender {
                 target: target.clone(),
-                webhook: Webhook::new(target.clone())?,
+                transport: Box::new(transport(target.clone())?),
                 journal: journal.clone(),
                 queries: queries.clone(),
                 public_url: public_url.cloned(),

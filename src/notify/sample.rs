@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Target;
 use super::chat::{Message, Row, Urgency};
 use super::notice::Wording;
-use super::webhook::{Failure, Payload, Webhook};
+use super::webhook::{Failure, Payload, Transport, Webhook};
 use crate::job::{Counts, EventType, JobStatus};
 use crate::store::{Cursor, Tag};
 use crate::system::clock;

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::notice::{Notice, Wording};
 use super::state::{Fault, Progress};
 use super::summary::Summary;
-use super::webhook::{FailureKind, Payload, Webhook};
+use super::webhook::{FailureKind, Payload, Transport};
 use super::{Chat, Target, TargetState};
 use crate::access::Grants;
 use crate::feed::{Control, ControlType, Delivery, SelectedEvents, Subscription, Until};
@@ -45,7 +45,7 @@ const RECENTLY: Duration = Duration::from_secs(300);
 
 pub struct Sender {
     pub target: Arc<Target>,
-    pub webhook: Webhook,
+    pub transport: Box<dyn Transport>,
     pub journal: Journal,
     pub queries: Queries,
     pub public_url: Option<Url>,
@@ -218,7 +218,7 @@ impl Sender {
             if let Some(pause) = pause {
                 sleep(pause).await;
             }
-            let answer = self.webhook.post(payload).await;
+            let answer = self.transport.post(payload).await;
             let now = clock::now();
             let ended = Progress { failure: None, not_before: None, ..progress.clone() };
             let Err(failure) = answer else {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use async_trait::async_trait;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, Response, StatusCode};
 
@@ -51,22 +52,20 @@ pub struct Failure {
     pub retry_after: Option<Duration>,
 }
 
+/// The way to a target's receiver. The simulation has one without a network.
+#[async_trait]
+pub trait Transport: Send + Sync {
+    async fn post(&self, payload: &Payload) -> Result<(), Failure>;
+}
+
 pub struct Webhook {
     target: Arc<Target>,
     client: Client,
 }
 
-impl Webhook {
-    pub fn new(target: Arc<Target>) -> anyhow::Result<Self> {
-        let build = || {
-            let builder = net::client(&target.url, target.ca.as_deref())?.timeout(target.timeout);
-            anyhow::Ok(builder.user_agent(concat!("jobtide/", env!("CARGO_PKG_VERSION"))).build()?)
-        };
-        let client = build().with_context(|| format!("[[notify]] `{}`", target.name))?;
-        Ok(Self { target, client })
-    }
-
-    pub async fn post(&self, payload: &Payload) -> Result<(), Failure> {
+#[async_trait]
+impl Transport for Webhook {
+    async fn post(&self, payload: &Payload) -> Result<(), Failure> {
         let Target { url, secrets, headers, .. } = &*self.target;
         let now = clock::now().timestamp().as_second();
         let mut request = self.client.post(url.clone()).header(CONTENT_TYPE, payload.content_type);
@@ -80,6 +79,17 @@ impl Webhook {
         // Last, so that a configured header such as ntfy's `Priority` replaces ours.
         let sent = request.headers(headers.clone()).body(payload.body.clone()).send().await;
         self.judge(sent.map_err(|error| self.unanswered(error))?).await
+    }
+}
+
+impl Webhook {
+    pub fn new(target: Arc<Target>) -> anyhow::Result<Self> {
+        let build = || {
+            let builder = net::client(&target.url, target.ca.as_deref())?.timeout(target.timeout);
+            anyhow::Ok(builder.user_agent(concat!("jobtide/", env!("CARGO_PKG_VERSION"))).build()?)
+        };
+        let client = build().with_context(|| format!("[[notify]] `{}`", target.name))?;
+        Ok(Self { target, client })
     }
 
     fn unanswered(&self, error: reqwest::Error) -> Failure {

@@ -67,6 +67,8 @@ pub enum OutputRead {
     End,
     /// Retention has removed the job.
     Gone,
+    /// What was read so far is no longer the job's output, as after a restore.
+    Replaced,
 }
 
 pub struct OutputReader {
@@ -96,10 +98,7 @@ impl Queries {
             let Some(job) = view.job(&jid)? else { return Ok(None) };
             let (store, key) = (job.store, job.stored.key);
             let last = store.last_chunk(key, None)?;
-            let was_reset = match filter.after {
-                Some(after) => after.seq > last || store.chunk_cursor(key, after.seq)?.is_some_and(|own| own != after),
-                None => false,
-            };
+            let was_reset = filter.after.map_or(Ok(false), |after| job.lacks_chunk(after))?;
             let mut position = filter.after.filter(|_| !was_reset).unwrap_or(START);
             let tails = if filter.after.is_none() { job.tails(&filter)? } else { BTreeMap::new() };
             if let Some(before) = tails.values().map(|&(seq, _)| seq.saturating_sub(1)).min() {
@@ -160,16 +159,19 @@ impl OutputReader {
     }
 
     async fn read(&self) -> Result<OutputRead> {
-        let (jid, filter, range) = (self.jid.clone(), self.filter.clone(), self.position.seq + 1..=self.until);
+        let (jid, filter, position) = (self.jid.clone(), self.filter.clone(), self.position);
+        let range = position.seq + 1..=self.until;
         let read = self.queries.read(self.grants.clone(), move |view| {
             let Some(job) = view.job(&jid)? else { return Ok(OutputRead::Gone) };
             let chunks = job.store.chunks(job.stored.key, filter.only_minion().as_ref(), range, BYTES_PER_READ)?;
-            Ok(if !chunks.is_empty() {
-                OutputRead::Chunks(chunks)
-            } else if filter.follow && !job.output_has_ended(&filter)? {
+            Ok(if chunks.is_empty() && filter.follow && !job.output_has_ended(&filter)? {
                 OutputRead::Quiet
-            } else {
+            } else if job.lacks_chunk(position)? {
+                OutputRead::Replaced
+            } else if chunks.is_empty() {
                 OutputRead::End
+            } else {
+                OutputRead::Chunks(chunks)
             })
         });
         read.await
@@ -189,6 +191,14 @@ fn keep_tail(chunk: &mut Chunk, tail: Option<&TextPosition>) -> bool {
 }
 
 impl VisibleJob<'_> {
+    /// Whether the cursor is from another store's output of this job. A chunk that was cut at the limit does not count.
+    fn lacks_chunk(&self, cursor: Cursor) -> Result<bool> {
+        Ok(match self.store.chunk_cursor(self.stored.key, cursor.seq)? {
+            Some(own) => own != cursor,
+            None => cursor.seq > self.store.last_chunk(self.stored.key, None)?,
+        })
+    }
+
     /// Of the one minion that is named, or else of all that are visible.
     fn last_chunk(&self, filter: &OutputFilter) -> Result<Seq> {
         let (key, only) = (self.stored.key, filter.only_minion());

@@ -30,6 +30,8 @@ mod sqlite;
 pub mod tables;
 
 #[cfg(test)]
+mod intercepted;
+#[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
@@ -46,6 +48,8 @@ pub use fleet::{
     FleetChange, FleetEntry, FleetFilter, FleetKey, FleetOrder, FleetStep, GrantedFleet, MinionSummary, StepFilter,
 };
 pub use history::{HistoryFilter, HistoryPosition};
+#[cfg(test)]
+pub use intercepted::Commit;
 pub use jobs::{JobChanges, JobColumns};
 pub use location::Location;
 pub use output::{Chunk, OutputState};

@@ -11,6 +11,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{Result, Seq, Snapshot, Store, StoreError, StoredJob};
 use crate::job::Jid;
+use crate::system::blocking::spawn_blocking;
 
 /// How many reads run at once. The rest queue, so many resuming subscribers cost no threads.
 const CONCURRENT_READS: usize = 4;
@@ -61,7 +62,7 @@ impl Reader {
     ) -> Result<T> {
         let turn = self.turns.clone().acquire_owned().await.map_err(StoreError::failed)?;
         let store = self.store.clone();
-        let task = tokio::task::spawn_blocking(move || {
+        let task = spawn_blocking(move || {
             let _turn = turn;
             read(&store.read()?)
         });
@@ -103,7 +104,7 @@ impl Reader {
     ) -> RunningRead<T> {
         let (store, turn, unwanted) = (self.store.clone(), Arc::new(Mutex::new(turn)), CancellationToken::new());
         let (held, abandon) = (turn.clone(), unwanted.clone().drop_guard());
-        let task = tokio::task::spawn_blocking(move || {
+        let task = spawn_blocking(move || {
             let _turn = held;
             let mut snapshot = store.read()?;
             snapshot.db.abandon_on(unwanted)?;

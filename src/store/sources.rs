@@ -1,5 +1,7 @@
 //! What is kept about each source: its state, its gaps, and the bookmarks of one that is polled.
 
+use std::time::Duration;
+
 use super::{Gap, Param, Result, Snapshot, Transaction, params, tables};
 use crate::job::{Connections, Source, SourceState, Time};
 
@@ -58,6 +60,12 @@ impl Transaction<'_> {
     }
 
     /// None removes it.
+    /// Makes the gaps that are not recovered, and end after `time`, begin earlier.
+    pub fn widen_gaps(&mut self, source: &Source, time: Time, by: Duration) -> Result<()> {
+        let sql = "UPDATE gaps SET since = since - $3 WHERE source_path = $1 AND until > $2 AND NOT recovered";
+        self.db.execute(sql, &params![source, time, i64::try_from(by.as_millis()).unwrap_or(i64::MAX)])
+    }
+
     pub fn put_bookmark(&mut self, source: &Source, key: &str, state: Option<&str>) -> Result<()> {
         if let Some(state) = state {
             return self.db.put(&tables::BOOKMARKS, [params![source, key, state]]);

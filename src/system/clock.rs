@@ -3,5 +3,9 @@
 use crate::job::Time;
 
 pub fn now() -> Time {
+    #[cfg(test)]
+    if let Some(simulated) = super::testing::now() {
+        return simulated;
+    }
     jiff::Timestamp::now().into()
 }

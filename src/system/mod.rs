@@ -1,8 +1,12 @@
 //! What every layer needs from the machine that it runs on: the time, the environment, HTTP clients and retries.
 
+pub mod blocking;
 pub mod clock;
 pub mod net;
 pub mod retry;
+
+#[cfg(test)]
+pub mod testing;
 
 /// An environment variable, unless it is unset or empty.
 pub fn variable(name: &str) -> Option<String> {

@@ -1,8 +1,9 @@
 //! Waiting out a fault that will pass.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
+use tokio::time::Instant;
 
 /// From 20 ms to 2 s, and each about a tenth of the time waited so far, so that a short outage costs little extra.
 pub const PAUSES: ExponentialBuilder = ExponentialBuilder::new()

@@ -11,7 +11,7 @@ use crate::support::*;
 fn sources() -> BTreeMap<String, String> {
     fn add(path: &Path, files: &mut BTreeMap<String, String>) {
         let name = path.file_stem().unwrap().to_str().unwrap();
-        if ["tests", "testing", "fuzzing"].contains(&name) {
+        if ["tests", "testing", "fuzzing", "simulation"].contains(&name) {
             return;
         }
         if path.is_dir() {

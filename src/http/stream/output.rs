@@ -28,6 +28,7 @@ use crate::store::{Chunk, Cursor};
 
 const EVENT_TYPE: &str = "minion-output";
 const GONE: &str = "the job is no longer kept";
+const REPLACED: &str = "the store no longer has what was sent so far; it may have been restored";
 
 field_types! {
     StreamParam(OutputStream) = |value| word(once(value)?.into()), { "type": "string" };
@@ -69,6 +70,7 @@ pub async fn text(
                 Ok(OutputRead::End) => return None,
                 // An error cuts the answer off, so that the client does not take it for whole.
                 Ok(OutputRead::Gone) => break Err(GONE.to_owned()),
+                Ok(OutputRead::Replaced) => break Err(REPLACED.to_owned()),
                 Err(reason) => break Err(reason),
             }
         };
@@ -224,6 +226,7 @@ impl Follower {
                 Ok(OutputRead::Quiet) => (ControlType::Heartbeat, None),
                 Ok(OutputRead::End) => (ControlType::End, None),
                 Ok(OutputRead::Gone) => (ControlType::StreamError, Some(GONE.to_owned())),
+                Ok(OutputRead::Replaced) => (ControlType::StreamError, Some(REPLACED.to_owned())),
                 Err(reason) => (ControlType::StreamError, Some(reason)),
             };
             let message = follower.control(kind, reason.as_deref());

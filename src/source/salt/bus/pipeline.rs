@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
-use tokio::task::{JoinSet, block_in_place};
+use tokio::task::JoinSet;
 
 use super::backlog::{Backlog, Taken};
 use super::event::BusEvent;
@@ -17,6 +17,7 @@ use crate::journal::{Submission, SubmitError};
 use crate::source::SourceCounters;
 use crate::source::salt::Master;
 use crate::source::salt::translate::{Translation, Translator};
+use crate::system::blocking::block_in_place;
 use crate::system::clock;
 use crate::system::retry::retry_for;
 

@@ -65,16 +65,18 @@ async fn drain(mut stream: UnixStream, reader: &mut BusReader) -> io::Result<()>
         }
         splitter.buffer.reserve(READ_BYTES);
         tokio::select! {
+            // In a fixed order, so that the simulation can repeat a run.
+            biased;
+            // The kernel is asked, as the runtime may not have noticed yet that there is something to read.
+            () = reader.heartbeat_is_due() => match rustix::io::ioctl_fionread(&stream)? {
+                0 => reader.heartbeat(),
+                _ => reader.postpone_heartbeat(RECHECK_AFTER),
+            },
             read = stream.read_buf(&mut splitter.buffer) => if read? == 0 {
                 if splitter.is_mid_frame() {
                     reader.receive(Err(Damage::CutShort)).await;
                 }
                 return Ok(());
-            },
-            // The kernel is asked, as the runtime may not have noticed yet that there is something to read.
-            () = reader.heartbeat_is_due() => match rustix::io::ioctl_fionread(&stream)? {
-                0 => reader.heartbeat(),
-                _ => reader.postpone_heartbeat(RECHECK_AFTER),
             },
         }
         while let Some(frame) = splitter.next() {

@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::Result;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use serde_json::Value;
-use tokio::task::block_in_place;
 use tokio::time::{Instant, sleep};
 
 use super::{CACHE_LAG, CACHE_LIFE, JobCache, LookUp, disk_error};
@@ -21,6 +20,7 @@ use crate::source::salt::cache::{self, CachedJob, LOOK_UP_LIMIT, Listing};
 use crate::source::salt::own_calls::is_only_evidence;
 use crate::source::salt::{Master, own_calls, runs_on_master};
 use crate::store::{Gap, JobFilter, Snapshot, StoreError};
+use crate::system::blocking::block_in_place;
 use crate::system::clock;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
@@ -141,8 +141,10 @@ impl Recovery<'_> {
             let mut missed = Vec::new();
             for job in &listing.jobs {
                 let last_active = job.last_return_at.or(job.published_at);
-                let was_active = job.published_at.is_none_or(|time| time <= until + CLOCK_MARGIN)
-                    && last_active.is_none_or(|time| time >= gap.since - CLOCK_MARGIN);
+                // A job that lies in the future was published before the clock was set back.
+                let was_active =
+                    job.published_at.is_none_or(|time| time <= until + CLOCK_MARGIN || time > clock::now())
+                        && last_active.is_none_or(|time| time >= gap.since - CLOCK_MARGIN);
                 let jid = self.master.jids.ours(&job.jid);
                 if was_active
                     && self.master.core.reader.job(&jid).await?.is_none_or(|stored| may_lack_events(&stored.job))

@@ -9,7 +9,6 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::task::block_in_place;
 use tokio::time::{Instant, sleep};
 
 pub use gaps::fill_gaps;
@@ -22,6 +21,7 @@ use super::{Master, own_calls};
 use crate::job::{Change, Jid, Minion};
 use crate::journal::SubmitError;
 use crate::store::MinionFilter;
+use crate::system::blocking::block_in_place;
 
 const DEFAULT_CACHEDIR: &str = "/var/cache/salt/master";
 
