@@ -36,7 +36,8 @@ pub fn for_each_object<'a, T: Deserialize<'a>>(
     }
     while !rest.is_empty() {
         let line = lines.of(rest);
-        let (items, length) = next_values(rest).map_err(|error| syntax(line, &error))?;
+        let (items, length) = next_values(rest)
+            .map_err(|error| non_finite(line, rest, &error).unwrap_or_else(|| syntax(line, &error)))?;
         for item in items {
             let line = lines.of(item.get());
             check(item.get()).map_err(|fault| invalid(line, fault))?;
@@ -103,6 +104,15 @@ pub(super) fn cause(error: &serde_json::Error) -> String {
 
 pub(super) fn is_too_deep(error: &serde_json::Error) -> bool {
     cause(error) == "recursion limit exceeded"
+}
+
+/// Python's `json.dumps` writes these words, although they are not JSON. `text` begins on line `start`.
+fn non_finite(start: usize, text: &str, error: &serde_json::Error) -> Option<Invalid> {
+    let lines_before = error.line().checked_sub(1)?;
+    let at_error = text.split('\n').nth(lines_before)?.get(error.column().checked_sub(1)?..)?;
+    let word = ["NaN", "Infinity"].into_iter().find(|word| at_error.starts_with(word))?;
+    let fix = "send null or a string; in Python, json.dumps(…, allow_nan=False) finds such values";
+    Some(invalid(start + lines_before, format!("invalid JSON: `{word}` is no JSON number, so {fix}")))
 }
 
 /// `error` counts lines from `start`, where its value began.

@@ -8,6 +8,7 @@ pub mod time;
 pub mod toml;
 pub mod units;
 pub mod yaml;
+mod yaml_breaks;
 
 use std::borrow::Cow;
 

@@ -1,10 +1,12 @@
 //! YAML as plain JSON data. Tags mean nothing here, and neither aliases nor nesting can make a document grow without bound.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::{Map, Value};
 
+use super::yaml_breaks::{add_line_feeds, remove_line_feeds};
 use crate::job::{MAX_NESTING, RESERVED_KEY, text};
 
 /// In one document, with its aliases spelled out.
@@ -54,9 +56,15 @@ struct Builder {
 pub fn parse(text: &str, plain: fn(&str) -> Value) -> Result<Value, YamlError> {
     let (anchors, size) = (HashMap::new(), ContentSize::default());
     let mut builder = Builder { open: vec![Open::default()], anchors, size, copied_bytes: 0, plain };
-    for parsed in Parser::new_from_str(text) {
-        let (event, span) =
+    let document = add_line_feeds(text);
+    for parsed in Parser::new_from_str(&document) {
+        let (mut event, span) =
             parsed.map_err(|error| YamlError { line: error.marker().line(), fault: text::one_line(error.info()) })?;
+        if let (Cow::Owned(_), Event::Scalar(word, style, ..)) = (&document, &mut event)
+            && *style != ScalarStyle::DoubleQuoted
+        {
+            *word = remove_line_feeds(word).into_owned().into();
+        }
         builder.take(event).map_err(|fault| YamlError { line: span.start.line(), fault })?;
     }
     Ok(builder.open.pop().and_then(|mut root| root.items.pop()).unwrap_or_default())
@@ -181,6 +189,28 @@ mod tests {
         let expected = json!({ "a": { "n": 1, "mode": "0644" }, "b": { "n": "2", "mode": "0644" }, "3": [null, true] });
         assert_eq!(parse(text, as_in_json).unwrap(), expected);
         assert_eq!(parse("<<: [{a: 1}, {a: 2, b: 3}]", as_in_json).unwrap(), json!({ "a": 1, "b": 3 }));
+    }
+
+    #[test]
+    fn line_and_paragraph_separators_are_read_as_libyaml_writes_them() {
+        // `¶` stands for the character. Each value is as Ruby 3.1 wrote it.
+        for (written, value) in [
+            ("'a¶    b c'\n", "a¶b c"),
+            ("'end¶    '\n", "end¶"),
+            ("'a¶¶    b: \"c'\n", "a¶¶b: \"c"),
+            ("|\n    l1\n    l2¶    l3\n", "l1\nl2¶l3\n"),
+            ("|\n    a\n¶    b¶", "a\n¶b¶"),
+            ("|-\n    a¶\n    b\n", "a¶\nb"),
+            ("|-\n    a\n    b¶     c\n", "a\nb¶ c"),
+            // And as YAML 1.2 would have it.
+            ("a¶b\n", "a¶b"),
+        ] {
+            for separator in ["\u{2028}", "\u{2029}"] {
+                let text = format!("logs:\n- message: {written}  level: err\n").replace('¶', separator);
+                let expected = json!({ "logs": [{ "message": value.replace('¶', separator), "level": "err" }] });
+                assert_eq!(parse(&text, as_in_json).unwrap(), expected);
+            }
+        }
     }
 
     #[test]

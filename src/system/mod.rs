@@ -4,6 +4,7 @@ pub mod blocking;
 pub mod clock;
 pub mod net;
 pub mod retry;
+pub mod tls;
 
 #[cfg(test)]
 pub mod testing;

@@ -5,9 +5,10 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Context;
 use reqwest::redirect::Policy;
-use reqwest::{Certificate, Client, ClientBuilder, Response, Url};
+use reqwest::{Client, ClientBuilder, Response, Url};
+
+use super::tls::Trust;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -68,15 +69,14 @@ pub fn client(url: &Url, ca: Option<&Path>) -> anyhow::Result<ClientBuilder> {
         builder = builder.tls_certs_only([]);
     }
     if let Some(ca) = ca {
-        let pem = std::fs::read(ca).with_context(|| format!("cannot read the CA file {}", ca.display()))?;
-        let certificates = Certificate::from_pem_bundle(&pem).ok().filter(|certificates| !certificates.is_empty());
-        builder =
-            builder.tls_certs_only(certificates.with_context(|| format!("{} holds no PEM certificate", ca.display()))?);
+        builder = builder.tls_backend_preconfigured(Trust::File(ca.into()).client()?.with_no_client_auth());
     }
     Ok(builder)
 }
 
 /// The innermost cause, which is the one that says "connection refused".
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+    let cause = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string();
+    // That is how rustls introduces a refusal that we have worded.
+    cause.trim_start_matches("unexpected error: ").into()
 }

@@ -1,122 +1,175 @@
-//! A `postgres://` URL, read as libpq reads it, and the TLS that it asks for.
+//! A `postgres://` URL, read as libpq reads it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{anyhow, bail, ensure};
 use percent_encoding::percent_decode_str;
-use rustls_platform_verifier::BuilderVerifierExt;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
-use tokio_postgres_rustls::MakeRustlsConnect;
-use tokio_rustls::rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use tokio_rustls::rustls::crypto::{self, WebPkiSupportedAlgorithms, aws_lc_rs};
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use tokio_rustls::rustls::{self, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
+use super::password_file;
 use crate::system::net::root_cause;
+use crate::system::tls::Trust;
 use crate::system::variable;
 
-/// Plans are cached from when the tables were empty, and would scan them until they are next analysed.
-/// The timeouts clear up after a node that has frozen or gone.
-const OPTIONS: &str = "-c search_path=jobtide -c enable_seqscan=off -c jit=off -c statement_timeout=20s \
-                       -c idle_in_transaction_session_timeout=60s -c client_min_messages=warning";
+/// libpq's parameters that change nothing here. The driver always speaks UTF-8, and jobtide always needs the primary.
+const IGNORED: [&str; 8] = [
+    "client_encoding",
+    "fallback_application_name",
+    "gssdelegation",
+    "gsslib",
+    "krbsrvname",
+    "sslcompression",
+    "sslsni",
+    "target_session_attrs",
+];
 
 /// Neither its `Debug` nor its `Display` shows the password.
 #[derive(Clone, Debug)]
 pub struct Address {
     pub(super) config: Config,
-    trust: Trust,
+    pub(super) trust: Trust,
+    pub(super) client_certificate: Option<ClientCertificate>,
 }
 
 #[derive(Clone, Debug)]
-enum Trust {
-    /// Encrypted, but the server is not verified.
-    Anyone,
-    System,
-    Ca(PathBuf),
+pub struct ClientCertificate {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+}
+
+/// A URL in its parts, all still percent-encoded.
+struct Parts<'a> {
+    /// With its `@`, or empty.
+    user: &'a str,
+    hosts: Vec<&'a str>,
+    ports: Vec<&'a str>,
+    /// With its `/`, or empty.
+    database: &'a str,
+    parameters: BTreeMap<&'a str, &'a str>,
+}
+
+impl<'a> Parts<'a> {
+    fn of(url: &'a str) -> anyhow::Result<Self> {
+        let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+        // A password may hold a `?`, but only before the first `/`.
+        let (user, rest) = rest.split_at(rest[..rest.find('/').unwrap_or(rest.len())].find('@').map_or(0, |at| at + 1));
+        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let (authority, database) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        ensure!(!rest.contains('@'), "in the PostgreSQL URL, write an `@` in the password as %40, and a `/` as %2F");
+
+        let mut parameters = BTreeMap::new();
+        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+            let (key, value) = pair.split_once('=').ok_or(anyhow!("a parameter of the PostgreSQL URL has no `=`"))?;
+            parameters.insert(key, value);
+        }
+        let (mut hosts, mut ports): (Vec<_>, Vec<_>) = authority.split(',').map(host_and_port).unzip();
+        // These parameters replace what the URL has before them.
+        for (key, list) in [("host", &mut hosts), ("port", &mut ports)] {
+            if let Some(values) = parameters.remove(key) {
+                *list = values.split(',').collect();
+            }
+        }
+        hosts.retain(|host| !host.is_empty());
+        Ok(Self { user, hosts, ports, database, parameters })
+    }
+
+    /// Takes out a parameter that the driver does not know. If it is absent, the variable stands in.
+    fn take(&mut self, key: &str, variable_name: &str) -> Option<String> {
+        let decode = |value| percent_decode_str(value).decode_utf8_lossy().into_owned();
+        self.parameters.remove(key).map(decode).or_else(|| variable(variable_name))
+    }
+
+    fn into_config(self) -> anyhow::Result<Config> {
+        let Self { user, hosts, ports, database, parameters } = self;
+        ensure!(!hosts.is_empty(), "the PostgreSQL URL has no host; for a Unix socket, add ?host=/var/run/postgresql");
+        let mut pairs: Vec<_> = hosts.iter().map(|host| format!("host={host}")).collect();
+        pairs.push(format!("port={}", ports.join(",")));
+        for (key, value) in parameters {
+            match (key, value) {
+                ("gssencmode", "require") => {
+                    bail!("jobtide has no GSSAPI; use `sslmode=require` in place of `gssencmode`")
+                }
+                ("gssencmode", _) | ("ssl_min_protocol_version", "TLSv1" | "TLSv1.1" | "TLSv1.2") => {}
+                ("keepalives_count", _) => pairs.push(format!("keepalives_retries={value}")),
+                _ if IGNORED.contains(&key) => {}
+                _ => pairs.push(format!("{key}={value}")),
+            }
+        }
+        // The driver takes whatever comes before an `@` for the user, wherever that is.
+        let url = format!("postgres://{user}{database}?{}", pairs.join("&").replace('@', "%40"));
+        url.parse().map_err(|error| match root_cause(&error) {
+            cause if cause.starts_with("unknown option") => anyhow!("the PostgreSQL URL has an {cause}; remove it"),
+            cause => anyhow!("the PostgreSQL URL is invalid: {cause}"),
+        })
+    }
+}
+
+fn host_and_port(text: &str) -> (&str, &str) {
+    match text.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+        Some((ipv6, port)) => (ipv6, port.trim_start_matches(':')),
+        None => text.split_once(':').unwrap_or((text, "")),
+    }
 }
 
 impl Address {
     pub fn parse(url: &str) -> anyhow::Result<Self> {
-        // A password may hold a `?`, but only before the first `/`.
-        let authority = url.find("://").map_or(0, |at| at + 3);
-        let path = url[authority..].find('/').map_or(url.len(), |at| authority + at);
-        let after_user = url[..path].find('@').unwrap_or(0);
-        let (base, query) =
-            url[after_user..].find('?').map_or((url, ""), |at| (&url[..after_user + at], &url[after_user + at + 1..]));
-        // The driver takes whatever comes before an `@` for the user, wherever that is.
-        let query = query.replace('@', "%40");
-        let default_mode = variable("PGSSLMODE");
-        let mut mode = default_mode.as_deref();
-        let mut ca = variable("PGSSLROOTCERT");
-        let mut others = Vec::new();
-        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-            match pair.split_once('=') {
-                Some(("sslmode", value)) => mode = Some(value),
-                Some(("sslrootcert", value)) => ca = Some(percent_decode_str(value).decode_utf8_lossy().into_owned()),
-                _ => others.push(pair),
-            }
-        }
-        let config = format!("{base}?{}", others.join("&")).parse::<Config>();
-        let mut config = config.map_err(|error| anyhow!("the PostgreSQL URL is invalid: {}", root_cause(&error)))?;
-        let has_stray_at = config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(name) if name.contains('@')));
-        ensure!(!has_stray_at, "in the PostgreSQL URL, write an `@` in the password as %40");
-        let has_host = !config.get_hosts().is_empty();
-        ensure!(has_host, "the PostgreSQL URL has no host; for a Unix socket, add ?host=/var/run/postgresql");
+        let mut parts = Parts::of(url)?;
+        let (mode, ca) = (parts.take("sslmode", "PGSSLMODE"), parts.take("sslrootcert", "PGSSLROOTCERT"));
+        let client_certificate = client_certificate(&mut parts);
+        let passwords = parts.take("passfile", "PGPASSFILE").map(PathBuf::from).or_else(|| in_home(".pgpass"));
+        let mut config = parts.into_config()?;
 
-        let trust = match (mode, ca.as_deref()) {
+        let trust = match (mode.as_deref(), ca.as_deref()) {
             (_, Some("system")) | (Some("verify-ca" | "verify-full"), None) => Trust::System,
-            (_, Some(file)) => Trust::Ca(file.into()),
+            (_, Some(file)) => Trust::File(file.into()),
             (_, None) => Trust::Anyone,
         };
-        config.ssl_mode(match mode {
+        config.ssl_mode(match mode.as_deref() {
             Some("disable") => SslMode::Disable,
             Some("allow" | "prefer") => SslMode::Prefer,
             None if ca.is_none() => SslMode::Prefer,
             None | Some("require" | "verify-ca" | "verify-full") => SslMode::Require,
             Some(_) => bail!("`sslmode` must be disable, prefer, require or verify-full"),
         });
-        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
+        // PostgreSQL has no TLS on a Unix socket.
+        if config.get_hostaddrs().is_empty() && config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_))) {
+            config.ssl_mode(SslMode::Disable);
+        }
+        if config.get_password().is_none()
+            && let Some(password) = variable("PGPASSWORD").or_else(|| password_file::look_up(&passwords?, &config))
+        {
             config.password(password);
         }
         config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(Duration::from_secs(5)));
         config.application_name(config.get_application_name().unwrap_or("jobtide").to_owned());
-        config.options(format!("{OPTIONS} {}", config.get_options().unwrap_or_default()));
         // A standby would give older answers than the primary has.
         config.target_session_attrs(TargetSessionAttrs::ReadWrite).keepalives_idle(Duration::from_secs(15));
-        Ok(Self { config, trust })
+        Ok(Self { config, trust, client_certificate })
     }
+}
 
-    pub(super) fn tls(&self) -> anyhow::Result<MakeRustlsConnect> {
-        let provider = Arc::new(aws_lc_rs::default_provider());
-        let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
-        let builder = match &self.trust {
-            Trust::Anyone => builder
-                .dangerous()
-                .with_custom_certificate_verifier(Arc::new(Anyone(provider.signature_verification_algorithms))),
-            Trust::System => builder.with_platform_verifier()?,
-            Trust::Ca(file) => {
-                let certificates =
-                    CertificateDer::pem_file_iter(file).with_context(|| format!("cannot read {}", file.display()))?;
-                let mut roots = RootCertStore::empty();
-                roots.add_parsable_certificates(certificates.flatten());
-                ensure!(!roots.is_empty(), "{} holds no PEM certificate", file.display());
-                builder.with_root_certificates(roots)
-            }
-        };
-        Ok(MakeRustlsConnect::new(builder.with_no_client_auth()))
-    }
+fn in_home(path: &str) -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(path))
+}
+
+fn client_certificate(parts: &mut Parts) -> Option<ClientCertificate> {
+    let (certificate, key) = (parts.take("sslcert", "PGSSLCERT"), parts.take("sslkey", "PGSSLKEY"));
+    let by_default = || in_home(".postgresql/postgresql.crt").filter(|file| file.exists());
+    Some(ClientCertificate {
+        certificate: certificate.map(PathBuf::from).or_else(by_default)?,
+        key: key.map(PathBuf::from).or_else(|| in_home(".postgresql/postgresql.key"))?,
+    })
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { config, .. } = self;
         let host = |(index, host): (usize, &Host)| {
-            let port = config.get_ports().get(index).unwrap_or(&5432);
+            let port = password_file::port_of(config, index);
             match host {
                 Host::Tcp(name) if name.contains(':') => format!("[{name}]:{port}"),
                 Host::Tcp(name) => format!("{name}:{port}"),
@@ -129,41 +182,34 @@ impl fmt::Display for Address {
     }
 }
 
-/// Takes any certificate, as libpq does below `verify-ca`.
-#[derive(Debug)]
-struct Anyone(WebPkiSupportedAlgorithms);
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl ServerCertVerifier for Anyone {
-    fn verify_server_cert(
-        &self,
-        _: &CertificateDer,
-        _: &[CertificateDer],
-        _: &ServerName,
-        _: &[u8],
-        _: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        Ok(ServerCertVerified::assertion())
+    #[test]
+    fn a_url_names_the_server_that_it_names_for_psql() {
+        for (url, shown) in [
+            ("postgres://u:p?w@host/db?port=6432", "postgres://u@host:6432/db"),
+            ("postgres://host:1/db?host=other", "postgres://other:1/db"),
+            ("postgres://a,b/db?port=7", "postgres://a:7,b:7/db"),
+            ("postgres://a:1,[::1],[::2]:3/db", "postgres://a:1,[::1]:5432,[::2]:3/db"),
+            ("postgres:///db?host=/run/pg&port=9&user=a@b", "postgres://a@b@%2Frun%2Fpg:9/db"),
+            ("postgres://%2Frun%2Fpg?dbname=db", "postgres://%2Frun%2Fpg:5432/db"),
+        ] {
+            assert_eq!(Address::parse(url).unwrap().to_string(), shown);
+        }
     }
 
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        cert: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, cert, signed, &self.0)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        cert: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, cert, signed, &self.0)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_schemes()
+    #[test]
+    fn a_parameter_that_would_make_a_connection_safer_is_never_ignored() {
+        for (query, cause) in [
+            ("gssencmode=require", "no GSSAPI"),
+            ("sslcrl=file", "unknown option `sslcrl`; remove it"),
+            ("require_auth=md5", "`require_auth`"),
+            ("ssl_min_protocol_version=TLSv1.3", "`ssl_min_protocol_version`"),
+        ] {
+            let error = Address::parse(&format!("postgres://host/db?{query}")).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
     }
 }

@@ -3,8 +3,10 @@
 //! The driver is async and the store's interface blocks, so the connections live on a small runtime of their own.
 
 mod address;
+mod connect;
 mod copy;
 mod list;
+mod password_file;
 mod schema;
 mod session;
 mod statements;
@@ -15,15 +17,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use deadpool::managed::QueueMode;
-use deadpool_postgres::{Manager, Pool};
+use deadpool_postgres::{Manager, ManagerConfig, Pool};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::watch;
 use tokio_postgres::{AsyncMessage, Config, Error};
-use tokio_postgres_rustls::MakeRustlsConnect;
 
 pub use address::Address;
 
 use super::{Result, Seq, Snapshot, Store, StoreError, Transaction};
+use connect::Connector;
 use session::PostgresSession;
 
 /// More than the journal and all readers use at once.
@@ -51,7 +53,7 @@ const LISTEN_RETRY: Duration = Duration::from_millis(500);
 
 pub struct Postgres {
     address: Address,
-    tls: MakeRustlsConnect,
+    connector: Connector,
     pool: Pool,
     handle: Handle,
     /// Taken only on drop.
@@ -62,14 +64,20 @@ pub struct Postgres {
 impl Postgres {
     /// Brings an older format up to date. Blocks.
     pub fn open(address: &Address, may_create: bool) -> anyhow::Result<Self> {
-        let tls = address.tls()?;
-        let manager = Manager::new(address.config.clone(), tls.clone());
+        let connector = Connector::new(address)?;
+        let manager = Manager::from_connect(address.config.clone(), connector.clone(), ManagerConfig::default());
         // The latest connection is used first, so that few of them grow large buffers.
         let pool = Pool::builder(manager).max_size(CONNECTIONS).queue_mode(QueueMode::Lifo).build()?;
         let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("postgres").enable_all().build()?;
         let handle = runtime.handle().clone();
-        let store =
-            Self { address: address.clone(), tls, pool, handle, runtime: Some(runtime), commits: OnceLock::new() };
+        let store = Self {
+            address: address.clone(),
+            connector,
+            pool,
+            handle,
+            runtime: Some(runtime),
+            commits: OnceLock::new(),
+        };
         schema::migrate(&store, may_create).with_context(|| format!("cannot open {}", store.address))?;
         Ok(store)
     }
@@ -104,11 +112,11 @@ impl Store for Postgres {
     fn shared(&self) -> Option<watch::Receiver<Seq>> {
         let listen = || {
             let (commits, receiver) = watch::channel(0);
-            let (config, tls) = (self.address.config.clone(), self.tls.clone());
+            let (config, connector) = (self.address.config.clone(), self.connector.clone());
             self.handle.spawn(async move {
                 loop {
                     // Meanwhile the feed finds new events by polling.
-                    if let Err(error) = listen(&config, tls.clone(), &commits).await {
+                    if let Err(error) = listen(&config, &connector, &commits).await {
                         tracing::debug!(%error, "cannot listen for other nodes' commits");
                     }
                     tokio::time::sleep(LISTEN_RETRY).await;
@@ -120,8 +128,8 @@ impl Store for Postgres {
     }
 }
 
-async fn listen(config: &Config, tls: MakeRustlsConnect, commits: &watch::Sender<Seq>) -> Result<(), Error> {
-    let (client, mut connection) = config.connect(tls).await?;
+async fn listen(config: &Config, connector: &Connector, commits: &watch::Sender<Seq>) -> Result<(), Error> {
+    let (client, mut connection) = connector.open(config).await?;
     let receive = async {
         while let Some(message) = std::future::poll_fn(|cx| connection.poll_message(cx)).await {
             if let AsyncMessage::Notification(commit) = message? {

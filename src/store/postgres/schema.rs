@@ -3,6 +3,7 @@
 use anyhow::ensure;
 
 use super::Postgres;
+use super::connect::SCHEMAS_WITH_STORE;
 use super::session::PostgresSession;
 use crate::store::sql::Session;
 use crate::store::{FORMAT, Result, StoreError, check_format};
@@ -24,6 +25,11 @@ fn format(db: &dyn Session) -> Result<usize> {
 
 /// Under the writers' lock, so of nodes that start together one does it and the others find it done.
 pub fn migrate(store: &Postgres, may_create: bool) -> anyhow::Result<()> {
+    let stores = PostgresSession::begin(store, "BEGIN READ ONLY")?.rows(SCHEMAS_WITH_STORE, &[])?.len();
+    ensure!(
+        stores < 2,
+        "its schemas `jobtide` and `public` each hold a store; rename the schema whose store you do not want"
+    );
     // A store that is up to date needs no lock. Whatever else is the matter is found again below.
     match PostgresSession::begin(store, "BEGIN READ ONLY").and_then(|session| format(&session)) {
         Ok(FORMAT) => return Ok(()),
@@ -32,7 +38,8 @@ pub fn migrate(store: &Postgres, may_create: bool) -> anyhow::Result<()> {
     }
     let session = store.lock()?;
     let sql = "SELECT current_setting('server_encoding'), count(n.oid), count(c.oid), count(c.oid) FILTER (WHERE relname = 'head')
-               FROM pg_namespace n LEFT JOIN pg_class c ON relnamespace = n.oid WHERE nspname = 'jobtide'";
+               FROM pg_namespace n LEFT JOIN pg_class c ON relnamespace = n.oid
+               WHERE nspname = coalesce(current_schema(), 'jobtide')";
     let (encoding, schemas, relations, heads): (String, u64, u64, u64) =
         <dyn Session>::one(&session, sql, &[], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?)))?;
     ensure!(encoding == "UTF8", "its encoding is {encoding}; create the database with ENCODING 'UTF8'");

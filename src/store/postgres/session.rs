@@ -19,6 +19,9 @@ use crate::system::net::root_cause;
 /// A little longer than the server's own `statement_timeout`, so this passes only if the server is not answering at all.
 const ANSWER_WAIT: Duration = Duration::from_secs(22);
 
+const NO_PASSWORD: &str =
+    "it asks for a password; set PGPASSWORD, or add a line to ~/.pgpass, which must have mode 0600";
+
 pub struct PostgresSession<'a> {
     store: &'a Postgres,
     /// Taken only on drop.
@@ -133,7 +136,7 @@ fn within<T>(store: &Postgres, future: impl Future<Output = T>) -> Result<T> {
 impl Drop for PostgresSession<'_> {
     fn drop(&mut self) {
         let Some(client) = self.client.take().filter(|_| !self.has_ended) else { return };
-        let (is_abandoned, tls) = (self.is_abandoned.get(), self.store.tls.clone());
+        let (is_abandoned, tls) = (self.is_abandoned.get(), self.store.connector.tls.clone());
         // Nobody needs to wait for this. A connection that cannot roll back is closed instead, which does the same.
         self.store.handle.spawn(async move {
             if is_abandoned {
@@ -150,7 +153,10 @@ impl Drop for PostgresSession<'_> {
 
 /// Without PostgreSQL's `DETAIL`, which can quote a row.
 fn cause(error: &tokio_postgres::Error) -> String {
-    text::one_line(&error.as_db_error().map_or_else(|| root_cause(error), |error| error.message().into()))
+    match text::one_line(&error.as_db_error().map_or_else(|| root_cause(error), |error| error.message().into())) {
+        cause if cause == "password missing" => NO_PASSWORD.into(),
+        cause => cause,
+    }
 }
 
 impl From<tokio_postgres::Error> for StoreError {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bytes::Bytes;
-use reqwest::header::{ACCEPT, HeaderMap};
+use reqwest::header::{ACCEPT, HeaderMap, LOCATION};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use serde_json::{Value, json};
 
@@ -204,6 +204,8 @@ impl SaltApi {
                 ApiError::NotPermitted
             }
             StatusCode::UNAUTHORIZED => ApiError::BadToken,
+            // That is how rest_tornado refuses a token.
+            StatusCode::FOUND if answer.headers.get(LOCATION).is_some_and(|to| to == "/login") => ApiError::BadToken,
             StatusCode::BAD_REQUEST => ApiError::Rejected(paragraph.unwrap_or_else(|| answer.status.to_string())),
             StatusCode::SERVICE_UNAVAILABLE if says("Master is not available") => ApiError::MasterDown,
             StatusCode::INTERNAL_SERVER_ERROR => ApiError::Failed(paragraph.unwrap_or_else(|| "a master that does not answer and a call that Salt cannot read, such as one to an unknown nodegroup or runner, both cause this; see its log".into())),
