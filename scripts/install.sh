@@ -90,13 +90,13 @@ need_promtool() {
   (cd "$dir" && apt-get download -qq "$package" && dpkg-deb --extract "$package"_*.deb . && rm "$package"_*.deb) >&2
 }
 
-# need_released_jobtide: builds the latest release from this repository's history, and exports RELEASED_JOBTIDE.
+# need_released_jobtide PROFILE: builds the first release from this repository's history, and exports RELEASED_JOBTIDE.
 need_released_jobtide() {
-  local commit=3f72600
+  local commit=3f72600 profile=$1
   local dir=${JOBTIDE_TOOLS:-$HOME/.cache/jobtide-tools}/jobtide-$commit
-  export RELEASED_JOBTIDE=$dir/target/release/jobtide
+  export RELEASED_JOBTIDE=$dir/target/${profile/dev/debug}/jobtide
   [[ ! -x $RELEASED_JOBTIDE ]] || return 0
   mkdir -p "$dir"
   git archive "$commit" | tar --extract --directory "$dir"
-  (cd "$dir" && cargo build --release --locked --target-dir target >&2)
+  (cd "$dir" && cargo build --profile "$profile" --locked --target-dir target >&2)
 }

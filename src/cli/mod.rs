@@ -24,6 +24,9 @@ mod sign_in;
 mod token;
 mod watch;
 
+#[cfg(any(test, fuzzing))]
+pub use run::arguments::parse as parse_arguments;
+
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;

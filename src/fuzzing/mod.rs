@@ -4,6 +4,7 @@
 mod samples;
 #[cfg(test)]
 mod tests;
+mod text;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -17,12 +18,11 @@ use serde_json::Value;
 
 pub use samples::WORDS;
 
-use crate::input::glob::Globs;
 use crate::job::{Change, Machine, Output, Report, SourceClock, SourceKind, Time};
 use crate::redact::Redactor;
+use crate::source::salt::api::lowstate::Lowstates;
 use crate::source::salt::testing::{self as salt, BusFrame};
-use crate::source::{puppet, push};
-use crate::store::Cursor;
+use crate::source::{heat, puppet, push};
 
 pub struct Parser {
     pub name: &'static str,
@@ -36,8 +36,11 @@ pub const PARSERS: &[Parser] = &[
     Parser { name: "salt-api", check: salt_api, samples: samples::salt_api },
     Parser { name: "reports", check: reports, samples: samples::reports },
     Parser { name: "puppet", check: puppet, samples: samples::puppet },
-    Parser { name: "cursors", check: cursor, samples: samples::cursors },
-    Parser { name: "filters", check: filter, samples: samples::filters },
+    Parser { name: "heat", check: heat, samples: samples::heat },
+    Parser { name: "salt-access", check: salt_access, samples: samples::salt_access },
+    Parser { name: "output", check: text::output, samples: samples::output },
+    Parser { name: "filters", check: text::filter, samples: samples::filters },
+    Parser { name: "settings", check: text::setting, samples: samples::settings },
 ];
 
 fn salt_socket(bytes: &[u8]) -> bool {
@@ -67,25 +70,27 @@ fn puppet(bytes: &[u8]) -> bool {
     puppet::read(bytes, None).is_ok_and(|draft| are_recorded(&[Redactor::default().redact(draft)]))
 }
 
-fn cursor(bytes: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(bytes);
-    let Ok(cursor) = text.parse::<Cursor>() else { return false };
-    assert!(cursor.to_string() == text && i64::try_from(cursor.seq).is_ok());
-    assert!((0..text.len()).all(|end| text[..end].parse::<Cursor>().is_err()), "it can be cut short");
-    true
+fn heat(bytes: &[u8]) -> bool {
+    let drafts = heat::testing::drafts(&String::from_utf8_lossy(bytes));
+    are_recorded(&Vec::from_iter(drafts.into_iter().map(|draft| Redactor::default().redact(draft))))
 }
 
-fn filter(bytes: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(bytes);
-    if !text.is_empty() {
-        let escaped: Globs = Globs::literal(&text).as_str().parse().unwrap();
-        assert_eq!(Vec::from_iter(escaped.literals().unwrap()), [&text]);
+/// A call to salt-api, or a table of `external_auth`.
+fn salt_access(bytes: &[u8]) -> bool {
+    let mut is_taken = false;
+    for content_type in ["application/json", "application/x-www-form-urlencoded"] {
+        let Some(call) = Lowstates::parse(content_type, bytes).filter(|call| call.local_call(false).is_some()) else {
+            continue;
+        };
+        let user = call.username().map(String::from);
+        let passed_on = Lowstates::parse(content_type, &call.asking_for_evidence("1"));
+        assert_eq!(passed_on.unwrap().username(), user.as_deref(), "Salt would see another account");
+        is_taken = true;
     }
-    let Ok(globs) = text.parse::<Globs>() else { return false };
-    let wider: Globs = format!("{text},other").parse().unwrap();
-    assert!(globs.plain_values().all(|value| globs.matches(value) && wider.matches(value)) && wider.matches("other"));
-    assert!(text == "other" || wider.matches(&text) == globs.matches(&text));
-    true
+    let Ok(accounts) = serde_json::from_slice(bytes) else { return is_taken };
+    let permissions = salt::Entries::of(&accounts, "ann", &[], false).permissions(&[], &mut Vec::new());
+    assert!(permissions.is_empty() || accounts.contains_key("ann") || accounts.contains_key("*"));
+    is_taken || !permissions.is_empty()
 }
 
 /// All that is stored of them can be read back, and every event is one line of JSON. False if there are none.

@@ -3,6 +3,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::TestRunner;
 
 use super::*;
+use crate::input::glob::Globs;
 use crate::job::testing::seeded;
 
 /// Where, how many bytes to take out, and what to put in their place.

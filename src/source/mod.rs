@@ -5,7 +5,7 @@
 //! [`list`] names them all.
 
 mod finding;
-mod heat;
+pub mod heat;
 mod launcher;
 pub mod list;
 pub mod puppet;

@@ -54,6 +54,8 @@ pub use jobs::{JobChanges, JobColumns};
 pub use location::Location;
 pub use output::{Chunk, OutputState};
 pub use postgres::Postgres;
+#[cfg(any(test, fuzzing))]
+pub use postgres::password_file::find as find_password;
 pub use reader::Reader;
 pub use records::Record;
 pub use rows::{

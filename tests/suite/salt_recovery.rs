@@ -93,6 +93,20 @@ async fn a_gap_is_recovered_only_once_the_look_up_that_failed_has_worked() {
 }
 
 #[tokio::test]
+async fn a_list_of_jobs_that_the_master_trims_is_asked_for_in_a_shorter_form() {
+    let api = SaltApi::start(|call| match call["kwarg"]["jid"].as_str() {
+        Some(jid) => Script::Return(api_entry(jid)),
+        None if call["kwarg"]["count"].as_u64() > Some(30) => Script::Return("VALUE_TRIMMED".into()),
+        None => Script::Return(json!([api_entry("J"), api_entry("missed")])),
+    })
+    .await;
+    let (mut bus, mut server) = api.with_server(&["--salt-cache", "/nonexistent"]).await;
+    crash_during_job(&mut bus, &mut server).await;
+    server.resume().await;
+    assert_has(&server.finished("missed").await, json!({ "status": "succeeded", "recovered": true }));
+}
+
+#[tokio::test]
 async fn a_damaged_return_in_the_cache_leaves_the_gap_open_on_its_own_job_only() {
     let cachedir = cachedir();
     let (mut bus, mut server) = Bus::with_server(&["--salt-cache", cachedir.path().to_str().unwrap()]).await;

@@ -66,6 +66,35 @@ async fn watch_follows_a_job_over_a_websocket_with_a_private_ca() {
 }
 
 #[tokio::test]
+async fn a_certificate_in_the_ca_file_is_trusted_as_itself_unless_it_has_expired_or_names_another_host() {
+    let mut server = stopped();
+    let ca = server.dir.path().join("ca.pem");
+    for (names, last_year, is_in_file, refusal) in [
+        (&[][..], 2099, true, None),
+        (&[], 2099, false, Some("no subjectAltName")),
+        (&[], 2020, true, Some("expired")),
+        (&["other.example"], 2099, true, Some("not valid for name")),
+    ] {
+        // As `openssl req -x509` makes one.
+        let mut params = rcgen::CertificateParams::new(Vec::from_iter(names.iter().map(|&name| name.into()))).unwrap();
+        params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        params.not_after = rcgen::date_time_ymd(last_year, 1, 1);
+        let pair = rcgen::KeyPair::generate().unwrap();
+        let pem = params.self_signed(&pair).unwrap().pem();
+        std::fs::write(cert(&server), &pem).unwrap();
+        std::fs::write(key(&server), pair.serialize_pem()).unwrap();
+        if is_in_file {
+            std::fs::write(&ca, pem).unwrap();
+        }
+        server.resume().await;
+        let (code, _, stderr) = server.run(&["jobs", "--ca", ca.to_str().unwrap()]).await;
+        assert_eq!(code, if refusal.is_some() { 2 } else { 0 }, "{stderr}");
+        assert_says(stderr, refusal.unwrap_or_default());
+        server.stop(Signal::TERM).await;
+    }
+}
+
+#[tokio::test]
 async fn plain_http_is_told_to_use_https() {
     let server = start().await;
     let plain = Server::stopped(&[]).http;

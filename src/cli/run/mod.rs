@@ -1,6 +1,6 @@
 //! `jobtide run`: launch through Salt, then watch.
 
-mod arguments;
+pub(super) mod arguments;
 
 use std::time::Duration;
 

@@ -97,7 +97,7 @@ impl Model {
     pub fn notified(&mut self, id: &str, body: &str) -> Checked {
         self.note(format_args!("notified of {id}"));
         if id.starts_with("gap-") {
-            require!(NoSilentGap, self.pruned_until > 0, "notified of a gap, with nothing pruned");
+            require!(NoSilentGap, self.pruned_until > 0 || self.was_restored, "notified of a gap, with nothing lost");
             self.notifications.knows_of_gap = true;
             return Ok(());
         }

@@ -15,6 +15,9 @@ mod keystone;
 mod poll;
 mod wire;
 
+#[cfg(any(test, fuzzing))]
+pub mod testing;
+
 use std::sync::Arc;
 use std::time::Duration;
 

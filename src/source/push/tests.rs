@@ -61,6 +61,8 @@ fn an_error_names_its_line_and_field() {
         (&format!(r#"{{"arg":"\"{}"}}"#, "0,".repeat(1_000_001)), "line 3: field `type` is missing"),
         ("7", "line 3: expected a JSON object"),
         ("{'type':1}", "line 3: invalid JSON"),
+        (r#"{"return": {"żółć": NaN}}"#, "line 3: invalid JSON: `NaN` is no JSON number"),
+        ("[{\"return\": [\n-Infinity]}]", "line 4: invalid JSON: `Infinity` is no JSON number"),
         (r#"{"type":"closed""#, "line 3: the JSON that starts here never ends"),
     ] {
         let found = error(&format!("{STARTED}\r\n\r\n{third_line}\r\n"));

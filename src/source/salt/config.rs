@@ -43,7 +43,7 @@ impl MasterConfig {
 #[derive(Args)]
 #[command(next_help_heading = "Salt")]
 pub struct SaltFlags {
-    /// Listen to a Salt master's event socket [default PATH: /var/run/salt/master/master_event_pub.ipc]
+    /// Listen to a Salt master's event socket, or to tcp://HOST:PORT [default PATH: /var/run/salt/master/master_event_pub.ipc]
     #[arg(long, env = "JOBTIDE_SALT_SOCKET", value_name = "PATH", num_args = 0..=1, default_missing_value = DEFAULT_SOCKET)]
     salt_socket: Option<PathBuf>,
     /// Launch through salt-api. With SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH, also probe and recover

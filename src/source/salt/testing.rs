@@ -1,5 +1,6 @@
 //! Ways into the Salt source for tests and fuzzers, which have bytes and no master.
 
+pub use super::acl::entries::Entries;
 pub use super::bus::frame::BusFrame;
 use super::bus::frame::{Damage, Splitter};
 use super::bus::pipeline;

@@ -6,7 +6,7 @@ mod address;
 mod connect;
 mod copy;
 mod list;
-mod password_file;
+pub(super) mod password_file;
 mod schema;
 mod session;
 mod statements;

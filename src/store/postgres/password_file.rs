@@ -21,7 +21,7 @@ pub fn look_up(file: &Path, config: &Config) -> Option<String> {
     find(&decode_text(&std::fs::read(file).ok()?).ok()?, config)
 }
 
-fn find(text: &str, config: &Config) -> Option<String> {
+pub fn find(text: &str, config: &Config) -> Option<String> {
     let user = config.get_user().map(String::from).or_else(|| variable("USER")).unwrap_or_default();
     let database = config.get_dbname().unwrap_or(&user);
     text.lines().filter(|line| !line.starts_with('#')).find_map(|line| {

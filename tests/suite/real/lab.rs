@@ -79,7 +79,6 @@ impl Lab {
 
     /// One of the two further labs for which there are ports, for a syndic.
     pub async fn another(&self, number: u16, minions: u8, setting: (&str, &str)) -> OwnLab {
-        // The syndic of Salt 3008.4 never finishes connecting in this lab.
         let salt_bin = format!("{}/bin", std::env::var("SALT_3006").unwrap());
         Self::start(&salt_bin, self.port(8 * number), minions, &[setting]).await
     }

@@ -26,3 +26,4 @@ mod salt_pages;
 mod salt_routes;
 mod salt_silence;
 mod schemathesis;
+mod setups;

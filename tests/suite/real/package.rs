@@ -16,7 +16,24 @@ async fn its_program_serves_with_its_configuration_file_and_its_unit_names_both(
     assert_eq!(outcome(Command::new("dpkg-deb").args(["--raw-extract", package.trim()]).arg(&root)).await.0, 0);
 
     let read = |path| std::fs::read_to_string(root.join(path)).unwrap();
-    assert_eq!(read("DEBIAN/conffiles"), "/etc/default/jobtide\n/etc/init.d/jobtide\n/etc/jobtide/jobtide.toml\n");
+    let conffiles =
+        ["/etc/default/jobtide", "/etc/init.d/jobtide", "/etc/jobtide/jobtide.toml", "/etc/logrotate.d/jobtide"];
+    assert_eq!(Vec::from_iter(read("DEBIAN/conffiles").lines()), conffiles);
+    let shell = async |script| {
+        let (code, stdout, stderr) = outcome(Command::new("sh").args(["-ec", script]).current_dir(&root)).await;
+        assert_eq!((code, &*stderr), (0, ""), "{script}");
+        stdout
+    };
+    let version = shell("zcat usr/share/doc/jobtide/changelog.gz | dpkg-parsechangelog -l - -S Version").await;
+    assert_eq!(version.trim(), env!("CARGO_PKG_VERSION"));
+    let notices = shell("zcat usr/share/doc/jobtide/third-party-notices.gz").await;
+    for part in ["== tokio v1", "== aws-lc-sys v", "-- zstd/LICENSE", "Permission is hereby granted"] {
+        assert_says(&notices, part);
+    }
+    assert!(!notices.contains("== proptest"));
+    let rotate = "sed -i \"s|^/var/log|$PWD|\" etc/logrotate.d/jobtide; exec 3>>jobtide.log; echo old >&3
+                  logrotate --force --state state etc/logrotate.d/jobtide; echo new >&3; zcat jobtide.log.1.gz; cat jobtide.log";
+    assert_eq!(shell(rotate).await, "old\nnew\n");
     assert_says(read("DEBIAN/control"), "Depends: libc6");
     let unit = read("lib/systemd/system/jobtide.service");
     let start = unit.lines().find_map(|line| line.strip_prefix("ExecStart=")).unwrap();

@@ -19,7 +19,7 @@ pub fn jobtide(args: &[&str]) -> Command {
     program_at(env!("CARGO_BIN_EXE_jobtide").as_ref(), args)
 }
 
-fn program_at(path: &Path, args: &[&str]) -> Command {
+pub fn program_at(path: &Path, args: &[&str]) -> Command {
     let mut command = Command::new(path);
     command.args(args).env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("JOBTIDE_LOG", "error");
     command.stdin(Stdio::null()).kill_on_drop(true);

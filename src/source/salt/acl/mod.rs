@@ -1,6 +1,6 @@
 //! Asks a master what an account may run. The `perms` of a login will not do, as they can say more than the master allows.
 
-mod entries;
+pub(super) mod entries;
 
 use std::collections::HashMap;
 use std::sync::Arc;

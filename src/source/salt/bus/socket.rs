@@ -1,13 +1,14 @@
 //! Keeps a connection to the master's event socket, and drains it.
 
 use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use tokio::io::AsyncReadExt;
-use tokio::net::UnixStream;
-use tokio::time::sleep;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::net::{TcpStream, UnixStream};
+use tokio::time::{sleep, timeout};
 
 use super::BusReader;
 use super::frame::{Damage, Splitter};
@@ -19,6 +20,13 @@ const RECONNECT_AFTER: Duration = Duration::from_millis(200);
 const RECHECK_AFTER: Duration = Duration::from_millis(10);
 
 const READ_BYTES: usize = 64 << 10;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub trait EventStream: AsyncRead + AsFd + Send + Unpin {}
+
+impl EventStream for UnixStream {}
+impl EventStream for TcpStream {}
 
 pub(super) async fn listen(path: &Path, reader: &mut BusReader) {
     loop {
@@ -37,8 +45,26 @@ pub(super) async fn listen(path: &Path, reader: &mut BusReader) {
     }
 }
 
-/// An error says what to do about it.
-pub async fn connect(path: &Path) -> Result<UnixStream, String> {
+/// `path` may also be `tcp://HOST:PORT`, for a master with `ipc_mode: tcp`. An error says what to do about it.
+pub async fn connect(path: &Path) -> Result<Box<dyn EventStream>, String> {
+    Ok(match path.to_str().and_then(|text| text.strip_prefix("tcp://")) {
+        Some(address) => Box::new(connect_by_tcp(address).await?),
+        None => Box::new(connect_to_file(path).await?),
+    })
+}
+
+async fn connect_by_tcp(address: &str) -> Result<TcpStream, String> {
+    let stream = timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await.map_err(io::Error::from).flatten();
+    stream.map_err(|error| match error.kind() {
+        ErrorKind::ConnectionRefused => {
+            format!("nobody listens on {address}; is salt-master running, with this tcp_master_pub_port?")
+        }
+        ErrorKind::InvalidInput => format!("tcp://{address} is no address and port, such as tcp://127.0.0.1:4512"),
+        _ => format!("cannot connect to {address}: {error}"),
+    })
+}
+
+async fn connect_to_file(path: &Path) -> Result<UnixStream, String> {
     // The master's configuration names only `sock_dir`, so a directory is accepted too.
     let socket = if path.is_dir() { path.join("master_event_pub.ipc") } else { path.into() };
     UnixStream::connect(&socket).await.map_err(|error| {
@@ -56,7 +82,7 @@ pub async fn connect(path: &Path) -> Result<UnixStream, String> {
     })
 }
 
-async fn drain(mut stream: UnixStream, reader: &mut BusReader) -> io::Result<()> {
+async fn drain(mut stream: Box<dyn EventStream>, reader: &mut BusReader) -> io::Result<()> {
     let mut splitter = Splitter::default();
     loop {
         if splitter.buffer.is_empty() && splitter.buffer.try_reclaim(16 * READ_BYTES) {

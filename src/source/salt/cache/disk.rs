@@ -3,7 +3,7 @@
 //! A look-up through salt-api is a runner, whose answer crosses the event bus and is trimmed there like any other
 //! event. So the files are the only way to a large return, and to one that holds bytes.
 //!
-//! A job is a directory named after the SHA-256 of its jid, with the call in `.load.p`, its minions in `.minions.p`
+//! A job is a directory named after a hash of its jid, with the call in `.load.p`, its minions in `.minions.p`
 //! (and a further file per syndic), and each return in `<minion>/return.p`.
 
 use std::fs;
@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 
 use super::{CachedJob, Listing, format_start_time};
 use crate::job::Time;
@@ -55,8 +56,8 @@ impl Disk {
 
     /// None if the job is not here.
     pub fn job(&self, jid: &str) -> io::Result<Option<JobParts>> {
-        let hash = crate::access::sha256(&[jid]);
-        let dir = self.0.join(&hash[..2]).join(&hash[2..]);
+        let dirs = hashes(jid).map(|hash| self.0.join(&hash[..2]).join(&hash[2..]));
+        let Some(dir) = dirs.into_iter().find(|dir| dir.try_exists().unwrap_or(true)) else { return Ok(None) };
         let Some((load, _)) = read(&dir.join(".load.p"))? else { return Ok(None) };
         let mut minions = Vec::new();
         let mut returned = Vec::new();
@@ -120,6 +121,19 @@ impl JobParts {
     }
 }
 
+/// One for each `hash_type` that a master can have, the default first.
+fn hashes(jid: &str) -> [String; 6] {
+    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    [
+        hex(&Sha256::digest(jid)),
+        hex(&Sha512::digest(jid)),
+        hex(&Sha384::digest(jid)),
+        hex(&Sha224::digest(jid)),
+        hex(&<sha1::Sha1 as sha1::Digest>::digest(jid)),
+        hex(&md5::Md5::digest(jid)),
+    ]
+}
+
 /// The master may remove an old job while we read it.
 fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
@@ -150,4 +164,16 @@ fn read(path: &Path) -> io::Result<Option<(Value, u64)>> {
         return Err(ErrorKind::FileTooLarge.into());
     }
     Ok(Some((Decoder::default().decode(&fs::read(path)?).map_err(io::Error::other)?, size)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_is_looked_for_under_each_hash_type() {
+        // From Python's hashlib.
+        let starts = ["ba7816bf", "ddaf35a1", "cb00753f", "23097d22", "a9993e36", "90015098"];
+        assert_eq!(hashes("abc").map(|hash| hash[..8].to_owned()), starts);
+    }
 }

@@ -149,9 +149,12 @@ impl Recovery<'_> {
                 if was_active
                     && self.master.core.reader.job(&jid).await?.is_none_or(|stored| may_lack_events(&stored.job))
                 {
-                    missed.push(jid);
+                    missed.push((job.published_at.is_some_and(|time| time < gap.since), jid));
                 }
             }
+            // Look-ups can be slow, so the jobs that began within the gap come before those of the margin.
+            missed.sort_by_key(|&(is_earlier, _)| is_earlier);
+            let missed: Vec<_> = missed.into_iter().map(|(_, jid)| jid).collect();
             if self.look_up_all(&missed).await? && reaches_back(&listing, gap.since, last_known) {
                 recovered.push(until);
             }
@@ -215,21 +218,26 @@ fn ended_unanswered(store: &Snapshot, since: Time) -> Result<Vec<Jid>, StoreErro
 /// Asks for ever more of the newest jobs. Salt can list by time too, but fails to once a cached jid is not a date.
 async fn list_through_api(account: &Account, since: Time) -> Result<Listing, ApiError> {
     let mut entries = Vec::new();
-    let mut count = FIRST_LISTING;
+    let (mut count, mut was_trimmed) = (FIRST_LISTING, false);
     let is_complete = loop {
-        entries = match account.call_within(&own_calls::newest_jobs_call(count), LOOK_UP_LIMIT).await? {
-            Value::Array(listed) => listed,
-            trimmed if trimmed == TRIMMED && !entries.is_empty() => {
-                let listed = count / 2;
-                tracing::warn!(
-                    "recovering only the newest {listed} jobs: a longer list is above the master's max_event_size"
-                );
-                break false;
+        match account.call_within(&own_calls::newest_jobs_call(count), LOOK_UP_LIMIT).await? {
+            Value::Array(listed) => entries = listed,
+            // Jobs with large arguments can make even the first list too long.
+            trimmed if trimmed == TRIMMED && entries.is_empty() && count > 1 => {
+                (count, was_trimmed) = (count / 2, true);
+                continue;
             }
+            trimmed if trimmed == TRIMMED && !entries.is_empty() => (count, was_trimmed) = (entries.len(), true),
             _ => return Err(ApiError::Failed("the job cache could not be listed".into())),
-        };
+        }
         if entries.len() < count || entries.iter().filter_map(cache::start_time).any(|time| time < since) {
             break true;
+        }
+        if was_trimmed {
+            tracing::warn!(
+                "recovering only the newest {count} jobs: a longer list is above the master's max_event_size"
+            );
+            break false;
         }
         count *= 2;
     };

@@ -1,5 +1,6 @@
 //! Several nodes on one real PostgreSQL.
 
+mod connecting;
 mod faults;
 mod salt;
 

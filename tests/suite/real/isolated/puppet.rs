@@ -1,5 +1,11 @@
 //! Real `puppet apply`, reporting to a server that requires sign-in.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use reqwest::StatusCode;
+
 use crate::support::*;
 
 #[tokio::test]
@@ -46,4 +52,34 @@ async fn a_real_run_whose_postrun_command_fails_has_failed() {
     let job = server.finished("run").await;
     assert_eq!(job["status"], "failed");
     assert_says(text(&job["minions"][0]["reason"]), "Could not run command from postrun_command");
+}
+
+#[tokio::test]
+#[ignore = "needs Puppet: run scripts/test-real"]
+async fn a_real_report_with_line_separators_is_read() {
+    let server = Server::start(&[]).await;
+    let url = format!("--reporturl={}/api/v1/puppet?job=run", server.url);
+    let mut puppet = super::puppet(&server.dir.path().join("node"), "separators.pp");
+    let (exit, _, stderr) = outcome(puppet.args(["--reports=http", &url, "--certname=web1"])).await;
+    assert_eq!((exit, &*stderr), (2, ""));
+    let steps = server.minion("run", "web1").await["steps"].take();
+    let message = |text| json!({ "changes": { "message": { "new": text } } });
+    assert_has(&steps, json!([message("a\u{2028}b"), message("a\nb\u{2029}c")]));
+}
+
+#[tokio::test]
+#[ignore = "needs Puppet: run scripts/test-real"]
+async fn puppet_apply_sends_a_report_again_only_if_it_is_told_when() {
+    for (retry_after, expected) in [(None, 1), (Some([("retry-after", "1")]), 2)] {
+        let requests = Arc::new(AtomicUsize::new(0));
+        let counted = requests.clone();
+        let answer = async move |_report: String| match counted.fetch_add(1, Relaxed) {
+            0 => (StatusCode::SERVICE_UNAVAILABLE, retry_after, ()),
+            _ => (StatusCode::OK, None, ()),
+        };
+        let url = format!("--reporturl={}", serve(axum::Router::new().fallback(answer)).await);
+        let home = tempfile::tempdir().unwrap();
+        outcome(super::puppet(home.path(), "separators.pp").args(["--reports=http", &url])).await;
+        assert_eq!(requests.load(Relaxed), expected);
+    }
 }
