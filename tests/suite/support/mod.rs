@@ -24,7 +24,7 @@ pub use receiver::{Received, Receiver, Reply, TAKEN};
 pub use running::Running;
 pub use salt_api::{SaltApi, Script};
 pub use serde_json::{Value, json};
-pub use server::{Answer, Server, jobtide, outcome};
+pub use server::{Answer, Server, jobtide, outcome, program_at};
 pub use stream::{Events, Sse, Ws};
 pub use time::{keeps_its_time_through, pass, time};
 
