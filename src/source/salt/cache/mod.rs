@@ -72,6 +72,10 @@ pub fn read(jid: &str, mut entry: Value) -> Cached {
     if !entry.is_object() || entry["Function"] == TRIMMED {
         return Cached::Unreadable;
     }
+    // Caches other than the default can replace a job's call with its last return. Salt then makes up these two.
+    if entry["Target"] == "unknown-target" {
+        (entry["Target"], entry["Arguments"]) = (Value::Null, Value::Null);
+    }
     let fun = joined(&entry["Function"]);
     let mut events = if is_only_evidence(&fun) {
         // Stale evidence would be taken for fresh.

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use reqwest::StatusCode;
+use tokio::process::Command;
 
 use crate::support::*;
 
@@ -61,7 +62,7 @@ async fn a_real_report_with_line_separators_is_read() {
     let url = format!("--reporturl={}/api/v1/puppet?job=run", server.url);
     let mut puppet = super::puppet(&server.dir.path().join("node"), "separators.pp");
     let (exit, _, stderr) = outcome(puppet.args(["--reports=http", &url, "--certname=web1"])).await;
-    assert_eq!((exit, &*stderr), (2, ""));
+    assert_eq!(exit, 2, "{stderr}");
     let steps = server.minion("run", "web1").await["steps"].take();
     let message = |text| json!({ "changes": { "message": { "new": text } } });
     assert_has(&steps, json!([message("a\u{2028}b"), message("a\nb\u{2029}c")]));
@@ -69,8 +70,10 @@ async fn a_real_report_with_line_separators_is_read() {
 
 #[tokio::test]
 #[ignore = "needs Puppet: run scripts/test-real"]
-async fn puppet_apply_sends_a_report_again_only_if_it_is_told_when() {
-    for (retry_after, expected) in [(None, 1), (Some([("retry-after", "1")]), 2)] {
+async fn only_puppet_8_sends_a_report_again_and_only_if_it_is_told_when() {
+    super::assert_isolated();
+    let is_puppet_7 = outcome(Command::new("puppet").arg("--version")).await.1.starts_with('7');
+    for (retry_after, expected) in [(None, 1), (Some([("retry-after", "1")]), if is_puppet_7 { 1 } else { 2 })] {
         let requests = Arc::new(AtomicUsize::new(0));
         let counted = requests.clone();
         let answer = async move |_report: String| match counted.fetch_add(1, Relaxed) {

@@ -29,7 +29,7 @@ async fn follows_and_recovers(lab: &Lab, server: &mut Server, start: impl Fn(&Se
     server.stop(Signal::KILL).await;
     gate.open();
     is_idle(lab).await;
-    let missed = lab.publish(&["web1", "state.sls", "failing"]).await;
+    let missed = lab.publish(&["web1", "cmd.run", "exit 3"]).await;
     is_idle(lab).await;
 
     server.resume_by(start(server)).await;
@@ -67,6 +67,14 @@ async fn a_master_with_another_job_cache_is_recovered_through_salt_api() {
     ]);
     server.env = own.0.account();
     follows_and_recovers(&own.0, &mut server, Server::command).await;
+
+    // This cache forgets a job's arguments once it has a return. Without them, this job would pass for a highstate.
+    server.stop(Signal::KILL).await;
+    let missed = own.0.publish(&["web1", "state.apply", "no-such-state"]).await;
+    is_idle(&own.0).await;
+    server.resume().await;
+    assert_has(&server.finished(&missed).await, json!({ "status": "failed", "tgt": "" }));
+    assert_eq!(server.condition("web1").await["condition"], "unknown");
 }
 
 #[tokio::test]
@@ -99,7 +107,7 @@ async fn a_syndic_of_salt_3008() {
     let server = top.0.full_server(&[]).await;
     below.0.control("start", "syndic").await;
     has_answered(&top.0, &["-t", "2", "web2", "test.ping"], "True").await;
-    for (state, code, status) in [("slow", 0, "succeeded"), ("failing", 1, "failed")] {
+    for (state, code, status) in [("slow", 0, "succeeded"), ("no-such-state", 1, "failed")] {
         let (exit, stdout, stderr) = server.run(&["run", "web2", "state.apply", state]).await;
         assert_eq!(exit, code, "{stdout}{stderr}");
         let jid = server.jobs("fun=state.apply").await[0]["jid"].clone();
@@ -189,8 +197,9 @@ async fn salt_api_with_a_certificate_that_salt_or_openssl_signed_itself() {
     let own = lab(0, 1, &[]).await;
     let (lab, tls) = (&own.0, format!("{}/tls", own.0.dir));
     let by_salt = format!(
-        "{}/bin/salt-call --local -c ../minions/web1/etc tls.create_self_signed_cert cacert_path=$PWD &&
+        "PYTHONPATH=$PYTHONPATH:{} {}/bin/salt-call --local -c ../minions/web1/etc tls.create_self_signed_cert cacert_path=$PWD &&
          cp tls/certs/localhost.crt api.pem && cp tls/certs/localhost.key api.key",
+        variable("OLD_PYOPENSSL"),
         variable("SALT_3008")
     );
     for make in [&by_salt, "openssl req -x509 -nodes -subj /CN=localhost -keyout api.key -out api.pem"] {

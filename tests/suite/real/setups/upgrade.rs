@@ -151,7 +151,7 @@ async fn an_old_node_that_is_still_running_stops_writing_and_says_why() {
 async fn the_first_release_launches_a_salt_job_through_this_server() {
     let own = lab(0, 1, &[]).await;
     let server = own.0.full_server(&[]).await;
-    for (state, code) in [("slow", 0), ("failing", 1)] {
+    for (state, code) in [("slow", 0), ("no-such-state", 1)] {
         let mut run = released_client(&server, &["run", "web1", "state.apply", state]);
         let (exit, stdout, stderr) = outcome(run.envs(own.0.account())).await;
         assert_eq!(exit, code, "{stdout}{stderr}");
