@@ -30,7 +30,7 @@ pub struct PuppetParams {
     job: Option<TextParam>,
 }
 
-/// Puppet never sends a report again, and shows a refusal only in the node's own log. So it is logged here too.
+/// Puppet does not send a refused report again, and shows a refusal only in the node's own log. So it is logged here too.
 pub async fn puppet(context: Context, params: Params, head: Parts, body: Body) -> Result<Json<Receipt>> {
     let log = |problem: &Problem| {
         tracing::warn!(from = %auth::peer(&head).0, "a Puppet report was refused: {}", problem.detail);

@@ -184,7 +184,7 @@ async fn a_node_behind_pgbouncer_shares_one_store_with_a_node_that_connects_dire
     let direct = serve_on(&own.url("")).await;
     for (writer, reader, jid) in [(&pooled, &direct, "one"), (&direct, &pooled, "two")] {
         let mut events = reader.sse("/events").await;
-        writer.push(whole_job(jid, &[("web1", "succeeded")])).await;
+        writer.push([published(jid, &["web1"]), returned(jid, "web1", 0)]).await;
         assert_has(&events.next_of("finished").await, json!({ "jid": jid, "status": "succeeded" }));
     }
     let schemas =
@@ -197,7 +197,7 @@ async fn a_node_behind_pgbouncer_shares_one_store_with_a_node_that_connects_dire
 async fn a_store_that_the_first_release_put_in_public_is_used_and_no_second_one_is_made() {
     let database = Database::new();
     let mut server = serve_on(&database.url).await;
-    server.push(whole_job("old", &[("web1", "succeeded")])).await;
+    server.push([published("old", &["web1"]), returned("old", "web1", 0)]).await;
     server.stop(Signal::TERM).await;
     database.ask("DROP SCHEMA public; ALTER SCHEMA jobtide RENAME TO public; CREATE SCHEMA jobtide");
     assert_eq!(serve_on(&database.url).await.job("old").await["status"], "succeeded");
