@@ -34,8 +34,7 @@ impl StepDetector {
 impl WriteBatch<'_> {
     /// Restates the sources' times, unless another node has already done so.
     ///
-    /// Call it only at a start, or after this node's own clock was set back. Otherwise a node whose clock merely lags would
-    /// put the deadlines' clocks forward with each of its commits.
+    /// All nodes follow the database's clock, so a step is the same for each of them.
     pub fn follow_clock_step_back(&mut self) -> Result<()> {
         let step = self.log.head.alive_at.since(self.now);
         if step <= SMALLEST_STEP {

@@ -216,7 +216,8 @@ impl Writer {
         };
         // If the read fails, let the write meet the error and report it.
         if has_paused || is_any_due().unwrap_or(true) {
-            let _ = self.write(|batch| batch.expire(written_until));
+            // The write may find that the clock has been set back.
+            let _ = self.write(|batch| batch.expire(written_until.min(batch.now)));
         }
     }
 

@@ -64,11 +64,11 @@ fn reports_of(job: &PlannedJob) -> Vec<(Duration, Value)> {
 /// True if the report was acknowledged.
 pub async fn push(Services { core, .. }: Services, model: SharedModel, report: Value) -> bool {
     delay().await;
-    let was_restored = model.lock().was_restored;
+    let restored_at = model.lock().restored_at;
     let reports = push::parse(report.to_string().as_bytes(), &core.redactor).unwrap();
     let answer = core.journal.push(Pushed::new(SourceKind::Push.into(), reports, None, None)).await;
     // Whether a restore has undone it is not known, so it is sent again.
-    let is_acknowledged = answer.is_ok() && model.lock().was_restored == was_restored;
+    let is_acknowledged = answer.is_ok() && model.lock().restored_at == restored_at;
     if is_acknowledged {
         model.check(|model| model.acknowledged(&report));
     }

@@ -49,7 +49,8 @@ impl Trust {
 
 pub fn read_certificates(file: &Path, kind: &str) -> anyhow::Result<Vec<CertificateDer<'static>>> {
     let pem = std::fs::read(file).with_context(|| format!("cannot read the {kind} file {}", file.display()))?;
-    let certificates: Vec<_> = CertificateDer::pem_slice_iter(&pem).flatten().collect();
+    let certificates: Vec<_> =
+        CertificateDer::pem_slice_iter(pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem)).flatten().collect();
     ensure!(!certificates.is_empty(), "{} holds no PEM certificate", file.display());
     Ok(certificates)
 }

@@ -1,15 +1,20 @@
 //! What must hold in the end, once the faults are over and jobtide has had time to catch up.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::Promise::{EveryMinionEnds, NoSilentGap, OneTruth};
-use super::log::MinionState;
+use super::log::{Event, MinionState};
 use super::{Checked, Model, require};
+use crate::job::Time;
 use crate::simulation::plan::PlannedJob;
+
+/// An outage is dated by when it was noticed, unless the node was held up for over a second and a half.
+const NOTICING_TIME: Duration = Duration::from_millis(1700);
 
 impl Model {
     pub fn check_ending(&self) -> Checked {
-        self.check_outage_was_told()?;
+        self.unheard_at.iter().try_for_each(|&at| self.check_outage_was_told(at))?;
         self.check_verdicts()?;
         self.check_conditions()?;
         self.check_everyone_has_caught_up()?;
@@ -18,9 +23,14 @@ impl Model {
         Ok(())
     }
 
-    fn check_outage_was_told(&self) -> Checked {
-        let Some(at) = self.unheard_at else { return Ok(()) };
-        let is_told = self.stored.events.iter().any(|event| event.kind() == "source-up" && event.stored_at >= at);
+    fn check_outage_was_told(&self, at: Duration) -> Checked {
+        let covers_it = |up: &Event| {
+            let since: Time = serde_json::from_value(up.fields["since"].clone()).unwrap();
+            // Across a step of the clock, the two times cannot be compared.
+            let is_stepped = self.plan.clock_steps(Duration::ZERO..up.stored_at).next().is_some();
+            up.stored_at >= at && (is_stepped || since <= self.plan.wall(at) + NOTICING_TIME)
+        };
+        let is_told = self.stored.events.iter().any(|event| event.kind() == "source-up" && covers_it(event));
         require!(NoSilentGap, is_told, "nobody heard the master at {at:?}, and no event says so");
         Ok(())
     }
@@ -69,8 +79,8 @@ impl Model {
             let runs: Vec<_> =
                 planned().filter(is_known).filter_map(|job| Some((job, self.minion(job, name)?))).collect();
             let is_before = |run: &MinionState, later: &PlannedJob| {
-                let is_set_back = self.plan.clock_steps(Default::default()..self.now).any(|step| step < 0);
-                run.begun_by + std::time::Duration::from_millis(200) < later.begins_at && !is_set_back
+                let is_set_back = self.plan.clock_steps(Duration::ZERO..self.now).any(|step| step < 0);
+                run.begun_by + Duration::from_millis(200) < later.begins_at && !is_set_back
             };
             let latest = runs.iter().filter(|(_, run)| !runs.iter().any(|(other, _)| is_before(run, other)));
             let mut allowed: Vec<_> = latest.map(|(_, run)| condition_after(&run.status)).collect();

@@ -93,7 +93,7 @@ pub struct Model {
     /// What the store holds now.
     stored: Stored,
     backup: Option<Stored>,
-    pub was_restored: bool,
+    pub restored_at: Option<Duration>,
     /// All that was ever committed, by id, even if retention or the restore has removed it since.
     all_events: BTreeMap<String, Arc<Event>>,
     all_chunks: BTreeMap<String, Arc<StoredChunk>>,
@@ -101,8 +101,8 @@ pub struct Model {
     pruned_until: Seq,
     removed_jobs: BTreeSet<String>,
 
-    /// The last time at which the master fired an event with no node connected.
-    unheard_at: Option<Duration>,
+    /// When the master fired an event with no node connected.
+    unheard_at: Vec<Duration>,
     pub streams: Vec<Stream>,
     /// The last chunk of each job that the follower has got.
     followed: BTreeMap<String, Cursor>,
@@ -121,12 +121,12 @@ impl Model {
             violation: None,
             stored: Stored::default(),
             backup: None,
-            was_restored: false,
+            restored_at: None,
             all_events: BTreeMap::new(),
             all_chunks: BTreeMap::new(),
             pruned_until: 0,
             removed_jobs: BTreeSet::new(),
-            unheard_at: None,
+            unheard_at: Vec::new(),
             streams: Vec::new(),
             followed: BTreeMap::new(),
             notifications: Notifications::default(),
@@ -149,7 +149,7 @@ impl Model {
     pub fn fired(&mut self, tag: &str, listeners: usize) {
         self.note(format_args!("the master fires {tag} to {listeners}"));
         if listeners == 0 {
-            self.unheard_at = Some(self.now);
+            self.unheard_at.push(self.now);
         }
     }
 
@@ -159,7 +159,7 @@ impl Model {
 
     pub fn restore(&mut self) {
         self.stored = self.backup.take().unwrap();
-        self.was_restored = true;
+        self.restored_at = Some(self.now);
         self.is_seen = false;
     }
 }

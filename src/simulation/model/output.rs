@@ -1,5 +1,6 @@
 //! Output is stored whole and in order, or with a mark. Its follower gets each chunk once.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::Promise::{NoSilentGap, StoredBeforeTold};
@@ -41,8 +42,10 @@ impl Model {
 
     pub fn got_output_reset(&mut self, jid: &str) -> Checked {
         self.note(format_args!("the follower of {jid} is reset"));
-        require!(NoSilentGap, self.was_restored || self.removed_jobs.contains(jid), "{jid} was reset for nothing");
-        self.followed.remove(jid);
+        let last = self.followed.remove(jid);
+        let is_kept =
+            self.stored.jobs.get(jid).is_some_and(|job| job.output.iter().any(|one| Some(one.chunk.cursor) == last));
+        require!(NoSilentGap, !is_kept || self.removed_jobs.contains(jid), "{jid} was reset for nothing");
         Ok(())
     }
 
@@ -68,19 +71,24 @@ impl Model {
     }
 }
 
-/// Each line must have the next number, unless a mark stands before it.
+/// Each line must have the next number. Otherwise a mark before it must say that lines are missing, or that it is late.
 fn is_in_order_or_marked(output: &str) -> bool {
-    let (mut next, mut is_marked) = (0, false);
+    let (mut next, mut mark) = (0, "");
     for line in output.lines().filter(|line| !line.is_empty()) {
         let Some(number) = line.strip_prefix("line ") else {
-            is_marked = line.starts_with("[jobtide: ");
+            mark = line;
             continue;
         };
         let number: u64 = number.parse().unwrap();
-        if number != next && !is_marked {
+        let is_explained = match number.cmp(&next) {
+            Ordering::Equal => mark.is_empty(),
+            Ordering::Greater => mark.contains(&format!(" {next} ")) && mark.contains("missing"),
+            Ordering::Less => mark.contains(&format!("part {number} ")) && mark.contains("late"),
+        };
+        if !is_explained {
             return false;
         }
-        (next, is_marked) = (next.max(number + 1), false);
+        (next, mark) = (next.max(number + 1), "");
     }
     true
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Promise::{NoSilentGap, StoredBeforeTold};
 use super::log::Event;
@@ -60,6 +61,12 @@ impl Model {
         Ok(stored.unwrap().clone())
     }
 
+    /// A reader may have gone on from such a position, past events that it does not want, to one that the restore undid.
+    fn is_from_before_restore(&self, position: Cursor) -> bool {
+        let stored_at = self.events_until(position).next().map_or(Duration::ZERO, |event| event.stored_at);
+        self.restored_at.is_some_and(|restored_at| stored_at < restored_at)
+    }
+
     /// The stream's position and `to` must be in one log, with nothing between that it wants.
     fn check_nothing_missed(&self, Stream { interest, position }: &Stream, to: Cursor) -> Checked {
         let mut reached = to;
@@ -84,7 +91,7 @@ impl Model {
         self.note(format_args!("stream {number} gets {control:?}"));
         let stream = &self.streams[number];
         if control.kind == ControlType::Reset {
-            let has_cause = self.was_restored || stream.position.seq < self.pruned_until;
+            let has_cause = self.is_from_before_restore(stream.position) || stream.position.seq < self.pruned_until;
             require!(NoSilentGap, has_cause, "{} was reset for nothing", stream.position);
             require!(NoSilentGap, control.id.seq <= self.pruned_until, "a reset to {} skips kept events", control.id);
         } else {
@@ -96,8 +103,9 @@ impl Model {
 
     pub fn notified(&mut self, id: &str, body: &str) -> Checked {
         self.note(format_args!("notified of {id}"));
-        if id.starts_with("gap-") {
-            require!(NoSilentGap, self.pruned_until > 0 || self.was_restored, "notified of a gap, with nothing lost");
+        if let Some(position) = id.strip_prefix("gap-").map(|position| position.parse::<Cursor>().unwrap()) {
+            let has_cause = self.is_from_before_restore(position) || position.seq < self.pruned_until;
+            require!(NoSilentGap, has_cause, "notified of a gap after {position}, with nothing lost");
             self.notifications.knows_of_gap = true;
             return Ok(());
         }

@@ -104,6 +104,7 @@ impl SourceConfig for MasterConfig {
     }
 
     fn check(&self) -> anyhow::Result<()> {
+        self.socket.as_deref().map(bus::socket::tcp_address).transpose().map_err(anyhow::Error::msg)?;
         let fault = "without --salt-socket, events come through salt-api, which needs an account";
         let has_events = self.socket.is_some() || self.credentials.is_some();
         anyhow::ensure!(has_events, "{fault}: set SALTAPI_USER, SALTAPI_PASS and SALTAPI_EAUTH");

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{anyhow, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
@@ -39,6 +39,8 @@ pub struct Address {
 pub struct ClientCertificate {
     pub certificate: PathBuf,
     pub key: PathBuf,
+    /// Or else it may be meant for other programs, and need not be usable.
+    pub is_in_url: bool,
 }
 
 /// A URL in its parts, all still percent-encoded.
@@ -55,22 +57,24 @@ struct Parts<'a> {
 impl<'a> Parts<'a> {
     fn of(url: &'a str) -> anyhow::Result<Self> {
         let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-        // A password may hold a `?`, but only before the first `/`.
-        let (user, rest) = rest.split_at(rest[..rest.find('/').unwrap_or(rest.len())].find('@').map_or(0, |at| at + 1));
+        // As the first release read it, a password may hold a `?` or a `/`, but not both.
+        let at_before = |end: char| rest[..rest.find(end).unwrap_or(rest.len())].find('@');
+        let (user, rest) = rest.split_at(at_before('/').or(at_before('?')).map_or(0, |at| at + 1));
         let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (authority, database) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        ensure!(!rest.contains('@'), "in the PostgreSQL URL, write an `@` in the password as %40, and a `/` as %2F");
+        ensure!(!authority.contains('@'), "in the PostgreSQL URL, write an `@` in the password as %40");
 
-        let mut parameters = BTreeMap::new();
-        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-            let (key, value) = pair.split_once('=').ok_or(anyhow!("a parameter of the PostgreSQL URL has no `=`"))?;
-            parameters.insert(key, value);
-        }
+        let pairs = query.split('&').filter(|pair| !pair.is_empty()).map(|pair| match pair {
+            "ssl=true" => Some(("sslmode", "require")),
+            _ => pair.split_once('='),
+        });
+        let pairs: Vec<_> = pairs.collect::<Option<_>>().context("a parameter of the PostgreSQL URL has no `=`")?;
+        let mut parameters = BTreeMap::from_iter(pairs.iter().copied());
         let (mut hosts, mut ports): (Vec<_>, Vec<_>) = authority.split(',').map(host_and_port).unzip();
-        // These parameters replace what the URL has before them.
+        // These parameters replace what the URL has before them. Repeated, they name several servers.
         for (key, list) in [("host", &mut hosts), ("port", &mut ports)] {
-            if let Some(values) = parameters.remove(key) {
-                *list = values.split(',').collect();
+            if parameters.remove(key).is_some() {
+                *list = pairs.iter().filter(|pair| pair.0 == key).flat_map(|pair| pair.1.split(',')).collect();
             }
         }
         hosts.retain(|host| !host.is_empty());
@@ -80,7 +84,7 @@ impl<'a> Parts<'a> {
     /// Takes out a parameter that the driver does not know. If it is absent, the variable stands in.
     fn take(&mut self, key: &str, variable_name: &str) -> Option<String> {
         let decode = |value| percent_decode_str(value).decode_utf8_lossy().into_owned();
-        self.parameters.remove(key).map(decode).or_else(|| variable(variable_name))
+        self.parameters.remove(key).map(decode).or_else(|| variable(variable_name)).filter(|value| !value.is_empty())
     }
 
     fn into_config(self) -> anyhow::Result<Config> {
@@ -157,11 +161,13 @@ fn in_home(path: &str) -> Option<PathBuf> {
 }
 
 fn client_certificate(parts: &mut Parts) -> Option<ClientCertificate> {
+    let is_in_url = parts.parameters.contains_key("sslcert");
     let (certificate, key) = (parts.take("sslcert", "PGSSLCERT"), parts.take("sslkey", "PGSSLKEY"));
     let by_default = || in_home(".postgresql/postgresql.crt").filter(|file| file.exists());
     Some(ClientCertificate {
         certificate: certificate.map(PathBuf::from).or_else(by_default)?,
         key: key.map(PathBuf::from).or_else(|| in_home(".postgresql/postgresql.key"))?,
+        is_in_url,
     })
 }
 
@@ -187,10 +193,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_url_names_the_server_that_it_names_for_psql() {
+    fn a_url_names_the_server_that_it_names_for_psql_or_the_first_release() {
         for (url, shown) in [
             ("postgres://u:p?w@host/db?port=6432", "postgres://u@host:6432/db"),
             ("postgres://host:1/db?host=other", "postgres://other:1/db"),
+            ("postgres://u:a/b+c=@host/db", "postgres://u@host:5432/db"),
+            ("postgres://u@host/d@b?sslcert=&sslrootcert=&ssl=true", "postgres://u@host:5432/d@b"),
+            ("postgres:///db?host=a&port=1&host=b&port=2", "postgres://a:1,b:2/db"),
             ("postgres://a,b/db?port=7", "postgres://a:7,b:7/db"),
             ("postgres://a:1,[::1],[::2]:3/db", "postgres://a:1,[::1]:5432,[::2]:3/db"),
             ("postgres:///db?host=/run/pg&port=9&user=a@b", "postgres://a@b@%2Frun%2Fpg:9/db"),

@@ -49,11 +49,16 @@ pub struct Connector {
 impl Connector {
     pub fn new(address: &Address) -> anyhow::Result<Self> {
         let builder = address.trust.client()?;
-        let tls =
-            match address.client_certificate.as_ref().filter(|_| address.config.get_ssl_mode() != SslMode::Disable) {
-                Some(files) => builder.with_client_cert_resolver(Arc::new(read_client_certificate(files)?)),
-                None => builder.with_no_client_auth(),
-            };
+        let files = address.client_certificate.as_ref().filter(|_| address.config.get_ssl_mode() != SslMode::Disable);
+        let tls = match files.map(read_client_certificate) {
+            None => builder.with_no_client_auth(),
+            Some(Ok(certificate)) => builder.with_client_cert_resolver(Arc::new(certificate)),
+            Some(Err(error)) if files.is_some_and(|files| files.is_in_url) => return Err(error),
+            Some(Err(error)) => {
+                tracing::warn!("connecting without a client certificate: {error:#}");
+                builder.with_no_client_auth()
+            }
+        };
         Ok(Self { tls: MakeRustlsConnect::new(tls) })
     }
 
@@ -87,7 +92,7 @@ impl Connect for Connector {
 
 /// Whether the key fits is left to the server, because rustls cannot read a certificate of X.509 version 1.
 fn read_client_certificate(
-    ClientCertificate { certificate, key }: &ClientCertificate,
+    ClientCertificate { certificate, key, .. }: &ClientCertificate,
 ) -> anyhow::Result<SingleCertAndKey> {
     let chain = read_certificates(certificate, "client certificate")?;
     let read_key = || anyhow::Ok(aws_lc_rs::sign::any_supported_type(&PrivateKeyDer::from_pem_file(key)?)?);

@@ -85,7 +85,7 @@ impl Postgres {
     fn lock(&self) -> Result<PostgresSession<'_>> {
         let began = Instant::now();
         loop {
-            match PostgresSession::begin(self, BEGIN_WRITE) {
+            match PostgresSession::begin_on_its_clock(self, BEGIN_WRITE) {
                 Err(StoreError::Busy) if began.elapsed() < LOCK_PATIENCE => {}
                 session => return session,
             }

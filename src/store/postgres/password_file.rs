@@ -6,7 +6,6 @@ use std::path::Path;
 use tokio_postgres::Config;
 use tokio_postgres::config::Host;
 
-use crate::input::decode_text;
 use crate::system::variable;
 
 /// One port stands for all hosts.
@@ -18,23 +17,28 @@ pub fn port_of(config: &Config, host: usize) -> u16 {
 /// The password of the first line that matches. Like libpq, it ignores a file that others may use.
 pub fn look_up(file: &Path, config: &Config) -> Option<String> {
     std::fs::metadata(file).ok().filter(|file| file.is_file() && file.permissions().mode() & 0o077 == 0)?;
-    find(&decode_text(&std::fs::read(file).ok()?).ok()?, config)
+    find(&String::from_utf8_lossy(&std::fs::read(file).ok()?), config)
 }
 
+/// The driver sends one password to whichever host answers. So with several hosts, all must have the same.
 pub fn find(text: &str, config: &Config) -> Option<String> {
+    let mut passwords = (0..config.get_hosts().len()).map(|host| find_for_host(text, config, host));
+    let first = passwords.next()?;
+    passwords.all(|password| password == first).then_some(first)?
+}
+
+fn find_for_host(text: &str, config: &Config, host: usize) -> Option<String> {
     let user = config.get_user().map(String::from).or_else(|| variable("USER")).unwrap_or_default();
-    let database = config.get_dbname().unwrap_or(&user);
-    text.lines().filter(|line| !line.starts_with('#')).find_map(|line| {
+    let (port, database) = (port_of(config, host).to_string(), config.get_dbname().unwrap_or(&user));
+    text.trim_start_matches('\u{feff}').lines().filter(|line| !line.starts_with('#')).find_map(|line| {
         let [for_host, for_port, for_database, for_user, password, ..] = &fields(line)[..] else { return None };
         let fits = |field: &str, value: &str| field == "*" || field == value;
-        let is_for_server = config.get_hosts().iter().enumerate().any(|(index, host)| {
-            let is_for_host = match host {
-                Host::Tcp(name) => fits(for_host, name),
-                Host::Unix(dir) => fits(for_host, "localhost") || dir == Path::new(for_host),
-            };
-            is_for_host && fits(for_port, &port_of(config, index).to_string())
-        });
-        (is_for_server && fits(for_database, database) && fits(for_user, &user)).then(|| password.clone())
+        let is_for_host = match &config.get_hosts()[host] {
+            Host::Tcp(name) => fits(for_host, name),
+            Host::Unix(dir) => fits(for_host, "localhost") || dir == Path::new(for_host),
+        };
+        let is_match = is_for_host && fits(for_port, &port) && fits(for_database, database) && fits(for_user, &user);
+        is_match.then(|| password.clone())
     })
 }
 
@@ -66,7 +70,8 @@ mod tests {
             ("postgres://ann@db/other", None),
             ("postgres://ann@%2Frun/jobs", Some("local")),
             ("postgres://ann@[::1]/jobs", Some("ipv6")),
-            ("postgres://bob@far/jobs", Some("any")),
+            ("postgres://bob@far,near/jobs", Some("any")),
+            ("postgres://ann@db:6432,db/jobs", None),
         ] {
             assert_eq!(find(text, &url.parse().unwrap()).as_deref(), password, "{url}");
         }

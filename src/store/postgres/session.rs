@@ -8,12 +8,13 @@ use futures_util::TryStreamExt;
 use futures_util::stream::FuturesOrdered;
 use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Row, Statement};
+use tokio_postgres::{Row, SimpleQueryMessage, Statement};
 use tokio_util::sync::CancellationToken;
 
 use super::Postgres;
-use crate::job::text;
+use crate::job::{Time, text};
 use crate::store::{Param, Result, StoreError};
+use crate::system::clock;
 use crate::system::net::root_cause;
 
 /// A little longer than the server's own `statement_timeout`, so this passes only if the server is not answering at all.
@@ -38,15 +39,34 @@ pub struct PostgresSession<'a> {
 
 impl<'a> PostgresSession<'a> {
     pub fn begin(store: &'a Postgres, statements: &str) -> Result<Self> {
+        let session = Self::borrow(store)?;
+        session.script(statements)?;
+        Ok(session)
+    }
+
+    /// The same, and in that round trip it also sets this node's time by the database's.
+    pub fn begin_on_its_clock(store: &'a Postgres, statements: &str) -> Result<Self> {
+        let (session, asked_at) = (Self::borrow(store)?, clock::now());
+        let statements = format!("{statements}; SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint");
+        let millis = session.wait(session.client().simple_query(&statements))?.iter().rev().find_map(|one| match one {
+            SimpleQueryMessage::Row(row) => row.get(0)?.parse().ok(),
+            _ => None,
+        });
+        clock::follow(
+            Time::from_millis(millis.ok_or_else(|| StoreError::failed("it did not tell its time"))?),
+            asked_at,
+        );
+        Ok(session)
+    }
+
+    fn borrow(store: &'a Postgres) -> Result<Self> {
         let client = match within(store, store.pool.get())? {
             Ok(client) => Some(client),
             Err(PoolError::Backend(error)) => return Err(StoreError::Unreachable(cause(&error))),
             Err(other) => return Err(StoreError::Unreachable(other.to_string())),
         };
         let (is_abandoned, unwanted, unsent, grown, has_events) = Default::default();
-        let session = Self { store, client, is_abandoned, unwanted, unsent, has_ended: false, grown, has_events };
-        session.script(statements)?;
-        Ok(session)
+        Ok(Self { store, client, is_abandoned, unwanted, unsent, has_ended: false, grown, has_events })
     }
 
     pub fn client(&self) -> &Object {
@@ -155,6 +175,7 @@ impl Drop for PostgresSession<'_> {
 fn cause(error: &tokio_postgres::Error) -> String {
     match text::one_line(&error.as_db_error().map_or_else(|| root_cause(error), |error| error.message().into())) {
         cause if cause == "password missing" => NO_PASSWORD.into(),
+        cause if cause.ends_with("UnknownIssuer") => format!("{cause}; add sslrootcert=FILE with its CA to the URL"),
         cause => cause,
     }
 }

@@ -47,10 +47,24 @@ pub(super) async fn listen(path: &Path, reader: &mut BusReader) {
 
 /// `path` may also be `tcp://HOST:PORT`, for a master with `ipc_mode: tcp`. An error says what to do about it.
 pub async fn connect(path: &Path) -> Result<Box<dyn EventStream>, String> {
-    Ok(match path.to_str().and_then(|text| text.strip_prefix("tcp://")) {
+    Ok(match tcp_address(path)? {
         Some(address) => Box::new(connect_by_tcp(address).await?),
         None => Box::new(connect_to_file(path).await?),
     })
+}
+
+/// None for a file. An error for an address that could never work.
+pub fn tcp_address(path: &Path) -> Result<Option<&str>, String> {
+    let text = path.to_str().unwrap_or_default();
+    let is_address = |text: &str| {
+        text.rsplit_once(':')
+            .is_some_and(|(host, port)| !host.is_empty() && !host.contains('/') && port.parse::<u16>().is_ok())
+    };
+    match text.strip_prefix("tcp://").map(|address| address.trim_end_matches('/')) {
+        Some(address) if is_address(address) => Ok(Some(address)),
+        None if !is_address(text) || path.exists() => Ok(None),
+        _ => Err(format!("the Salt socket `{text}` is neither a path nor an address such as tcp://127.0.0.1:4512")),
+    }
 }
 
 async fn connect_by_tcp(address: &str) -> Result<TcpStream, String> {
@@ -59,7 +73,6 @@ async fn connect_by_tcp(address: &str) -> Result<TcpStream, String> {
         ErrorKind::ConnectionRefused => {
             format!("nobody listens on {address}; is salt-master running, with this tcp_master_pub_port?")
         }
-        ErrorKind::InvalidInput => format!("tcp://{address} is no address and port, such as tcp://127.0.0.1:4512"),
         _ => format!("cannot connect to {address}: {error}"),
     })
 }
@@ -107,6 +120,20 @@ async fn drain(mut stream: Box<dyn EventStream>, reader: &mut BusReader) -> io::
         }
         while let Some(frame) = splitter.next() {
             reader.receive(frame).await;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_socket_is_a_path_or_a_whole_tcp_address() {
+        assert_eq!(tcp_address(Path::new("/run/salt:1")), Ok(None));
+        assert_eq!(tcp_address(Path::new("tcp://[::1]:4512/")), Ok(Some("[::1]:4512")));
+        for mistake in ["tcp://", "tcp://master", "tcp://master:99999", "127.0.0.1:4512"] {
+            assert!(tcp_address(Path::new(mistake)).is_err(), "{mistake}");
         }
     }
 }

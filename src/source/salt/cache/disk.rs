@@ -4,7 +4,7 @@
 //! event. So the files are the only way to a large return, and to one that holds bytes.
 //!
 //! A job is a directory named after a hash of its jid, with the call in `.load.p`, its minions in `.minions.p`
-//! (and a further file per syndic), and each return in `<minion>/return.p`.
+//! (and a further file per syndic), and each return in `<minion>/return.p`. A batch also has `.batch.p`.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -69,6 +69,7 @@ impl Disk {
                 returned.push(name);
             }
         }
+        let batch = read(&dir.join(".batch.p"))?.map(|(state, _)| state).filter(|state| state["driver"] == "master");
         let call = json!({
             "Function": load["fun"],
             "Arguments": load.get("arg").unwrap_or(&load["fun_args"]),
@@ -77,7 +78,7 @@ impl Disk {
             "User": load["user"],
             "StartTime": published_at(&dir, jid).map(format_start_time),
         });
-        Ok(Some(JobParts { dir, call, minions: Some(minions), returned, has_failed: false }))
+        Ok(Some(JobParts { dir, call, batch, minions: Some(minions), returned, has_failed: false }))
     }
 }
 
@@ -85,6 +86,8 @@ impl Disk {
 pub struct JobParts {
     dir: PathBuf,
     call: Value,
+    /// The state of a batch that the master drives. Given with the first entry only.
+    batch: Option<Value>,
     /// Given with the first entry only.
     minions: Option<Vec<Value>>,
     returned: Vec<String>,
@@ -116,6 +119,7 @@ impl JobParts {
         }
         let mut entry = self.call.clone();
         entry["Minions"] = self.minions.take().unwrap_or_default().into();
+        entry["Batch"] = self.batch.take().into();
         entry["Result"] = results.into();
         Some(entry)
     }

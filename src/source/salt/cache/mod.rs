@@ -111,6 +111,7 @@ fn minion_job_events(jid: &str, entry: &Value, results: Map<String, Value>) -> V
         data.insert("minions".into(), listed.unwrap_or_else(|| results.keys().cloned().collect()));
         events.push(BusEvent::new(format!("salt/job/{jid}/new"), data));
     }
+    events.extend(batch_event(jid, entry));
     for (minion, result) in results {
         if let Value::Object(mut data) = result
             && data.get("retcode").is_none_or(|code| code != TRIMMED)
@@ -120,6 +121,17 @@ fn minion_job_events(jid: &str, entry: &Value, results: Map<String, Value>) -> V
         }
     }
     events
+}
+
+/// The cache lists only the minions of a batch that were asked so far. Without the rest, it would end with its current wave.
+fn batch_event(jid: &str, entry: &Value) -> Option<BusEvent> {
+    let state = entry.get("Batch").filter(|state| state.is_object())?;
+    // A batch that is not halted is closed once every minion has had its turn.
+    let phase = if state["halted"] == true { "halted" } else { "new" };
+    let mut data = call_fields(entry, &[]);
+    data.extend(["tgt", "tgt_type"].map(|key| (key.into(), state[key].clone())));
+    data.insert("state".into(), state.clone());
+    Some(BusEvent::new(format!("salt/batch/{jid}/{phase}"), data))
 }
 
 /// Copies the function, the user and `more` out of a cache entry. Each pair is a name on the bus and in the cache.

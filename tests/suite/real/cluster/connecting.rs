@@ -110,6 +110,8 @@ async fn urls_mean_what_they_mean_to_psql() {
     ] {
         own.assert_connects(&url).await;
     }
+    own.shell("mkdir .postgresql; cp ca.pem .postgresql/postgresql.crt").await;
+    own.assert_connects(&own.url("application_name=beside-a-certificate-without-its-key")).await;
     own.assert_refused(&own.url("sslmode=require"), "no pg_hba.conf entry").await;
     own.assert_refused(&own.url("").replace("lab-password", "wrong"), "password authentication failed").await;
 }

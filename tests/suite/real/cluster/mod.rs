@@ -97,6 +97,37 @@ async fn a_database_that_goes_back_in_time_under_running_nodes_resets_their_stre
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL: run scripts/test-real"]
+async fn a_node_whose_clock_is_wrong_or_is_set_moves_no_deadline() {
+    let database = Arc::new(Database::new());
+    let [right] = nodes(&database, &[]).await;
+    let mut wrong = Server::node(&database, &[]);
+    let offset = wrong.dir.path().join("offset");
+    let set_clock = |by| std::fs::write(&offset, by).unwrap();
+    wrong.env = vec![
+        ("LD_PRELOAD", "/usr/$LIB/faketime/libfaketimeMT.so.1".into()),
+        ("FAKETIME_TIMESTAMP_FILE", offset.to_str().unwrap().into()),
+        ("FAKETIME_NO_CACHE", "1".into()),
+        ("FAKETIME_DONT_FAKE_MONOTONIC", "1".into()),
+    ];
+    let job = |jid: &str, timeout| [with(published(jid, &["a"]), json!({ "timeout": timeout }))];
+    right.push(job("long", 600)).await;
+    set_clock("-1h");
+    wrong.resume().await;
+    for by in ["-1h", "+2h", "-3h"] {
+        set_clock(by);
+        let mut date = tokio::process::Command::new("date");
+        let faked: i64 = outcome(date.arg("+%s").envs(wrong.env.clone())).await.1.trim().parse().unwrap();
+        assert!((faked - jiff::Timestamp::now().as_second()).abs() > 3000, "libfaketime has no effect");
+        wrong.push(job(&format!("long{by}"), 600)).await;
+        // Once this has timed out, both nodes have checked the deadlines since the step.
+        wrong.push(job(&format!("short{by}"), 1)).await;
+        right.finished(&format!("short{by}").replace('+', "%2B")).await;
+    }
+    assert_eq!(right.jobs("status=running").await.len(), 4);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run scripts/test-real"]
 async fn tls_is_verified_when_asked_and_each_bad_start_is_one_line_without_the_password() {
     let (database, other) = (Arc::new(Database::new()), Server::stopped(&[]));
     let (url, lab) = (&database.url, std::env::var("POSTGRES_LAB").unwrap());

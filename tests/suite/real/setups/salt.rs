@@ -141,29 +141,31 @@ async fn two_masters_that_share_a_minion_record_each_job_once() {
 
 #[tokio::test]
 #[ignore = "needs Salt: run scripts/test-setups"]
-async fn a_batch_that_the_master_drives_is_one_job_also_across_a_restart() {
+async fn a_batch_that_the_master_drives_gets_one_verdict_whichever_part_jobtide_misses() {
     let own = lab(0, 3, &[]).await;
-    for is_restarted in [false, true] {
+    for missed in ["nothing", "the start", "the end"] {
         let (mut server, gate) = (own.0.full_server(&[]).await, Gate::closed());
-        let pillar = format!("pillar={}", gate.pillar());
-        let args = ["--async", "--batch-size=1", "*", "state.sls", "gated", &pillar];
-        let (code, stdout, stderr) = outcome(&mut own.0.command("salt", &args)).await;
-        assert_eq!(code, 0, "{stdout}{stderr}");
+        if missed == "the start" {
+            server.stop(Signal::KILL).await;
+        }
+        let jid = publish_gated(&own.0, &gate, &["--batch-size=1", "*"]).await;
         let runs = || ["web1", "web2", "db1"].map(|minion| gate.runs(minion));
         until("the first wave", async || runs().contains(&1).then_some(())).await;
-        let job = until("the job", async || server.jobs("fun=state.sls&status=running").await.pop()).await;
-        if is_restarted {
+        if missed == "the start" {
+            server.resume().await;
+        }
+        server.job_when(&jid, |job| job["counts"]["total"] == 3).await;
+        if missed == "the end" {
             server.stop(Signal::KILL).await;
         }
         gate.open();
-        if is_restarted {
+        if missed == "the end" {
             until("the last wave", async || (runs() == [1; 3]).then_some(())).await;
             server.resume().await;
         }
-        let jid = text(&job["jid"]);
-        assert_has(&server.finished(jid).await, json!({ "status": "succeeded", "counts": { "succeeded": 3 } }));
-        let verdicts = server.history(jid).await.iter().filter(|event| event["type"] == "finished").count();
-        assert_eq!((runs(), verdicts), ([1; 3], 1));
+        assert_has(&server.finished(&jid).await, json!({ "status": "succeeded", "counts": { "succeeded": 3 } }));
+        let verdicts = server.history(&jid).await.iter().filter(|event| event["type"] == "finished").count();
+        assert_eq!((runs(), verdicts), ([1; 3], 1), "with {missed} missed");
     }
 }
 

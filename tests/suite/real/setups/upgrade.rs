@@ -1,5 +1,7 @@
 //! From the first release, built from this repository's history, to today's version.
 
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
 use std::sync::Arc;
 
 use rustix::process::Signal;
@@ -67,7 +69,7 @@ async fn upgrade_with_kills(server: &mut Server) {
             // Only the last migrations change this table.
             let mut holder = Command::new("psql");
             holder.args([&database.url, "-c", "BEGIN; LOCK TABLE jobtide.events; SELECT pg_sleep(600)"]);
-            let _holder = holder.kill_on_drop(true).spawn().unwrap();
+            let _holder = holder.stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap();
             let sessions = "FROM pg_stat_activity WHERE datname = current_database() AND";
             let has = async |what| (database.ask(&format!("SELECT count(*) {sessions} {what}")) == "1").then_some(());
             until("the lock", async || has("wait_event = 'PgSleep'").await).await;
@@ -78,11 +80,13 @@ async fn upgrade_with_kills(server: &mut Server) {
             database.ask("SELECT format FROM head")
         }
         None => {
-            // The kernel kills it when SQLite's log reaches this size.
-            let mut limited = program_at("prlimit".as_ref(), &["--fsize=65536", env!("CARGO_BIN_EXE_jobtide")]);
-            let ended = soon("the kill", limited.args(server.command().as_std().get_args()).status()).await;
-            assert!(!ended.unwrap().success());
-            assert_eq!(std::fs::metadata(server.store().join("jobtide.db-wal")).unwrap().len(), 65536);
+            // By its thirtieth write, part of the migration is in SQLite's log.
+            let kill =
+                ["--follow-forks", "--output=/dev/null", "--trace=pwrite64", "--inject=pwrite64:signal=KILL:when=30"];
+            let mut traced = program_at("strace".as_ref(), &kill);
+            traced.arg(&server.program).args(server.command().as_std().get_args());
+            assert_eq!(soon("the kill", traced.status()).await.unwrap().signal(), Some(Signal::KILL.as_raw()));
+            assert!(std::fs::metadata(server.store().join("jobtide.db-wal")).unwrap().len() > 4096);
             server.database().pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).unwrap().to_string()
         }
     };
