@@ -25,7 +25,7 @@ use crate::system::variable;
 use model::{Trace, Violation};
 use world::World;
 
-const SEEDS_BY_DEFAULT: u64 = 200;
+const SEEDS_BY_DEFAULT: u64 = 300;
 const MOST_FAILURES: usize = 10;
 
 thread_local! {
