@@ -337,7 +337,7 @@ impl Job {
     /// Whether `change` can affect minions that it does not name.
     pub fn needs_all_minions(&self, change: &Change) -> bool {
         match change {
-            Change::Announced(_) => !self.is_announced(),
+            Change::Announced(announcement) => !self.is_announced() || announcement.all_were_asked,
             Change::Closed { .. } => true,
             Change::Managed(_) => !self.has_managed_minions,
             _ => false,

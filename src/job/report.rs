@@ -117,6 +117,8 @@ pub struct Announcement {
     pub minions: Vec<MinionId>,
     /// To be asked in a later wave; their deadlines start then.
     pub later: Vec<MinionId>,
+    /// Every minion that was listed for a later wave has been asked by now, even if we missed that.
+    pub all_were_asked: bool,
     /// Named in the target, but unknown to the source.
     pub missing: Vec<MinionId>,
     /// Targeted by a batch, which left them out because they did not answer its ping.

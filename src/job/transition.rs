@@ -71,6 +71,9 @@ impl<'a> Transition<'a> {
         // A batch's waves have exact targets, so only its list of left-out minions shows that it guessed.
         self.job.guessed |= announcement.guessed && !announcement.left_out.is_empty();
         let added = self.list_minions(announcement);
+        if announcement.all_were_asked {
+            self.list_minions(&Announcement { minions: self.select(Minion::awaits_turn), ..Announcement::default() });
+        }
         let is_news = is_first || !added.is_empty();
         if announcement.open && self.job.hold == Hold::None && (is_news || was_running) {
             self.job.hold = Hold::Open;

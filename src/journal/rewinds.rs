@@ -66,9 +66,13 @@ impl WriteBatch<'_> {
         change
     }
 
-    /// Whether the log no longer leads through `committed`, which this server has seen at its head.
-    pub fn has_lost(&self, committed: Cursor) -> Result<bool> {
+    /// Whether the store lacks this server's last commit, which was made at `time` and left `committed` as the head.
+    pub fn has_lost(&self, committed: Cursor, time: Time) -> Result<bool> {
         let head = &self.log.head;
+        // Commits without events count too, as they may have stopped the deadlines' clocks for an outage.
+        if time.since(head.alive_at) > SMALLEST_STEP {
+            return Ok(true);
+        }
         let is_known = committed == head.cursor || committed == head.floor || committed.seq < head.floor.seq;
         Ok(!is_known && self.store.tag(committed.seq)? != Some(committed.tag))
     }

@@ -52,7 +52,7 @@ impl Pause {
 pub struct Uptime {
     /// When the latest round ran.
     running_at: Time,
-    committed_at: Time,
+    pub committed_at: Time,
     /// A pause that has begun.
     unrecorded: Option<(Time, PauseCause)>,
     /// When the deadlines were last checked.

@@ -288,7 +288,8 @@ impl Writer {
     }
 
     fn repair_rewinds(&self, batch: &mut WriteBatch) -> Result<()> {
-        let has_lost_commits = self.last_head.get().map_or(Ok(false), |head| batch.has_lost(head))?;
+        let committed_at = self.uptime.borrow().committed_at;
+        let has_lost_commits = self.last_head.get().map_or(Ok(false), |head| batch.has_lost(head, committed_at))?;
         if has_lost_commits || self.may_have_stepped_back.get() {
             batch.follow_clock_step_back()?;
         }

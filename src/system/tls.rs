@@ -17,9 +17,11 @@ use tokio_rustls::rustls::server::ParsedCertificate;
 use tokio_rustls::rustls::{
     CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
-use x509_cert::Certificate;
+use x509_cert::certificate::{CertificateInner, Raw};
 use x509_cert::der::{Decode, Encode};
 use x509_cert::ext::pkix::SubjectAltName;
+
+type Certificate = CertificateInner<Raw>;
 
 const NAMES_NO_HOST: &str = "the certificate has no subjectAltName, so its CA does not vouch for any host; \
                              issue it again with one, or put the certificate itself in the CA file";

@@ -107,6 +107,19 @@ async fn a_list_of_jobs_that_the_master_trims_is_asked_for_in_a_shorter_form() {
 }
 
 #[tokio::test]
+async fn a_wave_that_fell_into_a_gap_is_not_said_never_to_have_run() {
+    for (completed, status) in [(2, "timed-out"), (1, "skipped")] {
+        let (mut bus, server) = Bus::with_server(&["--job-timeout", "3"]).await;
+        let batch = json!({ "fun": "test.echo", "tgt": ["a", "b"], "driver": "master", "total_minions": 2 });
+        bus.new_job("J", &["a"], json!({})).await;
+        bus.fire("salt/batch/J/new", with(batch.clone(), json!({ "state": { "all_minions": ["a", "b"] } }))).await;
+        bus.ret("J", "a", json!({})).await;
+        bus.fire("salt/batch/J/complete", with(batch, json!({ "completed": completed }))).await;
+        assert_has(&server.finished("J").await["minions"], json!([{ "status": "succeeded" }, { "status": status }]));
+    }
+}
+
+#[tokio::test]
 async fn a_damaged_return_in_the_cache_leaves_the_gap_open_on_its_own_job_only() {
     let cachedir = cachedir();
     let (mut bus, mut server) = Bus::with_server(&["--salt-cache", cachedir.path().to_str().unwrap()]).await;

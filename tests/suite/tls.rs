@@ -75,9 +75,10 @@ async fn a_certificate_in_the_ca_file_is_trusted_as_itself_unless_it_has_expired
         (&[], 2020, true, Some("expired")),
         (&["other.example"], 2099, true, Some("not valid for name")),
     ] {
-        // As `openssl req -x509` makes one.
+        // A CA, as `openssl req -x509` makes it, with as long a serial number as Salt gives one.
         let mut params = rcgen::CertificateParams::new(Vec::from_iter(names.iter().map(|&name| name.into()))).unwrap();
         params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        params.serial_number = Some(vec![0x7f; 32].into());
         params.not_after = rcgen::date_time_ymd(last_year, 1, 1);
         let pair = rcgen::KeyPair::generate().unwrap();
         let pem = params.self_signed(&pair).unwrap().pem();

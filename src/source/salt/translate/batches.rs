@@ -25,7 +25,11 @@ impl Translator {
         if phase == "new" {
             return self.new_batch(jid, announcement, &event);
         }
-        self.out.add(jid.clone(), Change::Announced(announcement));
+        // A minion whose wave fell into a gap would otherwise be said never to have run.
+        let done = state["done"].as_object().map(|done| done.len() as u64).or(event.get("completed").as_u64());
+        let total = state["all_minions"].as_array().map(|all| all.len() as u64).or(event.get("total_minions").as_u64());
+        let all_were_asked = phase == "complete" && total.is_some() && done == total;
+        self.out.add(jid.clone(), Change::Announced(Announcement { all_were_asked, ..announcement }));
         // Salt also calls a batch complete when it is interrupted. Minions that never had their turn then fail the job.
         let reason = match state.get("halted_reason").unwrap_or(event.get("reason")).as_str() {
             Some("failhard") => "the batch stopped at a failure, as --failhard asks",

@@ -102,7 +102,10 @@ async fn a_node_whose_clock_is_wrong_or_is_set_moves_no_deadline() {
     let [right] = nodes(&database, &[]).await;
     let mut wrong = Server::node(&database, &[]);
     let offset = wrong.dir.path().join("offset");
-    let set_clock = |by| std::fs::write(&offset, by).unwrap();
+    let set_clock = |by| {
+        std::fs::write(offset.with_extension("new"), by).unwrap();
+        std::fs::rename(offset.with_extension("new"), &offset).unwrap();
+    };
     wrong.env = vec![
         ("LD_PRELOAD", "/usr/$LIB/faketime/libfaketimeMT.so.1".into()),
         ("FAKETIME_TIMESTAMP_FILE", offset.to_str().unwrap().into()),
