@@ -45,7 +45,8 @@ impl Model {
             require!(EveryMinionEnds, job.status == job.verdict(), "{jid} is {}, not {}", job.status, job.verdict());
         }
         // Whatever was missed of Salt's jobs, its cache has it.
-        for planned in self.plan.jobs.iter().filter(|job| job.is_salt && !self.removed_jobs.contains(&job.jid)) {
+        let may_be_absent = |jid| self.removed_jobs.contains(jid) || self.stored.misdated_jobs.contains(jid);
+        for planned in self.plan.jobs.iter().filter(|job| job.is_salt && !may_be_absent(&job.jid)) {
             for run in &planned.runs {
                 let status = self.minion(planned, &run.minion).map(|minion| &*minion.status);
                 require!(

@@ -10,7 +10,7 @@ use super::Promise::{EveryMinionEnds, NoSilentGap, OneTruth, StoredBeforeTold};
 use super::output::StoredChunk;
 use super::{Checked, Model, items, require, text};
 use crate::job::Time;
-use crate::simulation::plan::{Outcome, TIMEOUT};
+use crate::simulation::plan::{Outcome, PlannedJob, TIMEOUT};
 use crate::store::{Cursor, EventRange, Head, Seq, Snapshot, StoredEvent};
 
 /// A pause of up to half a second counts as silence, and the ticks blur each end of a longer one.
@@ -37,6 +37,10 @@ impl Event {
 pub struct Stored {
     pub head: Option<Cursor>,
     pub floor: Seq,
+    /// The true time of the last commit.
+    committed_at: Duration,
+    /// The jobs that recovery cannot find, as docs/operations.md says under "Setting the clock".
+    pub misdated_jobs: BTreeSet<String>,
     /// From the first one on, pruned or not.
     pub events: Vec<Arc<Event>>,
     pub jobs: BTreeMap<String, JobState>,
@@ -98,6 +102,7 @@ impl Model {
 
     /// Reads back from the store what the commit has changed.
     pub fn committed<'a>(&mut self, head: &Head, has_output: bool, read: impl Fn() -> Snapshot<'a>) -> Checked {
+        self.note_misdated_jobs();
         if head.cursor != self.head() {
             let range = EventRange { after: self.head().seq, job: None, max_events: 10_000, max_bytes: 1 << 30 };
             read().events(&range).unwrap().0.into_iter().try_for_each(|event| self.add_event(event))?;
@@ -116,6 +121,15 @@ impl Model {
             }
         }
         Ok(())
+    }
+
+    /// Those that began between two commits, while the clock stood well before both. The store cannot know that it did.
+    fn note_misdated_jobs(&mut self) {
+        let unseen = std::mem::replace(&mut self.stored.committed_at, self.now)..self.now;
+        let earliest = self.plan.wall(unseen.start).min(self.wall()) - Duration::from_secs(20);
+        let is_misdated =
+            |job: &&PlannedJob| unseen.contains(&job.begins_at) && self.plan.wall(job.begins_at) < earliest;
+        self.stored.misdated_jobs.extend(self.plan.jobs.iter().filter(is_misdated).map(|job| job.jid.clone()));
     }
 
     fn prune(&mut self, floor: Seq) -> Checked {
