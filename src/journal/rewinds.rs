@@ -32,9 +32,8 @@ impl StepDetector {
 }
 
 impl WriteBatch<'_> {
-    /// Restates the sources' times, unless another node has already done so.
-    ///
-    /// All nodes follow the database's clock, so a step is the same for each of them.
+    /// If the last commit lies in the future, restates the sources' times. All nodes follow the database's clock, so
+    /// that cannot be because the node which made it has a clock that is ahead.
     pub fn follow_clock_step_back(&mut self) -> Result<()> {
         let step = self.log.head.alive_at.since(self.now);
         if step <= SMALLEST_STEP {

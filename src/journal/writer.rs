@@ -51,8 +51,6 @@ pub struct Writer {
     pub senders: Arc<Senders>,
     uptime: RefCell<Uptime>,
     steps: RefCell<StepDetector>,
-    /// The stored times may be ahead of the clock, because it was set back since the last commit, or before the start.
-    may_have_stepped_back: Cell<bool>,
     /// The head after the last commit. None until the first write has succeeded.
     last_head: Cell<Option<Cursor>>,
     /// False once no job of an older format is left to bring up to date.
@@ -99,7 +97,6 @@ impl Writer {
             senders: Arc::default(),
             uptime: Uptime::at_start().into(),
             steps: StepDetector::new(clock::now()).into(),
-            may_have_stepped_back: true.into(),
             last_head: None.into(),
             is_upgrading: true.into(),
         }
@@ -110,7 +107,6 @@ impl Writer {
         let now = clock::now();
         if let Some(step) = self.steps.borrow_mut().step_back(now) {
             self.uptime.borrow_mut().follow_step_back(step);
-            self.may_have_stepped_back.set(true);
         }
         now
     }
@@ -278,7 +274,6 @@ impl Writer {
             let result = work(&mut batch)?;
             let head = batch.commit(&self.recent)?;
             self.last_head.set(Some(head));
-            self.may_have_stepped_back.set(false);
             self.uptime.borrow_mut().committed(now, pause.as_ref());
             self.committed.send_if_modified(|seq| std::mem::replace(seq, head.seq) != head.seq);
             Ok(result)
@@ -290,9 +285,7 @@ impl Writer {
     fn repair_rewinds(&self, batch: &mut WriteBatch) -> Result<()> {
         let committed_at = self.uptime.borrow().committed_at;
         let has_lost_commits = self.last_head.get().map_or(Ok(false), |head| batch.has_lost(head, committed_at))?;
-        if has_lost_commits || self.may_have_stepped_back.get() {
-            batch.follow_clock_step_back()?;
-        }
+        batch.follow_clock_step_back()?;
         if has_lost_commits {
             self.uptime.borrow_mut().lose_commits(STORE_WENT_BACK);
             batch.record_lost_commits()?;
