@@ -123,12 +123,15 @@ impl Model {
         Ok(())
     }
 
-    /// Those that began between two commits, while the clock stood well before both. The store cannot know that it did.
+    /// Those that Salt dated between two commits, while the clock stood well before both. The store cannot know that it did.
     fn note_misdated_jobs(&mut self) {
         let unseen = std::mem::replace(&mut self.stored.committed_at, self.now)..self.now;
         let earliest = self.plan.wall(unseen.start).min(self.wall()) - Duration::from_secs(20);
-        let is_misdated =
-            |job: &&PlannedJob| unseen.contains(&job.begins_at) && self.plan.wall(job.begins_at) < earliest;
+        let is_misdated = |job: &&PlannedJob| {
+            // A return is written a moment after its run has ended, and dates its job anew.
+            let written = job.runs.iter().flat_map(|run| [run.ends_at, run.ends_at + Duration::from_millis(400)]);
+            written.chain([job.begins_at]).any(|at| unseen.contains(&at) && self.plan.wall(at) < earliest)
+        };
         self.stored.misdated_jobs.extend(self.plan.jobs.iter().filter(is_misdated).map(|job| job.jid.clone()));
     }
 

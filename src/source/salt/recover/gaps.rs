@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 use super::{CACHE_LAG, CACHE_LIFE, JobCache, LookUp, disk_error};
 use crate::input::glob::Globs;
 use crate::job::{Change, Jid, Job, JobStatus, Origin, Report, Source, SourceKind, Time};
-use crate::journal::Submission;
+use crate::journal::{Submission, SubmitError};
 use crate::source::salt::api::{Account, ApiError};
 use crate::source::salt::bus::event::{TRIMMED, joined, plain};
 use crate::source::salt::cache::{self, CachedJob, LOOK_UP_LIMIT, Listing};
@@ -42,6 +42,10 @@ pub async fn fill_gaps(master: &Master) {
     let mut retry_at = Instant::now();
     loop {
         sleep(CACHE_LAG / 4).await;
+        // Look-ups would only cost the master time, and the pauses between them would outlast the store's fault.
+        if master.core.journal.failure().is_some() || master.core.reader.is_full() {
+            continue;
+        }
         // The journal already logs a store that cannot be read.
         let gaps = master.read(unrecovered).await.unwrap_or_default();
         let Some(until) = gaps.last().and_then(|gap| gap.until) else { continue };
@@ -84,7 +88,11 @@ impl Recovery<'_> {
 
         // Running jobs come first: people are waiting for them, and their deadlines are held until `CaughtUp`.
         let mut known = master.read(|store, source| store.jobs_with_deadlines(source)).await?;
-        let all_running_read = self.look_up_all(&known).await;
+        let all_running_read = match self.look_up_all(&known).await {
+            // The cache may have a return that we could not store, so the deadlines must go on waiting.
+            Err(error) if error.is::<SubmitError>() || error.is::<StoreError>() => return Err(error),
+            looked_up => looked_up,
+        };
         master.core.journal.submit(Submission::CaughtUp(source.clone(), until)).await?;
         let all_running_read = all_running_read?;
 
