@@ -82,6 +82,18 @@ fn the_promises_hold_under_faults() {
     assert!(lines.is_empty(), "{}\nReplay one with: scripts/simulate SEED", lines.join("\n"));
 }
 
+/// A change to how the plan or the tasks draw their numbers gives these seeds other meanings.
+#[test]
+fn later_seeds_with_rare_faults_pass() {
+    for (seed, faults) in [
+        (2027, "a restore undoes the record of an outage, and no event"),
+        (4559, "a restore undoes the record of a step back of the clock"),
+        (7315, "the disk is full while Salt's jobs are recovered"),
+    ] {
+        simulate(seed, false).1.unwrap_or_else(|violation| panic!("{faults}: {violation}"));
+    }
+}
+
 #[test]
 fn a_seed_replays_exactly() {
     // Each in a thread of its own, which has its own keys for hash maps, and its own random numbers in tokio.
