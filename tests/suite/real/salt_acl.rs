@@ -135,7 +135,8 @@ async fn a_jid_that_was_chosen_for_nobody_gives_no_claim_to_a_later_job() {
     let server = signed_server(&lab, &[]).await;
     let token = lab.login(&server, "pinger").await;
     for (tgt, status) in [("nobody", 403), ("web1", 200)] {
-        let jid = format!("2026{:016}", fastrand::u64(..10_u64.pow(16)));
+        // With a month above 12, Salt could no longer list its cache for the tests that follow.
+        let jid = format!("20260101000000{:06}", fastrand::u32(..1_000_000));
         let call = json!({ "client": "local_async", "tgt": tgt, "fun": "test.ping", "jid": jid });
         Answer::to(holding(&server, &token, Method::POST, "/salt/").json(&[&call])).await.expect(200);
         let read = async || Answer::to(holding(&server, &token, Method::GET, &format!("/salt/jobs/{jid}"))).await;
