@@ -146,12 +146,6 @@ async fn without_a_socket_events_come_through_salt_api_and_its_private_ca() {
     let server = lab.server_with(&["--salt-api", url, "--salt-api-ca", &ca]).await;
     assert_says(server.run(&["doctor", "--salt-api", url]).await.1, "--salt-api-ca");
 
-    // Bytes on the bus end salt-api's stream.
-    let mut events = server.sse("/events").await;
-    lab.publish(&["web2", "lab.raw_bytes"]).await;
-    assert_says(text(&events.next_of("source-down").await["reason"]), "could not write as JSON");
-    events.next_of("source-up").await;
-
     // A restart of salt-api ends every session.
     let jid = begin(&lab, &server, &gate, "web1").await;
     lab.control("kill", "api-tls").await;
@@ -159,6 +153,12 @@ async fn without_a_socket_events_come_through_salt_api_and_its_private_ca() {
     lab.all_answer("saltutil.running", json!([])).await;
     lab.control("start", "api-tls").await;
     assert_has(&server.finished(&jid).await, json!({ "status": "succeeded", "minions": [{ "recovered": true }] }));
+
+    // Bytes on the bus end salt-api's stream. This comes last, because the look-ups of that job end it again.
+    let mut events = server.sse("/events").await;
+    lab.publish(&["web2", "lab.raw_bytes"]).await;
+    assert_says(text(&events.next_of("source-down").await["reason"]), "could not write as JSON");
+    events.next_of("source-up").await;
     lab.control("kill", "api-tls").await;
 }
 

@@ -33,7 +33,7 @@ pub const CACHE_LIFE: Duration = Duration::from_secs(86_400);
 
 const MAX_QUEUED: usize = 10_000;
 
-/// How often a queued job is looked up before we give up.
+/// How often a queued job, or one that salt-api fails to give, is looked up before we give up.
 const ATTEMPTS: u32 = 3;
 
 /// Jobs to look up soon, each with its due time and the attempts made. A full queue ignores new jobs.
@@ -86,6 +86,9 @@ struct JobCache<'a> {
     master: &'a Master,
     /// None until it is known.
     cachedir: Option<PathBuf>,
+    /// How often salt-api has failed to give each job, counted only if events also come through salt-api. An answer that
+    /// holds bytes then ends their stream, and the new gap would have the same job looked up again, for ever.
+    failures: BTreeMap<String, u32>,
 }
 
 /// Asks the master for its `cachedir`. Gives the default if the account may not ask.
@@ -100,7 +103,7 @@ pub async fn find_cachedir(account: Option<&Account>) -> Result<PathBuf, ApiErro
 
 impl<'a> JobCache<'a> {
     fn new(master: &'a Master) -> Self {
-        Self { master, cachedir: master.config.cachedir.clone() }
+        Self { master, cachedir: master.config.cachedir.clone(), failures: BTreeMap::new() }
     }
 
     async fn disk(&mut self) -> Option<Disk> {
@@ -165,8 +168,12 @@ impl<'a> JobCache<'a> {
                 }
                 return Ok(if all_stored && !parts.has_failed { LookUp::Read } else { LookUp::Unreadable });
             }
+            (_, Some(_)) if self.failures.get(salt_jid) == Some(&ATTEMPTS) => return Ok(LookUp::Unreadable),
             (_, Some(account)) => match account.call_within(&own_calls::job_call(salt_jid), LOOK_UP_LIMIT).await {
-                Err(error @ ApiError::Failed(_)) => error.into(),
+                Err(error @ ApiError::Failed(_)) => {
+                    self.count_failure(salt_jid);
+                    error.into()
+                }
                 answer => return self.record(salt_jid, answer?).await,
             },
             (Some(Ok(None)), None) => return Ok(LookUp::Absent),
@@ -175,6 +182,15 @@ impl<'a> JobCache<'a> {
         };
         tracing::warn!(%jid, %error, "cannot recover this job");
         Ok(LookUp::Unreadable)
+    }
+
+    fn count_failure(&mut self, salt_jid: &str) {
+        if self.master.config.socket.is_none() {
+            *self.failures.entry(salt_jid.into()).or_default() += 1;
+        }
+        if self.failures.len() > MAX_QUEUED {
+            self.failures.pop_first();
+        }
     }
 
     async fn record(&self, salt_jid: &str, entry: Value) -> Result<LookUp> {
